@@ -1,0 +1,19 @@
+"""Sequence tagging by Structured kNN, for spaCy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.structured import StructuredKNN
+    from .formats import read_corpus
+
+__all__ = ["StructuredKNN", "read_corpus"]
+
+# spaCy imports this package whenever anyone creates a pipeline, so the names load on first use.
+_MODULES = {"StructuredKNN": ".core.structured", "read_corpus": ".formats"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)

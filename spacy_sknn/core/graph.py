@@ -1,0 +1,37 @@
+"""The graph of label transitions, as users see it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Terminal(Enum):
+    """The nodes that are not labels. They never equal a user's label, not even "START"."""
+
+    START = "START"
+    END = "END"
+    UNKNOWN = "UNKNOWN"  # Stands before a labelled element that follows an unlabelled one.
+
+    def __str__(self) -> str:
+        return self.value
+
+    __repr__ = __str__
+
+
+START, END, UNKNOWN = Terminal.START, Terminal.END, Terminal.UNKNOWN
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`edges[a, b]` counts the elements labelled b stored at a; for b = END, the sequences ending in a."""
+
+    nodes: tuple[Hashable, ...]
+    edges: Mapping[tuple[Hashable, Hashable], int]
+
+
+@dataclass(frozen=True)
+class Path:
+    """One labelling of a sequence, and the sum of its edges' costs."""
+
+    labels: list
+    cost: float

@@ -1,0 +1,1 @@
+"""From a Doc to token vectors: the feature sources and the learned metric."""
