@@ -1,0 +1,173 @@
+"""Reading CoNLL-U. Lines are split here because the `conllu` package takes several times as long."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from .labels import to_iob2
+from .options import Options
+from .sentence import UD_TAGS, Sentence
+from .source import MAX_TOKENS, Lines, Source, brief
+
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
+ENTITY = re.compile(r"(?:^|\|)(NER|NE|name)=([BIESLU]-[^|]+|O)(?=\||$)")
+_OTHER_ID = re.compile(r"[0-9]{1,9}([-.])([0-9]{1,9})")
+_FEATS = re.compile(r"[^=|]+=[^=|]+(?:\|[^=|]+=[^=|]+)*")
+_MAX_BLOCK_LINES = 2 * MAX_TOKENS  # Leaves room for comments, multiword tokens and empty nodes.
+
+
+def parse(lines: Lines, source: Source, options: Options) -> Iterator[Sentence]:
+    block: list[tuple[int, str]] = []
+    has_words = False
+    for number, line in lines:
+        if line and not line.isspace():
+            block.append((number, line))
+            has_words = has_words or line[0] != "#"
+            if len(block) > _MAX_BLOCK_LINES:
+                raise source.too_long(number)
+        elif has_words:  # Comments that stand alone go with the next sentence.
+            yield _sentence(block, source, options, lines)
+            block, has_words = [], False
+    if has_words:
+        yield _sentence(block, source, options, lines)
+    else:
+        source.skipped["comment lines"] += len(block)
+
+
+def split_row(line: str) -> list[str]:
+    return line.strip(" \t").split("\t")
+
+
+def _sentence(block: list[tuple[int, str]], source: Source, options: Options, rest: Lines) -> Sentence:
+    rows, numbers, multiwords = _word_rows(block, source)
+    columns = list(zip(*rows, strict=True))
+    words = columns[FORM]
+    if "" in words:
+        raise source.error(numbers[words.index("")], "FORM is empty. Fill in the word.")
+    sentence = Sentence(words, numbers, _spaces(words, columns[MISC], multiwords))
+    sentence.original = tuple(line for _, line in block)
+    ignore = options.ignore
+    if "lemma" not in ignore:
+        pairs = zip(words, columns[LEMMA], strict=True)
+        sentence.lemmas = ["" if lemma == "_" != word else lemma for word, lemma in pairs]
+    if "xpos" not in ignore:
+        sentence.tags = _values(columns[XPOS])
+    if "upos" not in ignore:
+        sentence.pos = _values(columns[UPOS])
+        if set(sentence.pos) - UD_TAGS - {""}:
+            raise _upos_error(sentence.pos, numbers, source, rest)
+    if "feats" not in ignore:
+        sentence.morphs = _morphs(columns[FEATS], columns[UPOS], numbers, source)
+    if "head" not in ignore and set(columns[HEAD]) - {"_", ""}:
+        sentence.heads, sentence.deps = _tree(columns[HEAD], columns[DEPREL], numbers, source)
+    if "ner" not in ignore and ENTITY.search("|".join(columns[MISC])):
+        labels = [match[2] if (match := ENTITY.search(misc)) else "" for misc in columns[MISC]]
+        sentence.ents = to_iob2(labels, numbers, source)
+    return sentence
+
+
+def _word_rows(
+    block: list[tuple[int, str]], source: Source
+) -> tuple[list[list[str]], list[int], list[tuple[int, int, list[str]]]]:
+    """The words' rows, their line numbers, and each multiword token's start, end and row."""
+    rows: list[list[str]] = []
+    numbers, multiwords = [], []
+    for number, line in block:
+        if line[0] == "#":
+            source.skipped["comment lines"] += 1
+            continue
+        row = split_row(line)
+        if len(row) != 10:
+            cause = f"CoNLL-U has 10 columns split by tabs, but {brief(line)} has {len(row)}."
+            raise source.error(number, f"{cause} Correct the line, or read the file with format='columns'.")
+        if row[ID] == str(len(rows) + 1):
+            rows.append(row)
+            numbers.append(number)
+        elif not (match := _OTHER_ID.fullmatch(row[ID])):
+            cause = f"ID is {brief(row[ID])} where {len(rows) + 1} is due."
+            raise source.error(
+                number, f"{cause} Number the words from 1, and end sentences with a blank line."
+            )
+        elif match[1] == "-":
+            multiwords.append((len(rows), int(match[2]), row))
+            source.skipped["multiword token lines"] += 1
+        else:
+            source.skipped["empty nodes"] += 1
+    if not rows:
+        raise source.error(block[-1][0], "the sentence has no word with ID 1. Add its words, or remove it.")
+    if len(rows) > MAX_TOKENS:
+        raise source.too_long(numbers[MAX_TOKENS])
+    previous_end = 0
+    for start, end, row in multiwords:
+        if not previous_end <= start < end <= len(rows):
+            cause = f"the multiword token {row[ID]} does not match the words after it. Correct its range."
+            raise source.error(next(n for n, line in block if split_row(line) == row), cause)
+        previous_end = end
+    return rows, numbers, multiwords
+
+
+def _values(column: Sequence[str]) -> list[str]:
+    return ["" if value == "_" else value for value in column]
+
+
+def _spaces(
+    words: Sequence[str], miscs: Sequence[str], multiwords: list[tuple[int, int, list[str]]]
+) -> list[bool]:
+    spaces = ["SpaceAfter=No" not in misc or "SpaceAfter=No" not in misc.split("|") for misc in miscs]
+    for start, end, row in multiwords:
+        # "do" and "n't" spell their token; "de" and "el" do not spell "del", and stay apart.
+        spaces[start:end] = ["".join(words[start:end]) != row[FORM]] * (end - start)
+        spaces[end - 1] = "SpaceAfter=No" not in row[MISC].split("|")
+    spaces[-1] = False
+    return spaces
+
+
+def _morphs(feats: Sequence[str], upos: Sequence[str], numbers: list[int], source: Source) -> list[str]:
+    if wrong := {value for value in set(feats) - {"_", ""} if not _FEATS.fullmatch(value)}:
+        i = next(i for i, value in enumerate(feats) if value in wrong)
+        cause = f"FEATS is {brief(feats[i])}, which is not like Case=Nom|Number=Sing."
+        raise source.error(numbers[i], f"{cause} Correct it, or read the rest with ignore=['feats'].")
+    return ["" if value == "_" == tag else value for value, tag in zip(feats, upos, strict=True)]
+
+
+def _upos_error(tags: Sequence[str], numbers: list[int], source: Source, rest: Lines) -> ValueError:
+    later = (split_row(line) for _, line in islice(rest, 20_000) if line[:1].isdigit())
+    allowed = UD_TAGS | {"", "_"}
+    wrong = list(dict.fromkeys(t for t in [*tags, *(r[UPOS] for r in later if r[UPOS:])] if t not in allowed))
+    names = ", ".join(map(brief, wrong[:10])) + (" and more" if wrong[10:] else "")
+    cause = f"UPOS holds values that are not Universal Dependencies tags: {names}."
+    remedy = "Correct them, move them to XPOS, or read the other columns with ignore=['upos']."
+    return source.error(numbers[tags.index(wrong[0])], f"{cause} {remedy}")
+
+
+def _tree(
+    head_ids: Sequence[str], relations: Sequence[str], numbers: list[int], source: Source
+) -> tuple[list[int], list[str]]:
+    remedy = "Correct it, or read the other columns with ignore=['head']."
+    heads, deps = list(range(len(head_ids))), _values(relations)
+    for i, head in enumerate(head_ids):
+        if head == "0":
+            deps[i] = deps[i] and "ROOT"
+        elif head in ("_", ""):
+            source.dropped["relations without a head"] += bool(deps[i])
+            deps[i] = ""
+        elif head.isdecimal() and len(head) < 10 and 0 < int(head) <= len(heads) and int(head) != i + 1:
+            heads[i] = int(head) - 1
+        else:
+            raise source.error(numbers[i], f"HEAD is {brief(head)}, not another word's ID or 0. {remedy}")
+    if (i := find_cycle(heads)) >= 0:
+        raise source.error(numbers[i], f"following HEAD from this word leads back to it. {remedy}")
+    return heads, deps
+
+
+def find_cycle(heads: Sequence[int]) -> int:
+    """A word that is its own ancestor, or -1."""
+    reached_from = [-1] * len(heads)
+    for start in range(len(heads)):
+        i = start
+        while reached_from[i] < 0:
+            reached_from[i] = start
+            i = heads[i]
+        if reached_from[i] == start and heads[i] != i:
+            return i
+    return -1

@@ -1,0 +1,78 @@
+"""Reading spaCy's own .spacy files."""
+
+import zlib
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from spacy.tokens import Doc, DocBin, Span
+from spacy.vocab import Vocab
+
+from .sentence import mark_one_sentence
+from .source import Source
+
+_ANNOTATION = (
+    *("NORM", "TAG", "POS", "MORPH", "LEMMA", "HEAD", "DEP"),
+    *("ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"),
+)
+
+
+def read(source: Source, vocab: Vocab) -> Iterator[Doc]:
+    for doc in _load(source, vocab):
+        if not len(doc):
+            source.dropped["empty Docs"] += 1
+        elif doc.has_annotation("SENT_START"):
+            yield from _sentences(doc, source)
+        else:
+            yield doc
+
+
+def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
+    origin = source.origin
+    if not isinstance(origin, Path) and not hasattr(origin, "buffer"):
+        raise ValueError(f"{source.name} is text, and .spacy is a binary format. Pass the file's path.")
+    try:
+        data = origin.read_bytes() if isinstance(origin, Path) else origin.buffer.read()
+        yield from DocBin(store_user_data=True).from_bytes(data).get_docs(vocab)
+    except OSError as error:
+        raise ValueError(f"{source.name} cannot be read: {error.strerror}.") from None
+    except (ValueError, KeyError, TypeError, IndexError, zlib.error):
+        raise ValueError(f"{source.name} is not a whole .spacy file. Write it again with DocBin.") from None
+
+
+def _sentences(doc: Doc, source: Source) -> Iterator[Doc]:
+    """Cut at each sentence start that no entity, span or arc crosses."""
+    starts = doc.to_array("SENT_START").view(np.int64) == 1
+    starts[0] = True
+    if starts.sum() == 1:
+        yield doc
+        return
+    array = doc.to_array(list(_ANNOTATION))
+    heads = array[:, _ANNOTATION.index("HEAD")].view(np.int64) + np.arange(len(doc))
+    extents = [(min(i, head), max(i, head) + 1) for i, head in enumerate(heads.tolist()) if head != i]
+    extents += [(span.start, span.end) for group in (doc.ents, *doc.spans.values()) for span in group]
+    depth = np.zeros(len(doc) + 2, dtype=np.int64)
+    for start, end in extents:
+        depth[start + 1] += end > start
+        depth[end] -= end > start
+    is_crossed = depth.cumsum()[: len(doc)] > 0
+    source.skipped["sentence breaks inside a span or arc"] += int((starts & is_crossed).sum())
+    source.skipped["categories and user data of split Docs"] += bool(doc.cats or doc.user_data)
+    cuts = np.flatnonzero(starts & ~is_crossed).tolist()
+    groups: list[dict[str, list[Span]]] = [{key: [] for key in doc.spans} for _ in cuts]
+    for key, group in doc.spans.items():
+        for span in group:
+            groups[bisect_right(cuts, span.start) - 1][key].append(span)
+    for (start, end), own in zip(pairwise([*cuts, len(doc)]), groups, strict=True):
+        tokens = doc[start:end]
+        part = Doc(doc.vocab, words=[t.text for t in tokens], spaces=[bool(t.whitespace_) for t in tokens])
+        part.from_array(list(_ANNOTATION), array[start:end])
+        mark_one_sentence(part)
+        for key, spans in own.items():
+            part.spans[key] = [
+                Span(part, s.start - start, s.end - start, s.label, kb_id=s.kb_id, span_id=s.id)
+                for s in spans
+            ]
+        yield part

@@ -1,0 +1,75 @@
+"""A sentence as the text formats give it, and its Doc."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from spacy import attrs
+from spacy.parts_of_speech import IDS as POS_IDS
+from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
+
+# SPACE is not UD's, but spaCy gives it to whitespace tokens.
+UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
+_IOB_IDS = {"": 0, "I": 1, "O": 2, "B": 3}
+
+Original = tuple[str, ...]  # The lines of a CoNLL-U sentence.
+
+
+@dataclass
+class Sentence:
+    """Each annotation has one value a word. An empty string, or no list at all, means missing."""
+
+    words: Sequence[str]
+    numbers: Sequence[int]  # The line of each word.
+    spaces: Sequence[bool] | None = None
+    labels: dict[str, Sequence[str]] = field(default_factory=dict)  # Columns of a type yet to be decided.
+    tags: Sequence[str] | None = None
+    pos: Sequence[str] | None = None
+    morphs: Sequence[str] | None = None  # "_" is annotated and empty.
+    lemmas: Sequence[str] | None = None
+    heads: Sequence[int] | None = None  # Positions from 0. A root, or a word with no head, has its own.
+    deps: Sequence[str] | None = None
+    ents: Sequence[str] | None = None  # Well-formed IOB2.
+    span_groups: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
+    is_one_sentence: bool = True
+    original: Original | None = None
+
+    def to_doc(self, vocab: Vocab) -> Doc:
+        # One array is several times as fast as the annotation arguments of Doc().
+        doc = Doc(vocab, words=list(self.words), spaces=None if self.spaces is None else list(self.spaces))
+        add = vocab.strings.add
+        texts = {attrs.TAG: self.tags, attrs.LEMMA: self.lemmas, attrs.DEP: self.deps}
+        columns = {attr: list(map(add, values)) for attr, values in texts.items() if values}
+        if self.pos:
+            columns[attrs.POS] = [POS_IDS[tag] for tag in self.pos]
+        if self.morphs:
+            columns[attrs.MORPH] = [vocab.morphology.add(feats) if feats else 0 for feats in self.morphs]
+        if self.heads:
+            columns[attrs.HEAD] = [(head - i) % 2**64 for i, head in enumerate(self.heads)]
+        if self.ents:
+            columns[attrs.ENT_IOB] = [_IOB_IDS[label[:1]] for label in self.ents]
+            columns[attrs.ENT_TYPE] = [add(label[2:]) for label in self.ents]
+        if columns:
+            doc.from_array(list(columns), np.array(list(columns.values()), dtype=np.uint64).T)
+        if self.is_one_sentence:
+            mark_one_sentence(doc)
+        for key, spans in self.span_groups.items():
+            doc.spans[key] = [Span(doc, *span) for span in spans]
+        return doc
+
+
+def mark_one_sentence(doc: Doc) -> None:
+    """Call this after setting heads, from which spaCy makes a sentence of every word that has none."""
+    starts = np.full(len(doc), -1, dtype=np.int64)
+    starts[:1] = 1
+    doc.from_array([attrs.SENT_START], starts.view(np.uint64))
+
+
+def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = False) -> Doc:
+    """A new Doc with the same tokens and nothing else, ready to be tagged."""
+    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+    copy = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
+    if keep_sentences and len(doc):
+        copy.from_array([attrs.SENT_START], doc.to_array(attrs.SENT_START))
+    return copy
