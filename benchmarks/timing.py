@@ -1,0 +1,59 @@
+"""Tagging speed, measured in the same way for every system."""
+
+import gc
+import random
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+from typing import TypeVar
+
+from .corpora import Tokens, count_words, invent, make_docs
+from .measure import Stopwatch, interleave, isolated, peak_mb
+from .models import Model
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model and the text to tag, through `nlp.pipe` or as raw strings through `nlp(sentence)`."""
+
+    model: Model
+    texts: list[Tokens]
+    one_at_a_time: bool = False
+
+
+@dataclass(frozen=True)
+class Speed:
+    words_per_cpu_second: float
+    words_per_wall_second: float
+    peak_mb: float
+
+
+def time_tagging(jobs: Mapping[Key, Job], n_runs: int) -> dict[Key, Speed]:
+    """Medians of interleaved runs. Each is a first pass over the text, in a new process."""
+    runs = interleave({key: partial(isolated, _first_pass, job) for key, job in jobs.items()}, n_runs)
+    return {
+        key: Speed(
+            median(run.words_per_cpu_second for run in speeds),
+            median(run.words_per_wall_second for run in speeds),
+            median(run.peak_mb for run in speeds),
+        )
+        for key, speeds in runs.items()
+    }
+
+
+def _first_pass(job: Job) -> Speed:
+    nlp = job.model.load()
+    # Invented words compile the kernels, and leave nothing of use in a per-word cache.
+    *batch, single = make_docs(nlp.vocab, invent(100, random.Random(0)))
+    list(nlp.pipe(batch))
+    nlp(single.text)
+    docs = make_docs(nlp.vocab, job.texts)
+    sentences = [doc.text for doc in docs] if job.one_at_a_time else []
+    gc.collect()
+    with Stopwatch() as watch:
+        tagged = [nlp(sentence) for sentence in sentences] if job.one_at_a_time else list(nlp.pipe(docs))
+    n_words = count_words(tagged)
+    return Speed(n_words / watch.cpu, n_words / watch.wall, peak_mb())
