@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .corpus import read_corpus
     from .sentence import unannotated
+    from .writing import write_corpus
 
-__all__ = ["read_corpus", "unannotated"]
+__all__ = ["read_corpus", "unannotated", "write_corpus"]
 
 # spaCy imports `reader` through an entry point, so the names load on first use.
-_MODULES = {"read_corpus": ".corpus", "unannotated": ".sentence"}
+_MODULES = {"read_corpus": ".corpus", "unannotated": ".sentence", "write_corpus": ".writing"}
 
 
 def __getattr__(name: str) -> Any:

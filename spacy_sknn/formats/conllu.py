@@ -12,7 +12,7 @@ from .source import MAX_TOKENS, Lines, Source, brief
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 ENTITY = re.compile(r"(?:^|\|)(NER|NE|name)=([BIESLU]-[^|]+|O)(?=\||$)")
 _OTHER_ID = re.compile(r"[0-9]{1,9}([-.])([0-9]{1,9})")
-_FEATS = re.compile(r"[^=|]+=[^=|]+(?:\|[^=|]+=[^=|]+)*")
+FEATS_PATTERN = re.compile(r"[^=|]+=[^=|]+(?:\|[^=|]+=[^=|]+)*")
 _MAX_BLOCK_LINES = 2 * MAX_TOKENS  # Leaves room for comments, multiword tokens and empty nodes.
 
 
@@ -123,7 +123,7 @@ def _spaces(
 
 
 def _morphs(feats: Sequence[str], upos: Sequence[str], numbers: list[int], source: Source) -> list[str]:
-    if wrong := {value for value in set(feats) - {"_", ""} if not _FEATS.fullmatch(value)}:
+    if wrong := {value for value in set(feats) - {"_", ""} if not FEATS_PATTERN.fullmatch(value)}:
         i = next(i for i, value in enumerate(feats) if value in wrong)
         cause = f"FEATS is {brief(feats[i])}, which is not like Case=Nom|Number=Sing."
         raise source.error(numbers[i], f"{cause} Correct it, or read the rest with ignore=['feats'].")

@@ -11,18 +11,18 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from . import columns, conllu, docbin
+from . import columns, conllu, docbin, jsonl, sheets
 from .discovery import Input, detect_format, find_inputs
 from .labels import apply_labels, decide_types
 from .options import Options
 from .sentence import Original
 from .source import Source
 
-_PARSERS = {"conllu": conllu.parse, "columns": columns.parse}
+_PARSERS = {"conllu": conllu.parse, "columns": columns.parse, "csv": sheets.parse, "jsonl": jsonl.parse}
 
 
 class Corpus(Iterator[Doc]):
-    """An iterator of Docs. `skipped` counts, by reason, all that was read so far and is in no Doc."""
+    """An iterator of Docs. `skipped` counts, by reason, what the finished files hold and no Doc does."""
 
     def __init__(self, paths: Input | Iterable[Input], vocab: Vocab, options: Options) -> None:
         self.skipped: Counter[str] = Counter()
@@ -41,13 +41,18 @@ class Corpus(Iterator[Doc]):
     def _read_all(self, inputs: list[Path | TextIO]) -> Iterator[tuple[Doc, Original | None]]:
         for origin in inputs:
             source = Source(origin, self._options.encoding)
-            yield from self._read(source)
+            is_empty = True
+            for pair in self._read(source):
+                is_empty = False
+                yield pair
+            if is_empty:
+                warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
             self.skipped += source.skipped + source.dropped
             _warn(source.name, +source.dropped)
 
     def _read(self, source: Source) -> Iterator[tuple[Doc, Original | None]]:
         options = self._options
-        format = options.format or detect_format(source)
+        format = detect_format(source, options)
         if format == "spacy":
             yield from ((doc, None) for doc in docbin.read(source, self._vocab))
             return
@@ -56,7 +61,8 @@ class Corpus(Iterator[Doc]):
         for sentence in parse(source.lines(), source, options):
             if sentence.labels:
                 if types is None:
-                    types = {} if options.label_type else decide_types(parse(*source.rehearsal(), options))
+                    trial = parse(*source.rehearsal(), options)
+                    types = {} if options.label_type else decide_types(trial, source)
                 apply_labels(sentence, types, options.label_type, source)
             yield sentence.to_doc(self._vocab), sentence.original
 

@@ -4,10 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from .options import Options
+from .sheets import find_header, is_word_name
 from .source import Source
 
 Input = str | os.PathLike | TextIO
@@ -23,7 +24,7 @@ _OTHER_SUFFIXES = (
 )
 _NOT_CORPUS = re.compile(r"(readme|licen[cs]e|changelog)\b", re.IGNORECASE)
 _CONLLU_ROW = re.compile(r"(?:1|1-\d+|0\.1)(?:\t[^\t]*){9}[ \t]*")
-_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"]*"\s*:')
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\t]*"\s*:')
 
 
 def find_inputs(paths: Input | Iterable[Input], passed_over: Counter[str]) -> list[Path | TextIO]:
@@ -65,13 +66,16 @@ def _files(path: Path, passed_over: Counter[str]) -> list[Path]:
     return files
 
 
-def detect_format(source: Source) -> str:
-    if known := SUFFIX_FORMATS.get(Path(source.name).suffix.lower()):
-        return known
-    lines = (line for _, line in source.preview() if line.strip() and not line.startswith("#"))
-    first = next(islice(lines, 1), "")
-    if _CONLLU_ROW.fullmatch(first):
+def detect_format(source: Source, options: Options) -> str:
+    """TSV is read as "csv" under a header, and otherwise as "columns"."""
+    suffix = Path(source.name).suffix.lower()
+    format = options.format or SUFFIX_FORMATS.get(suffix)
+    if format is not None and format != "tsv":
+        return format
+    first = next((line for _, line in source.preview() if line.strip() and not line.startswith("#")), "")
+    if not format and _CONLLU_ROW.fullmatch(first) and options.word_column is options.label_column is None:
         return "conllu"
-    if _JSON.match(first):
+    if not format and _JSON.match(first):
         return "jsonl"
-    return "columns"
+    is_word_list = (format or suffix == ".tsv") and is_word_name(first)
+    return "csv" if is_word_list or find_header(source, options) else "columns"

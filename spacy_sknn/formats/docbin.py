@@ -7,10 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from spacy.attrs import SENT_START
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
-from .sentence import mark_one_sentence
+from .sentence import mark_one_sentence, set_columns
 from .source import Source
 
 _ANNOTATION = (
@@ -35,7 +36,13 @@ def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
         raise ValueError(f"{source.name} is text, and .spacy is a binary format. Pass the file's path.")
     try:
         data = origin.read_bytes() if isinstance(origin, Path) else origin.buffer.read()
-        yield from DocBin(store_user_data=True).from_bytes(data).get_docs(vocab)
+        stored = DocBin(store_user_data=True).from_bytes(data)
+        column = stored.attrs.index(SENT_START) if SENT_START in stored.attrs else None
+        for doc, array in zip(stored.get_docs(vocab), stored.tokens, strict=True):
+            if column is not None and array[:, column].all():
+                # Loading has made a sentence of each token that lacks a head.
+                set_columns(doc, [SENT_START], array[:, column])
+            yield doc
     except OSError as error:
         raise ValueError(f"{source.name} cannot be read: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, IndexError, zlib.error):
@@ -68,7 +75,7 @@ def _sentences(doc: Doc, source: Source) -> Iterator[Doc]:
     for (start, end), own in zip(pairwise([*cuts, len(doc)]), groups, strict=True):
         tokens = doc[start:end]
         part = Doc(doc.vocab, words=[t.text for t in tokens], spaces=[bool(t.whitespace_) for t in tokens])
-        part.from_array(list(_ANNOTATION), array[start:end])
+        set_columns(part, _ANNOTATION, array[start:end])
         mark_one_sentence(part)
         for key, spans in own.items():
             part.spans[key] = [

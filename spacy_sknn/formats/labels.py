@@ -1,6 +1,7 @@
 """What a column of labels holds, decided once for a file, and entities from any IOB-like scheme."""
 
 import re
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +15,7 @@ _UNTYPED_LABEL = "ENTITY"
 _ENOUGH_LABELS = 2000
 
 
-def decide_types(sentences: Iterable[Sentence]) -> dict[str, str]:
+def decide_types(sentences: Iterable[Sentence], source: Source) -> dict[str, str]:
     """The type of each label column. Reads on only while the rest could change the answer."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     n_words = 0
@@ -24,9 +25,19 @@ def decide_types(sentences: Iterable[Sentence]) -> dict[str, str]:
         n_words += len(sentence.words)
         if n_words >= _ENOUGH_LABELS:
             n_words = 0
-            if all(map(_is_settled, counts.values())):
+            if counts and all(map(_is_settled, counts.values())):
                 break
-    return {name: _type_of(column) for name, column in counts.items()}
+    types = {name: _type_of(column) for name, column in counts.items()}
+    for name, column in counts.items():
+        others = sorted(set(column) - UD_TAGS - {""})
+        n_ud, n_others = (sum(column[tag] for tag in tags) for tags in (UD_TAGS, others))
+        if types[name] == "tags" and n_ud > 9 * n_others:
+            warnings.warn(
+                f"{source.name}: the labels are Universal Dependencies tags except for {brief(others)}, so "
+                "they set token.tag_ and not token.pos_. Correct those, or confirm with label_type='tags'.",
+                stacklevel=2,
+            )
+    return types
 
 
 def _is_settled(counts: Counter[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from spacy import attrs
@@ -33,6 +34,7 @@ class Sentence:
     ents: Sequence[str] | None = None  # Well-formed IOB2.
     span_groups: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
     is_one_sentence: bool = True
+    sent_starts: Sequence[bool | None] | None = None  # Where it is not.
     original: Original | None = None
 
     def to_doc(self, vocab: Vocab) -> Doc:
@@ -51,19 +53,27 @@ class Sentence:
             columns[attrs.ENT_IOB] = [_IOB_IDS[label[:1]] for label in self.ents]
             columns[attrs.ENT_TYPE] = [add(label[2:]) for label in self.ents]
         if columns:
-            doc.from_array(list(columns), np.array(list(columns.values()), dtype=np.uint64).T)
-        if self.is_one_sentence:
+            set_columns(doc, list(columns), np.array(list(columns.values()), dtype=np.uint64).T)
+        if self.sent_starts:
+            starts = [0 if start is None else 1 if start else 2**64 - 1 for start in self.sent_starts]
+            set_columns(doc, [attrs.SENT_START], np.array(starts, dtype=np.uint64))
+        elif self.is_one_sentence:
             mark_one_sentence(doc)
         for key, spans in self.span_groups.items():
             doc.spans[key] = [Span(doc, *span) for span in spans]
         return doc
 
 
+def set_columns(doc: Doc, names: Sequence[int | str], array: Any) -> None:
+    """`array` is uint64, of shape (n_tokens, n_names), or (n_tokens,) for one name."""
+    doc.from_array(list(names), array)
+
+
 def mark_one_sentence(doc: Doc) -> None:
     """Call this after setting heads, from which spaCy makes a sentence of every word that has none."""
     starts = np.full(len(doc), -1, dtype=np.int64)
     starts[:1] = 1
-    doc.from_array([attrs.SENT_START], starts.view(np.uint64))
+    set_columns(doc, [attrs.SENT_START], starts.view(np.uint64))
 
 
 def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = False) -> Doc:
@@ -71,5 +81,5 @@ def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = 
     words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     copy = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
     if keep_sentences and len(doc):
-        copy.from_array([attrs.SENT_START], doc.to_array(attrs.SENT_START))
+        set_columns(copy, [attrs.SENT_START], doc.to_array(attrs.SENT_START))
     return copy

@@ -1,0 +1,87 @@
+"""A Doc's annotation as columns of text, for the writers."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from spacy.tokens import Doc, Token
+from spacy.util import filter_spans
+
+FIELDS = ("lemma", "pos", "tag", "morph", "head", "dep", "entity")
+
+Columns = dict[str, list[str]]  # "word" and each of FIELDS. An empty string is a missing value.
+
+
+def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> list[str]:
+    """IOB2 labels of the entities, or of the span group `spans_key`. A blocked token's is missing."""
+    if spans_key is None:
+        return [_entity_label(token) for token in doc]
+    if spans_key not in doc.spans:
+        return [""] * len(doc)
+    labels = ["O"] * len(doc)
+    spans = filter_spans(span for span in doc.spans[spans_key] if len(span) and span.label)
+    dropped["overlapping, empty or unlabelled spans"] += len(doc.spans[spans_key]) - len(spans)
+    for span in spans:
+        labels[span.start : span.end] = [f"B-{span.label_}"] + [f"I-{span.label_}"] * (len(span) - 1)
+    return labels
+
+
+def _entity_label(token: Token) -> str:
+    if token.ent_iob_ == "O":
+        return "O"
+    return f"{token.ent_iob_}-{token.ent_type_}" if token.ent_iob and token.ent_type else ""
+
+
+def morph_label(token: Token) -> str:
+    return (str(token.morph) or "_") if token.has_morph() else ""
+
+
+def sentences(doc: Doc, dropped: Counter[str]) -> Iterator[list[Token]]:
+    """The tokens of each sentence but the whitespace ones, which a row cannot hold."""
+    tokens: list[Token] = []
+    for token in doc:
+        if token.is_sent_start and tokens:
+            yield tokens
+            tokens = []
+        if token.text.isspace():
+            dropped["whitespace tokens"] += 1
+        else:
+            tokens.append(token)
+    if tokens:
+        yield tokens
+
+
+def columns_of(tokens: Sequence[Token], entities: list[str]) -> Columns:
+    """Heads count from 1 within `tokens`, with 0 for a root, as in CoNLL-U."""
+    numbers = {token.i: str(number) for number, token in enumerate(tokens, 1)}
+    heads = [_head(token, numbers) for token in tokens]
+    labels = [entities[token.i] for token in tokens]
+    for i, label in enumerate(labels):
+        if label[:1] == "I" and (i == 0 or labels[i - 1][1:] != label[1:]):  # Its first token is not here.
+            labels[i] = f"B{label[1:]}"
+    return {
+        "word": [token.text for token in tokens],
+        "lemma": [token.lemma_ for token in tokens],
+        "pos": [token.pos_ for token in tokens],
+        "tag": [token.tag_ for token in tokens],
+        "morph": [morph_label(token) for token in tokens],
+        "head": heads,
+        "dep": ["root" if t.dep and head == "0" else t.dep_ for t, head in zip(tokens, heads, strict=True)],
+        "entity": labels,
+    }
+
+
+def _head(token: Token, numbers: dict[int, str]) -> str:
+    if not token.dep and token.head.i == token.i:
+        return ""
+    return next((numbers[above.i] for above in token.ancestors if above.i in numbers), "0")
+
+
+def check_cells(columns: Columns, format: str) -> None:
+    """Refuse a value that would break its row, or be read back as another."""
+    for name, values in columns.items():
+        for value in values:
+            if value != value.strip(" ") or "\t" in value or "\n" in value or "\r" in value or "\0" in value:
+                raise ValueError(
+                    f"The {name} {value!r} has a tab, a line break, a NUL or an outer space, which {format} "
+                    "cannot hold. Write jsonl or spacy instead."
+                )

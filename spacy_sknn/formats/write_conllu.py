@@ -1,0 +1,76 @@
+"""Writing CoNLL-U, anew or over the lines that a Doc was read from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, Token
+
+from .annotation import Columns, check_cells, columns_of, sentences
+from .conllu import DEPREL, ENTITY, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, split_row
+from .sentence import Original
+from .source import brief
+
+_POSITIONS = {"lemma": LEMMA, "pos": UPOS, "tag": XPOS, "morph": FEATS, "head": HEAD, "dep": DEPREL}
+
+
+class ConlluWriter:
+    def __init__(self, fields: Sequence[str], dropped: Counter[str]) -> None:
+        self.fields = fields
+        self.dropped = dropped
+        self.n_sentences = 0
+
+    def __call__(self, doc: Doc, original: Original | None, entities: list[str]) -> str:
+        if original is not None:
+            self.n_sentences += 1
+            return self._fill(original, columns_of(list(doc), entities))
+        blocks = [self._fill(self._bare(s), columns_of(s, entities)) for s in sentences(doc, self.dropped)]
+        return "".join(blocks)
+
+    def _bare(self, tokens: list[Token]) -> list[str]:
+        self.n_sentences += 1
+        check_cells({"word": [token.text for token in tokens]}, "conllu")
+        spaces = [_has_space_after(token) for token in tokens]
+        text = "".join(token.text + " " * space for token, space in zip(tokens, spaces, strict=True))
+        lines = [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}"]
+        for number, (token, space) in enumerate(zip(tokens, spaces, strict=True), 1):
+            lines.append("\t".join([str(number), token.text, *"_" * 7, "_" if space else "SpaceAfter=No"]))
+        return lines
+
+    def _fill(self, lines: Sequence[str], columns: Columns) -> str:
+        """Write each value that the Doc has. Every other cell and line stays as it is."""
+        check_cells({field: columns[field] for field in self.fields}, "conllu")
+        rows = [[line] if line[0] == "#" else split_row(line) for line in lines]
+        word_rows = [row for row in rows if row[ID].isdecimal()]
+        if (words := [row[FORM] for row in word_rows]) != columns["word"]:
+            raise ValueError(
+                f"The Doc has the words {brief(columns['word'])} and its CoNLL-U lines have {brief(words)}. "
+                "Tag it with a pipeline that neither merges nor splits tokens, or write the Doc alone."
+            )
+        for field in self.fields:
+            for row, value in zip(word_rows, columns[field], strict=True):
+                if value and field == "entity":
+                    row[MISC] = _with_entity(row[MISC], value)
+                elif value and field == "morph":
+                    if set(value.split("|")) != set(row[FEATS].split("|")):
+                        row[FEATS] = "|".join(sorted(value.split("|"), key=_feature_name))
+                elif value:
+                    row[_POSITIONS[field]] = value
+        return "".join("\t".join(row) + "\n" for row in rows) + "\n"
+
+
+def _feature_name(feature: str) -> str:
+    return feature.partition("=")[0].lower()  # UD sorts without regard to case, and spaCy with.
+
+
+def _has_space_after(token: Token) -> bool:
+    return bool(token.whitespace_) or token.i + 1 == len(token.doc) or token.nbor().text.isspace()
+
+
+def _with_entity(misc: str, label: str) -> str:
+    if "|" in label:
+        raise ValueError(
+            f"The entity label {label!r} has a |, which conllu cannot hold. Write jsonl instead."
+        )
+    if match := ENTITY.search(misc):
+        return misc[: match.start(2)] + label + misc[match.end(2) :]
+    return f"NER={label}" if misc in ("_", "") else f"{misc}|NER={label}"

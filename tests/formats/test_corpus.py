@@ -1,0 +1,146 @@
+import io
+import subprocess
+import sys
+
+import pytest
+import spacy
+from spacy.tokens import Doc, DocBin, Span
+
+from spacy_sknn import read_corpus
+from spacy_sknn.formats.source import MAX_LINE_CHARS, MAX_TOKENS
+
+SAMPLES = {
+    "a.conllu": "1\tZoë\t_\t_\tN\t_\t_\t_\t_\t_\n\n1\tran\t_\t_\tV\t_\t_\t_\t_\t_\n",
+    "a.conll": "Zoë N\n\nran V\n",
+    "a.csv": "word,tag\nZoë,N\n\nran,V\n",
+    "a.tsv": "word\ttag\nZoë\tN\n\nran\tV\n",
+    "a.jsonl": '{"tokens": ["Zoë"], "tags": ["N"]}\n{"tokens": ["ran"], "tags": ["V"]}\n',
+}
+EXPECTED = [[("Zoë", "N")], [("ran", "V")]]
+
+
+def tagged(docs):
+    return [[(token.text, token.tag_) for token in doc] for doc in docs]
+
+
+@pytest.mark.parametrize(("name", "text"), SAMPLES.items())
+def test_files_as_people_save_them(read, vocab, name, text):
+    for variant in "\ufeff" + text, text.replace("\n", "\r\n"), f"\n \n{text}\n\n", text.rstrip():
+        assert tagged(read(name.upper(), variant)) == EXPECTED
+        assert tagged(read_corpus(io.StringIO(variant), vocab)) == EXPECTED
+    with pytest.warns(UserWarning, match=f"{name} holds no sentences"):
+        assert read(name, "") == []
+
+
+@pytest.mark.parametrize(("name", "text"), SAMPLES.items())
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_must_be_named(read, name, text, encoding):
+    with pytest.raises(ValueError, match=rf"{name}, line \d: .*name its encoding"):
+        read(name, text.encode(encoding))
+    assert tagged(read(name, text.encode(encoding), encoding=encoding)) == EXPECTED
+
+
+def test_the_line_of_a_bad_byte(read):
+    with pytest.raises(ValueError, match="line 5001: the text is not valid utf-8"):
+        read("a.conll", b"word O\n" * 5000 + b"caf\xe9 O\n")
+
+
+def test_folders(save, tmp_path, vocab):
+    for name in "README.txt", "stats.xml", ".git/x.txt":
+        save(name, "not a\ncorpus")
+    save("b/z.CONLL", "-DOCSTART- O\nlast X\n")
+    save("a.csv", SAMPLES["a.csv"])
+    with pytest.warns(UserWarning, match=r"\(.txt\): 1.*\(.xml\): 1"):
+        corpus = read_corpus(tmp_path, vocab)
+    assert tagged(corpus) == [*EXPECTED, [("last", "X")]]
+    assert corpus.skipped["-DOCSTART- lines"] == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "message"),
+    [
+        ("absent.conll", {}, "absent.conll does not exist"),
+        ([__file__, "absent.conll"], {}, "absent.conll does not exist"),
+        ([], {}, "at least one path"),
+        (io.BytesIO(), {}, "text mode"),
+        (__file__, {"format": "xml"}, "format takes .* not 'xml'"),
+        (__file__, {"encoding": "utf-9"}, "'utf-9' is unknown"),
+        (__file__, {"ignore": "upos"}, "ignore must be a list"),
+    ],
+)
+def test_mistakes_fail_at_the_call(vocab, path, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_corpus(path, vocab, **options)
+
+
+@pytest.mark.parametrize("text", [*SAMPLES.values(), "a O\n\n"])
+def test_a_stream_is_not_read_to_its_end_first(vocab, text):
+    stream = io.StringIO((text + "\n") * (3_000_000 // len(text)))
+    assert len(next(read_corpus(stream, vocab))) == 1
+    assert stream.tell() < 1_100_000
+
+
+def test_a_stream_goes_on_past_its_preview(vocab):
+    text = "".join(f"{i}{'w' * 2000} O\n\n" for i in range(600))
+    assert [doc[0].text.rstrip("w") for doc in read_corpus(io.StringIO(text), vocab)] == [
+        *map(str, range(600))
+    ]
+
+
+def test_limits(read):
+    assert len(read("a.conll", "a O\n" * MAX_TOKENS)[0]) == MAX_TOKENS
+    with pytest.raises(ValueError, match=r"line 100001: .* limit of 100,000 tokens"):
+        read("a.conll", "a O\n" * (MAX_TOKENS + 1))
+    with pytest.raises(ValueError, match=r"line 100002: .* limit of 100,000 tokens"):
+        read("a.csv", "word,tag\n" + "a,O\n" * (MAX_TOKENS + 1))
+    with pytest.raises(ValueError, match=r"line 1: .* limit of 5,000,000 characters"):
+        read("a.jsonl", "a" * (MAX_LINE_CHARS + 1))
+
+
+def test_spacy_files_are_cut_into_sentences_but_not_through_an_entity(read, vocab, words, ents):
+    doc = Doc(vocab, list("abcde"), sent_starts=[1, -1, 1, 1, 1], ents=["O", "B-X", "I-X", "O", "B-Y"])
+    doc.spans["sc"] = [Span(doc, 3, 4, "Z")]
+    data = DocBin(docs=[doc, Doc(vocab, ["no", "starts"])]).to_bytes()
+    docs = read("a.spacy", data)
+    assert words(docs) == [["a", "b", "c"], ["d"], ["e"], ["no", "starts"]]
+    assert ents(docs) == [[("b c", "X")], [], [("e", "Y")], []]
+    assert [[span.text for span in doc.spans["sc"]] for doc in docs[:3]] == [[], ["d"], []]
+    with pytest.raises(ValueError, match=r"a.spacy is not a whole .spacy file"):
+        read("a.spacy", data[:-9])
+
+
+def test_config_reader(save):
+    settings = {
+        "@readers": "spacy_sknn.Corpus.v1",
+        "path": str(save("a.txt", "can't V O\n")),
+        "label_column": 1,
+    }
+    reader = spacy.registry.resolve({"train": settings})["train"]
+    nlp = spacy.blank("en")
+    for _ in range(2):
+        (example,) = reader(nlp)
+        assert tagged([example.predicted, example.reference]) == [[("can't", "")], [("can't", "V")]]
+
+
+def test_the_entry_point_is_found_and_light():
+    code = (
+        "import spacy, sys; spacy.registry.readers.get('spacy_sknn.Corpus.v1');"
+        "print(*sorted(m for m in sys.modules if m.startswith('spacy_sknn.formats.')))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
+        "spacy_sknn.formats.reader"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("ewt/test.conllu", (2077, 25094, 0)),
+        ("vi_vtb/test.conllu", (800, 11692, 0)),
+        ("conll2003/test.txt", (3453, 46435, 5648)),
+        ("wnut17/train.conll", (3394, 62730, 1975)),
+    ],
+)
+def test_public_corpora(data, vocab, name, counts):
+    docs = list(read_corpus(data / name, vocab))
+    assert (len(docs), sum(map(len, docs)), sum(len(doc.ents) for doc in docs)) == counts
