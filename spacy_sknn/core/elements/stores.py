@@ -1,0 +1,75 @@
+"""Node stores, divided by target label: each edge answers for the elements that it holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from .lattice import Lattice, Route
+
+_SCAN_BLOCK = 1 << 20  # The distances that a scan holds at once.
+
+
+class Memory(Protocol):
+    """All the stored elements."""
+
+    def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
+        """Up to n routes for the elements. `usable` is `lattice.usable(len(elements))`."""
+
+
+class Space(Protocol):
+    """A kind of element with its distance. Elements travel as arrays, one to a row."""
+
+    def prepare(self, sequence: list[Any], name: str) -> np.ndarray:
+        """Check a user's sequence, which errors call `name`."""
+
+    def pairwise(self, queries: np.ndarray, stored: np.ndarray) -> np.ndarray:
+        """Distances, (n_queries, n_stored)."""
+
+    def store(self, elements: np.ndarray, edges: np.ndarray, k: int) -> Memory:
+        """Keep each element on its edge. Edges are numbered from 0, and none is empty."""
+
+
+class Store(Protocol):
+    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        """Ascending distances, (n_queries, min(k, n_stored))."""
+
+
+@dataclass(frozen=True)
+class ScanStore:
+    space: Space
+    elements: np.ndarray
+
+    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
+        nearest = np.empty((len(queries), min(k, len(self.elements))))
+        step = max(1, _SCAN_BLOCK // len(self.elements))
+        for start in range(0, len(queries), step):
+            distances = self.space.pairwise(queries[start : start + step], self.elements)
+            distances.partition(nearest.shape[1] - 1, axis=1)
+            nearest[start : start + step] = np.sort(distances[:, : nearest.shape[1]], axis=1)
+        return nearest
+
+
+@dataclass(frozen=True)
+class EdgeStores:
+    """A memory that asks every usable edge for its cost."""
+
+    stores: Sequence[Store]
+    k: int
+
+    def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
+        costs = np.full(usable.shape, np.inf)
+        for edge in np.flatnonzero(usable.any(axis=0)).tolist():
+            positions = usable[:, edge]
+            nearest = self.stores[edge].nearest(elements[positions], self.k)
+            # cumsum adds in the metric tree's order, so both round alike and break ties alike.
+            total = nearest.cumsum(axis=1)[:, -1]
+            if n_missing := self.k - nearest.shape[1]:
+                total += n_missing * nearest[:, -1]
+            costs[positions, edge] = total / self.k
+        return lattice.cheapest(costs, n)
+
+
+def split_by_edge(elements: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
+    return np.split(elements[np.argsort(edges, kind="stable")], np.bincount(edges).cumsum()[:-1])
