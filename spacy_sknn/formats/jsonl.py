@@ -13,13 +13,13 @@ from .sentence import Sentence
 from .source import MAX_TOKENS, Lines, Source, brief
 
 MAX_TEXT_CHARS = 1_000_000
-# spaCy's tokenizer takes quadratic time on an unbroken run of punctuation.
-MAX_PUNCTUATION_RUN = 1000
+# spaCy's tokenizer rescans a stretch without whitespace for each mark that it splits off.
+MAX_STRETCH_CHARS = 10_000
+MAX_STRETCH_MARKS = 1000
 
 _WORD_KEYS = ("tokens", "words")
 _LABEL_KEYS = ("ner_tags", "tags", "labels", "pos_tags", "upos", "xpos")
 _SPAN_KEYS = ("spans", "entities", "ents", "label", "labels")
-_LONG_RUN = re.compile(rf"(?<![^\w\s])(?<!_)(?:[^\w\s]|_){{{MAX_PUNCTUATION_RUN + 1}}}")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 Record = dict[str, Any]
@@ -108,9 +108,7 @@ def _tokens(
         if text is None:
             cause = f'the record has {brief(list(record))}, but no "text" string or "tokens" list.'
             raise RecordError(f"{cause} Name its key with word_column.")
-        if len(text) > MAX_TEXT_CHARS or _LONG_RUN.search(text):
-            limits = f"{MAX_TEXT_CHARS:,} characters, or {MAX_PUNCTUATION_RUN:,} punctuation marks in a row"
-            raise RecordError(f'the text is past the limit of {limits}. Split it, or give "tokens".')
+        _check_size(text)
         doc = options.tokenizer(text)
         return [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     words: list = [token.get("text") if isinstance(token, dict) else token for token in tokens]
@@ -128,6 +126,16 @@ def _tokens(
         if any(isinstance(values[0], str | int) for values in lists if values):
             spelling = None
     return spelling or (words, None)
+
+
+def _check_size(text: str) -> None:
+    remedy = 'Split it, or give "tokens".'
+    if len(text) > MAX_TEXT_CHARS:
+        raise RecordError(f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters. {remedy}")
+    for stretch in (stretch for stretch in text.split() if len(stretch) > MAX_STRETCH_MARKS):
+        if len(stretch) > MAX_STRETCH_CHARS or sum(not c.isalnum() for c in stretch) > MAX_STRETCH_MARKS:
+            limit = f"{MAX_STRETCH_CHARS:,} characters or {MAX_STRETCH_MARKS:,} punctuation marks"
+            raise RecordError(f"{brief(stretch)} is past the limit of {limit} without a space. {remedy}")
 
 
 def _per_word(record: Record, key: str, words: Any, types: tuple[type, ...]) -> list:
