@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 from ..measure import Stopwatch
-from ..tasks import TAG, Task
+from ..tasks import NER, POS, TAG, Task
 from .base import System
 
 OFFSETS = (-2, -1, 1, 2)
@@ -103,7 +103,7 @@ def make_crfsuite(nlp: Language, name: str, attr: str) -> CrfComponent:
 
 @dataclass(frozen=True)
 class Crf(System):
-    """Trained by L-BFGS or, for the many labels of XPOS, by the much quicker averaged perceptron."""
+    """Trained by L-BFGS or, for the many labels of XPOS, by the averaged perceptron."""
 
     c1: float = 0.1
     c2: float = 0.1
@@ -112,6 +112,8 @@ class Crf(System):
     name = "CRFsuite"
 
     def train(self, task: Task) -> tuple[Language, float]:
+        if task.target not in (POS, TAG, NER):
+            raise ValueError(f"CRFsuite is set up for tags and entities, not {task.target.attrs}; use Cnn")
         nlp = task.blank()
         docs = task.train.read(nlp.vocab)
         pipe = nlp.add_pipe("crfsuite", config={"attr": task.target.attrs[0]})
