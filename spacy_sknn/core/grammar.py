@@ -1,0 +1,32 @@
+"""Which label sequences are legal, whatever training showed."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Grammar(NamedTuple):
+    """A finite automaton. A sentence starts in state 0, makes one move an element, and ends in `final`.
+
+    Plain tags need one state. Entities need one more for the inside of each type, trees one a depth.
+    """
+
+    origins: np.ndarray  # (move,) the state before
+    labels: np.ndarray  # (move,)
+    targets: np.ndarray  # (move,) the state after
+    final: int
+    n_states: int
+
+    @classmethod
+    def create(
+        cls, moves: Iterable[tuple[Hashable, int, Hashable]], start: Hashable, final: Hashable
+    ) -> "Grammar":
+        """Number the states of (state before, label, state after) moves."""
+        states = {start: 0}
+        rows = [
+            (states.setdefault(a, len(states)), label, states.setdefault(b, len(states)))
+            for a, label, b in moves
+        ]
+        origins, labels, targets = np.array(rows, np.int32).reshape(-1, 3).T.copy()
+        return cls(origins, labels, targets, states.setdefault(final, len(states)), len(states))

@@ -1,0 +1,62 @@
+"""From inputs to the vectors that are stored and searched."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .inputs import Inputs
+from .metric import RADIUS, Metric
+from .raw import raw_vectors
+
+_BLOCK = 8192  # Tokens encoded at once, so that activations stay in the cache.
+
+
+@dataclass(frozen=True)
+class Encoder:
+    metric: Metric | None  # Without one, vectors are used as they come.
+    scale: float = 1.0  # The distance between typical unrelated tokens, roughly.
+
+    @property
+    def learned(self) -> bool:
+        return self.metric is not None
+
+    @property
+    def unit(self) -> float:
+        return 1 / RADIUS if self.learned else 1.0
+
+    @property
+    def width(self) -> int | None:
+        return self.metric.width if self.metric else None
+
+    def is_sound(self) -> bool:
+        return (
+            type(self.scale) is float
+            and 0 < self.scale < 1e15
+            and (self.metric is None or self.metric.is_sound())
+        )
+
+    @property
+    def dtype(self) -> type:
+        """The narrowest type that stores the vectors exactly."""
+        return np.int8 if self.learned else np.float32
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """(token, width) float32."""
+        if self.metric is None:
+            return raw_vectors(inputs)
+        by_word = inputs.by_word(self.metric.table)
+        if len(inputs) <= 2 * _BLOCK:
+            return self.metric(inputs, by_word)
+        overlap = 2 + sum(self.metric.reaches) + int(np.abs(inputs.links).max(initial=0))
+        vectors = np.empty((len(inputs), self.metric.width), np.float32)
+        for start in range(0, len(inputs), _BLOCK):
+            lead = min(start, overlap)
+            block = self.metric(inputs[start - lead : start + _BLOCK + overlap], by_word)
+            vectors[start : start + _BLOCK] = block[lead : lead + _BLOCK]
+        return vectors
+
+    def identities(self, inputs: Inputs) -> np.ndarray:
+        """(token,) uint32: a hash of each word that the metric has seen too seldom to know, and otherwise 0."""
+        if self.metric is None or not len(inputs.atoms):
+            return np.zeros(len(inputs), np.uint32)
+        return self.metric.rare_words(inputs.atoms)[inputs.words]

@@ -1,0 +1,47 @@
+"""Feature keys, and the table that gives each known key its embedding row."""
+
+import numpy as np
+
+from ..compiled import kernel
+
+_ODD, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
+
+
+@kernel
+def mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    mixed = (np.uint64(state) ^ np.uint64(value)) * _ODD + _ODD
+    return mixed ^ (mixed >> _SHIFT)
+
+
+@kernel
+def to_key(state: np.uint64) -> np.uint32:
+    """32 bits of a hash, never 0, which stands for no feature."""
+    return np.uint32(mix(state, 1) >> np.uint64(32)) | np.uint32(1)
+
+
+@kernel
+def _slot(table: np.ndarray, key: np.uint32) -> int:
+    slot = np.int64(key >> 1) & (len(table) - 1)
+    while table[slot, 0] != key and table[slot, 0] != 0:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@kernel
+def look_up(table: np.ndarray, key: np.uint32) -> int:
+    """The key's row, or 0, whose embedding is zero."""
+    return table[_slot(table, key), 1]
+
+
+@kernel
+def _fill(keys: np.ndarray, table: np.ndarray) -> None:
+    for i in range(len(keys)):
+        slot = _slot(table, keys[i])
+        table[slot, 0], table[slot, 1] = keys[i], i + 1 if keys[i] else 0
+
+
+def make_table(keys: np.ndarray) -> np.ndarray:
+    """An open-addressed table, at most half full, in which `keys[i]` has row `i + 1`."""
+    table = np.zeros((2 << len(keys).bit_length(), 2), np.uint32)
+    _fill(keys, table)
+    return table

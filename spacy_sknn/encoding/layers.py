@@ -1,0 +1,105 @@
+"""The metric's forward pass. Each token's sums run in a fixed order, so batching cannot change a result.
+
+Activations have one more row than there are tokens. It is zero, and stands for a missing neighbour.
+"""
+
+import numpy as np
+
+from ..compiled import kernel
+from ..simd import LANES, load, maximum, multiply_add, prefetch, splat, store
+
+
+@kernel
+def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[t, i]` with the row at `offsets[t, i]` from t, or the zero row. One row of offsets serves all."""
+    n = len(runs)
+    for t in range(n):
+        for i in range(offsets.shape[1]):
+            other = t + offsets[min(t, len(offsets) - 1), i]
+            out[t, i] = other if 0 <= other < n and runs[other] == runs[t] else n
+
+
+@kernel
+def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarray) -> None:
+    """Add the sum of each token's embedding rows to `out`, and apply ReLU."""
+    width, line = embeddings.shape[1], 64 // embeddings.itemsize
+    for t in range(len(rows)):
+        for feature in range(rows.shape[1]):
+            for column in range(0, width, line):
+                prefetch(embeddings, rows[min(t + 2, len(rows) - 1), feature], column)
+        for left in range(0, width, 2 * LANES):
+            a = b = splat(0)
+            for feature in range(rows.shape[1]):
+                a = a + load(embeddings, rows[t, feature], left)
+                b = b + load(embeddings, rows[t, feature], left + LANES)
+            for column, summed in ((left, a), (left + LANES, b)):
+                store(
+                    out,
+                    t,
+                    column,
+                    maximum(multiply_add(summed, splat(scale), load(out, t, column)), splat(0)),
+                )
+
+
+@kernel
+def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
+    n, width, zero = len(taps), inputs.shape[1], splat(0)
+    for block in range(0, n, 64):
+        for left in range(0, weights.shape[1], 2 * LANES):
+            right = min(left + LANES, weights.shape[1] - LANES)
+            for t0 in range(block, min(block + 64, n), 4):
+                t1, t2, t3 = min(t0 + 1, n - 1), min(t0 + 2, n - 1), min(t0 + 3, n - 1)
+                a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
+                for tap in range(taps.shape[1]):
+                    x0, x1 = inputs[taps[t0, tap]], inputs[taps[t1, tap]]
+                    x2, x3 = inputs[taps[t2, tap]], inputs[taps[t3, tap]]
+                    for i in range(width):
+                        a, b = load(weights, tap * width + i, left), load(weights, tap * width + i, right)
+                        a0, b0 = multiply_add(splat(x0[i]), a, a0), multiply_add(splat(x0[i]), b, b0)
+                        a1, b1 = multiply_add(splat(x1[i]), a, a1), multiply_add(splat(x1[i]), b, b1)
+                        a2, b2 = multiply_add(splat(x2[i]), a, a2), multiply_add(splat(x2[i]), b, b2)
+                        a3, b3 = multiply_add(splat(x3[i]), a, a3), multiply_add(splat(x3[i]), b, b3)
+                for t, a, b in ((t0, a0, b0), (t1, a1, b1), (t2, a2, b2), (t3, a3, b3)):
+                    store(out, t, left, a)
+                    store(out, t, right, b)
+
+
+@kernel
+def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
+    """`out = inputs + ReLU(change)`, and zeros in the last row."""
+    for t in range(len(out) - 1):
+        for column in range(0, out.shape[1], LANES):
+            store(out, t, column, load(inputs, t, column) + maximum(load(change, t, column), splat(0)))
+    for column in range(0, out.shape[1], LANES):
+        store(out, len(out) - 1, column, splat(0))
+
+
+@kernel
+def to_sphere(vectors: np.ndarray, radius: float, out: np.ndarray) -> None:
+    """Scale the first columns of each row to the radius, and round them."""
+    for t in range(len(out)):
+        square = np.float32(1e-12)
+        for d in range(out.shape[1]):
+            square += vectors[t, d] * vectors[t, d]
+        scale = np.float32(radius) / np.sqrt(square)
+        for d in range(out.shape[1]):
+            out[t, d] = np.rint(vectors[t, d] * scale)
+
+
+def taps_of(runs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    taps = np.empty((len(runs), offsets.shape[1]), np.int32)
+    find_taps(runs, offsets, taps)
+    return taps
+
+
+def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    out = np.empty((len(taps) + 1, weights.shape[1]), np.float32)
+    out[-1] = 0
+    multiply(inputs, taps, weights, out)
+    return out
+
+
+def own_rows(n: int) -> np.ndarray:
+    """The taps of a plain matrix product."""
+    return np.arange(n, dtype=np.int32)[:, None]

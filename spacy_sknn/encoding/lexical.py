@@ -1,0 +1,138 @@
+"""Features of a word's spelling and of its neighbours', in any script."""
+
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import kernel
+from .hashing import look_up, mix, to_key
+
+# What is hashed about each word. Affixes and trigrams are of the lower-case form with digits as 0.
+FORM, LOWER, SHAPE, SHORT_SHAPE, FIRST_PART, LAST_PART, LENGTH, PREFIX = range(8)
+SUFFIX, TRIGRAM, N_ATOMS = PREFIX + 5, PREFIX + 11, PREFIX + 17
+
+# A feature is (atom, offset), or several of those together. Changing any of this changes the
+# meaning of saved tables, so it needs a new `metric.FEATURE_VERSION`.
+_SINGLES = [(atom, 0) for atom in range(N_ATOMS)]
+_SINGLES += [(LOWER, offset) for offset in (-2, -1, 1, 2)]
+_SINGLES += [(atom, offset) for atom in (SUFFIX + 2, SHORT_SHAPE) for offset in (-1, 1)]
+_JOINT = [(LOWER, -1, 0), (LOWER, 0, 1), (SHORT_SHAPE, -1, 1)]  # (atom, first offset, last offset)
+
+_CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)  # (lower case, class), filled as they are met
+
+
+class Templates(NamedTuple):
+    singles: np.ndarray  # (feature, 3): atom, offset, and the number that sets its keys apart
+    joint: np.ndarray  # (feature, 3)
+
+
+TEMPLATES = Templates(
+    np.array([(atom, offset, 8 * min(atom, TRIGRAM) + offset + 4) for atom, offset in _SINGLES]),
+    np.array(_JOINT),
+)
+NO_TEMPLATES = Templates(*(array[:0] for array in TEMPLATES))
+
+
+def _describe(character: str) -> tuple[int, int]:
+    if character.isdigit():
+        return ord("0"), ord("d")
+    if character.isalpha():
+        return ord(character.lower()[0]), ord(
+            "X" if character.isupper() else "x" if character.islower() else "a"
+        )
+    plain = {"’": "'", "‘": "'", "“": '"', "”": '"'}.get(character, character)
+    return ord(plain), ord(plain) or 1
+
+
+def spell(words: Sequence[str]) -> np.ndarray:
+    """Hashes of shape (word + 1, atom), 0 where a word is too short. The last row lies past a sentence."""
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    for code in set(codes[_CHARACTERS[codes, 1] == 0].tolist()):
+        _CHARACTERS[code] = _describe(chr(code))
+    atoms = np.zeros((len(words) + 1, N_ATOMS), np.uint64)
+    atoms[-1] = 1
+    _spell(codes, np.fromiter(map(len, words), np.int64, len(words)), _CHARACTERS, atoms)
+    return atoms
+
+
+@kernel
+def _spell(codes: np.ndarray, lengths: np.ndarray, characters: np.ndarray, atoms: np.ndarray) -> None:
+    end, seed = 0, np.uint64(2)
+    for word in range(len(lengths)):
+        start, end = end, end + lengths[word]
+        form = lower = shape = short = part = seed
+        kind = run = 0
+        for i in range(start, end):
+            letter = characters[codes[i], 0]
+            run, kind = run + 1 if characters[codes[i], 1] == kind else 1, characters[codes[i], 1]
+            if letter == 32 or letter == 45:  # A space or a hyphen.
+                if atoms[word, FIRST_PART] == 0:
+                    atoms[word, FIRST_PART] = lower
+                part = seed
+            else:
+                part = mix(part, letter)
+            form, lower = mix(form, codes[i]), mix(lower, letter)
+            shape, short = mix(shape, kind) if run <= 4 else shape, mix(short, kind) if run == 1 else short
+            if i - start < SUFFIX - PREFIX:
+                atoms[word, PREFIX + i - start] = lower
+        if atoms[word, FIRST_PART] == 0:
+            atoms[word, FIRST_PART] = lower
+        atoms[word, FORM], atoms[word, LOWER], atoms[word, LAST_PART] = form, lower, part
+        atoms[word, SHAPE], atoms[word, SHORT_SHAPE], atoms[word, LENGTH] = (
+            shape,
+            short,
+            2 + min(end - start, 12),
+        )
+        suffix = seed
+        for i in range(min(end - start, TRIGRAM - SUFFIX)):
+            suffix = mix(suffix, characters[codes[end - 1 - i], 0])
+            atoms[word, SUFFIX + i] = suffix
+        for i in range(min(end - start - 4, N_ATOMS - TRIGRAM)):
+            trigram = seed
+            for j in range(start + i + 1, start + i + 4):
+                trigram = mix(trigram, characters[codes[j], 0])
+            atoms[word, TRIGRAM + i] = trigram
+
+
+@kernel
+def word_features(atoms: np.ndarray, singles: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[word, feature]` with rows of the table or, if the table is empty, with keys."""
+    for word in range(len(atoms)):
+        for feature in range(len(singles)):
+            atom = atoms[word, singles[feature, 0]]
+            key = to_key(mix(atom, singles[feature, 2])) if atom else np.uint32(0)
+            out[word, feature] = look_up(table, key) if len(table) else key
+
+
+@kernel
+def token_features(
+    templates: Templates,
+    atoms: np.ndarray,
+    by_word: np.ndarray,
+    words: np.ndarray,
+    runs: np.ndarray,
+    extra: np.ndarray,
+    table: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[token, feature]` like `word_features`, whose result `by_word` is.
+
+    runs: (token,), equal for tokens that may see each other. extra: (token, n) hashes from other sources.
+    """
+    n, n_singles, n_joint = len(words), len(templates.singles), len(templates.joint)
+    for t in range(n):
+        for feature in range(n_singles):
+            other = t + templates.singles[feature, 1]
+            word = words[other] if 0 <= other < n and runs[other] == runs[t] else len(atoms) - 1
+            out[t, feature] = by_word[word, feature]
+        for feature in range(n_joint + extra.shape[1]):
+            state = mix(1000, feature)
+            if feature < n_joint:
+                for other in range(t + templates.joint[feature, 1], t + templates.joint[feature, 2] + 1):
+                    word = words[other] if 0 <= other < n and runs[other] == runs[t] else len(atoms) - 1
+                    state = mix(state, atoms[word, templates.joint[feature, 0]])
+            else:
+                state = mix(state, extra[t, feature - n_joint])
+            out[t, n_singles + feature] = look_up(table, to_key(state)) if len(table) else to_key(state)

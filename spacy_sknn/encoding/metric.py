@@ -1,0 +1,84 @@
+"""The learned metric: a small network from a token's features to a point on a sphere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..simd import LANES, padded
+from .hashing import make_table
+from .inputs import KEYS_ONLY, Inputs
+from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere
+from .lexical import LOWER, TEMPLATES, word_features
+
+FEATURE_VERSION = 1
+MAX_WIDTH = 256
+RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
+STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
+
+
+def offsets_of(reach: int, inputs: Inputs) -> np.ndarray:
+    """What a context layer reads: a token and those `reach` away or, for 0, the tokens it is linked to."""
+    return np.array([[-reach, 0, reach]], np.int32) if reach else inputs.links
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Sums a token's embeddings, mixes in its neighbours' by residual layers, and projects the result."""
+
+    keys: np.ndarray  # (row,) uint32
+    embeddings: np.ndarray  # (row + 1, hidden) int8; row 0 is zero
+    centre: np.ndarray  # (dense width,) subtracted from dense inputs
+    dense: np.ndarray  # (dense width, hidden)
+    reaches: Sequence[int]
+    layers: Sequence[np.ndarray]  # each (taps * hidden, hidden)
+    output: np.ndarray  # (hidden, padded width)
+    width: int
+    n_common: int  # Keys are in order of frequency, and this many were common.
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return make_table(self.keys)
+
+    def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
+        """(token, width) float32. by_word: `inputs.by_word(self.table)`."""
+        own = own_rows(len(inputs))
+        offsets = [offsets_of(reach, inputs) for reach in self.reaches]
+        taps = [len(weights) // len(self.output) for weights in self.layers]
+        if inputs.dense.shape[1] != len(self.dense) or taps != [some.shape[1] for some in offsets]:
+            raise ValueError("the metric was not trained on inputs of this shape. Fit again.")
+        if len(self.dense):
+            hidden = product(np.subtract(inputs.dense, self.centre, dtype=np.float32), own, self.dense)
+        else:
+            hidden = np.zeros((len(inputs) + 1, len(self.output)), np.float32)
+        embed(inputs.features(self.table, by_word), self.embeddings, STEP, hidden)
+        for some, weights in zip(offsets, self.layers, strict=True):
+            add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
+        vectors = np.empty((len(inputs), self.width), np.float32)
+        to_sphere(product(hidden, own, self.output), RADIUS, vectors)
+        return vectors
+
+    def rare_words(self, atoms: np.ndarray) -> np.ndarray:
+        """(word,) the key of its lower-case form if that was not common in training, and otherwise 0."""
+        keys, rows = np.empty((2, len(atoms), 1), np.uint32)
+        word_features(atoms, TEMPLATES.singles[LOWER : LOWER + 1], KEYS_ONLY, keys)
+        word_features(atoms, TEMPLATES.singles[LOWER : LOWER + 1], self.table, rows)
+        return (keys * ((rows == 0) | (rows > self.n_common))).ravel()
+
+    def is_sound(self) -> bool:
+        """Whether the arrays fit each other, as the kernels take for granted."""
+        hidden, columns = self.output.shape
+        floats = [self.centre, self.dense, self.output, *self.layers]
+        return (
+            all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats)
+            and all(type(n) is int and n >= 0 for n in (self.width, self.n_common, *self.reaches))
+            and (self.keys.dtype, self.keys.ndim, self.embeddings.dtype) == (np.uint32, 1, np.int8)
+            and self.embeddings.shape == (len(self.keys) + 1, hidden)
+            and hidden > 0 == hidden % (2 * LANES)
+            and self.width > 0
+            and columns == padded(self.width)
+            and self.dense.shape == (*self.centre.shape, hidden)
+            and len(self.reaches) == len(self.layers)
+            and all(weights.shape[1:] == (hidden,) and len(weights) % hidden == 0 for weights in self.layers)
+        )

@@ -1,0 +1,73 @@
+"""What a feature source does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..tokens import Text, Tokens
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the component stands."""
+
+    nlp: Language
+    component: object
+    upstream: str | None
+
+    def earlier(self) -> dict[str, Any]:
+        """The components before ours, by name. Frozen and disabled ones count."""
+        components = self.nlp.components
+        end = next((i for i, (_, pipe) in enumerate(components) if pipe is self.component), len(components))
+        return dict(components[:end])
+
+
+class Source:
+    """Gives each word a row of floats or, if `categorical`, of hashes.
+
+    Its `state` is plain data, found by `bind` before a fit and saved with the model: all that ties
+    the stored vectors to the pipeline that made them.
+    """
+
+    name: str
+    categorical = False
+    state: dict[str, Any]
+
+    def bind(self, place: Place) -> dict[str, Any]:
+        return {}
+
+    def annotator(self, place: Place, texts: Sequence[Text], held_out: bool) -> Callable[[list[Doc]], object]:
+        """A function that does to bare Docs of these texts, in order, what the pipeline does before us.
+
+        held_out: the result trains a metric, so it must be no better than it would be on new text.
+        """
+        return lambda docs: None
+
+    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
+        """What has changed since `bind` so that stored vectors are stale, if anything has."""
+        return None
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        raise NotImplementedError
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    """Under `spacy.prefer_gpu()` arrays are CuPy's, which refuse to convert unless asked with `get`."""
+    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
+
+
+def sketch(array: np.ndarray) -> list[float]:
+    """A few numbers that differ for different arrays, and agree where only rounding differs."""
+    flat = np.nan_to_num(array.astype(np.float64)).ravel()
+    return [
+        float(np.sin(np.arange(len(flat)) ** 2.0 * step + 1) @ flat)
+        for step in (0.31, 0.73, 1.19, 1.87, 2.39)
+    ]
+
+
+def same_sketch(a: Sequence[float], b: Sequence[float]) -> bool:
+    return bool(np.linalg.norm(np.subtract(a, b)) <= 2e-3 * np.linalg.norm(a))

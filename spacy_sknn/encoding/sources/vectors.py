@@ -1,0 +1,60 @@
+"""The vocabulary's static vectors: `token.vector`, and zeros for a word that has none."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from spacy.attrs import ORTH
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..tokens import Tokens
+from .base import Place, Source, same_sketch, sketch, to_numpy
+
+_N_PROBES = 24
+
+
+def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
+    """Rows that stay as they are when vectors are added, as merging tokens does."""
+    vectors = vocab.vectors
+    if vectors.mode == "floret":
+        return to_numpy(vectors.data[:: 1 + len(vectors.data) // _N_PROBES])
+    rows = np.array([vectors.key2row.get(key, -1) for key in keys], int)
+    return to_numpy(vectors.data[rows]) * (rows >= 0)[:, None]
+
+
+class Vectors(Source):
+    name = "vectors"
+
+    def bind(self, place: Place) -> dict[str, Any]:
+        vocab = place.nlp.vocab
+        if not vocab.vectors.size:
+            raise ValueError(
+                "the feature source 'vectors' needs word vectors, and this pipeline has none. Start from "
+                "a pipeline such as en_core_web_md, or set [initialize] vectors in the config."
+            )
+        known = vocab.vectors.key2row
+        keys = list(map(int, islice(known, 0, None, 1 + len(known) // _N_PROBES)))
+        return {"keys": keys, "sketch": sketch(_probe(vocab, keys))}
+
+    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
+        vocab = docs[0].vocab if docs else place.nlp.vocab
+        if not vocab.vectors.size:
+            return "the word vectors that it was fitted with are missing"
+        if not same_sketch(self.state["sketch"], sketch(_probe(vocab, self.state["keys"]))):
+            return "the word vectors are not those that it was fitted with"
+        return None
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        vectors = tokens.docs[0].vocab.vectors
+        if vectors.mode == "floret":
+            return to_numpy(vectors.get_batch(tokens.spellings()))[tokens.types]
+        keys, types = tokens.hashes, tokens.types
+        if vectors.attr != ORTH:
+            keys = np.concatenate([doc.to_array(vectors.attr) for doc in tokens.docs])[tokens.kept]
+            keys, types = np.unique(keys, return_inverse=True)
+        rows = np.array([vectors.key2row.get(key, -1) for key in keys.tolist()], int)
+        found = to_numpy(vectors.data[rows])
+        found[rows < 0] = 0
+        return found[types]

@@ -1,0 +1,107 @@
+"""A batch of Docs as flat arrays over its words: the tokens that are not whitespace."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from spacy.attrs import IS_SPACE, ORTH, SENT_START
+from spacy.strings import get_string_id
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+
+class Text(NamedTuple):
+    """A Doc without its annotation or its vocabulary."""
+
+    words: tuple[str, ...]
+    spaces: bytes  # 0 or 1 a token
+    sentence_starts: bytes  # int8 a token: 1 starts a sentence, -1 does not, 0 is unknown
+
+    def to_doc(self, vocab: Vocab) -> Doc:
+        starts = np.frombuffer(self.sentence_starts, np.int8).tolist()
+        return Doc(vocab, words=list(self.words), spaces=list(map(bool, self.spaces)), sent_starts=starts)
+
+
+def _offsets(lengths: list[int]) -> np.ndarray:
+    return np.array([0, *lengths]).cumsum()
+
+
+@dataclass
+class Tokens:
+    docs: Sequence[Doc]  # Empty when made from Texts.
+    doc_starts: np.ndarray  # (doc + 1,) counted in tokens
+    kept: np.ndarray  # (word,) each word's place among the tokens
+    starts: np.ndarray  # (doc + 1,) counted in words
+    breaks: np.ndarray  # (word,) int8, like `Text.sentence_starts`
+    types: np.ndarray  # (word,) int32 rows of the next two
+    hashes: np.ndarray  # (type,) spaCy's id for the string
+    spellings: Callable[[], list[str]]
+    columns: np.ndarray  # (token, attribute): those asked for
+
+    @classmethod
+    def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
+        wanted = [ORTH, IS_SPACE, SENT_START, *attributes]
+        arrays = [doc.to_array(wanted) for doc in docs]
+        table, doc_starts = np.concatenate(arrays), _offsets(list(map(len, arrays)))
+        kept = np.flatnonzero(table[:, 1] == 0)
+        hashes, types = np.unique(table[kept, 0], return_inverse=True)
+
+        def spellings() -> list[str]:
+            if all(doc.vocab is docs[0].vocab for doc in docs):
+                return list(map(docs[0].vocab.strings.__getitem__, hashes.tolist()))
+            known = {token.orth: token.text for doc in docs for token in doc}
+            return [known[orth] for orth in hashes.tolist()]
+
+        starts = kept.searchsorted(doc_starts)
+        breaks = _breaks(table[:, 2].astype(np.int8), kept, starts)
+        return cls(
+            docs, doc_starts, kept, starts, breaks, types.astype(np.int32), hashes, spellings, table[:, 3:]
+        )
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[Text]) -> "Tokens":
+        words = list(chain.from_iterable(text.words for text in texts))
+        rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
+        types = np.fromiter(map(rows.__getitem__, words), np.int32, len(words))
+        kept = np.flatnonzero(~np.fromiter(map(str.isspace, rows), bool, len(rows))[types])
+        doc_starts = _offsets([len(text.words) for text in texts])
+        starts = kept.searchsorted(doc_starts)
+        breaks = _breaks(
+            np.frombuffer(b"".join(text.sentence_starts for text in texts), np.int8), kept, starts
+        )
+        hashes = np.fromiter(map(get_string_id, rows), np.uint64, len(rows))
+        columns = np.empty((len(words), 0), np.uint64)
+        return cls((), doc_starts, kept, starts, breaks, types[kept], hashes, lambda: list(rows), columns)
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def runs(self) -> np.ndarray:
+        """(word,) the number of its known sentence."""
+        return np.cumsum(self.breaks == 1, dtype=np.int32)
+
+    def digests(self, starts: np.ndarray) -> np.ndarray:
+        """A hash of the words, in order, between each pair of offsets. Whitespace does not count."""
+        ranks = np.arange(len(self)) - np.repeat(starts[:-1], np.diff(starts))
+        mixed = self.hashes[self.types] + (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(
+            0x9E3779B97F4A7C15
+        )
+        for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(odd)
+        sums = np.zeros(len(self) + 1, np.uint64)
+        np.cumsum(mixed ^ (mixed >> np.uint64(31)), out=sums[1:])
+        return np.diff(sums[starts])
+
+
+def _breaks(sentence_starts: np.ndarray, kept: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """A sentence that starts on whitespace starts at the next word, and each Doc starts one."""
+    breaks = sentence_starts[kept]
+    if len(kept) < len(sentence_starts):
+        opened = np.cumsum(sentence_starts == 1)[kept]
+        breaks[1:][opened[1:] > opened[:-1]] = 1
+    breaks[starts[starts < len(kept)]] = 1
+    return breaks

@@ -1,0 +1,59 @@
+"""What `explain` and `audit` return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .core.graph import Terminal
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A stored token: `words[token_index]` of a training example."""
+
+    example_id: int
+    token_index: int
+    distance: float
+    words: list[str] | None  # None in a pipeline that was saved without its text.
+
+
+@dataclass(frozen=True)
+class Rival:
+    label: str
+    margin: float  # How much more the best path with this label costs. Infinite if too large to measure.
+    neighbours: list[Neighbour]
+
+
+@dataclass(frozen=True)
+class TokenExplanation:
+    text: str
+    whitespace: str  # What follows it.
+    label: str
+    confidence: float
+    reason: Literal["search", "lesson", "preset", "whitespace"]
+    previous: str | Terminal | None = None  # Where the chosen edge comes from.
+    unseen: bool = False  # Training never showed that edge, so it searched the label's other stores.
+    cost: float = 0.0  # The neighbours' mean distance, plus `unseen_cost` on an unseen edge.
+    neighbours: list[Neighbour] = field(default_factory=list)
+    rival: Rival | None = None
+
+
+class Explanation(list[TokenExplanation]):
+    """One item for each token of a Doc."""
+
+    def __init__(self, tokens: Iterable[TokenExplanation], component: str) -> None:
+        super().__init__(tokens)
+        self.component = component
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """Tokens `start` to `end` of a training example, whose label may be wrong."""
+
+    example_id: int
+    start: int
+    end: int
+    label: str
+    suggestion: str
+    score: float
+    words: list[str]  # The whole example.

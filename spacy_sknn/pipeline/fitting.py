@@ -1,0 +1,122 @@
+"""Fitting one layer: train the metric, calibrate on text that it has not seen, and store the tokens."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.memory import Memory
+from ..core.records import Records
+from ..core.shortlist import BREAK, MAYBE_BREAK
+from ..encoding.encoder import Encoder
+from ..encoding.inputs import Inputs
+from ..encoding.raw import raw_vectors
+from ..encoding.training import Recipe, Trainer
+from ..targets.base import Scheme
+from .calibration import PRIOR, probabilities, regress
+from .layer import Layer, Question
+from .settings import Settings
+
+MAX_HELD_OUT = 10_000  # tokens
+MIN_HELD_OUT = 100
+MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
+MIN_TINY = 6_000  # A few sentences are repeated more often still, or the metric would take too few steps.
+LONG_RUN = 256
+
+
+def fit_layer(
+    scheme: Scheme,
+    inputs: Inputs,
+    records: Records,
+    names: list[str],
+    settings: Settings,
+    progress: Callable[[float], object],
+) -> Layer:
+    """records: one for each word. Those that are not alive are stored if labelled, but train nothing."""
+    taught = np.flatnonzero(np.isin(inputs.runs, inputs.runs[records.alive]))
+    some, known = (inputs, records) if len(taught) == len(inputs) else (inputs[taught], records[taught])
+    pieces = _cut_long_runs(some.runs)
+    held_out = _hold_out(pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+
+    def store(
+        encoder: Encoder, inputs: Inputs, records: Records, kept: np.ndarray, weights: np.ndarray
+    ) -> Layer:
+        stored = replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))[kept]
+        memory = Memory(stored, stored[:0], len(names), encoder.unit, clustered=encoder.learned)
+        return Layer(scheme, encoder, names, memory, weights)
+
+    def calibrate(encoder: Encoder) -> np.ndarray:
+        if not (known.alive & ~held_out).any():
+            return PRIOR
+        layer = store(encoder, some, known, known.alive & ~held_out, PRIOR)
+        return _calibrate(layer, some[held_out], known[held_out], settings)
+
+    calibration = PRIOR
+    if settings.learn_metric:
+        recipe = _recipe(scheme, settings, len(names), len(some))
+        weights = np.array([recipe.background if name == scheme.background else 1 for name in names])
+        labels = np.where(known.alive, known.labels, -1)
+        trainer = Trainer(replace(some, runs=pieces), labels, len(names), recipe, settings.seed, weights)
+        # The held-out sentences join for the last epochs, and make up for those that they missed.
+        early = 2 * recipe.epochs // 3 if held_out.any() else 0
+        everything, late = np.arange(pieces[-1] + 1), np.unique(pieces[held_out])
+        for epoch in range(recipe.epochs):
+            if epoch == early and early:
+                calibration = calibrate(Encoder(trainer.metric()))
+            sentences = (
+                np.setdiff1d(everything, late) if epoch < early else np.concatenate([everything, late, late])
+            )
+            rates = 1 - epoch / recipe.epochs, 1 - (epoch + 1) / recipe.epochs
+            trainer.epoch(
+                sentences if early else everything, rates, lambda share: progress(share / recipe.epochs)
+            )
+        encoder = Encoder(trainer.metric())
+        del trainer
+    else:
+        sample = raw_vectors(some[:: 1 + len(some) // 2000]).astype(np.float64)
+        encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
+        calibration = calibrate(encoder) if held_out.any() else PRIOR
+    return store(encoder, inputs, records, records.labels >= 0, calibration)
+
+
+def _recipe(scheme: Scheme, settings: Settings, n_labels: int, n_tokens: int) -> Recipe:
+    recipe = Recipe(**scheme.recipe)
+    epochs = min(
+        max(recipe.epochs, MIN_PASSED // n_tokens),
+        max(MAX_EPOCHS, recipe.epochs, min(MIN_TINY // n_tokens, 200)),
+    )
+    width = recipe.width if n_labels <= 100 else 2 * recipe.width
+    return replace(recipe, epochs=settings.epochs or epochs, width=settings.width or width)
+
+
+def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
+    """Number the runs from 0, in pieces where a text without boundaries would be too long to shuffle."""
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    ranks = np.arange(len(runs)) - np.repeat(starts, np.diff(starts, append=len(runs)))
+    return np.cumsum(ranks % LONG_RUN == 0, dtype=np.int32) - 1
+
+
+def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
+    """Up to a tenth of the words, in a few stretches: neighbouring sentences share names and topics."""
+    n, size = len(pieces), min(len(pieces) // 10, most)
+    if size < MIN_HELD_OUT:
+        return np.zeros(n, bool)
+    period = n // 8
+    chosen = (np.flatnonzero(np.diff(pieces, prepend=-1)) + period // 2) % period < size // 8
+    return chosen[pieces]
+
+
+def _calibrate(layer: Layer, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
+    starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
+    breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
+    breaks[starts[:-1]] = BREAK
+    search = layer.search(Question(inputs, starts, breaks), settings)
+    margins, right = layer.margins(search), search.decoded.labels == records.labels
+    weights = np.stack([regress(margins[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
+    if layer.scheme.background:
+        spans = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
+        spans = [slice(start, end) for start, end, _ in spans if records.alive[start:end].all()]
+        sureness = probabilities(weights, margins)[0]
+        weakest = [span.start + int(sureness[span].argmin()) for span in spans]
+        weights[1] = regress(margins[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
+    return weights

@@ -1,0 +1,153 @@
+"""A metric and a memory: all that it takes to decode one label sequence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..core.grammar import Grammar
+from ..core.memory import Memory
+from ..core.records import AT_START, AT_UNKNOWN, Records
+from ..core.search import Search
+from ..core.shortlist import BREAK, DISOBEDIENT, EMPTY, NO_BREAK, Constraints
+from ..core.stores import Rules
+from ..core.twins import NO_TWINS, TwinIndex
+from ..encoding.encoder import Encoder
+from ..encoding.inputs import Inputs
+from ..targets.base import FOREIGN, Answer, Preset, Scheme
+from .calibration import CAP, probabilities
+from .settings import Settings
+
+BEAM, SLACK = 0.5, 1.5
+BOUNDARY_COST = 0.1
+FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
+
+
+@dataclass
+class Question:
+    """Sequences to decode, laid end to end."""
+
+    inputs: Inputs
+    starts: np.ndarray
+    breaks: np.ndarray
+    presets: Mapping[int, Preset] = field(default_factory=dict)
+    lessons: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass
+class Layer:
+    scheme: Scheme
+    encoder: Encoder
+    names: list[str]  # A label is an index of this list, which only grows.
+    memory: Memory
+    calibration: np.ndarray
+
+    def changed(self) -> None:
+        """Call after any change to the names or the memory."""
+        for name in "grammar", "twins", "default_menu", "numbers":
+            vars(self).pop(name, None)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.names)}
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        moves = ((a, label, b) for label, name in enumerate(self.names) for a, b in self.scheme.moves(name))
+        return Grammar.create(moves, 0, self.scheme.final)
+
+    @cached_property
+    def twins(self) -> TwinIndex:
+        return TwinIndex(self.memory)
+
+    @cached_property
+    def default_menu(self) -> np.ndarray:
+        menu = np.where(self.memory.stores.sizes, 0, EMPTY)
+        if self.scheme.background:  # Where no span fits, say nothing rather than invent one.
+            menu[self.numbers[self.scheme.background]] /= 4
+        menu[self.numbers[FOREIGN]] = np.inf
+        return menu
+
+    @property
+    def living_names(self) -> list[str]:
+        return [self.names[label] for label in np.flatnonzero(self.memory.stores.sizes)]
+
+    def _constraints(self, question: Question) -> Constraints:
+        """Presets outrank lessons, and both give way where they would leave no legal path."""
+        breaks, choices = question.breaks.copy(), np.zeros(len(question.breaks), np.int32)
+        menus, made = [self.default_menu], {}
+        for word in {*question.presets, *question.lessons}:
+            preset, lesson = key = question.presets.get(word), question.lessons.get(word)
+            if key not in made:
+                menu, inside = self.default_menu.copy(), False
+                if lesson is not None:
+                    menu += DISOBEDIENT * (np.arange(len(menu)) != lesson)
+                if preset is not None:
+                    options = {preset} if isinstance(preset, str) else preset
+                    allowed = [self.numbers[name] for name in options if name in self.numbers]
+                    menu[self.numbers[FOREIGN]] = np.inf if allowed else 0
+                    menu += (
+                        1e3 * DISOBEDIENT * ~np.isin(np.arange(len(menu)), allowed or [self.numbers[FOREIGN]])
+                    )
+                    inside = isinstance(preset, str) and all(
+                        origin for origin, _ in self.scheme.moves(preset)
+                    )
+                made[key] = len(menus), inside
+                menus.append(menu)
+            choices[word], inside = made[key]
+            if inside:  # The user's own entity may cross a sentence boundary.
+                breaks[word] = NO_BREAK
+        breaks[question.starts[question.starts < len(breaks)]] = BREAK
+        return Constraints(question.starts, breaks, choices, np.array(menus))
+
+    def _rules(self, settings: Settings, cap: float | None) -> Rules:
+        scale, strict = self.encoder.scale, settings.unseen_cost is None
+        exact = settings.exact or strict or cap is not None or not self.memory.prunable
+        return Rules(
+            unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
+            # The published algorithm knows one sequence, so in strict mode a break is a last resort too.
+            boundary=(FORBIDDEN / 1000 if strict else BOUNDARY_COST * self.encoder.learned) * scale,
+            beam=EMPTY / 8 if exact else BEAM,
+            cap=(cap or CAP) * scale,
+            slack=1.0 if exact else SLACK,
+        )
+
+    def search(self, question: Question, settings: Settings, *, cap: float | None = None) -> Search:
+        """With a cap, the search is exact and measures every edge that lies within it."""
+        vectors, twins = self.encoder(question.inputs), NO_TWINS
+        if len(self.twins.records):
+            twins = self.twins.find(self.encoder.identities(question.inputs), vectors)
+        given, rules = self._constraints(question), self._rules(settings, cap)
+        return Search(
+            self.memory, self.grammar, vectors, given, rules, k=settings.k, twins=twins, thrifty=not cap
+        )
+
+    def margins(self, search: Search) -> np.ndarray:
+        return search.decoded.margins / np.array([self.encoder.scale, 1], np.float32)
+
+    def answer(self, search: Search) -> Answer:
+        return Answer(
+            self.names, search.decoded.labels, *probabilities(self.calibration, self.margins(search))
+        )
+
+
+def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
+    numbers = {None: -1, **{name: label for label, name in enumerate(names)}}
+    return np.fromiter(map(numbers.__getitem__, labels), np.int16, len(labels))
+
+
+def make_records(labels: np.ndarray, starts: np.ndarray, breaks: np.ndarray, ids: Sequence[int]) -> Records:
+    """A row for every word, labelled or not, with no vectors yet."""
+    n, lengths, opens = len(labels), np.diff(starts), breaks == BREAK
+    previous = np.where(opens, AT_START, np.where(np.roll(labels, 1) < 0, AT_UNKNOWN, np.roll(labels, 1)))
+    return Records(
+        vectors=np.empty((n, 0), np.int8),
+        labels=labels,
+        previous=previous.astype(np.int16),
+        ends=np.roll(opens, -1),
+        sequence=np.repeat(np.array(ids, np.int64), lengths),
+        position=(np.arange(n) - np.repeat(starts[:-1], lengths)).astype(np.int32),
+        identity=np.zeros(n, np.uint32),
+        alive=labels >= 0,
+    )

@@ -1,0 +1,83 @@
+"""A batch of Docs on its way through a model: read, search, write."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from spacy.attrs import IDX, LENGTH
+from spacy.tokens import Doc
+
+from ..encoding.tokens import Tokens
+from ..targets.base import Answer, Batch
+from .extensions import ROW, find_notes, leave_notes
+from .layer import Question
+from .model import Model, with_context
+from .settings import Settings
+
+CHUNK = 4096  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+
+
+def chunks(docs: Sequence[Doc], n_parts: int) -> Iterator[list[Doc]]:
+    """Runs of Docs, at least `n_parts` if there are enough. Empty Docs need nothing, and are left out."""
+    chunk, size = [], 0
+    most = CHUNK if n_parts == 1 else min(CHUNK, max(256, sum(map(len, docs)) // (4 * n_parts)))
+    for doc in filter(len, docs):
+        chunk.append(doc)
+        size += len(doc)
+        if size >= most:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+class Job:
+    """Only `solve` is slow, and it touches no Doc, so it can run in another thread."""
+
+    def __init__(
+        self, model: Model, settings: Settings, docs: Sequence[Doc], *, undo: str | None = None
+    ) -> None:
+        """undo: the name of a component whose earlier output on the one Doc is not to count as presets."""
+        self.model, self.settings, target = model, settings, model.target
+        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
+        free = np.full(len(tokens.columns), settings.overwrite)
+        if undo:
+            for i, (offset, length) in enumerate(tokens.columns[:, :2].tolist()):
+                notes = find_notes(docs[0], offset, offset + length)
+                free[i] |= any(name == undo and not rows["preset"].all() for name, rows, _ in notes)
+        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 2:] * ~free[:, None], free)
+        self.questions: list[Question] = []
+        self.answers = [
+            Answer(layer.names, np.empty(0, np.int32), *np.empty((2, 0))) for layer in model.layers
+        ]
+        if len(tokens):
+            inputs = model.features.of_tokens(tokens)
+            for stage, (layer, lessons) in enumerate(zip(model.layers, model.lessons(tokens), strict=True)):
+                presets = {} if settings.overwrite else target.presets(self.batch, layer.names, stage)
+                self.questions.append(Question(inputs, tokens.starts, tokens.breaks, presets, lessons))
+
+    def solve(self) -> "Job":
+        for stage, (layer, question) in enumerate(zip(self.model.layers, self.questions, strict=False)):
+            if stage:
+                earlier = [self.answers[0].names[label] for label in self.answers[0].labels.tolist()]
+                question.inputs = with_context(self.questions[0].inputs, layer.scheme, earlier)
+            self.answers[stage] = layer.answer(layer.search(question, self.settings))
+        return self
+
+    def write(self, name: str) -> None:
+        tokens = self.tokens
+        rows = np.zeros(len(tokens.columns), ROW)
+        offsets, lengths = tokens.columns[:, 0], tokens.columns[:, 1]
+        confidence = np.ones(len(rows), np.float32)
+        for answer in self.answers:
+            confidence[tokens.kept] *= answer.confidence
+        rows["offset"], rows["confidence"] = offsets, confidence
+        rows["preset"] = self.model.target.is_preset(self.batch)
+        if (spans := self.model.target.write(self.batch, self.answers)) is not None:
+            rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]
+            rows["span_label"][spans.firsts], rows["span_confidence"][spans.firsts] = (
+                spans.labels,
+                spans.confidence,
+            )
+        packed, bounds = rows.tobytes(), (tokens.doc_starts * ROW.itemsize).tolist()
+        for doc, start, end in zip(tokens.docs, bounds, bounds[1:], strict=False):
+            leave_notes(doc, name, packed[start:end])

@@ -1,0 +1,192 @@
+"""A vector of 16 floats for kernels, which LLVM maps to whatever instructions the processor has.
+
+Numba's own vectoriser gives up on short loops and on integer-to-float loads, which is most of our
+work. Numba does not notice edits to this file: delete the `__pycache__` folders after changing it.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT32 = ir.IntType(32)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("sknn_lanes")
+
+
+_lanes = _Lanes()
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def padded(n: int) -> int:
+    """The least multiple of LANES that holds n."""
+    return -(-n // LANES) * LANES
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A pointer to the LANES elements from `args[0][args[1], args[2]]` on."""
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer())
+
+
+def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    single = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, None), single, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
+
+
+def _is_matrix(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.ndim == 2 and kind.layout == "C"
+
+
+@intrinsic
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column:column + LANES]` as floats, from float32 or signed integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, args), align=1)
+        return value if matrix.dtype == types.float32 else builder.sitofp(value, _FLOATS)
+
+    return (_lanes(matrix, row, column), build) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _address(context, builder, signature, args)
+        exact = matrix.dtype == types.float32
+        stored = ir.VectorType(context.get_data_type(matrix.dtype), LANES)
+        builder.store(args[3] if exact else builder.fptosi(args[3], stored), pointer, align=1)
+
+    return (types.void(matrix, row, column, _lanes), build) if _is_matrix(matrix) else None
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start fetching the cache line of `matrix[row, column]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
+
+    return types.void(matrix, row, column), build
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+    return _lanes(value), lambda context, builder, _, args: _splat(context, builder, args[0], value)
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return types.float32(_lanes, index), lambda _c, builder, _s, args: builder.extract_element(*args)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *args)
+
+    return _lanes(_lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def where_positive(_: Any, condition: Any, value: Any) -> Any:
+    """`value` in the lanes where `condition` is above zero, and zero in the others."""
+
+    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        zero = ir.Constant(_FLOATS, None)
+        return builder.select(builder.fcmp_ordered(">", args[0], zero), args[1], zero)
+
+    return _lanes(_lanes, _lanes), build
+
+
+@intrinsic
+def below(_: Any, vector: Any, limit: Any) -> Any:
+    """A mask with bit i set where lane i is less than `limit`."""
+
+    def build(context: Any, builder: Any, _s: Any, args: Any) -> Any:
+        less = builder.fcmp_ordered("<", args[0], _splat(context, builder, args[1], limit))
+        return builder.zext(builder.bitcast(less, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_lanes, limit), build
+
+
+@intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        return _lanes(_lanes, _lanes), lambda _c, builder, _s, args: emit(builder, *args)
+
+    return operation
+
+
+def _unary(name: str) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any) -> Any:
+        return _lanes(_lanes), lambda _c, builder, _s, args: _call(builder, name, _FLOATS, *args)
+
+    return operation
+
+
+def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """Folds the lanes by halves: a fixed order, so the result is the same on every processor."""
+
+    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        value = args[0]
+        for half in (8, 4, 2, 1):
+            order = ir.Constant(ir.VectorType(_INT32, LANES), [i ^ half for i in range(LANES)])
+            value = emit(builder, value, builder.shuffle_vector(value, value, order))
+        return builder.extract_element(value, _INT32(0))
+
+    @intrinsic
+    def operation(_: Any, vector: Any) -> Any:
+        return types.float32(_lanes), build
+
+    return operation
+
+
+def _choose(comparison: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+def _define(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    operation = _binary(emit)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == _lanes else None)
+
+
+maximum, minimum = _binary(_choose(">")), _binary(_choose("<"))
+total, least = _reduction(ir.IRBuilder.fadd), _reduction(_choose("<"))
+root, rounded = _unary(f"llvm.sqrt.v{LANES}f32"), _unary(f"llvm.rint.v{LANES}f32")
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)

@@ -1,0 +1,1 @@
+"""Annotation to label sequences and back, one module a target."""

@@ -1,0 +1,117 @@
+"""What a target does. Label sequences run over words: the tokens that are not whitespace."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from spacy.tokens import Doc
+
+from .alignment import Alignment
+
+FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
+
+Labels = list[str | None]
+Preset = str | frozenset[str]  # The label of a word, or those that it may have.
+
+
+class Batch(NamedTuple):
+    """Docs laid end to end."""
+
+    docs: Sequence[Doc]
+    doc_starts: np.ndarray  # (doc + 1,) counted in tokens
+    words: np.ndarray  # (word,) each one's place among the tokens
+    columns: np.ndarray  # (token, attribute): the target's `attributes`, 0 where `free`
+    free: np.ndarray  # (token,) bool: whatever annotation it has may be overwritten
+
+
+def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]:
+    bounds = batch.doc_starts.tolist()
+    return ((doc, values[start:end]) for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False))
+
+
+def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
+    """Ids for the names, added to each Doc's own vocabulary: it may be new to us, or have been swept."""
+    for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():
+        ids = list(map(vocab.strings.add, names))
+    return np.array(ids, np.uint64)
+
+
+class Answer(NamedTuple):
+    """One decoded label sequence."""
+
+    names: Sequence[str]
+    labels: np.ndarray  # (word,) indices of `names`
+    confidence: np.ndarray  # (word,)
+    span_confidence: np.ndarray  # (word,): a span's is the least among its words
+
+
+class Written(NamedTuple):
+    """The spans that a target wrote."""
+
+    firsts: np.ndarray  # counted in the batch's tokens
+    lasts: np.ndarray
+    labels: np.ndarray  # string ids
+    confidence: np.ndarray
+
+
+class Scheme:
+    """A kind of label sequence. This one is plain tags, which may follow each other freely."""
+
+    name = "labels"
+    final: Hashable = 0  # The state in which a sentence may end. It starts in 0.
+    blank = ""  # The label of whitespace.
+    background: str | None = None  # The label of words outside every span, if the labels mark spans.
+    recipe: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
+
+    def __init__(self, blank: str = "") -> None:
+        self.blank = blank
+
+    def complete(self, labels: Iterable[str]) -> set[str]:
+        """These labels, and any others without which some sentence would have no legal path."""
+        return {FOREIGN, *labels}
+
+    def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
+        """The pairs of states that the label may lead from and to."""
+        return [(0, 0)]
+
+    def public(self, labels: Iterable[str]) -> set[str]:
+        """What users call these labels."""
+        return set(labels)
+
+    def units(self, labels: Sequence[str | None]) -> Iterable[tuple[int, int, str]]:
+        """The (start, end, public label) of what the sequence says: single words, or whole spans."""
+        return ((i, i + 1, label) for i, label in enumerate(labels) if label)
+
+    def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
+        """For a target's second sequence, what the first tells it: (word, n) hashes, and offsets of words."""
+        raise NotImplementedError
+
+
+class Target:
+    annotation: str  # What training Docs must have, in words for an error message.
+    attributes: Sequence[int]  # Those in which presets are found.
+    schemes: Sequence[Scheme]
+    scorer_options: dict[str, Any] = {}  # noqa: RUF012
+    gold_tokens = False  # Whether to learn from an Example's reference tokens and not its predicted ones.
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        """A label sequence for each scheme, with None where nothing is known.
+
+        Counts in `skipped`, by reason, any tokens of annotation that the labels cannot express.
+        """
+        raise NotImplementedError
+
+    def is_preset(self, batch: Batch) -> np.ndarray:
+        """(token,) whether it has annotation that must stay."""
+        return batch.columns.any(axis=1)
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        """What the annotation already on the Docs demands of one scheme's labels, by word."""
+        raise NotImplementedError
+
+    def write(self, batch: Batch, answers: Sequence[Answer]) -> Written | None:
+        raise NotImplementedError
+
+    def prepare(self, docs: Sequence[Doc]) -> None:
+        """Write whatever even an empty Doc should have."""

@@ -1,0 +1,104 @@
+"""Spans as labels: Begin, Inside and Last of a longer span, Unit for one word, and Outside."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+import numpy as np
+from spacy.strings import get_string_id
+
+from .alignment import Alignment
+from .base import FOREIGN, Answer, Batch, Labels, Preset, Scheme, Written, string_ids
+
+Extent = tuple[int, int, str]  # (start, end, type)
+
+
+def encode(length: int, kind: str) -> list[str]:
+    return [f"U-{kind}"] if length == 1 else [f"B-{kind}", *[f"I-{kind}"] * (length - 2), f"L-{kind}"]
+
+
+class Bilou(Scheme):
+    """The state is the type of the open span, or 0."""
+
+    background = "O"
+
+    def __init__(self) -> None:
+        super().__init__(blank="O")
+
+    def complete(self, labels: Iterable[str]) -> set[str]:
+        return {FOREIGN, "O", *(f"{place}-{kind}" for kind in self.public(labels) for place in "BILU")}
+
+    def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
+        return [(label[2:] if label[:1] in ("I", "L") else 0, label[2:] if label[:1] in ("B", "I") else 0)]
+
+    def public(self, labels: Iterable[str]) -> set[str]:
+        return {label[2:] for label in labels if label[2:]}
+
+    def units(self, labels: Sequence[str | None]) -> Iterator[Extent]:
+        start = 0
+        for i, label in enumerate(labels):
+            if label and label[0] in "BU":
+                start = i
+            if label and label[0] in "LU":
+                yield start, i + 1, label[2:]
+
+
+def read_spans(
+    spans: Iterable[Extent], outside: Sequence[bool], blank: Sequence[bool], alignment: Alignment
+) -> Labels:
+    """Labels for the words, from gold spans that do not overlap. `outside` and `blank` are by gold token.
+
+    A span is trimmed of whitespace, and unknown if it starts or ends inside a word.
+    """
+    labels: Labels
+    if alignment.covers is None:
+        labels = ["O" if outside[token] else None for token in alignment.opens]
+    else:
+        labels = ["O" if all(outside[i] or blank[i] for i in tokens) else None for tokens in alignment.covers]
+    spans = list(spans)
+    if spans:
+        opens, closes = (
+            {token: i for i, token in enumerate(side)} for side in (alignment.opens, alignment.closes)
+        )
+        for start, end, kind in spans:
+            tokens = [i for i in range(start, end) if not blank[i]]
+            if tokens and tokens[0] in opens and tokens[-1] in closes:
+                first, last = opens[tokens[0]], closes[tokens[-1]]
+                labels[first : last + 1] = encode(last + 1 - first, kind)
+    return labels
+
+
+def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) -> dict[int, Preset]:
+    """For spans counted in the batch's tokens. One without a type keeps its words outside."""
+    presets: dict[int, Preset] = {}
+    for start, end, kind in spans:
+        first, last = batch.words.searchsorted([start, end]).tolist()
+        labels = encode(last - first, kind) if kind else ["O"] * (last - first)
+        presets.update(zip(range(first, last), labels, strict=False))
+        if first == last and 0 < first < len(batch.words):
+            # The span is all whitespace. No other may enclose it, which the word after it can ensure.
+            presets.setdefault(first, frozenset(name for name in names if name[:1] in ("O", "B", "U")))
+    return presets
+
+
+def find_spans(batch: Batch, answer: Answer) -> Written:
+    opens = np.array([name[:1] in ("B", "U") for name in answer.names])
+    closes = np.array([name[:1] in ("L", "U") for name in answer.names])
+    firsts, lasts = np.flatnonzero(opens[answer.labels]), np.flatnonzero(closes[answer.labels])
+    kinds = string_ids(batch, [name[2:] for name in answer.names])[answer.labels[firsts]]
+    # Any path that changes a span changes one of its words, so its margin is its weakest word's.
+    bounds = np.stack([firsts, lasts + 1], axis=1).ravel()
+    confidence = np.minimum.reduceat(np.append(answer.span_confidence, 1), bounds)[::2]
+    return Written(batch.words[firsts], batch.words[lasts], kinds, confidence)
+
+
+def with_presets(written: Written, spans: Sequence[Extent]) -> Written:
+    """Put the preset spans, as they were given, in the place of the search's copies of them."""
+    if not spans:
+        return written
+    starts, ends = np.array([span[:2] for span in spans]).T
+    before = starts.searchsorted(written.firsts, "right") - 1
+    new = (before < 0) | (written.firsts >= ends[before])
+    labels = np.array([get_string_id(kind) for _, _, kind in spans], np.uint64)
+    given = starts, ends - 1, labels, np.ones(len(spans))
+    return Written(
+        *(np.concatenate([ours[new], theirs]) for ours, theirs in zip(written, given, strict=True))
+    )

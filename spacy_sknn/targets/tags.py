@@ -1,0 +1,56 @@
+"""One tag a token: `token.tag_` and `token.pos_`."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from spacy.attrs import POS, TAG
+from spacy.parts_of_speech import IDS as UD_TAGS
+from spacy.tokens import Doc
+
+from .alignment import Alignment
+from .base import Answer, Batch, Labels, Preset, Scheme, Target, by_doc, string_ids
+
+
+class Tags(Target):
+    annotation = "tags (token.tag_)"
+    attributes = (TAG,)
+    schemes = (Scheme(blank="_SP"),)
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        strings = gold.vocab.strings
+        return [
+            alignment.project([strings[tag] or None for tag in gold.to_array(self.attributes[0]).tolist()])
+        ]
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        words = np.flatnonzero(batch.columns[batch.words, 0])
+        docs = batch.doc_starts.searchsorted(batch.words[words], "right") - 1
+        rows = zip(words.tolist(), docs.tolist(), batch.columns[batch.words[words], 0].tolist(), strict=True)
+        return {word: batch.docs[doc].vocab.strings[tag] for word, doc, tag in rows}
+
+    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
+        ids = string_ids(batch, [*answers[0].names, self.schemes[0].blank])
+        tags = np.full(len(batch.columns), ids[-1])
+        tags[batch.words] = ids[answers[0].labels]
+        np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
+        for doc, values in by_doc(batch, tags):
+            doc.from_array(self.attributes, values)
+
+
+class Pos(Tags):
+    annotation = "parts of speech (token.pos_)"
+    attributes = (POS,)
+    schemes = (Scheme(blank="SPACE"),)
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        """A column file has one label a word, which lands in `tag_`, so that serves where `pos_` is unset."""
+        [labels] = super().read(gold, alignment, skipped)
+        if not any(labels):
+            [labels] = Tags().read(gold, alignment, skipped)
+        if others := sorted({label for label in labels if label and label not in UD_TAGS}):
+            raise ValueError(
+                f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "
+                f"{', '.join(map(repr, others[:5]))} in their place. Use sknn_tagger for any other tag set."
+            )
+        return [labels]
