@@ -1,0 +1,111 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+from helpers import blank, output, sample, trained
+
+from spacy_sknn.pipeline.container import pack, unpack
+
+
+@pytest.fixture(scope="module")
+def saved():
+    return trained("sknn_ner")[1].to_bytes()
+
+
+@pytest.mark.parametrize("keep_text", [False, True])
+def test_text_is_saved_only_when_asked(keep_text):
+    nlp, pipe = trained("sknn_ner", keep_text=keep_text)
+    assert ("Brightwater" in json.dumps(unpack(pipe.to_bytes()), default=len)) == keep_text
+    doc = nlp("Wales")
+    loaded = blank("sknn_ner")[1].from_bytes(pipe.to_bytes())
+    assert (loaded.explain(doc)[0].neighbours[0].words is not None) == keep_text
+    assert pickle.loads(pickle.dumps(pipe)).explain(doc)[0].neighbours[0].words
+
+
+def test_attach_gives_the_text_back(saved):
+    nlp, pipe = blank("sknn_ner")
+    pipe.from_bytes(saved)
+    for action in pipe.refit, pipe.audit:
+        with pytest.raises(ValueError, match=r"300 of 300 are missing.*keep_text.*attach"):
+            action()
+    with pytest.raises(ValueError, match="none of these 60 sentences"):
+        pipe.attach(sample("sknn_ner", nlp.vocab, "dev"))
+    docs = sample("sknn_ner", nlp.vocab)
+    assert pipe.attach(docs[100:]) == 100
+    assert pipe.attach(reversed(docs)) == 0
+    pipe.refit()
+    assert pipe.to_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "truncated"),
+        (lambda data: data[: len(data) // 2], "truncated or altered"),
+        (lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "truncated or altered"),
+        (lambda data: data[:4] + b"\x63" + data[5:], "format version 99.*upgrade"),
+        (lambda data: pickle.dumps(list(range(99))), "not a spacy-sknn model"),
+    ],
+)
+def test_a_damaged_file_is_refused_and_the_earlier_model_stays(saved, damage, message):
+    nlp, pipe = trained("sknn_ner")
+    before = output(nlp)
+    with pytest.raises(ValueError, match=rf"\[sknn_ner\] cannot load .*{message}"):
+        pipe.from_bytes(damage(saved))
+    assert output(nlp) == before
+
+
+def arrays_in(value):
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if isinstance(item, np.ndarray):
+            yield value, key
+        elif isinstance(item, dict | list):
+            yield from arrays_in(item)
+
+
+def test_a_right_checksum_does_not_get_wrong_arrays_past_the_checks(saved):
+    data, (_, pipe) = unpack(saved), blank("sknn_ner")
+    shelf = data["layers"][0]["shelves"][0]
+    changes = [(holder, key, holder[key][1:]) for holder, key in arrays_in(data) if len(holder[key])]
+    changes += [(shelf, key, shelf[key] + 99) for key in ("labels", "previous", "sequence")]
+    changes += [
+        (shelf, "vectors", shelf["vectors"][:, 1:]),
+        (shelf, "labels", shelf["labels"].astype(np.int64)),
+    ]
+    assert len(changes) > 20
+    for holder, key, wrong in changes:
+        right, holder[key] = holder[key], wrong
+        with pytest.raises(ValueError, match="cannot load"):
+            pipe.from_bytes(pack(data))
+        holder[key] = right
+
+
+def test_a_model_is_not_loaded_into_the_wrong_component(saved):
+    with pytest.raises(ValueError, match="its own factory"):
+        blank("sknn_tagger")[1].from_bytes(saved)
+    with pytest.raises(ValueError, match="its own settings"):
+        blank("sknn_ner", learn_metric=False)[1].from_bytes(saved)
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, tmp_path, monkeypatch):
+    nlp, pipe = trained("sknn_ner")
+    pipe.to_disk(tmp_path)
+    pipe.learn(sample("sknn_ner", nlp.vocab, "dev"))
+
+    def fill_disk(path, data):
+        path.write_text("half")
+        raise OSError("disk full")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_disk)
+    with pytest.raises(OSError, match="disk full"):
+        pipe.to_disk(tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [saved]
+
+
+def test_overrides_at_loading_hold(tmp_path):
+    trained("sknn_pos")[0].to_disk(tmp_path)
+    nlp = spacy.load(tmp_path, config={"components.sknn_pos.k": 2})
+    assert len(nlp.get_pipe("sknn_pos").explain(nlp("The"))[0].neighbours) == 2
