@@ -8,13 +8,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba.extending
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
+
+# Kernels call an intrinsic without its first argument, which its type hints do not know.
+intrinsic: Callable[[Callable], Any] = numba.extending.intrinsic
 
 
 class _Lanes(types.Type):

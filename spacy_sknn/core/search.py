@@ -119,7 +119,7 @@ class Search:
         margin, _, node = min(
             (margin if margin < self.rules.cap else np.inf, *rest) for margin, *rest in options
         )
-        return node, max(float(margin), 0.0)
+        return int(node), max(float(margin), 0.0)
 
     def evidence(self, t: int, node: int) -> Evidence:
         """The stored elements behind the last edge of the cheapest path to a node of element t."""

@@ -56,7 +56,7 @@ class Encoder:
         return vectors
 
     def identities(self, inputs: Inputs) -> np.ndarray:
-        """(token,) uint32: a hash of each word that the metric has seen too seldom to know, and otherwise 0."""
+        """(token,) uint32: a hash of each word that the metric has seldom seen, and otherwise 0."""
         if self.metric is None or not len(inputs.atoms):
             return np.zeros(len(inputs), np.uint32)
         return self.metric.rare_words(inputs.atoms)[inputs.words]

@@ -20,7 +20,7 @@ def to_key(state: np.uint64) -> np.uint32:
 
 
 @kernel
-def _slot(table: np.ndarray, key: np.uint32) -> int:
+def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
     slot = np.int64(key >> 1) & (len(table) - 1)
     while table[slot, 0] != key and table[slot, 0] != 0:
         slot = (slot + 1) & (len(table) - 1)

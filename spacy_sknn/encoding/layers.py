@@ -11,7 +11,7 @@ from ..simd import LANES, load, maximum, multiply_add, prefetch, splat, store
 
 @kernel
 def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[t, i]` with the row at `offsets[t, i]` from t, or the zero row. One row of offsets serves all."""
+    """Fill `out[t, i]` with the row at `offsets[t, i]` from t, or the zero row. One row may serve all."""
     n = len(runs)
     for t in range(n):
         for i in range(offsets.shape[1]):

@@ -102,7 +102,7 @@ class Trainer:
     def epoch(
         self, sentences: np.ndarray, rates: tuple[float, float], progress: Callable[[float], object]
     ) -> None:
-        """Pass over these sentences, with a learning rate that falls from one share of its peak to another."""
+        """Pass over these sentences, as the learning rate falls from one share of its peak to another."""
         order = self.rng.permutation(sentences)
         lengths = np.diff(self.starts)[order]
         ends = np.cumsum(lengths)

@@ -18,7 +18,7 @@ def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     keys, counts = keys[starts], np.diff(starts, append=len(keys))
     kept = keys != 0
     if len(keys) > FEW_FEATURES:
-        whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else []
+        whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
         kept &= (counts > 1) | np.isin(keys, whole_words)
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
     return keys[order], counts[order]

@@ -20,7 +20,7 @@ N_FOLDS = 3
 def cross_search(
     model: Model, gold: Gold, settings: Settings, place: Place, progress: Progress, *, sentences: bool
 ) -> Iterator[tuple[np.ndarray, int, Layer, Search]]:
-    """For each fold and scheme: the fold's words, the scheme's number, a layer fitted without them, its search.
+    """For each fold and scheme: its words, the scheme's number, a layer fitted without them, its search.
 
     sentences: whether the search is told the sentence boundaries that the examples have.
     """
@@ -94,7 +94,7 @@ def _doubts(layer: Layer, search: Search, given: Labels) -> np.ndarray:
 
 
 def _disagreements(scheme: Scheme, given: Labels, found: list[str]) -> Iterator[tuple[int, int, str, str]]:
-    """(start, end, label, suggestion) for each given unit that was not found, and each found in the background."""
+    """(start, end, label, suggestion) for each given unit not found, and each found in the background."""
     ours, theirs = list(scheme.units(found)), list(scheme.units(given))
     agreed = set(ours) & set(theirs)
     suggested = {word: label for start, end, label in ours for word in range(start, end)}

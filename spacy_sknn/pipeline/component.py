@@ -153,8 +153,8 @@ class SkNN(Pipe):
         self.skipped = gold.skipped
         if notable:
             reasons = "; ".join(f"{n:,} {reason}" for reason, n in notable.most_common())
-            message = f"[{self.name}] skipped {notable.total():,} of {len(gold.tokens):,} training tokens: {reasons}."
-            warnings.warn(message, stacklevel=3)
+            share = f"{notable.total():,} of {len(gold.tokens):,}"
+            warnings.warn(f"[{self.name}] skipped {share} training tokens: {reasons}.", stacklevel=3)
 
     def initialize(
         self,
@@ -196,7 +196,8 @@ class SkNN(Pipe):
                 return []
             if not any(gold.labels[0]):
                 raise ValueError(
-                    f"there is nothing to learn: these examples have no {self.target.annotation}. Annotate them."
+                    f"there is nothing to learn: these examples have no {self.target.annotation}. "
+                    "Annotate them."
                 )
             if self._model.layers:
                 self._ready([])
@@ -283,7 +284,7 @@ class SkNN(Pipe):
             return explaining.n_best(self._job(doc), self._stage(sequence, 0), n)
 
     def audit(self) -> list[Suspect]:
-        """The training labels that a model fitted without their sentence disagrees with, likeliest errors first."""
+        """The training labels that a model fitted without their sentence disputes, likeliest first."""
         with self._blame(), self._progress("auditing") as progress:
             return audit(self._ready(), self.settings, self._place, progress)
 
@@ -328,9 +329,12 @@ class SkNN(Pipe):
             )
         return self.from_bytes(file.read_bytes())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_model": saving.save(self._model, keep_text=True)}
+    def __reduce__(self) -> tuple:
+        """The `__reduce__` that Cython gives `Pipe` would not call `__getstate__`."""
+        state = {**vars(self), "name": self.name, "_model": saving.save(self._model, keep_text=True)}
+        return Pipe.__new__, (type(self),), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        for name, value in state.items():
+            setattr(self, name, value)
         self._model = saving.load(state["_model"], self.target, self.settings)

@@ -7,6 +7,7 @@ spaCy moves along in `Doc.from_docs` and `Span.as_doc`.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc, Span, Token
@@ -25,20 +26,20 @@ ROW = np.dtype(
 
 
 def leave_notes(doc: Doc, name: str, rows: bytes) -> None:
-    data = doc.user_data
+    data: dict[Any, Any] = doc.user_data
     data[KEY] = {**data[KEY], name: rows} if KEY in data else {name: rows}
 
 
 def find_notes(doc: Doc, start: int, end: int) -> Iterator[tuple[str, np.ndarray, int]]:
-    """Each component's name, its rows for the characters from start to end, and the offset they count from."""
-    data = doc.user_data
+    """Each component's name, its rows for the characters from start to end, and their base offset."""
+    data: dict[Any, Any] = doc.user_data
     whole = KEY in data and any(
         start <= np.frombuffer(rows, ROW)["offset"][-1] for rows in data[KEY].values()
     )
     keys = [KEY] if whole else [key for key in data if isinstance(key, tuple) and key[:2] == KEY[:2]]
-    key = max((key for key in keys if key[2] <= start), key=lambda key: key[2], default=None)
+    key: Any = max((key for key in keys if key[2] <= start), key=lambda key: key[2], default=None)
     for name, packed in data[key].items() if key else ():
-        rows, shift = np.frombuffer(packed, ROW), key[2]  # type: ignore[index]
+        rows, shift = np.frombuffer(packed, ROW), key[2]
         offsets = rows["offset"]
         yield name, rows[bisect_right(offsets, start - shift) - 1 : bisect_left(offsets, end - shift)], shift
 

@@ -89,3 +89,36 @@ make_ner = _register(
     "spacy.ner_scorer.v1",
     {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
+make_morphologizer = _register(
+    "sknn_morphologizer",
+    "morphology.Morphology",
+    ["token.morph", "token.pos"],
+    "spacy.morphologizer_scorer.v1",
+    {"pos_acc": 0.5, "morph_acc": 0.5, "morph_per_feat": None},
+    overwrite=True,
+)
+make_spans = _register(
+    "sknn_spans",
+    "spans.Spans",
+    ["doc.spans"],
+    "spacy.spancat_scorer.v1",
+    {"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+    spans_key="sc",
+    overwrite=True,
+)
+make_parser = _register(
+    "sknn_parser",
+    "trees.Trees",
+    ["token.dep", "token.head", "token.is_sent_start", "doc.sents"],
+    "spacy.parser_scorer.v1",
+    {
+        "dep_uas": 0.5,
+        "dep_las": 0.5,
+        "dep_las_per_type": None,
+        "sents_p": None,
+        "sents_r": None,
+        "sents_f": 0.0,
+    },
+    overwrite=True,
+    features=["lexical", "predictions"],
+)

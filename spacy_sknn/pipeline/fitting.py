@@ -114,8 +114,8 @@ def _calibrate(layer: Layer, inputs: Inputs, records: Records, settings: Setting
     margins, right = layer.margins(search), search.decoded.labels == records.labels
     weights = np.stack([regress(margins[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
     if layer.scheme.background:
-        spans = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
-        spans = [slice(start, end) for start, end, _ in spans if records.alive[start:end].all()]
+        found = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
+        spans = [slice(start, end) for start, end, _ in found if records.alive[start:end].all()]
         sureness = probabilities(weights, margins)[0]
         weakest = [span.start + int(sureness[span].argmin()) for span in spans]
         weights[1] = regress(margins[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from sys import intern
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ORTH, SENT_START, SPACY
@@ -57,7 +58,8 @@ class Gold:
 
 def text_of(doc: Doc) -> Text:
     table = doc.to_array([ORTH, SPACY, SENT_START])
-    words = tuple(map(intern, map(doc.vocab.strings.__getitem__, table[:, 0].tolist())))
+    strings: Any = doc.vocab.strings
+    words = tuple(map(intern, map(strings.__getitem__, table[:, 0].tolist())))
     flags = table.astype(np.int8)
     return Text(words, flags[:, 1].tobytes(), flags[:, 2].tobytes())
 

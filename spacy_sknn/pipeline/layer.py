@@ -133,7 +133,8 @@ class Layer:
 
 
 def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
-    numbers = {None: -1, **{name: label for label, name in enumerate(names)}}
+    numbers: dict[str | None, int] = {name: label for label, name in enumerate(names)}
+    numbers[None] = -1
     return np.fromiter(map(numbers.__getitem__, labels), np.int16, len(labels))
 
 

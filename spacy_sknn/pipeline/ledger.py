@@ -63,8 +63,8 @@ class Ledger:
         texts = [entry.text for entry in self.entries.values() if entry.text]
         if missing := len(self.entries) - len(texts):
             raise ValueError(
-                f"{purpose} needs the training sentences, and {missing:,} of {len(self.entries):,} are missing "
-                "because the pipeline was saved with keep_text = false. Give them back with attach(docs), "
-                "or train with keep_text = true."
+                f"{purpose} needs the training sentences, and {missing:,} of {len(self.entries):,} are "
+                "missing because the pipeline was saved with keep_text = false. Give them back with "
+                "attach(docs), or train with keep_text = true."
             )
         return texts

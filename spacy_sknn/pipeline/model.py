@@ -44,8 +44,8 @@ def fit_layers(
             records.alive[~shown] = False
         if not records.alive.any():
             raise ValueError(
-                f"there is nothing to learn: none of the {len(gold.texts):,} examples has {target.annotation}. "
-                "Check the corpus, and that this is the component for its annotation."
+                f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
+                f"{target.annotation}. Check the corpus, and that this is the component for its annotation."
             )
         own = with_context(inputs, scheme, gold.labels[0]) if stage else inputs
         layers.append(
@@ -127,7 +127,7 @@ class Model:
 
     def lessons(self, tokens: Tokens) -> list[dict[int, int]]:
         """For each layer, the taught label of each word of a Doc or sentence that matches a lesson."""
-        ledger, matches = self.ledger, set()
+        ledger, matches = self.ledger, set[tuple[int, int]]()
         if ledger.taught:
             sentences = np.append(np.flatnonzero(tokens.breaks == 1), len(tokens))
             for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):

@@ -102,9 +102,9 @@ def load(packed: bytes, target: Target, settings: Settings) -> Model:
     if layers:
         saved, given = (specs, layers[0].encoder.learned), (features.specs, settings.learn_metric)
         if saved != given:
-            message = "features = {} and learn_metric = {}"
+            ours, theirs = ("features = {} and learn_metric = {}".format(*pair) for pair in (given, saved))
             raise ValueError(
-                f"the saved model has {message.format(*saved)}, but the settings are {message.format(*given)}. "
+                f"the saved model has {theirs}, but the settings are {ours}. "
                 "Load it with its own settings; other ones need a new fit."
             )
         for source, state in zip(features.sources, states, strict=True):

@@ -30,6 +30,12 @@ def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]
     return ((doc, values[start:end]) for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False))
 
 
+def write_columns(batch: Batch, attributes: Sequence[int], columns: np.ndarray) -> None:
+    wanted: Any = list(attributes)
+    for doc, values in by_doc(batch, columns):
+        doc.from_array(wanted, values)  # type: ignore[arg-type]
+
+
 def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
     """Ids for the names, added to each Doc's own vocabulary: it may be new to us, or have been swept."""
     for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():
@@ -104,7 +110,7 @@ class Target:
 
     def is_preset(self, batch: Batch) -> np.ndarray:
         """(token,) whether it has annotation that must stay."""
-        return batch.columns.any(axis=1)
+        return np.asarray(batch.columns.any(axis=1))
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         """What the annotation already on the Docs demands of one scheme's labels, by word."""

@@ -8,7 +8,7 @@ from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IS_SPACE
 from spacy.tokens import Doc
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Target, Written, by_doc
+from .base import Answer, Batch, Labels, Preset, Target, Written, by_doc, write_columns
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 
 INSIDE, OUTSIDE, BEGIN = 1, 2, 3
@@ -46,7 +46,7 @@ class Entities(Target):
         return [
             span
             for (doc, columns), offset in docs
-            for span in entity_extents(doc, *columns.T.tolist(), offset)
+            for span in entity_extents(doc, columns[:, 0].tolist(), columns[:, 1].tolist(), offset)
         ]
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
@@ -62,16 +62,14 @@ class Entities(Target):
         columns[:, 1] = steps.cumsum()[:-1]
         columns[:, 0] = np.where(columns[:, 1], INSIDE, OUTSIDE)
         columns[spans.firsts, 0] = BEGIN
-        for doc, values in by_doc(batch, columns):
-            doc.from_array(self.attributes, values)
+        write_columns(batch, self.attributes, columns)
         if batch.free.any():
-            for doc, stale in by_doc(batch, batch.free):
-                _unlink(doc, stale)
+            _unlink(batch)
         return spans
 
 
-def _unlink(doc: Doc, stale: np.ndarray) -> None:
+def _unlink(batch: Batch) -> None:
     """Clear the ids of entities that have been overwritten, or the new ones would inherit them."""
-    links = doc.to_array([ENT_KB_ID, ENT_ID])
-    links[stale] = 0
-    doc.from_array([ENT_KB_ID, ENT_ID], links)
+    links = np.concatenate([doc.to_array([ENT_KB_ID, ENT_ID]) for doc in batch.docs])
+    links[batch.free] = 0
+    write_columns(batch, [ENT_KB_ID, ENT_ID], links)

@@ -9,7 +9,7 @@ from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Scheme, Target, by_doc, string_ids
+from .base import Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
 
 
 class Tags(Target):
@@ -34,8 +34,7 @@ class Tags(Target):
         tags = np.full(len(batch.columns), ids[-1])
         tags[batch.words] = ids[answers[0].labels]
         np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
-        for doc, values in by_doc(batch, tags):
-            doc.from_array(self.attributes, values)
+        write_columns(batch, self.attributes, tags)
 
 
 class Pos(Tags):

@@ -62,7 +62,7 @@ def test_several_processes(method, monkeypatch):
     nlp, pipe = trained("sknn_ner", n_threads=2)
     pipe.learn(sample("sknn_ner", nlp.vocab, "dev")[:5])
     texts = [doc.text for doc in sample("sknn_ner", nlp.vocab, "dev")]
-    expected = output(nlp)
+    expected = [annotation(doc) for doc in nlp.pipe(texts)]
     assert [annotation(doc) for doc in nlp.pipe(texts, n_process=2, batch_size=20)] == expected
 
 
