@@ -28,6 +28,25 @@ class Graph:
     nodes: tuple[Hashable, ...]
     edges: Mapping[tuple[Hashable, Hashable], int]
 
+    def to_dot(self) -> str:
+        from ..views import graph_dot
+
+        return graph_dot(self)
+
+    def to_svg(self) -> str:
+        from ..views import graph_svg
+
+        return graph_svg(self)
+
+    def to_html(self) -> str:
+        """A self-contained page."""
+        from ..views import graph_page
+
+        return graph_page(self)
+
+    def _repr_html_(self) -> str:
+        return f'<div style="overflow-x: auto">{self.to_svg()}</div>'
+
 
 @dataclass(frozen=True)
 class Path:

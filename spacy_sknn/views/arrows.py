@@ -1,0 +1,79 @@
+"""A small graph drawn as boxes on a ring, joined by arrows. Points are complex numbers."""
+
+import cmath
+import math
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from ..core.graph import Graph, Terminal
+from .matrix import LETTER
+from .render import render
+from .text import cells, clip, plain
+
+MAX_NAME = 40  # cells
+HALF_HEIGHT, HEAD, STEPS = 13, 10, 60
+
+
+class Box(NamedTuple):
+    centre: complex
+    half_width: float
+    name: str
+    terminal: bool
+
+    def holds(self, point: complex) -> bool:
+        offset = point - self.centre
+        return abs(offset.real) < self.half_width + 3 and abs(offset.imag) < HALF_HEIGHT + 3
+
+
+def _curve(a: Box, b: Box) -> list[complex]:
+    """The points between two boxes. Arrows bend to their left, so that opposite ones keep apart."""
+    start, end = a.centre, b.centre
+    if a is b:
+        out = 1j if start.imag > 0 else -1j
+        first, second = start + out * (70 + 45j), start + out * (70 - 45j)
+    else:
+        bend = -26j * (end - start) / abs(end - start)
+        first, second = (2 * start + end) / 3 + bend, (start + 2 * end) / 3 + bend
+    points = (
+        (1 - t) ** 3 * start + 3 * t * (1 - t) * ((1 - t) * first + t * second) + t**3 * end
+        for t in (i / STEPS for i in range(STEPS + 1))
+    )
+    return [point for point in points if not a.holds(point) and not b.holds(point)]
+
+
+def _points(points: list[complex]) -> str:
+    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
+
+
+def draw_arrows(graph: Graph) -> Markup:
+    names = [clip(plain(str(node)), MAX_NAME) for node in graph.nodes]
+    n, widest = len(names), LETTER * max(map(cells, names)) + 20
+    tall = 60 + 16 * n
+    wide = max(1.5 * tall, (widest + 60) / (2 * math.sin(math.pi / n)) + widest / 2)
+    boxes = {}
+    for i, (node, name) in enumerate(zip(graph.nodes, names, strict=True)):
+        turn = cmath.rect(1, math.pi + 2 * math.pi * (i + 0.5) / n)
+        centre = complex(wide * turn.real, tall * turn.imag)
+        boxes[node] = Box(centre, LETTER * cells(name) / 2 + 10, name, isinstance(node, Terminal))
+    arrows: list[dict[str, Any]] = []
+    most, taken = max(graph.edges.values(), default=1), list[complex]()
+    for (a, b), count in graph.edges.items():
+        points = _curve(boxes[a], boxes[b])
+        tip, line = points[-1], [point for point in points[:-1] if abs(point - points[-1]) > HEAD - 3]
+        back = HEAD * (line[-1] - tip) / abs(line[-1] - tip)
+        # The count goes near the middle, where no other is in the way.
+        middle, places = line[len(line) // 2], line[len(line) // 5 : len(line) - len(line) // 5]
+        spot = min(places, key=lambda p: (sum(abs(p - other) < 32 for other in taken), abs(p - middle)))
+        taken.append(spot)
+        arrows.append(
+            {
+                "line": _points([*line[:-1:2], line[-1]]),
+                "head": _points([tip, tip + back * (1 + 0.5j), tip + back * (1 - 0.5j)]),
+                "weight": 1 + 2.5 * math.log(count) / math.log(most + 1),
+                "spot": spot,
+                "count": f"{count:,}",
+                "title": f"{a} → {b}: {count:,}",
+            }
+        )
+    return render("arrows.svg", boxes=boxes.values(), arrows=arrows, x=wide + widest / 2 + 20, y=tall + 70)

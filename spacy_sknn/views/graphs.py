@@ -1,0 +1,70 @@
+"""The graph of transitions as DOT, as a picture and as a page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+from markupsafe import Markup
+
+from ..core.graph import END, START, UNKNOWN, Graph, Terminal
+from .arrows import draw_arrows
+from .evidence import is_bilou
+from .matrix import draw_matrix
+from .render import render, whole_page
+from .text import plain
+
+MAX_ARROW_NODES, MAX_ARROWS = 12, 28
+
+
+def _in_order(graph: Graph) -> Graph:
+    """Labels in dictionary order, with numbers by value and each entity type's labels together."""
+    labels = [node for node in graph.nodes if not isinstance(node, Terminal)]
+    spans = is_bilou(labels)
+
+    def key(label: Hashable) -> Any:
+        name = str(label)
+        if spans:
+            return name[2:], "BILUO".index(name[0])
+        parts = re.split(r"([0-9]+)", name.casefold())
+        return [(len(part) * (i % 2), part) for i, part in enumerate(parts)]
+
+    nodes = START, *sorted(labels, key=key), *[UNKNOWN] * (UNKNOWN in graph.nodes), END
+    rank = {node: i for i, node in enumerate(nodes)}
+    return Graph(nodes, dict(sorted(graph.edges.items(), key=lambda edge: [rank[end] for end in edge[0]])))
+
+
+def graph_dot(graph: Graph) -> str:
+    """The whole graph in Graphviz's language. Each edge is labelled with its count."""
+    graph = _in_order(graph)
+    numbers = {node: i for i, node in enumerate(graph.nodes)}
+    lines = ["digraph sknn {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
+    for node, i in numbers.items():
+        # Graphviz expands both \N and &amp; inside a quoted label.
+        name = plain(str(node)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        look = ", shape=ellipse, style=filled" if isinstance(node, Terminal) else ""
+        lines.append(f'  n{i} [label="{name}"{look}];')
+    lines += [f'  n{numbers[a]} -> n{numbers[b]} [label="{n}"];' for (a, b), n in graph.edges.items()]
+    return "\n".join([*lines, "}", ""])
+
+
+def graph_svg(graph: Graph) -> str:
+    """Arrows for a small graph, and a matrix for any other."""
+    small = len(graph.nodes) <= MAX_ARROW_NODES and len(graph.edges) <= MAX_ARROWS
+    return str((draw_arrows if small else draw_matrix)(_in_order(graph))) + "\n"
+
+
+def graph_page(graph: Graph) -> str:
+    """One self-contained page: the picture, and a list of every edge."""
+    following = defaultdict(list)
+    for (a, b), n in _in_order(graph).edges.items():
+        following[a].append((str(b), n))
+    body = render(
+        "graph.html",
+        picture=Markup(graph_svg(graph)),
+        n_labels=sum(not isinstance(node, Terminal) for node in graph.nodes),
+        n_edges=len(graph.edges),
+        partial=UNKNOWN in graph.nodes,
+        following=[(str(a), sorted(edges, key=lambda edge: -edge[1])) for a, edges in following.items()],
+    )
+    return whole_page("Which label follows which", body)

@@ -1,0 +1,61 @@
+"""Explanations as HTML. Tokens are radio buttons, so the page needs no script and the arrow keys work."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from ..explanation import Explanation, TokenExplanation
+from . import evidence
+from .render import render, whole_page
+
+MAX_NEIGHBOURS = 5
+LONG = 1000  # On a page of more tokens, those that are not in doubt show only their nearest neighbour.
+MAX_LINE = 60  # tokens
+STOPS = frozenset(".!?。！？؟।")
+
+
+def explanation_page(explanations: Sequence[Explanation]) -> str:
+    """One self-contained page: the tagged texts, with each token's evidence a click away."""
+    names = ", ".join(dict.fromkeys(explanation.component for explanation in explanations))
+    return whole_page(f"Why {names or 'SkNN'} chose these labels", explanation_fragment(explanations))
+
+
+def explanation_fragment(explanations: Sequence[Explanation]) -> Markup:
+    """The same for use inside another page or a notebook. It has no ids, and styles only itself."""
+    words = [token for explanation in explanations for token in explanation if token.reason != "whitespace"]
+    texts: list[dict[str, Any]] = [
+        {
+            "component": explanation.component,
+            "lines": list(_lines(explanation)),
+            "spans": evidence.is_bilou(token.label for token in explanation),
+        }
+        for explanation in explanations
+    ]
+    first = next((text for text in texts if text["lines"]), {"lines": [[]]})["lines"][0]
+    return render(
+        "explanation.html",
+        texts=texts,
+        named=len({explanation.component for explanation in explanations}) > 1,
+        opened=min(first, key=lambda token: token.confidence, default=None),
+        n_words=len(words),
+        n_doubtful=sum(map(evidence.doubtful, words)),
+        lacks_text=any(map(evidence.lacks_text, explanations)),
+        most=MAX_NEIGHBOURS,
+        most_if_sure=MAX_NEIGHBOURS if len(words) <= LONG else 1,
+        evidence=evidence,
+    )
+
+
+def _lines(explanation: Explanation) -> Iterator[list[TokenExplanation]]:
+    """Runs of words, roughly sentences. Evidence opens under its own run, and so stays in sight."""
+    line: list[TokenExplanation] = []
+    for token in explanation:
+        if token.reason != "whitespace":
+            line.append(token)
+        stop = token.text in STOPS and (token.whitespace or not token.text.isascii())
+        if line and (stop or "\n" in token.text or len(line) == MAX_LINE):
+            yield line
+            line = []
+    if line:
+        yield line
