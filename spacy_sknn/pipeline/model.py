@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
+from ..core.records import Records
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.sources.base import Place
@@ -32,16 +34,16 @@ def fit_layers(
     ids: Sequence[int],
     settings: Settings,
     progress: Progress,
-    shown: np.ndarray | None = None,
+    hidden: Sequence[list[int]] = (),
 ) -> list[Layer]:
-    """shown: (word,), false where a later lesson hides the word."""
+    """hidden: for each scheme, the words that a later lesson hides."""
     layers, tokens = [], gold.tokens
     for stage, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
         names = sorted(scheme.complete(filter(None, set(labels))))
         check_size(len(names) - 1, 0)
         records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
-        if shown is not None:
-            records.alive[~shown] = False
+        if hidden:
+            records.alive[hidden[stage]] = False
         if not records.alive.any():
             raise ValueError(
                 f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
@@ -74,18 +76,17 @@ class Model:
         features = Features(settings.features)
         features.bind(place)
         inputs = features.of_texts(gold.texts, gold.tokens, place, held_out=True)
-        ids, starts = list(ledger.entries), gold.tokens.starts
-        shown = np.array([label is not None for label in gold.labels[0]]) if ledger.taught else None
-        if shown is not None:
-            for digest in ledger.taught:
-                places = np.searchsorted(ids, ledger.by_digest[digest]).tolist()
-                rows = [np.arange(starts[i], starts[i + 1]) for i in places]
-                positions = [np.flatnonzero(shown[some]) for some in rows]
-                for some, where, alive in zip(
-                    rows, positions, _visible(ledger, digest, positions), strict=True
-                ):
-                    shown[some[where]] = alive
-        return cls(target, features, ledger, fit_layers(target, inputs, gold, ids, settings, progress, shown))
+        ids = list(ledger.entries)
+        bounds = dict(zip(ids, pairwise(gold.tokens.starts.tolist()), strict=True))
+        hidden: list[list[int]] = [[] for _ in target.schemes]
+        for digest in ledger.taught:
+            copies = [bounds[example_id] for example_id in ledger.by_digest[digest]]
+            for scheme, labels, words in zip(target.schemes, gold.labels, hidden, strict=True):
+                found = _hidden(ledger, digest, scheme, [labels[start:end] for start, end in copies])
+                words += [start + i for (start, _), some in zip(copies, found, strict=True) for i in some]
+        return cls(
+            target, features, ledger, fit_layers(target, inputs, gold, ids, settings, progress, hidden)
+        )
 
     def gold(self, texts: list[Text], *, hidden: bool) -> Gold:
         """What is in memory, as it was given. texts: those of the ledger."""
@@ -184,18 +185,30 @@ class Model:
                 found = [
                     layer.memory.find(example_id) for example_id in self.ledger.by_digest.get(digest, ())
                 ]
-                positions = [shelf.records.position[rows] for shelf, rows in found]
-                for (shelf, rows), alive in zip(found, _visible(self.ledger, digest, positions), strict=True):
-                    shelf.set_alive(rows, alive)
+                copies = [_stored_labels(shelf.records, rows, layer.names) for shelf, rows in found]
+                hidden = _hidden(self.ledger, digest, layer.scheme, copies)
+                for (shelf, rows), some in zip(found, hidden, strict=True):
+                    positions = shelf.records.position[rows].tolist()
+                    shelf.set_alive(rows, np.array([i not in some for i in positions], bool))
             layer.memory.changed()
             layer.changed()
 
 
-def _visible(ledger: Ledger, digest: int, positions: list[np.ndarray]) -> list[np.ndarray]:
-    """Which labelled positions of each example with these words no later lesson has labelled."""
-    covered, visible = set[int](), []
-    for example_id, some in zip(reversed(ledger.by_digest.get(digest, ())), reversed(positions), strict=True):
-        visible.append(np.array([position not in covered for position in some.tolist()], bool))
+def _stored_labels(records: Records, rows: slice, names: list[str]) -> Labels:
+    """One example's labels, hidden ones included, up to its last."""
+    stored = dict(zip(records.position[rows].tolist(), records.labels[rows].tolist(), strict=True))
+    return [names[stored[i]] if i in stored else None for i in range(max(stored, default=-1) + 1)]
+
+
+def _hidden(ledger: Ledger, digest: int, scheme: Scheme, copies: list[Labels]) -> list[set[int]]:
+    """For each example with these words, the positions that a later lesson has labelled.
+
+    A span goes whole, or what is left of it would contradict the lesson.
+    """
+    covered, hidden = set[int](), []
+    for example_id, labels in zip(reversed(ledger.by_digest.get(digest, ())), reversed(copies), strict=True):
+        units = (range(start, end) for start, end, _ in scheme.units(labels)) if covered else ()
+        hidden.append(covered.union(*(unit for unit in units if not covered.isdisjoint(unit))))
         if ledger.entries[example_id].lesson:
-            covered.update(some.tolist())
-    return visible[::-1]
+            covered.update(i for i, label in enumerate(labels) if label is not None)
+    return hidden[::-1]
