@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from copy import deepcopy
 from pathlib import Path as FilePath
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from spacy.language import Language
@@ -33,8 +33,7 @@ from .ledger import Ledger
 from .model import Model, Progress
 from .settings import Settings
 from .tagging import Job, chunks
-
-YOUNG = 1000  # A component that was only ever taught trains its metric anew until it has this many words.
+from .teaching import is_young, news, with_lessons
 
 
 class SkNN(Pipe):
@@ -52,6 +51,8 @@ class SkNN(Pipe):
         self.skipped: Counter[str] = Counter()  # Tokens that the last fit or lesson left out, by reason.
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
         self._n_updated = 0  # Words that `update` has stored since the metric was trained.
+        self._batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
+        self._warned = False
 
     @contextmanager
     def _blame(self) -> Iterator[None]:
@@ -112,6 +113,14 @@ class SkNN(Pipe):
     def predict(self, docs: Sequence[Doc]) -> list[Job]:
         """Search without changing the Docs. The result is for `set_annotations`."""
         with self._blame():
+            if self._training and not self._warned and any(doc in self._batch for doc in docs):
+                self._warned = True
+                warnings.warn(
+                    f"[{self.name}] is tagging the very sentences that it stores, so later components train "
+                    "on labels far better than those they will get in use. Take it out of "
+                    "annotating_components, or fit it on other text, then source it and freeze it.",
+                    stacklevel=2,
+                )
             model, n_threads = self._ready(docs), self.settings.n_threads
             parts = list(chunks(docs, n_threads))
             jobs = (Job(model, self.settings, part) for part in parts)
@@ -171,16 +180,12 @@ class SkNN(Pipe):
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
         """Learn those examples that are not in memory yet. After many, it refits before its next use."""
         with self._blame():
-            self._training, gold = True, read_gold(examples, self.target)
-            starts = gold.tokens.starts.tolist()
-            new = []
-            for i, digest in enumerate(gold.tokens.digests(gold.tokens.starts).tolist()):
-                labels = [some[starts[i] : starts[i + 1]] for some in gold.labels]
-                if any(labels[0]) and not (self._model.layers and self._model.holds(digest, labels)):
-                    new.append(i)
-            if new:
-                self._learn(lesson := gold.select(new))
-                self._n_updated += len(lesson.tokens)
+            examples = list(examples)
+            gold = read_gold(examples, self.target)
+            self._training, self._batch = True, WeakSet(getattr(e, "predicted", e) for e in examples)
+            if (new := news(self._model, gold)).texts:
+                self._n_updated += len(new.tokens)
+                self._learn(new)
             elif gold.texts and not any(gold.labels[0]):
                 warnings.warn(
                     f"[{self.name}] learned nothing from examples without {self.target.annotation}.",
@@ -206,38 +211,23 @@ class SkNN(Pipe):
         return ids
 
     def _learn(self, gold: Gold) -> list[int]:
-        model = self._model
-        if model.layers and not self._young():
-            return model.learn(gold, self._place)
-        old = (
-            model.gold(model.ledger.texts("learn"), hidden=True)
-            if model.layers
-            else Gold([], [[] for _ in gold.labels])
-        )
-        ledger = deepcopy(model.ledger) if model.layers else Ledger(model.ledger.next_id)
-        ids = list(range(ledger.next_id, ledger.next_id + len(gold.texts)))
-        ledger.add(zip(ids, gold.entries(lesson=True), strict=True))
-        self._fit(
-            Gold(old.texts + gold.texts, [a + b for a, b in zip(old.labels, gold.labels, strict=True)]),
-            ledger,
-        )
-        return ids
-
-    def _young(self) -> bool:
-        entries, size = self._model.ledger.entries.values(), self._model.layers[0].memory.stores.sizes.sum()
-        return size < YOUNG and all(entry.lesson and entry.text for entry in entries)
+        if not is_young(self._model):
+            return self._model.learn(gold, self._place)
+        first = self._model.ledger.next_id
+        self._fit(*with_lessons(self._model, gold))
+        return list(range(first, self._model.ledger.next_id))
 
     def forget(self, ids: Iterable[int]) -> None:
         """Remove examples from memory. A metric that was trained on them keeps their trace until `refit`."""
         with self._blame():
-            ids = list(dict.fromkeys(ids if isinstance(ids, Iterable) else [ids]))
-            if unknown := [i for i in ids if i not in self._model.ledger.entries]:
-                raise ValueError(
-                    f"it holds no example with the id {unknown[0]!r}. Use the ids that learn returned."
-                )
-            young = self._model.layers and self._young()
-            self._model.forget(ids)
-            if young and self._model.layers:
+            ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]  # type: ignore[list-item]
+            for i in ids:
+                if not (type(i) is int or isinstance(i, np.integer)) or i not in self._model.ledger.entries:
+                    raise ValueError(
+                        f"it holds no example with the id {i!r}. Use the ids that learn returned."
+                    )
+            self._model.forget(list(dict.fromkeys(ids)))
+            if ids and self._model.layers and is_young(self._model):
                 self.refit()
 
     def refit(self) -> None:
@@ -295,7 +285,8 @@ class SkNN(Pipe):
         names: dict[int, Any] = {AT_START: START, AT_UNKNOWN: UNKNOWN, **dict(enumerate(layer.names))}
         edges = {(names[a], names[b]): n for (a, b), n in layer.memory.edges().items()}
         edges |= {(names[label], END): n for label, n in enumerate(layer.memory.stores.ends.tolist()) if n}
-        return Graph(tuple(dict.fromkeys([START, *layer.living_names, *(a for a, _ in edges), END])), edges)
+        nodes = {node for edge in edges for node in edge}
+        return Graph((START, *sorted(nodes - {START, UNKNOWN, END}), *nodes & {UNKNOWN}, END), edges)
 
     # Saving
 
@@ -332,9 +323,10 @@ class SkNN(Pipe):
     def __reduce__(self) -> tuple:
         """The `__reduce__` that Cython gives `Pipe` would not call `__getstate__`."""
         state = {**vars(self), "name": self.name, "_model": saving.save(self._model, keep_text=True)}
+        del state["_batch"]
         return Pipe.__new__, (type(self),), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             setattr(self, name, value)
-        self._model = saving.load(state["_model"], self.target, self.settings)
+        self._model, self._batch = saving.load(state["_model"], self.target, self.settings), WeakSet()
