@@ -14,7 +14,7 @@ from .matrix import draw_matrix
 from .render import render, whole_page
 from .text import plain
 
-MAX_ARROW_NODES, MAX_ARROWS = 12, 28
+MAX_ARROW_NODES, MAX_ARROWS = 10, 24
 
 
 def _in_order(graph: Graph) -> Graph:

@@ -32,12 +32,12 @@ def explanation_fragment(explanations: Sequence[Explanation]) -> Markup:
         }
         for explanation in explanations
     ]
-    first = next((text for text in texts if text["lines"]), {"lines": [[]]})["lines"][0]
+    first: list[TokenExplanation] = next((text["lines"][0] for text in texts if text["lines"]), [])
     return render(
         "explanation.html",
         texts=texts,
         named=len({explanation.component for explanation in explanations}) > 1,
-        opened=min(first, key=lambda token: token.confidence, default=None),
+        opened=min(first, key=_dullness, default=None),
         n_words=len(words),
         n_doubtful=sum(map(evidence.doubtful, words)),
         lacks_text=any(map(evidence.lacks_text, explanations)),
@@ -45,6 +45,11 @@ def explanation_fragment(explanations: Sequence[Explanation]) -> Markup:
         most_if_sure=MAX_NEIGHBOURS if len(words) <= LONG else 1,
         evidence=evidence,
     )
+
+
+def _dullness(token: TokenExplanation) -> tuple[bool, bool, float]:
+    """The page opens on a doubtful token of its first line, and on one in a span if it can."""
+    return not evidence.doubtful(token), token.label == "O", token.confidence
 
 
 def _lines(explanation: Explanation) -> Iterator[list[TokenExplanation]]:
