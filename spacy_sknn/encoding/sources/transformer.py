@@ -1,0 +1,100 @@
+"""The layers of a transformer from spacy-transformers, averaged over each token's word pieces."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from spacy.tokens import Doc
+
+from .base import Place, to_numpy
+from .upstream import Upstream, bare_copy
+
+_BATCH = 1024  # Tokens, padding included. Every layer's output is held for them at once.
+_CONTEXT = 16  # Tokens that each half of an overlong Doc sees of the other.
+
+
+class Transformer(Upstream):
+    name, output, kind = "transformer", "doc._.trf_data", "transformer"
+
+    def __init__(self, layers: Sequence[int] | None = None) -> None:
+        """layers: 0 is the embeddings and -1 the last. By default, the last and one two thirds up."""
+        valid = isinstance(layers, list | tuple) and layers and all(type(layer) is int for layer in layers)
+        if not (valid or layers is None):
+            raise ValueError(f"the transformer's layers must be a list such as [8, -1], not {layers!r}.")
+        self.layers = layers
+        self._twin: tuple[object, Any] = None, None
+
+    def bind(self, place: Place) -> dict[str, Any]:
+        state = super().bind(place)
+        if not hasattr(getattr(self._pipe, "model", None), "transformer"):
+            raise ValueError(
+                f"the component {state['component']!r} is not a transformer from spacy-transformers. "
+                "Use one, from `pip install spacy-sknn[transformers]`, or register your own feature source."
+            )
+        depth = self._depth
+        layers = self.layers or [round(2 * depth / 3), depth]
+        if not all(-depth - 1 <= layer <= depth for layer in layers):
+            raise ValueError(f"the transformer has layers 0 to {depth}, so it cannot give {list(layers)}.")
+        return {**state, "layers": sorted({layer % (depth + 1) for layer in layers})}
+
+    @property
+    def _depth(self) -> int:
+        return self._pipe.model.transformer.config.num_hidden_layers
+
+    def has_output(self, doc: Doc) -> bool:
+        return getattr(doc._, "trf_data", None) is not None
+
+    def read(self, doc: Doc) -> np.ndarray | None:
+        data = doc._.trf_data if self.has_output(doc) else None
+        if data is None or len(data.align.lengths) != len(doc) or self._is_cut(data, doc):
+            return None
+        enough = data.model_output.get("hidden_states") or self.state["layers"] == [self._depth]
+        return self._pool(data) if enough else None
+
+    def run(self, docs: Sequence[Doc]) -> list[np.ndarray]:
+        from spacy_transformers.util import batch_by_length
+
+        copies, arrays = list(map(bare_copy, docs)), {}
+        for batch in batch_by_length(copies, min(_BATCH, self._pipe.cfg["max_batch_items"])) if docs else ():
+            outputs = self._model().predict([copies[i] for i in batch]).doc_data
+            for i, data in zip(batch, outputs, strict=True):
+                arrays[i] = self._in_halves(copies[i]) if self._is_cut(data, copies[i]) else self._pool(data)
+        return [arrays[i] for i in range(len(docs))]
+
+    def _model(self) -> Any:
+        """A twin of the encoder that shares its weights and gives every layer.
+
+        Asking the original for its layers would leave hooks in it that cannot be pickled.
+        """
+        model = self._pipe.model
+        key = model.transformer, model.transformer.device
+        if self._twin[0] != key:
+            shared = model.tokenizer, *model.transformer.parameters(), *model.transformer.buffers()
+            twin = deepcopy(model, {id(part): part for part in shared})
+            twin.transformer.config.output_hidden_states = True
+            self._twin = key, twin
+        return self._twin[1]
+
+    def _is_cut(self, data: Any, doc: Doc) -> bool:
+        """spacy-transformers drops the word pieces of a span that lie beyond the model's window."""
+        full = max(data.wordpieces.lengths) >= self._pipe.model.tokenizer.model_max_length
+        return full and len(doc) > 1 and not to_numpy(data.align.lengths).all()
+
+    def _in_halves(self, doc: Doc) -> np.ndarray:
+        middle, context = len(doc) // 2, min(_CONTEXT, len(doc) // 4)
+        left, right = self.run([bare_copy(doc[: middle + context]), bare_copy(doc[middle - context :])])
+        return np.concatenate([left[:middle], right[context:]])
+
+    def _pool(self, data: Any) -> np.ndarray:
+        """A token without a piece gets zeros. One in overlapping spans has its pieces from each."""
+        output, depth = data.model_output, self._depth
+        layers = [
+            to_numpy(output["last_hidden_state"] if layer == depth else output["hidden_states"][layer])
+            for layer in self.state["layers"]
+        ]
+        pieces = np.hstack([layer.reshape(-1, layer.shape[-1]) for layer in layers], dtype=np.float32)
+        counts, rows = to_numpy(data.align.lengths), to_numpy(data.align.data).ravel()
+        shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+        return csr_array((shares, rows, np.append(0, counts.cumsum())), (len(counts), len(pieces))) @ pieces
