@@ -6,9 +6,11 @@ work. Numba does not notice edits to this file: delete the `__pycache__` folders
 
 import operator
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from typing import Any
 
 import numba.extending
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
@@ -38,6 +40,19 @@ class _LanesModel(models.PrimitiveModel):
 def padded(n: int) -> int:
     """The least multiple of LANES that holds n."""
     return -(-n // LANES) * LANES
+
+
+def aligned(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
+    """An empty matrix that starts on a cache line. NumPy's own straddle them, which slows vector loads."""
+    buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + 64, np.uint8)
+    start = -addressof(c_char.from_buffer(buffer)) % 64
+    return np.ndarray((rows, columns), dtype, buffer, start)
+
+
+def aligned_copy(matrix: np.ndarray) -> np.ndarray:
+    copy = aligned(len(matrix), matrix.shape[1], matrix.dtype)
+    copy[:] = matrix
+    return copy
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:

@@ -3,14 +3,27 @@
 import numpy as np
 
 from ..compiled import kernel
-from ..simd import LANES, least, load, maximum, multiply_add, root, splat, store, total, where_positive
+from ..simd import (
+    LANES,
+    least,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    root,
+    rounded,
+    splat,
+    store,
+    total,
+    where_positive,
+)
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
 @kernel
 def drop_features(rows: np.ndarray, rarity: np.ndarray, rate: float, seed: np.uint64) -> None:
-    """Zero features at random: each at the rate, and a token's rare ones together, as a new word lacks them.
+    """Drop features at random: each at the rate, and a token's rare ones together, as a new word lacks them.
 
     rarity: (row,) uint8, the chance in 256 of being hidden.
     """
@@ -18,9 +31,14 @@ def drop_features(rows: np.ndarray, rarity: np.ndarray, rate: float, seed: np.ui
     for t in range(len(rows)):
         state = state * _MULTIPLIER + _INCREMENT
         novelty = state >> np.uint64(56)
-        for feature in range(rows.shape[1]):
+        own, n = rows[t], np.uint64(0)
+        for feature in range(len(own)):
+            row, own[feature] = own[feature], 0
+            if row == 0:
+                break
             state = state * _MULTIPLIER + _INCREMENT
-            rows[t, feature] *= (state >> np.uint64(56) >= threshold) & (novelty >= rarity[rows[t, feature]])
+            own[n] = row * ((state >> np.uint64(56) >= threshold) & (novelty >= rarity[row]))
+            n += np.uint64(own[n] != 0)
 
 
 @kernel
@@ -85,23 +103,44 @@ def scatter(gradient: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def gate(activations: np.ndarray, gradient: np.ndarray) -> None:
-    """Replace ReLU's activations with the gradient before it."""
-    for t in range(len(gradient)):
+def gate(activations: np.ndarray, gradient: np.ndarray, tokens: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[i]` with the gradient before ReLU at `tokens[i]`."""
+    for i, t in enumerate(tokens):
         for column in range(0, gradient.shape[1], LANES):
-            store(
-                activations,
-                t,
-                column,
-                where_positive(load(activations, t, column), load(gradient, t, column)),
-            )
+            store(out, i, column, where_positive(load(activations, t, column), load(gradient, t, column)))
+
+
+@kernel
+def normalise(vectors: np.ndarray, lengths: np.ndarray) -> None:
+    for t in range(len(lengths)):
+        squares = splat(0)
+        for column in range(0, vectors.shape[1], LANES):
+            squares = multiply_add(load(vectors, t, column), load(vectors, t, column), squares)
+        lengths[t] = np.sqrt(total(squares)) + np.float32(1e-3)
+        for column in range(0, vectors.shape[1], LANES):
+            store(vectors, t, column, load(vectors, t, column) / splat(lengths[t]))
+
+
+@kernel
+def quantise(embeddings: np.ndarray, scale: float, out: np.ndarray, used: np.ndarray) -> int:
+    """Round to int8, keeping row 0 and those that are not all zero, and return how many they are."""
+    n = 0
+    for row in range(len(embeddings)):
+        squares = splat(0)
+        for column in range(0, embeddings.shape[1], LANES):
+            value = rounded(load(embeddings, row, column) * splat(scale))
+            store(out, n, column, minimum(maximum(value, splat(-127)), splat(127)))
+            squares = multiply_add(value, value, squares)
+        used[row] = row == 0 or total(squares) > 0
+        n += used[row]
+    return n
 
 
 @kernel
 def adagrad(
     rows: np.ndarray, gradient: np.ndarray, rate: float, embeddings: np.ndarray, history: np.ndarray
 ) -> None:
-    """Step each token's embedding rows, with one sum of squared gradients a row. Overwrites `rows`."""
+    """Step each token's embedding rows, with one sum of squared gradients a row."""
     width = embeddings.shape[1]
     for t in range(len(rows)):
         squares = splat(0)
@@ -110,11 +149,9 @@ def adagrad(
         square = total(squares) / np.float32(width)
         if square < 1e-7:
             continue
-        n = 0
-        for feature in range(rows.shape[1]):
-            rows[t, n] = rows[t, feature]
-            n += rows[t, n] != 0
-        for row in rows[t, :n]:
+        for row in rows[t]:
+            if row == 0:
+                break
             history[row] += square
             step = splat(np.float32(-rate) / np.sqrt(history[row]))
             for column in range(0, width, LANES):
@@ -128,9 +165,8 @@ def adam(
 ) -> None:
     for i in range(len(weights)):
         for column in range(0, weights.shape[1], LANES):
-            value = load(gradient, i, column) + splat(
-                1e-12
-            )  # Keeps the averages from going subnormal, and slow.
+            # The small term keeps the averages from going subnormal, and slow.
+            value = load(gradient, i, column) + splat(1e-12)
             first = splat(0.9) * load(mean, i, column) + splat(0.1) * value
             second = splat(0.99) * load(square, i, column) + splat(0.01) * value * value
             store(mean, i, column, first)

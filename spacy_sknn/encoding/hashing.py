@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..compiled import kernel
+from ..simd import prefetch
 
 _ODD, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 
@@ -28,9 +29,11 @@ def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
 
 
 @kernel
-def look_up(table: np.ndarray, key: np.uint32) -> int:
-    """The key's row, or 0, whose embedding is zero."""
-    return table[_slot(table, key), 1]
+def look_up(table: np.ndarray, keys: np.ndarray) -> None:
+    """Replace each key with its row, or with 0, whose embedding is zero. An empty table leaves the keys."""
+    for i in range(len(keys) if len(table) else 0):
+        prefetch(table, np.int64(keys[min(i + 24, len(keys) - 1)] >> 1) & (len(table) - 1), 0)
+        keys[i] = table[_slot(table, keys[i]), 1]
 
 
 @kernel

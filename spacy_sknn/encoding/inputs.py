@@ -1,10 +1,11 @@
 """What the metric is given about a run of tokens."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from .lexical import NO_TEMPLATES, TEMPLATES, Templates, token_features, word_features
+from .hashing import look_up
+from .lexical import NO_TEMPLATES, TEMPLATES, Templates, gather, token_keys, word_keys
 
 KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out as keys.
 
@@ -22,22 +23,27 @@ class Inputs:
         return len(self.words)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
-        columns = ("words", "runs", "categories", "dense", "links")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        columns = self.words, self.runs, self.categories, self.dense, self.links
+        return Inputs(self.atoms, *(column[rows] for column in columns))
 
     @property
     def templates(self) -> Templates:
         return TEMPLATES if len(self.atoms) else NO_TEMPLATES
 
     def by_word(self, table: np.ndarray) -> np.ndarray:
-        out = np.empty((len(self.atoms), len(self.templates.singles)), np.uint32)
-        word_features(self.atoms, self.templates.singles, table, out)
+        """(word, feature): the embedding row of each feature that comes from one word."""
+        singles = self.templates.singles
+        out = np.empty((len(self.atoms), len(singles)), np.uint32)
+        word_keys(self.atoms, singles, out)
+        look_up(table, out.ravel())
         return out
 
     def features(self, table: np.ndarray, by_word: np.ndarray) -> np.ndarray:
-        """(token, feature): the embedding row of each."""
-        out = np.empty((len(self), sum(map(len, self.templates)) + self.categories.shape[1]), np.uint32)
-        token_features(
-            self.templates, self.atoms, by_word, self.words, self.runs, self.categories, table, out
-        )
+        """(token, feature): its embedding rows, then zeros."""
+        singles, joint = self.templates
+        by_token = np.empty((len(self), len(joint) + self.categories.shape[1]), np.uint32)
+        token_keys(joint, self.atoms, self.words, self.runs, self.categories, by_token)
+        look_up(table, by_token.ravel())
+        out = np.empty((len(self), len(singles) + by_token.shape[1]), np.uint32)
+        gather(singles, by_word, by_token, self.words, self.runs, out)
         return out

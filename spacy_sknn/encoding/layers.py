@@ -6,7 +6,9 @@ Activations have one more row than there are tokens. It is zero, and stands for 
 import numpy as np
 
 from ..compiled import kernel
-from ..simd import LANES, load, maximum, multiply_add, prefetch, splat, store
+from ..simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+
+_CACHED = 0  # Rows are in order of frequency, and the first stay in the cache.
 
 
 @kernel
@@ -21,24 +23,22 @@ def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarray) -> None:
-    """Add the sum of each token's embedding rows to `out`, and apply ReLU."""
-    width, line = embeddings.shape[1], 64 // embeddings.itemsize
+    """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
+    width, line, zero = embeddings.shape[1], 64 // embeddings.itemsize, splat(0)
     for t in range(len(rows)):
-        for feature in range(rows.shape[1]):
-            for column in range(0, width, line):
-                prefetch(embeddings, rows[min(t + 2, len(rows) - 1), feature], column)
+        n = 0
+        for row in rows[t]:
+            n += row != 0
+        for row in rows[min(t + 2, len(rows) - 1)]:
+            if row > _CACHED:
+                for column in range(0, width, line):
+                    prefetch(embeddings, row, column)
         for left in range(0, width, 2 * LANES):
-            a = b = splat(0)
-            for feature in range(rows.shape[1]):
-                a = a + load(embeddings, rows[t, feature], left)
-                b = b + load(embeddings, rows[t, feature], left + LANES)
+            a = b = zero
+            for row in rows[t, :n]:
+                a, b = a + load(embeddings, row, left), b + load(embeddings, row, left + LANES)
             for column, summed in ((left, a), (left + LANES, b)):
-                store(
-                    out,
-                    t,
-                    column,
-                    maximum(multiply_add(summed, splat(scale), load(out, t, column)), splat(0)),
-                )
+                store(out, t, column, maximum(multiply_add(summed, splat(scale), load(out, t, column)), zero))
 
 
 @kernel
@@ -94,7 +94,7 @@ def taps_of(runs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    out = np.empty((len(taps) + 1, weights.shape[1]), np.float32)
+    out = aligned(len(taps) + 1, weights.shape[1])
     out[-1] = 0
     multiply(inputs, taps, weights, out)
     return out
@@ -103,3 +103,9 @@ def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.nda
 def own_rows(n: int) -> np.ndarray:
     """The taps of a plain matrix product."""
     return np.arange(n, dtype=np.int32)[:, None]
+
+
+def zeros(n: int, width: int) -> np.ndarray:
+    out = aligned(n + 1, width)
+    out[:] = 0
+    return out

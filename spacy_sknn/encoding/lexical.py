@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import kernel
-from .hashing import look_up, mix, to_key
+from ..simd import LANES, prefetch
+from .hashing import mix, to_key
 
 # What is hashed about each word. Affixes and trigrams are of the lower-case form with digits as 0.
 FORM, LOWER, SHAPE, SHORT_SHAPE, FIRST_PART, LAST_PART, LENGTH, PREFIX = range(8)
@@ -97,42 +98,66 @@ def _spell(codes: np.ndarray, lengths: np.ndarray, characters: np.ndarray, atoms
 
 
 @kernel
-def word_features(atoms: np.ndarray, singles: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[word, feature]` with rows of the table or, if the table is empty, with keys."""
+def word_keys(atoms: np.ndarray, singles: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[word, feature]` with the keys of the features that come from one word."""
     for word in range(len(atoms)):
         for feature in range(len(singles)):
             atom = atoms[word, singles[feature, 0]]
-            key = to_key(mix(atom, singles[feature, 2])) if atom else np.uint32(0)
-            out[word, feature] = look_up(table, key) if len(table) else key
+            out[word, feature] = to_key(mix(atom, singles[feature, 2])) * np.uint32(atom != 0)
 
 
 @kernel
-def token_features(
-    templates: Templates,
+def _neighbour(words: np.ndarray, runs: np.ndarray, t: int, offset: int, n_words: int) -> np.uint32:
+    """runs: (token,), equal for tokens that may see each other."""
+    other = np.uint64(t + offset)
+    return np.uint32(words[other] if other < np.uint64(len(runs)) and runs[other] == runs[t] else n_words - 1)
+
+
+@kernel
+def token_keys(
+    joint: np.ndarray,
     atoms: np.ndarray,
-    by_word: np.ndarray,
     words: np.ndarray,
     runs: np.ndarray,
     extra: np.ndarray,
-    table: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out[token, feature]` like `word_features`, whose result `by_word` is.
-
-    runs: (token,), equal for tokens that may see each other. extra: (token, n) hashes from other sources.
-    """
-    n, n_singles, n_joint = len(words), len(templates.singles), len(templates.joint)
-    for t in range(n):
-        for feature in range(n_singles):
-            other = t + templates.singles[feature, 1]
-            word = words[other] if 0 <= other < n and runs[other] == runs[t] else len(atoms) - 1
-            out[t, feature] = by_word[word, feature]
-        for feature in range(n_joint + extra.shape[1]):
+    """Fill `out[token, feature]` with the keys of joint features, then of other sources' hashes."""
+    for feature in range(len(joint)):
+        atom, first, last = joint[feature]
+        for t in range(len(words)):
             state = mix(1000, feature)
-            if feature < n_joint:
-                for other in range(t + templates.joint[feature, 1], t + templates.joint[feature, 2] + 1):
-                    word = words[other] if 0 <= other < n and runs[other] == runs[t] else len(atoms) - 1
-                    state = mix(state, atoms[word, templates.joint[feature, 0]])
-            else:
-                state = mix(state, extra[t, feature - n_joint])
-            out[t, n_singles + feature] = look_up(table, to_key(state)) if len(table) else to_key(state)
+            for offset in range(first, last + 1):
+                state = mix(state, atoms[_neighbour(words, runs, t, offset, len(atoms)), atom])
+            out[t, feature] = to_key(state)
+    for feature in range(len(joint), out.shape[1]):
+        for t in range(len(words)):
+            out[t, feature] = to_key(mix(mix(1000, feature), extra[t, feature - len(joint)]))
+
+
+@kernel
+def gather(
+    singles: np.ndarray,
+    by_word: np.ndarray,
+    by_token: np.ndarray,
+    words: np.ndarray,
+    runs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[token]` with all of its features, and zeros after them."""
+    n_own = min(N_ATOMS, len(singles))
+    for t in range(len(words)):
+        row, n = out[t], np.uint64(0)
+        row[:] = 0
+        if n_own:
+            prefetch(by_word, words[min(t + 6, len(words) - 1)], 0)
+            prefetch(by_word, words[min(t + 6, len(words) - 1)], LANES)
+            for value in by_word[words[t], :n_own]:
+                row[n] = value
+                n += np.uint64(value != 0)
+        for feature in range(n_own, len(singles)):
+            row[n] = value = by_word[_neighbour(words, runs, t, singles[feature, 1], len(by_word)), feature]
+            n += np.uint64(value != 0)
+        for value in by_token[t]:
+            row[n] = value
+            n += np.uint64(value != 0)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..simd import LANES, padded
-from .hashing import make_table
-from .inputs import KEYS_ONLY, Inputs
-from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere
-from .lexical import LOWER, TEMPLATES, word_features
+from ..simd import LANES, aligned_copy, padded
+from .hashing import look_up, make_table
+from .inputs import Inputs
+from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere, zeros
+from .lexical import LOWER, TEMPLATES, word_keys
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
@@ -41,6 +41,10 @@ class Metric:
     def table(self) -> np.ndarray:
         return make_table(self.keys)
 
+    @cached_property
+    def _layers(self) -> list[np.ndarray]:
+        return list(map(aligned_copy, self.layers))
+
     def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
         """(token, width) float32. by_word: `inputs.by_word(self.table)`."""
         own = own_rows(len(inputs))
@@ -51,9 +55,9 @@ class Metric:
         if len(self.dense):
             hidden = product(np.subtract(inputs.dense, self.centre, dtype=np.float32), own, self.dense)
         else:
-            hidden = np.zeros((len(inputs) + 1, len(self.output)), np.float32)
+            hidden = zeros(len(inputs), len(self.output))
         embed(inputs.features(self.table, by_word), self.embeddings, STEP, hidden)
-        for some, weights in zip(offsets, self.layers, strict=True):
+        for some, weights in zip(offsets, self._layers, strict=True):
             add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
         vectors = np.empty((len(inputs), self.width), np.float32)
         to_sphere(product(hidden, own, self.output), RADIUS, vectors)
@@ -61,10 +65,10 @@ class Metric:
 
     def rare_words(self, atoms: np.ndarray) -> np.ndarray:
         """(word,) the key of its lower-case form if that was not common in training, and otherwise 0."""
-        keys, rows = np.empty((2, len(atoms), 1), np.uint32)
-        word_features(atoms, TEMPLATES.singles[LOWER : LOWER + 1], KEYS_ONLY, keys)
-        word_features(atoms, TEMPLATES.singles[LOWER : LOWER + 1], self.table, rows)
-        return (keys * ((rows == 0) | (rows > self.n_common))).ravel()
+        keys = np.empty((len(atoms), 1), np.uint32)
+        word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
+        look_up(self.table, rows := keys.flatten())
+        return keys.ravel() * ((rows == 0) | (rows > self.n_common))
 
     def is_sound(self) -> bool:
         """Whether the arrays fit each other, as the kernels take for granted."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -40,6 +39,9 @@ class Tokens:
     hashes: np.ndarray  # (type,) spaCy's id for the string
     spellings: Callable[[], list[str]]
     columns: np.ndarray  # (token, attribute): those asked for
+
+    def set_sentence_starts(self, sentence_starts: np.ndarray) -> None:
+        self.breaks = _breaks(sentence_starts, self.kept, self.starts)
 
     @classmethod
     def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
@@ -79,7 +81,7 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.kept)
 
-    @cached_property
+    @property
     def runs(self) -> np.ndarray:
         """(word,) the number of its known sentence."""
         return np.cumsum(self.breaks == 1, dtype=np.int32)

@@ -23,6 +23,7 @@ from ..core.graph import END, START, UNKNOWN, Graph, Path
 from ..core.records import AT_START, AT_UNKNOWN
 from ..encoding.features import Features
 from ..encoding.sources.base import Place
+from ..encoding.tokens import Text
 from ..explanation import Explanation, Suspect
 from ..targets.base import Target
 from . import explaining, saving
@@ -31,6 +32,7 @@ from .corpus import training_corpus
 from .gold import UNLABELLED, Gold, align, read_gold
 from .ledger import Ledger
 from .model import Model, Progress
+from .rehearsal import rehearse
 from .settings import Settings
 from .tagging import Job, chunks
 from .teaching import is_young, news, with_lessons
@@ -247,6 +249,11 @@ class SkNN(Pipe):
                     "corpus, with the same tokens."
                 )
         return sum(entry.text is None for entry in ledger.entries.values())
+
+    def annotator(self, texts: Sequence[Text], *, held_out: bool) -> Callable[[list[Doc]], object]:
+        """For the `predictions` source of a later component: see `Source.annotator`."""
+        with self._blame():
+            return rehearse(self._ready([]), texts, self.settings, self._place, held_out=held_out)
 
     # Looking inside
 

@@ -18,6 +18,7 @@ ROW = np.dtype(
         ("offset", "<u4"),
         ("confidence", "<f4"),
         ("preset", "?"),  # The annotation was there before the component ran.
+        ("sentence_start", "i1"),  # As it was then: a parser sets it afterwards.
         ("span_end", "<u4"),  # These three are set on the first token of a span that it wrote.
         ("span_label", "<u8"),
         ("span_confidence", "<f4"),

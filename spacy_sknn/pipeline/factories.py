@@ -120,5 +120,5 @@ make_parser = _register(
         "sents_f": 0.0,
     },
     overwrite=True,
-    features=["lexical", "predictions"],
+    features=["lexical", {"name": "predictions", "optional": True}],
 )

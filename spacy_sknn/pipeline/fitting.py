@@ -1,7 +1,9 @@
 """Fitting one layer: train the metric, calibrate on text that it has not seen, and store the tokens."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -9,9 +11,11 @@ from ..core.memory import Memory
 from ..core.records import Records
 from ..core.shortlist import BREAK, MAYBE_BREAK
 from ..encoding.encoder import Encoder
+from ..encoding.heads import Supervision
 from ..encoding.inputs import Inputs
 from ..encoding.raw import raw_vectors
-from ..encoding.training import Recipe, Trainer
+from ..encoding.recipe import Recipe
+from ..encoding.training import Trainer
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
 from .layer import Layer, Question
@@ -19,6 +23,7 @@ from .settings import Settings
 
 MAX_HELD_OUT = 10_000  # tokens
 MIN_HELD_OUT = 100
+MAX_TRIAL = 80_000
 MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
 MIN_TINY = 6_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256
@@ -29,6 +34,7 @@ def fit_layer(
     inputs: Inputs,
     records: Records,
     names: list[str],
+    hints: Sequence[Sequence[Hashable]],
     settings: Settings,
     progress: Callable[[float], object],
 ) -> Layer:
@@ -48,15 +54,19 @@ def fit_layer(
     def calibrate(encoder: Encoder) -> np.ndarray:
         if not (known.alive & ~held_out).any():
             return PRIOR
-        layer = store(encoder, some, known, known.alive & ~held_out, PRIOR)
+        # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
+        rest = (
+            pieces % (1 + len(some) // MAX_TRIAL)
+            == pieces[known.alive & ~held_out][0] % (1 + len(some) // MAX_TRIAL)
+        ) & ~held_out
+        layer = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
         return _calibrate(layer, some[held_out], known[held_out], settings)
 
     calibration = PRIOR
     if settings.learn_metric:
         recipe = _recipe(scheme, settings, len(names), len(some))
-        weights = np.array([recipe.background if name == scheme.background else 1 for name in names])
-        labels = np.where(known.alive, known.labels, -1)
-        trainer = Trainer(replace(some, runs=pieces), labels, len(names), recipe, settings.seed, weights)
+        supervision = _supervision(scheme, names, known, [_number(values)[taught] for values in hints])
+        trainer = Trainer(replace(some, runs=pieces), supervision, recipe, settings.seed)
         # The held-out sentences join for the last epochs, and make up for those that they missed.
         early = 2 * recipe.epochs // 3 if held_out.any() else 0
         everything, late = np.arange(pieces[-1] + 1), np.unique(pieces[held_out])
@@ -77,6 +87,23 @@ def fit_layer(
         encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
         calibration = calibrate(encoder) if held_out.any() else PRIOR
     return store(encoder, inputs, records, records.labels >= 0, calibration)
+
+
+def _number(values: Sequence[Hashable]) -> np.ndarray:
+    numbers = {value: i for i, value in enumerate(dict.fromkeys(values))} | {None: -1}
+    return np.fromiter(map(numbers.__getitem__, values), np.int16, len(values))
+
+
+def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list[np.ndarray]) -> Supervision:
+    parts = list(map(scheme.parts, names))
+    shared = sorted(part for part, n in Counter(chain.from_iterable(parts)).items() if n > 1)
+    return Supervision(
+        labels=np.where(records.alive, records.labels, -1),
+        background=np.array([name == scheme.background for name in names]),
+        parts=np.array([[part in some for part in shared] for some in map(set, parts)], bool),
+        classes=_number([some[0] if some else name for some, name in zip(parts, names, strict=True)]),
+        hints=hints,
+    )
 
 
 def _recipe(scheme: Scheme, settings: Settings, n_labels: int, n_tokens: int) -> Recipe:

@@ -101,16 +101,15 @@ def read_gold(items: Iterable[Doc | Example], target: Target) -> Gold:
     gold, seen = Gold([], [[] for _ in target.schemes]), set[str | None]()
     for item in items:
         text, reference, alignment = align(item, target)
-        explained = gold.skipped.total()
         sequences = target.read(reference, alignment, gold.skipped)
-        if missing := sequences[0].count(None) - (gold.skipped.total() - explained):
+        if missing := sequences[0].count(None):
             misaligned = sum(
                 label is None and not alignment.matches(i) for i, label in enumerate(sequences[0])
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
         gold.texts.append(text)
         for labels, sequence in zip(gold.labels, sequences, strict=True):
-            labels.extend(label and intern(label) for label in sequence)
+            labels += sequence
         seen.update(sequences[-1])
         check_size(len(seen - {None}) if len(seen) > MAX_LABELS else 0, len(gold.labels[0]))
     _check_not_words(gold, seen)

@@ -51,7 +51,15 @@ def fit_layers(
             )
         own = with_context(inputs, scheme, gold.labels[0]) if stage else inputs
         layers.append(
-            fit_layer(scheme, own, records, names, settings, lambda x: progress(x / len(target.schemes)))
+            fit_layer(
+                scheme,
+                own,
+                records,
+                names,
+                scheme.hints(gold.labels),
+                settings,
+                lambda x: progress(x / len(target.schemes)),
+            )
         )
     return layers
 

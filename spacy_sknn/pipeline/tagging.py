@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH
+from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
 from ..encoding.tokens import Tokens
@@ -38,13 +38,17 @@ class Job:
     ) -> None:
         """undo: the name of a component whose earlier output on the one Doc is not to count as presets."""
         self.model, self.settings, target = model, settings, model.target
-        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
+        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, SENT_START, *target.attributes])
         free = np.full(len(tokens.columns), settings.overwrite)
         if undo:
+            sentence_starts = tokens.columns[:, 2].astype(np.int8)
             for i, (offset, length) in enumerate(tokens.columns[:, :2].tolist()):
-                notes = find_notes(docs[0], offset, offset + length)
-                free[i] |= any(name == undo and not rows["preset"].all() for name, rows, _ in notes)
-        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 2:] * ~free[:, None], free)
+                for name, rows, shift in find_notes(docs[0], offset, offset + length):
+                    if name == undo and len(rows):
+                        free[i] |= not rows["preset"].all()
+                        sentence_starts[i] = rows[0]["sentence_start"] * (rows[0]["offset"] == offset - shift)
+            tokens.set_sentence_starts(sentence_starts)
+        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
         self.questions: list[Question] = []
         self.answers = [
             Answer(layer.names, np.empty(0, np.int32), *np.empty((2, 0))) for layer in model.layers
@@ -71,6 +75,7 @@ class Job:
         for answer in self.answers:
             confidence[tokens.kept] *= answer.confidence
         rows["offset"], rows["confidence"] = offsets, confidence
+        rows["sentence_start"] = tokens.columns[:, 2]
         rows["preset"] = self.model.target.is_preset(self.batch)
         if (spans := self.model.target.write(self.batch, self.answers)) is not None:
             rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]

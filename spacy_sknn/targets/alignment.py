@@ -19,7 +19,9 @@ class Alignment:
     @classmethod
     def create(cls, tokens: Sequence[str], gold: Sequence[str]) -> "Alignment":
         if tokens is gold:
-            words = [i for i, token in enumerate(tokens) if not token.isspace()]
+            words: Sequence[int] = range(len(tokens))
+            if any(map(str.isspace, tokens)):
+                words = [i for i in words if not tokens[i].isspace()]
             return cls(words, words)
         ours, theirs = (["".join(token.lower().split()) for token in side] for side in (tokens, gold))
         if "".join(ours).replace("ς", "σ") != "".join(theirs).replace("ς", "σ"):
@@ -44,4 +46,6 @@ class Alignment:
 
     def project(self, values: Sequence[Value]) -> list[Value | None]:
         """For each word, the value of the gold token that it matches exactly."""
+        if self.covers is None and len(self) == len(values):
+            return list(values)
         return [values[a] if a == b >= 0 else None for a, b in zip(self.opens, self.closes, strict=True)]

@@ -89,6 +89,14 @@ class Scheme:
         """The (start, end, public label) of what the sequence says: single words, or whole spans."""
         return ((i, i + 1, label) for i, label in enumerate(labels) if label)
 
+    def parts(self, label: str) -> list[str]:
+        """What the label has in common with others, the broadest class first. Their vectors lie near."""
+        return []
+
+    def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
+        """Other facts about each word, from the target's sequences, that the metric learns on the side."""
+        return []
+
     def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
         """For a target's second sequence, what the first tells it: (word, n) hashes, and offsets of words."""
         raise NotImplementedError
@@ -104,7 +112,7 @@ class Target:
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A label sequence for each scheme, with None where nothing is known.
 
-        Counts in `skipped`, by reason, any tokens of annotation that the labels cannot express.
+        Counts in `skipped`, by reason, the tokens of any annotation that it leaves out on purpose.
         """
         raise NotImplementedError
 

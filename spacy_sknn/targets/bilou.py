@@ -1,6 +1,8 @@
 """Spans as labels: Begin, Inside and Last of a longer span, Unit for one word, and Outside."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import count
+from sys import intern
 
 import numpy as np
 from spacy.strings import get_string_id
@@ -53,16 +55,12 @@ def read_spans(
         labels = ["O" if outside[token] else None for token in alignment.opens]
     else:
         labels = ["O" if all(outside[i] or blank[i] for i in tokens) else None for tokens in alignment.covers]
-    spans = list(spans)
-    if spans:
-        opens, closes = (
-            {token: i for i, token in enumerate(side)} for side in (alignment.opens, alignment.closes)
-        )
-        for start, end, kind in spans:
-            tokens = [i for i in range(start, end) if not blank[i]]
-            if tokens and tokens[0] in opens and tokens[-1] in closes:
-                first, last = opens[tokens[0]], closes[tokens[-1]]
-                labels[first : last + 1] = encode(last + 1 - first, kind)
+    opens, closes = (dict(zip(side, count(), strict=False)) for side in (alignment.opens, alignment.closes))
+    for start, end, kind in spans:
+        tokens = [i for i in range(start, end) if not blank[i]]
+        if tokens and tokens[0] in opens and tokens[-1] in closes:
+            first, last = opens[tokens[0]], closes[tokens[-1]]
+            labels[first : last + 1] = map(intern, encode(last + 1 - first, kind))
     return labels
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from sys import intern
 
 import numpy as np
 from spacy.attrs import POS, TAG
@@ -18,10 +19,9 @@ class Tags(Target):
     schemes = (Scheme(blank="_SP"),)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        strings = gold.vocab.strings
-        return [
-            alignment.project([strings[tag] or None for tag in gold.to_array(self.attributes[0]).tolist()])
-        ]
+        strings, tags = gold.vocab.strings, gold.to_array(self.attributes[0]).tolist()
+        names = {tag: intern(strings[tag]) if tag else None for tag in set(tags)}
+        return [alignment.project(list(map(names.__getitem__, tags)))]
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         words = np.flatnonzero(batch.columns[batch.words, 0])
@@ -47,7 +47,7 @@ class Pos(Tags):
         [labels] = super().read(gold, alignment, skipped)
         if not any(labels):
             [labels] = Tags().read(gold, alignment, skipped)
-        if others := sorted({label for label in labels if label and label not in UD_TAGS}):
+        if others := sorted(label for label in set(labels) if label and label not in UD_TAGS):
             raise ValueError(
                 f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "
                 f"{', '.join(map(repr, others[:5]))} in their place. Use sknn_tagger for any other tag set."

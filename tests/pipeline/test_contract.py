@@ -11,14 +11,24 @@ from helpers import annotation, bare, blank, output, sample, trained
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-SCORES = {"sknn_tagger": "tag_acc", "sknn_pos": "pos_acc", "sknn_ner": "ents_f"}
+SCORES = {
+    "sknn_tagger": "tag_acc",
+    "sknn_pos": "pos_acc",
+    "sknn_ner": "ents_f",
+    "sknn_morphologizer": "morph_acc",
+    "sknn_spans": "spans_sc_f",
+    "sknn_parser": "dep_las",
+}
 every_factory = pytest.mark.parametrize("factory", SCORES)
 
 
 @every_factory
 def test_it_learns_its_corpus_and_scores_what_it_declares(factory):
     nlp, _ = trained(factory)
-    scores = nlp.evaluate([Example(bare(doc), doc) for doc in sample(factory, nlp.vocab)])
+    gold = sample(factory, nlp.vocab)
+    for doc in gold:
+        doc.spans["sc"] = doc.ents
+    scores = nlp.evaluate([Example(bare(doc), doc) for doc in gold])
     assert scores[SCORES[factory]] > 0.97
     assert set(nlp.get_pipe_meta(factory).default_score_weights) <= set(scores)
 

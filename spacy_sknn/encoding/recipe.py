@@ -1,0 +1,29 @@
+"""The metric's shape and how it is trained."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    width: int = 16
+    hidden: int = 96
+    reaches: tuple[int, ...] = (1,)  # See `metric.offsets_of`.
+    epochs: int = 6
+    batch: int = 512  # tokens
+    feature_dropout: float = 0.3
+    hidden_dropout: float = 0.1
+    dense_dropout: float = 0.2
+    rarity: float = 1.5  # A feature seen n times is hidden with chance rarity / (rarity + n).
+    joining: float = 0.3  # The chance that a sentence runs on from another, as in a paragraph.
+    embedding_rate: float = 0.05
+    layer_rate: float = 0.004
+    decay: float = 0.1
+    sharpness: float = 10.0  # Cosines are multiplied by this before the softmax.
+    margin: float = 1.0  # By how much the right label's score must then lead.
+    background: float = 0.5  # The weight of words outside every span.
+    own_part: float = 0.5  # The weight of a label's own direction beside those of its parts.
+    side_weight: float = 0.3  # of predicting the labels before and after
+    hint_weight: float = 0.5
+    side_cap: float = 100.0
+    easy: float = 0.2  # A token whose error is below this is learned from only now and then,
+    least_chance: float = 0.05  # but at least this often.

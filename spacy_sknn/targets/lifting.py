@@ -1,0 +1,53 @@
+"""Crossing arcs, by the pseudo-projective method of Nivre and Nilsson (2005).
+
+A crossing arc is lifted to an ancestor, and its relation notes the relation of its true head:
+"acl||obj". Lowering looks below the ancestor for the nearest word with that relation.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+from .hexatags import dependents, top_down
+
+MARK = "||"
+
+
+def _crossing(heads: Sequence[int]) -> list[int]:
+    """The words whose arc passes over one that is no descendant of their head."""
+    order, ranks, sizes = top_down(heads), [0] * len(heads), [1] * len(heads)
+    for rank, word in reversed(list(enumerate(order))):
+        ranks[word] = rank
+        sizes[heads[word]] += sizes[word] * (heads[word] != word)
+    return [
+        word
+        for word, head in enumerate(heads)
+        if (between := ranks[min(word, head) + 1 : max(word, head)])
+        and not (ranks[head] < min(between) and max(between) < ranks[head] + sizes[head])
+    ]
+
+
+def lift(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], list[str]]:
+    """One tree, made projective."""
+    lifted = list(heads)
+    while words := _crossing(lifted):
+        # A short crossing arc often makes longer ones cross, so the shorter half goes first.
+        words.sort(key=lambda word: abs(word - lifted[word]))
+        for word in words[: (len(words) + 1) // 2]:
+            lifted[word] = lifted[lifted[word]]
+    marks = ("" if old == new else MARK + relations[old] for old, new in zip(heads, lifted, strict=True))
+    return lifted, [relation + mark for relation, mark in zip(relations, marks, strict=True)]
+
+
+def lower(heads: Sequence[int], relations: Sequence[str]) -> list[int]:
+    """The heads with the marked arcs put back. Trees stay trees: no word moves below itself."""
+    lowered, below = list(heads), dependents(heads)
+    for word in top_down(heads):
+        if (wanted := relations[word].partition(MARK)[2]) and heads[word] != word:
+            pending = deque(other for other in below[heads[word]] if other != word)
+            while pending and relations[pending[0]].partition(MARK)[0] != wanted:
+                pending += below[pending.popleft()]
+            if pending:
+                below[heads[word]].remove(word)
+                below[pending[0]].append(word)
+                lowered[word] = pending[0]
+    return lowered

@@ -1,0 +1,76 @@
+"""Parts of speech and features together: `token.pos_` and `token.morph`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from spacy.attrs import MORPH, POS
+from spacy.tokens import Doc
+
+from .alignment import Alignment
+from .base import Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
+
+NO_FEATURES = "_"
+
+
+@lru_cache(maxsize=1 << 14)
+def join(pos: str, features: str) -> str:
+    """A label as spaCy's morphologizer spells it, such as "Number=Sing|POS=NOUN"."""
+    parts = [*features.split("|"), f"POS={pos}" if pos else ""]
+    return "|".join(sorted(set(parts) - {"", NO_FEATURES})) or NO_FEATURES
+
+
+@lru_cache(maxsize=1 << 14)
+def split(label: str) -> tuple[str, str]:
+    parts = label.split("|")
+    pos = next((part for part in parts if part.startswith("POS=")), "")
+    return pos[4:], "|".join(part for part in parts if part != pos) or NO_FEATURES
+
+
+class Bundles(Scheme):
+    def parts(self, label: str) -> list[str]:
+        pos, features = split(label)
+        return [pos, *features.split("|")]
+
+
+class Morphology(Target):
+    annotation = "morphological features (token.morph)"
+    attributes = (POS, MORPH)
+    schemes = (Bundles(blank="POS=SPACE"),)
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        """A token whose features are unset is unknown. One with none has them set, to "_"."""
+        strings, rows = gold.vocab.strings, gold.to_array([POS, MORPH]).tolist()
+        return [alignment.project([join(strings[a], strings[b]) if b else None for a, b in rows])]
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        words = np.flatnonzero(batch.columns[batch.words].any(axis=1))
+        docs = batch.doc_starts.searchsorted(batch.words[words], "right") - 1
+        rows = list(map(tuple, batch.columns[batch.words[words]].tolist()))
+        options = {
+            row: _options(*(batch.docs[doc].vocab.strings[value] for value in row), names)
+            for row, doc in dict(zip(rows, docs.tolist(), strict=True)).items()
+        }
+        return {word: options[row] for word, row in zip(words.tolist(), rows, strict=True) if options[row]}
+
+    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
+        used, places = np.unique(answers[0].labels, return_inverse=True)
+        labels = [*(answers[0].names[label] for label in used.tolist()), self.schemes[0].blank]
+        pairs = list(map(split, labels))
+        # A token's morphology is a key of its Doc's table, which spells the features in its own order.
+        for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():
+            keys = [vocab.morphology.add(features) for _, features in pairs]
+        ids = np.stack([string_ids(batch, [pos for pos, _ in pairs]), np.array(keys, np.uint64)], axis=1)
+        columns = np.tile(ids[-1], (len(batch.columns), 1))
+        columns[batch.words] = ids[places]
+        np.copyto(columns, batch.columns, where=batch.columns != 0)
+        write_columns(batch, self.attributes, columns)
+
+
+def _options(pos: str, features: str, names: Sequence[str]) -> Preset:
+    """The labels that agree with as much as is set."""
+    if pos and features:
+        return join(pos, features)
+    side, wanted = (0, pos) if pos else (1, join("", features))
+    return frozenset(name for name in names if name and split(name)[side] == wanted)

@@ -1,0 +1,154 @@
+"""Dependency trees: `token.head` and `token.dep_`. One sequence gives the arcs, a second their relations."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+from spacy.attrs import DEP, HEAD, IS_SPACE, SENT_START
+from spacy.tokens import Doc
+
+from . import hexatags
+from .alignment import Alignment
+from .base import FOREIGN, Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
+from .lifting import MARK, lift, lower
+
+ROOT, UNSPECIFIED = "ROOT", "dep"
+
+
+class Arcs(Scheme):
+    name = "arcs"
+    final = hexatags.FINAL
+    recipe: ClassVar[dict[str, Any]] = {"hidden": 128, "reaches": (1, 2, 4, 1), "epochs": 12}
+
+    def complete(self, labels: Iterable[str]) -> set[str]:
+        return {FOREIGN, *hexatags.LABELS}
+
+    def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
+        return hexatags.moves(label)
+
+    def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
+        arcs, relations = sequences
+        offsets = (np.array(hexatags.decode(arcs)) - np.arange(len(arcs))).clip(-7, 7).tolist()
+        return [[name and name.partition(MARK)[0] for name in relations], offsets]
+
+
+class Relations(Scheme):
+    name = "relations"
+    recipe: ClassVar[dict[str, Any]] = {"reaches": (1, 0), "width": 32, "side_weight": 0.0}
+
+    def public(self, labels: Iterable[str]) -> set[str]:
+        return {label.partition(MARK)[0] for label in labels}
+
+    def parts(self, label: str) -> list[str]:
+        return [label.partition(MARK)[0].partition(":")[0]]
+
+    def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
+        """The length of a word's arc and its numbers of dependents; its head and its outermost dependents."""
+        heads, words, n = np.array(hexatags.decode(earlier)), np.arange(len(earlier)), len(earlier)
+        firsts, lasts = words.copy(), words.copy()
+        np.minimum.at(firsts, heads, words)
+        np.maximum.at(lasts, heads, words)
+        counts = [np.bincount(heads[side], minlength=n).clip(0, 3) for side in (words < heads, words > heads)]
+        categories = [(heads - words).clip(-6, 6) + 6, 4 * counts[0] + counts[1], heads[heads] == heads]
+        links = np.stack([words, heads, firsts, lasts], axis=1) - words[:, None]
+        return np.stack(categories, axis=1).astype(np.uint64), links.astype(np.int32)
+
+
+def _trees(doc: Doc) -> Iterator[tuple[int, list[int], list[str]]]:
+    """(first word, heads, relations) for each sentence that is one whole tree. Whitespace is left out."""
+    table = doc.to_array([HEAD, DEP, IS_SPACE, SENT_START])
+    heads = table[:, 0].astype(np.int64) + np.arange(len(doc))
+    places, blank = np.cumsum(table[:, 2] == 0) - 1, table[:, 2] != 0
+    for _ in range(len(doc).bit_length() if blank.any() else 0):
+        heads = np.where(blank[heads], heads[heads], heads)
+    for start, end in pairwise(sorted({0, len(doc), *np.flatnonzero(table[:, 3] == 1).tolist()})):
+        tokens = start + np.flatnonzero(~blank[start:end])
+        if not len(tokens) or not table[tokens, 1].all() or blank[heads[tokens]].any():
+            continue
+        first = int(places[tokens[0]])
+        own = (places[heads[tokens]] - first).tolist()
+        roots = [word for word, head in enumerate(own) if head == word]
+        if len(roots) == 1 and 0 <= min(own) <= max(own) < len(own) == len(hexatags.top_down(own)):
+            relations = [doc.vocab.strings[relation] for relation in table[tokens, 1].tolist()]
+            relations[roots[0]] = ROOT
+            yield first, own, relations
+
+
+def _labels(heads: list[int], relations: list[str]) -> tuple[list[str], list[str]]:
+    heads, relations = lift(heads, relations)
+    return hexatags.encode(heads), relations
+
+
+class Trees(Target):
+    annotation = "a whole dependency tree (token.head and token.dep_)"
+    attributes = (DEP,)
+    schemes = (Arcs(), Relations(blank=UNSPECIFIED))
+    gold_tokens = True  # One word that our tokenizer splits differently would cost the whole tree.
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        sequences: list[Labels] = [[None] * len(alignment) for _ in self.schemes]
+        for first, heads, relations in _trees(gold):
+            for sequence, labels in zip(sequences, _labels(heads, relations), strict=True):
+                sequence[first : first + len(heads)] = labels
+        return sequences
+
+    def _given(self, batch: Batch) -> Iterator[tuple[int, list[int], list[str]]]:
+        """The trees that stay, with their first words counted in the batch."""
+        if batch.columns.any():
+            for doc, offset in zip(batch.docs, batch.words.searchsorted(batch.doc_starts), strict=False):
+                for first, heads, relations in _trees(doc):
+                    if batch.columns[batch.words[offset + first], 0]:
+                        yield int(offset + first), heads, relations
+
+    def is_preset(self, batch: Batch) -> np.ndarray:
+        kept = np.zeros(len(batch.free), bool)
+        for first, heads, _ in self._given(batch):
+            kept[batch.words[first : first + len(heads)]] = True
+        return kept
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        return {
+            first + word: label
+            for first, heads, relations in self._given(batch)
+            for word, label in enumerate(_labels(heads, relations)[stage])
+        }
+
+    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
+        arcs, relations = ([answer.names[label] for label in answer.labels.tolist()] for answer in answers)
+        heads = hexatags.decode(arcs)
+        if any(MARK in relation for relation in set(relations)):
+            heads = lower(heads, relations)
+        names = [name.partition(MARK)[0] for name in answers[1].names]
+        ids = string_ids(
+            batch, [*(UNSPECIFIED if name == ROOT else name for name in names), ROOT, UNSPECIFIED]
+        )
+        deps = ids[answers[1].labels]
+        deps[np.equal(heads, np.arange(len(heads)))] = ids[-2]
+        for first, given, _ in self._given(batch):
+            words = slice(first, first + len(given))
+            heads[words], deps[words] = [first + head for head in given], batch.columns[batch.words[words], 0]
+        tokens = np.arange(len(batch.free))
+        targets = _whitespace_heads(batch) if len(batch.words) < len(tokens) else tokens.copy()
+        columns = np.empty((len(tokens), 2), np.uint64)
+        columns[:, 1] = np.where(targets == tokens, ids[-2], ids[-1])
+        targets[batch.words], columns[batch.words, 1] = batch.words[heads], deps
+        columns[:, 0] = targets - tokens
+        write_columns(batch, [HEAD, DEP], columns)
+
+
+def _whitespace_heads(batch: Batch) -> np.ndarray:
+    """Whitespace hangs from the word before it or, where it opens a sentence, from the word after it.
+
+    In a known sentence without words, it hangs from the first token.
+    """
+    opens = np.concatenate([doc.to_array(SENT_START) for doc in batch.docs]) == 1
+    opens[batch.doc_starts[:-1]] = True
+    tokens, sentences = np.arange(len(opens)), np.cumsum(opens) - 1
+    heads = np.flatnonzero(opens)[sentences]
+    if len(batch.words):
+        after = batch.words.searchsorted(tokens)
+        for near in batch.words[after.clip(max=len(batch.words) - 1)], batch.words[(after - 1).clip(0)]:
+            heads = np.where(sentences[near] == sentences, near, heads)
+    return heads
