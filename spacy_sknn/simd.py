@@ -45,7 +45,7 @@ def padded(n: int) -> int:
 def aligned(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
     """An empty matrix that starts on a cache line. NumPy's own straddle them, which slows vector loads."""
     buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + 64, np.uint8)
-    start = -addressof(c_char.from_buffer(buffer)) % 64
+    start = -addressof(c_char.from_buffer(buffer.data)) % 64
     return np.ndarray((rows, columns), dtype, buffer, start)
 
 

@@ -49,7 +49,8 @@ def _blind_layers(
     for fold in range(min(N_FOLDS, len(shared))):
         shown, layer = ~np.isin(known, shared[fold::N_FOLDS]), None
         if (shown & labelled).any():
-            [layer] = fit_layers(model.target, inputs, ours, ids, settings, lambda _: None, shown)
+            hidden = [np.flatnonzero(~shown).tolist()]
+            [layer] = fit_layers(model.target, inputs, ours, ids, settings, lambda _: None, hidden)
         yield np.isin(digests, shared[fold::N_FOLDS]), layer
 
 

@@ -49,7 +49,7 @@ class Morphology(Target):
         docs = batch.doc_starts.searchsorted(batch.words[words], "right") - 1
         rows = list(map(tuple, batch.columns[batch.words[words]].tolist()))
         options = {
-            row: _options(*(batch.docs[doc].vocab.strings[value] for value in row), names)
+            row: _options([batch.docs[doc].vocab.strings[value] for value in row], names)
             for row, doc in dict(zip(rows, docs.tolist(), strict=True)).items()
         }
         return {word: options[row] for word, row in zip(words.tolist(), rows, strict=True) if options[row]}
@@ -68,8 +68,9 @@ class Morphology(Target):
         write_columns(batch, self.attributes, columns)
 
 
-def _options(pos: str, features: str, names: Sequence[str]) -> Preset:
+def _options(given: list[str], names: Sequence[str]) -> Preset:
     """The labels that agree with as much as is set."""
+    pos, features = given
     if pos and features:
         return join(pos, features)
     side, wanted = (0, pos) if pos else (1, join("", features))

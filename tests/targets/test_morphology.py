@@ -4,8 +4,10 @@ from spacy.tokens import Doc
 
 
 def make(vocab, *rows):
-    words, pos, morphs = map(list, zip(*rows, strict=True))
-    return Doc(vocab, words=words, pos=pos, morphs=morphs)
+    doc = Doc(vocab, words=[row[0] for row in rows], pos=[row[1] for row in rows])
+    for token, row in zip(doc, rows, strict=True):
+        token.set_morph(row[2])
+    return doc
 
 
 ROWS = ("the", "DET", ""), ("sheep", "NOUN", "Number=Plur"), ("ran", "VERB", "Tense=Past|VerbForm=Fin")
