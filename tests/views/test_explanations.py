@@ -97,7 +97,7 @@ def test_doubtful_tokens_stand_out_and_the_worst_is_open():
     page = Page(explain(token(), token(confidence=0.8), token(confidence=0.4)).to_html())
     assert [a.get("class") for tag, a in page.tags if tag == "label"] == [None, "doubt", "doubt"]
     assert ["checked" in a for tag, a in page.tags if tag == "input"] == [False, False, True]
-    assert page.text.count("a" + "dog" + "ran7") == 3  # A repeated neighbour is listed once.
+    assert page.text.count("a dog ran") == 3 + 3  # Once for each label and rival: repeats are dropped.
 
 
 def test_without_text_the_id_and_the_remedy_are_shown():
@@ -123,7 +123,7 @@ def test_a_notebook_gets_no_ids_scripts_or_rules_for_others():
     html = explain(token())._repr_html_()
     tags = Page(html).tags
     assert tags[0][0] == "form" and not any(tag == "script" or "id" in a for tag, a in tags)
-    rules = re.findall(r"(.+) \{", html[html.index("<style>") : html.index("</style>")])
+    rules = re.findall(r"(?m)^([^@\n]+) \{", html[html.index("<style>") : html.index("</style>")])
     selectors = [part for rule in rules for part in re.sub(r"\(.*?\)", "", rule).split(", ")]
     assert selectors and all(selector.startswith(".sknn-why") for selector in selectors)
 
