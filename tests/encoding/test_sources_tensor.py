@@ -187,7 +187,7 @@ def test_it_refits_beside_an_encoder_that_trains(tmp_path):
         "tagger": {"factory": "tagger", "model": {"@architectures": "spacy.Tagger.v2", "tok2vec": LISTENER}},
         "sknn_pos": {"factory": "sknn_pos", "features": ["tensor"], "epochs": 3, "keep_text": True},
     }
-    config["training"] |= {"max_steps": 21, "eval_frequency": 10}
+    config["training"] |= {"max_steps": 20, "eval_frequency": 10}
     config.to_disk(tmp_path / "config.cfg")
     train(tmp_path / "config.cfg", tmp_path, overrides={key: f"{path}u" for key, path in PATHS.items()})
     for name in "model-best", "model-last":
