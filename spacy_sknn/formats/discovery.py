@@ -22,6 +22,7 @@ _OTHER_SUFFIXES = (
     *(".conll", ".conllx", ".txt", ".tsv", ".tab", ".iob", ".iob2", ".bio", ".bioes", ".bmes", ".ner"),
     *(".pos", ".train", ".dev", ".test", ".testa", ".testb"),
 )
+CORPUS_SUFFIXES = frozenset({*SUFFIX_FORMATS, *_OTHER_SUFFIXES})
 _NOT_CORPUS = re.compile(r"(readme|licen[cs]e|changelog)\b", re.IGNORECASE)
 _CONLLU_ROW = re.compile(r"(?:1|1-\d+|0\.1)(?:\t[^\t]*){9}[ \t]*")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\t]*"\s*:')
@@ -55,7 +56,7 @@ def _files(path: Path, passed_over: Counter[str]) -> list[Path]:
         if file.is_dir() or any(part.startswith(".") for part in file.relative_to(path).parts):
             continue
         suffix = file.suffix.lower()
-        if (suffix in SUFFIX_FORMATS or suffix in _OTHER_SUFFIXES) and not _NOT_CORPUS.match(file.name):
+        if suffix in CORPUS_SUFFIXES and not _NOT_CORPUS.match(file.name):
             files.append(file)
         else:
             passed_over[f"files not named like a corpus ({suffix or 'no extension'})"] += 1

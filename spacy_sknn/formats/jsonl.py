@@ -11,11 +11,7 @@ from .offsets import RecordError, TokenOffsets, char_span, spell
 from .options import Options
 from .sentence import Sentence
 from .source import MAX_TOKENS, Lines, Source, brief
-
-MAX_TEXT_CHARS = 1_000_000
-# spaCy's tokenizer rescans a stretch without whitespace for each mark that it splits off.
-MAX_STRETCH_CHARS = 10_000
-MAX_STRETCH_MARKS = 1000
+from .text import size_problem
 
 _WORD_KEYS = ("tokens", "words")
 _LABEL_KEYS = ("ner_tags", "tags", "labels", "pos_tags", "upos", "xpos")
@@ -108,7 +104,8 @@ def _tokens(
         if text is None:
             cause = f'the record has {brief(list(record))}, but no "text" string or "tokens" list.'
             raise RecordError(f"{cause} Name its key with word_column.")
-        _check_size(text)
+        if problem := size_problem(text):
+            raise RecordError(f'{problem}. Split it, or give "tokens".')
         doc = options.tokenizer(text)
         return [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     words: list = [token.get("text") if isinstance(token, dict) else token for token in tokens]
@@ -126,16 +123,6 @@ def _tokens(
         if any(isinstance(values[0], str | int) for values in lists if values):
             spelling = None
     return spelling or (words, None)
-
-
-def _check_size(text: str) -> None:
-    remedy = 'Split it, or give "tokens".'
-    if len(text) > MAX_TEXT_CHARS:
-        raise RecordError(f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters. {remedy}")
-    for stretch in (stretch for stretch in text.split() if len(stretch) > MAX_STRETCH_MARKS):
-        if len(stretch) > MAX_STRETCH_CHARS or sum(not c.isalnum() for c in stretch) > MAX_STRETCH_MARKS:
-            limit = f"{MAX_STRETCH_CHARS:,} characters or {MAX_STRETCH_MARKS:,} punctuation marks"
-            raise RecordError(f"{brief(stretch)} is past the limit of {limit} without a space. {remedy}")
 
 
 def _per_word(record: Record, key: str, words: Any, types: tuple[type, ...]) -> list:

@@ -40,12 +40,16 @@ class Options:
                 raise ValueError(f"{name} must be a list of strings, not {values!r}.")
         for field in self.ignore:
             check_choice("ignore", field, CONLLU_FIELDS)
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding=self.encoding)
-        except (LookupError, TypeError):
-            raise ValueError(
-                f"encoding {self.encoding!r} is unknown. Use a name such as 'utf-8', 'cp1252' or 'utf-16'."
-            ) from None
+        check_encoding(self.encoding)
+
+
+def check_encoding(name: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except (LookupError, TypeError):
+        raise ValueError(
+            f"encoding {name!r} is unknown. Use a name such as 'utf-8', 'cp1252' or 'utf-16'."
+        ) from None
 
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:

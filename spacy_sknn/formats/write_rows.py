@@ -61,8 +61,8 @@ def _table(columns: Columns) -> str:
     padded = []
     for name, values in columns.items():
         cells = [name.upper(), *(_printable(value) or "_" for value in values)]
-        width = min(max(map(_width, cells)), _MAX_PADDING)
-        padded.append([cell + " " * (width - _width(cell)) for cell in cells])
+        width = min(max(map(display_width, cells)), _MAX_PADDING)
+        padded.append([cell + " " * (width - display_width(cell)) for cell in cells])
     return "".join("  ".join(row).rstrip(" ") + "\n" for row in zip(*padded, strict=True)) + "\n"
 
 
@@ -71,7 +71,7 @@ def _printable(text: str) -> str:
     return "".join(repr(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))

@@ -20,7 +20,7 @@ from .write_jsonl import JsonlWriter
 from .write_rows import RowWriter
 
 OUTPUT_FORMATS = ("table", *FORMATS)
-_SUFFIX_FORMATS = {
+OUTPUT_SUFFIXES = {
     **SUFFIX_FORMATS,
     ".tsv": "tsv",
     **dict.fromkeys((".conll", ".iob", ".bio", ".txt"), "columns"),
@@ -45,7 +45,7 @@ def write_corpus(
     """
     if format is None:
         name = os.fspath(destination) if isinstance(destination, str | os.PathLike) else "a stream"
-        if (format := _SUFFIX_FORMATS.get(Path(name).suffix.lower())) is None:
+        if (format := OUTPUT_SUFFIXES.get(Path(name).suffix.lower())) is None:
             raise ValueError(f"No format goes with {name}. Set format to one of {', '.join(OUTPUT_FORMATS)}.")
     check_choice("format", format, OUTPUT_FORMATS)
     for field in [fields] if isinstance(fields, str) else fields or ():
@@ -55,7 +55,7 @@ def write_corpus(
         docs = [docs]
     pairs = (item if isinstance(item, tuple) else (item, None) for item in docs)
     dropped: Counter[str] = Counter()
-    with _opened(destination) as stream:
+    with opened(destination) as stream:
         if format == "spacy":
             if not hasattr(stream, "buffer"):
                 raise ValueError("spacy is a binary format, and the stream takes only text. Give a path.")
@@ -79,7 +79,7 @@ def _writer(
 
 
 @contextmanager
-def _opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
+def opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
     if not isinstance(destination, str | os.PathLike):
         yield destination
         return

@@ -1,0 +1,145 @@
+"""`tag_files`: many files in, one tagged file for each out."""
+
+import os
+import shutil
+import tempfile
+import uuid
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import as_completed
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from . import worker
+from .cluster import map_on_cluster
+from .pipelines import locate
+from .processes import pool
+from .stream import Task, find_origins
+
+_SUFFIXES = {"columns": ".conll", "table": ".txt"}
+
+Outcomes = Generator[tuple[Path, Any], None, None]
+
+
+class Report(NamedTuple):
+    written: list[Path]
+    kept: list[Path]  # Outputs that were there already, with `resume`.
+
+
+def tag_files(
+    model: str | os.PathLike,
+    paths: str | os.PathLike | Iterable[str | os.PathLike],
+    output_dir: str | os.PathLike,
+    *,
+    scheduler: Any = None,
+    processes: int = 1,
+    force: bool = False,
+    resume: bool = False,
+    **options: Any,
+) -> Report:
+    """Tag each file into a file of `output_dir`, which appears whole or not at all.
+
+    model: a pipeline's folder or package name. Each worker process loads it once.
+    paths: files, or folders of them. The outputs keep their names and subfolders, with a new extension.
+    scheduler: a Dask `Client` or a scheduler's address. Its workers must see the same paths.
+    processes: how many to use on this machine, without Dask.
+    force, resume: replace, or keep, the outputs that exist. With neither, those are an error.
+    options:
+        to: the output format, "jsonl" by default.
+        format, encoding, word_column: as for `read_corpus`. The format "text" is raw text, a Doc a line.
+        paragraphs: make a Doc of each run of lines in raw text.
+        targets, fields: what to write. By default, all that the sknn components predict.
+        batch_size: Docs tagged at once.
+
+    A file that fails does not stop the others. A ValueError at the end names it.
+    """
+    task, folder = Task(**options), Path(output_dir).expanduser().absolute()
+    if processes < 1 or (processes > 1 and scheduler is not None):
+        raise ValueError("give either a scheduler or a number of processes from 1 up.")
+    if force and resume:
+        raise ValueError("give either force=True or resume=True.")
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    outputs = _plan([Path(os.path.abspath(Path(p).expanduser())) for p in given], folder, task)
+    kept = [output for output in outputs.values() if output.exists() and not force]
+    if kept and not resume:
+        raise ValueError(
+            f"{kept[0]} exists. Replace such files with force=True, or keep them with resume=True."
+        )
+    outputs = {source: output for source, output in outputs.items() if force or not output.exists()}
+    run = worker.Run(locate(model), uuid.uuid4().hex)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".sknn-", dir=folder, ignore_cleanup_errors=True) as staging:
+        shutil.copymode(folder, staging)  # Workers may run as another user.
+        job = partial(worker.tag_file, run=run, task=task, staging=Path(staging))
+        sources = sorted(outputs, key=lambda path: -path.stat().st_size)  # The small ones fill the gaps.
+        if scheduler is not None:
+            outcomes = map_on_cluster(job, sources, scheduler)
+        else:
+            task.writing(worker.pipeline(run))  # A fault in the model is not one for each file.
+            outcomes = _map_in_pool(job, sources, processes) if processes > 1 else _map(job, sources)
+        _collect(outcomes, outputs)
+    return Report(list(outputs.values()), kept)
+
+
+def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
+    """Each input's output."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file. Name a folder for the output.")
+    for path in paths:
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise ValueError(f"{folder} is inside the input {path}. Put the output elsewhere.")
+    sources: list[Any] = list(dict.fromkeys(find_origins(paths)))
+    root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
+    real, claimed = {source.resolve() for source in sources}, dict[Path, Path]()
+    for source in sources:
+        output = folder / source.relative_to(root).with_suffix(_SUFFIXES.get(task.to, f".{task.to}"))
+        if output.resolve() in real:
+            raise ValueError(f"the output {output} is one of the inputs. Put the output elsewhere.")
+        if claimed.setdefault(output, source) != source:
+            raise ValueError(f"{claimed[output]} and {source} would both become {output}. Tag them apart.")
+    return {source: output for output, source in claimed.items()}
+
+
+def _map(job: Callable[[Path], Any], sources: Sequence[Path]) -> Outcomes:
+    for source in sources:
+        try:
+            outcome = job(source)
+        except (ValueError, OSError) as error:
+            outcome = error
+        yield source, outcome
+
+
+def _map_in_pool(job: Callable[[Path], Any], sources: Sequence[Path], n_processes: int) -> Outcomes:
+    with pool(n_processes) as executor:
+        futures = {executor.submit(job, source): source for source in sources}
+        for future in as_completed(futures):
+            error = future.exception()
+            yield futures[future], error if isinstance(error, ValueError | OSError) else future.result()
+
+
+def _collect(outcomes: Outcomes, outputs: dict[Path, Path]) -> None:
+    """Only this process puts files in place, so none appears after `tag_files` has returned."""
+    errors: dict[Path, Exception] = {}
+    with closing(outcomes):
+        bar = tqdm(outcomes, total=len(outputs), unit="file", delay=1, leave=False, disable=None)
+        for source, outcome in bar:
+            if isinstance(outcome, Exception):
+                errors[source] = outcome
+                continue
+            for message in outcome.warnings:
+                warnings.warn(message, stacklevel=3)
+            output = outputs[source]
+            output.parent.mkdir(parents=True, exist_ok=True)
+            if output.exists():
+                shutil.copymode(output, outcome.path)
+            outcome.path.replace(output)
+    causes = [str(e) if str(p) in str(e) else f"{p}: {e}" for p, e in sorted(errors.items())]
+    for cause in causes[1:]:
+        warnings.warn(cause, stacklevel=3)
+    if causes:
+        summary = f"{len(causes):,} of {len(outputs):,} files failed; resume=True repeats only those."
+        raise ValueError(f"{causes[0]} {summary}") from errors[min(errors)]

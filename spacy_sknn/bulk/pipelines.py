@@ -1,0 +1,61 @@
+"""Loading a saved pipeline, and finding our components in it."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import spacy
+from spacy.language import Language
+
+if TYPE_CHECKING:
+    from ..pipeline.component import SkNN
+
+# The fields of `write_corpus` that each target fills. A target is its factory's name without "sknn_".
+TARGET_FIELDS = {
+    "tagger": ("tag",),
+    "pos": ("pos",),
+    "morphologizer": ("pos", "morph"),
+    "parser": ("head", "dep"),
+    "spans": (),
+    "ner": ("entity",),
+}
+
+
+def locate(model: str | os.PathLike) -> Path | str:
+    """A pipeline's folder, or else the name of its package."""
+    name, folder = os.fspath(model), Path(model).expanduser()
+    if (folder / "config.cfg").is_file():
+        return folder.absolute()
+    if (folder / "model-best").is_dir():
+        raise ValueError(f"{name} is the output of spacy train. Give {folder / 'model-best'}.")
+    if name.isidentifier() and spacy.util.is_package(name):
+        return name
+    problem = "is not a pipeline's folder" if folder.exists() else "does not exist"
+    raise ValueError(f"{name} {problem}. Give the output of sknn train, or an installed pipeline's name.")
+
+
+def load(model: str | os.PathLike) -> Language:
+    place = locate(model)
+    try:
+        return spacy.load(place)
+    except Exception as error:  # A damaged file fails in whatever way its parser does.
+        raise ValueError(f"{model} cannot be loaded: {str(error) or type(error).__name__}") from error
+
+
+def target_of(nlp: Language, name: str) -> str | None:
+    factory = nlp.get_pipe_meta(name).factory
+    return factory.removeprefix("sknn_") if factory.startswith("sknn_") else None
+
+
+def components(nlp: Language, wanted: list[str] | None = None) -> "list[tuple[str, SkNN]]":
+    """Our components, each after its target's name: all, or those whose target or own name is wanted."""
+    ours: list = [(target, pipe) for name, pipe in nlp.pipeline if (target := target_of(nlp, name))]
+    for word in wanted or ():
+        if not any(word in (target, pipe.name) for target, pipe in ours):
+            names = ", ".join(target for target, _ in ours) or "no sknn component"
+            raise ValueError(f"the pipeline has no target {word!r}. It has {names}.")
+    return [(target, pipe) for target, pipe in ours if not wanted or {target, pipe.name} & set(wanted)]
+
+
+def spans_key(pipe: "SkNN") -> str:
+    return pipe.target.scorer_options["spans_key"]

@@ -1,0 +1,155 @@
+"""From raw text or corpus files to tagged Docs, a batch at a time."""
+
+import warnings
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..formats import read_corpus, unannotated
+from ..formats.annotation import FIELDS
+from ..formats.discovery import CORPUS_SUFFIXES, find_inputs
+from ..formats.options import CONLLU_FIELDS, FORMATS, check_choice, check_encoding
+from ..formats.sentence import Original
+from ..formats.source import Source
+from ..formats.text import read_texts
+from ..formats.writing import OUTPUT_FORMATS
+from .pipelines import TARGET_FIELDS, components, spans_key
+
+Origin = Path | TextIO
+Item = tuple[str | Doc, Original | None]
+Tagged = Generator[tuple[Doc, Original | None], None, None]
+
+BATCH_LENGTH = 100_000  # Characters of raw text, or tokens, that end a batch early.
+UNLABELLED: dict[str, Any] = {"label_type": "none", "ignore": CONLLU_FIELDS}
+_N_TELLING_LINES = 5
+
+
+@dataclass(frozen=True)
+class Task:
+    """What to read and what to write. `tag_files` describes each."""
+
+    to: str = "jsonl"
+    format: str | None = None
+    encoding: str = "utf-8"
+    word_column: int | str | None = None
+    paragraphs: bool = False
+    targets: Sequence[str] = ()
+    fields: Sequence[str] | None = None
+    batch_size: int = 1000
+
+    def __post_init__(self) -> None:
+        check_choice("to", self.to, OUTPUT_FORMATS)
+        check_choice("format", self.format or "text", ("text", *FORMATS))
+        check_encoding(self.encoding)
+        for name in self.fields or ():
+            check_choice("fields", name, FIELDS)
+        if self.batch_size < 1:
+            raise ValueError(f"batch_size must be 1 or more, not {self.batch_size}.")
+
+    def is_text(self, origin: Origin) -> bool:
+        suffix = origin.suffix.lower() if isinstance(origin, Path) else ""
+        return self.format == "text" if self.format else suffix not in CORPUS_SUFFIXES - {".txt"}
+
+    def is_docbin(self, origin: Origin) -> bool:
+        suffix = origin.suffix.lower() if isinstance(origin, Path) else ""
+        return (self.format or suffix[1:]) == "spacy"
+
+    def writing(self, nlp: Language) -> dict[str, Any]:
+        """Arguments for `write_corpus`. What a base pipeline predicts is left out unless asked for."""
+        ours = components(nlp, list(self.targets))
+        fields = {name for target, _ in ours for name in TARGET_FIELDS[target]}
+        keys = [spans_key(pipe) for target, pipe in ours if target == "spans"]
+        key = None
+        if keys and self.to not in ("jsonl", "spacy"):
+            if "entity" in fields:
+                warnings.warn(
+                    f"{self.to} has one column for entities and spans, and the entities take it. "
+                    "Write jsonl for both, or choose the target spans.",
+                    stacklevel=2,
+                )
+            else:
+                key, fields = keys[0], fields | {"entity"}
+        chosen = self.fields or ([name for name in FIELDS if name in fields] if ours else None)
+        return {"format": self.to, "fields": chosen, "spans_key": key}
+
+
+def find_origins(paths: Sequence[Any]) -> list[Origin]:
+    passed_over: Counter[str] = Counter()
+    origins = find_inputs(paths, passed_over)
+    warn_dropped("Folders", passed_over)
+    return origins
+
+
+def warn_dropped(name: str, dropped: Counter[str]) -> None:
+    if counts := [f"{why}: {n:,}" for why, n in dropped.items() if why != "whitespace tokens"]:
+        warnings.warn(f"{name}: left out {', '.join(counts)}.", stacklevel=2)
+
+
+def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator[Item]:
+    """Raw texts, or Docs with a corpus's tokens and sentences and none of its labels."""
+    for origin in origins:
+        if task.is_text(origin):
+            yield from ((text, None) for text in _texts(Source(origin, task.encoding), task))
+            continue
+        options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
+        corpus = read_corpus(origin, nlp.vocab, tokenizer=nlp.tokenizer, **options)
+        for doc, original in corpus.with_originals():
+            yield unannotated(doc, keep_sentences=True), original
+
+
+def _texts(source: Source, task: Task) -> Iterator[str]:
+    n_rows = 0
+    for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs)):
+        n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
+        if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
+            warnings.warn(
+                f"{source.name} is read as raw text, but looks like a corpus. "
+                "Say which with format='columns', 'conllu', 'jsonl' or 'text'.",
+                stacklevel=2,
+            )
+        yield text
+
+
+def next_batch(items: Iterator[Item], size: int) -> list[Item]:
+    batch, length = [], 0
+    for item in items:
+        batch.append(item)
+        length += len(item[0])
+        if len(batch) == size or length >= BATCH_LENGTH:
+            break
+    return batch
+
+
+@contextmanager
+def zone(nlp: Language, *, active: bool = True) -> Iterator[None]:
+    """Frees the new words of a batch. spaCy's own zone does not clean up after an exception."""
+    inner = nlp.memory_zone()
+    if active:
+        inner.__enter__()
+    try:
+        yield
+    finally:
+        if active:
+            inner.__exit__(None, None, None)
+
+
+def can_free(origins: Sequence[Origin], task: Task) -> bool:
+    """The reader of a .spacy file holds Docs from one batch to the next."""
+    return not any(map(task.is_docbin, origins))
+
+
+def tag_stream(nlp: Language, origins: Sequence[Origin], task: Task) -> Tagged:
+    """Use each Doc before asking for the next, which may free its words, and close the generator."""
+    items, frees = read_items(nlp, origins, task), can_free(origins, task)
+    while True:
+        with zone(nlp, active=frees):
+            if not (batch := next_batch(items, task.batch_size)):
+                return
+            docs = list(nlp.pipe(item for item, _ in batch))
+            yield from zip(docs, (original for _, original in batch), strict=True)

@@ -1,0 +1,42 @@
+"""The `sknn` command. Each subcommand is a module with `run`, imported once the arguments are good."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from .arguments import parse
+from .console import in_flags, say, set_up_streams
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    set_up_streams()
+    said = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"sknn: warning: {in_flags(str(message))}")
+
+    try:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            import_module(f".{args.command}", __name__).run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        say(f"sknn: error: {_describe(error)}")
+        return 1
+    return 0
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return "there is not enough memory." if isinstance(error, MemoryError) else in_flags(str(error))

@@ -1,0 +1,39 @@
+"""`sknn audit`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from ..explanation import Suspect
+from .console import print_json, print_table, say
+from .inputs import attach_corpus, load_ours
+
+LIMIT = 50
+CONTEXT = 6  # Words shown on each side.
+
+
+def run(args: Namespace) -> None:
+    nlp, ours = load_ours(args)
+    attach_corpus(nlp, ours, args)
+    found = {pipe.name: pipe.audit() for _, pipe in ours}
+    if args.json:
+        print_json({name: list(map(asdict, suspects[: args.limit])) for name, suspects in found.items()})
+        return
+    limit = args.limit or LIMIT
+    print_table(
+        ("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT"),
+        (
+            (name, suspect.example_id, suspect.score, suspect.label, suspect.suggestion, _context(suspect))
+            for name, suspects in found.items()
+            for suspect in suspects[:limit]
+        ),
+    )
+    for name, suspects in found.items():
+        if len(suspects) > limit:
+            say(f"{name}: these are the likeliest {limit:,} of {len(suspects):,}. --limit shows more.")
+
+
+def _context(suspect: Suspect) -> str:
+    words, start, end = suspect.words, suspect.start, suspect.end
+    before = ["..."] * (start > CONTEXT) + words[max(start - CONTEXT, 0) : start]
+    after = words[end : end + CONTEXT] + ["..."] * (end + CONTEXT < len(words))
+    return " ".join([*before, f"[{' '.join(words[start:end])}]", *after])

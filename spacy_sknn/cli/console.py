@@ -1,0 +1,94 @@
+"""Data on stdout, and messages on stderr in the command's own words."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO, TypeVar
+
+T = TypeVar("T")
+
+# The library's messages name Python options. The guards spare a file name or a quoted word that has one.
+_FLAGS = [
+    (r"read_corpus takes label_column", "choose it with --label-column"),
+    (r"(word_column|label_column|label_type|format|encoding|misaligned|ignore)=\[?'?([\w-]+)'?\]?", None),
+    (r"(word_column|label_column|label_type|label_names|batch_size)()", None),
+    (r"(force|resume)=True()", None),
+    (r"attach\(docs\)", "--corpus FILE"),
+    (r"saved with keep_text = false", "trained without --keep-text"),
+    (r"keep_text = true", "--keep-text"),
+    (r"call refit\(\)", "train it again"),
+    (r"Use sknn_tagger", "Use --target tagger"),
+]
+
+
+def in_flags(message: str) -> str:
+    for pattern, words in _FLAGS:
+        message = re.sub(rf"(?<![\w/\\'\"-]){pattern}(?![\w/\\]|\.\w)", words or _flag, message)
+    return message
+
+
+def _flag(match: re.Match) -> str:
+    return f"--{match[1].replace('_', '-')} {match[2]}".rstrip()
+
+
+def set_up_streams() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+
+
+def standard_input(encoding: str) -> TextIO:
+    from ..formats.options import check_encoding
+
+    check_encoding(encoding)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding=encoding, errors="strict", newline=None)
+    if sys.stdin.isatty():
+        say("Reading from the keyboard. Ctrl-D ends.")
+    return sys.stdin
+
+
+def say(message: str) -> None:
+    """One line on stderr, above any progress bar."""
+    from tqdm import tqdm
+
+    from ..views import plain
+
+    tqdm.write(plain(re.sub(r"\s*\n\s*", " ", message.strip())), file=sys.stderr)
+
+
+def progress(items: Iterable[T], action: str, *, shown: bool = True) -> Iterable[T]:
+    """Counts sentences on a terminal, once the work has taken a second."""
+    from tqdm import tqdm
+
+    return tqdm(items, action, unit=" sentences", delay=1, leave=False, disable=None if shown else True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text is aligned left and numbers right, with two decimals."""
+    from ..formats.write_rows import display_width
+    from ..views import plain
+
+    rows = list(rows)
+    is_text = [isinstance(value, str) for value in rows[0]] if rows else [True] * len(header)
+    cells = [[f"{v:.2f}" if isinstance(v, float) else plain(str(v)) for v in row] for row in [header, *rows]]
+    widths = [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = (" " * (width - display_width(cell)) for cell, width in zip(row, widths, strict=True))
+        parts = zip(row, gaps, is_text, strict=True)
+        print("  ".join(cell + gap if left else gap + cell for cell, gap, left in parts).rstrip())
+
+
+def print_json(data: Any) -> None:
+    import json
+
+    print(json.dumps(data, indent=2, ensure_ascii=sys.stdout.isatty()))
+
+
+class Terminal(io.TextIOBase):
+    """Stands in for stdout on a terminal: a file format may hold characters that would command it."""
+
+    def write(self, text: str) -> int:
+        from ..views import plain
+
+        return sys.stdout.write(re.sub(r"[^\t\n]+", lambda match: plain(match[0]), text))

@@ -1,0 +1,75 @@
+"""What each target's annotation is, as labelled units that can be counted and compared."""
+
+from collections.abc import Sequence
+
+from spacy.tokens import Doc, Token
+
+from ..bulk.pipelines import spans_key
+from ..pipeline.component import SkNN
+from .console import say
+from .inputs import Components
+
+# The label of each (start, end). For the parser, that of each (word, head).
+Units = dict[tuple[int, int], str]
+
+SPAN_TARGETS = ("ner", "spans")
+
+
+def units(target: str, pipe: SkNN, doc: Doc) -> Units:
+    if target in SPAN_TARGETS:
+        spans = doc.spans.get(spans_key(pipe), doc.ents) if target == "spans" else doc.ents
+        return {(span.start, span.end): span.label_ for span in spans}
+    if target == "parser":
+        return {(token.i, token.head.i): token.dep_ for token in doc if token.dep}
+    return {(token.i, token.i + 1): label for token in doc if (label := _label(target, token))}
+
+
+def _label(target: str, token: Token) -> str:
+    if target == "morphologizer":
+        return f"{token.pos_} {token.morph}".strip() if token.has_morph() else ""
+    return token.tag_ if target == "tagger" else token.pos_
+
+
+def is_annotated(target: str, pipe: SkNN, doc: Doc) -> bool:
+    if target in SPAN_TARGETS:
+        return doc.has_annotation("ENT_IOB") or (target == "spans" and spans_key(pipe) in doc.spans)
+    return doc.has_annotation({"morphologizer": "MORPH", "parser": "DEP", "pos": "POS"}.get(target, "TAG"))
+
+
+def labels_in(target: str, pipe: SkNN, docs: Sequence[Doc]) -> set[str]:
+    return {label for doc in docs for label in units(target, pipe, doc).values()}
+
+
+def annotated(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, all_needed: bool) -> Components:
+    """The components whose annotation the Docs have."""
+    found = [(target, pipe) for target, pipe in ours if any(is_annotated(target, pipe, doc) for doc in docs)]
+    if not found or (all_needed and found != ours):
+        lacking = " or ".join(pipe.target.annotation for target, pipe in ours if (target, pipe) not in found)
+        raise ValueError(f"there are no {lacking} in {', '.join(files)}. {_remedy(docs)}")
+    return found
+
+
+def _remedy(docs: Sequence[Doc]) -> str:
+    marks = {"tagger": "TAG", "pos": "POS", "morphologizer": "MORPH", "parser": "DEP", "ner": "ENT_IOB"}
+    present = [target for target, mark in marks.items() if any(doc.has_annotation(mark) for doc in docs)]
+    suits = f"The labels there suit --target {', '.join(present)}. " if present else ""
+    return f"{suits}--label-column and --label-type say what to read."
+
+
+def addressed(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, chosen: bool) -> Components:
+    """The trained components that the Docs are meant for, unless the user has `chosen` them.
+
+    A column of UD tags sets `tag_` too, and chunks look like entities. So where the annotation would do
+    for several, those that know none of its labels are left out.
+    """
+    found = annotated(ours, docs, files, all_needed=chosen)
+    if not chosen:
+        familiar = [
+            (target, pipe)
+            for target, pipe in found
+            if target == "morphologizer" or labels_in(target, pipe, docs) & set(pipe.labels)
+        ]
+        found = familiar or found
+    if others := [pipe.name for target, pipe in ours if (target, pipe) not in found]:
+        say(f"Leaving out {', '.join(others)}, whose labels are not in {', '.join(files)}.")
+    return found

@@ -1,0 +1,94 @@
+"""Writing where --output says, without destroying what is there."""
+
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .console import Terminal
+
+
+def output_format(args: Namespace, suffixes: Mapping[str, str], default: str) -> str:
+    if args.to or args.output in (None, "-"):
+        return args.to or default
+    if (format := suffixes.get(Path(args.output).suffix.lower())) is None:
+        raise ValueError(f"no format goes with the name {args.output}. Add --to, such as --to {default}.")
+    return format
+
+
+def output_file(args: Namespace, inputs: Iterable[Any] = ()) -> Path | None:
+    """The checked --output, or None for stdout."""
+    if args.output in (None, "-"):
+        return None
+    path = Path(args.output).expanduser()
+    if path.is_dir():
+        remedy = ", or use --output-dir" if "output_dir" in args else ""
+        raise ValueError(f"--output {path} is a folder. Name a file{remedy}.")
+    if not path.parent.is_dir():
+        raise ValueError(f"the folder of --output {path} does not exist.")
+    if path.is_file():
+        if any(isinstance(i, str | Path) and Path(i).exists() and path.samefile(i) for i in inputs):
+            raise ValueError(f"--output {path} is one of the inputs. Choose another name.")
+        if not args.force:
+            raise ValueError(f"{path} exists. Add --force to replace it.")
+    return path
+
+
+def standard_output() -> Any:
+    return Terminal() if sys.stdout.isatty() else sys.stdout
+
+
+def write_text(text: str, path: Path | None) -> None:
+    from ..formats.writing import opened
+
+    with opened(path or standard_output()) as stream:
+        stream.write(text.rstrip("\n") + "\n")
+
+
+def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
+    """The checked --output of `train`."""
+    folder, name = Path(args.output).expanduser().resolve(), args.output
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{name} is a file. Give --output the name of a new folder.")
+    if Path.cwd().is_relative_to(folder):
+        raise ValueError(f"--output {name} holds the current folder. Name a new one, such as model.")
+    if not folder.exists() or not any(folder.iterdir()):
+        return folder
+    if not all((folder / file).is_file() for file in ("config.cfg", "meta.json")):
+        raise ValueError(
+            f"{name} exists and is not a pipeline, so even --force leaves it. Name a new folder."
+        )
+    if inside := [file for file in inputs if Path(file).expanduser().resolve().is_relative_to(folder)]:
+        raise ValueError(f"replacing {name} would delete the input {inside[0]}. Name a new folder.")
+    if not args.force:
+        raise ValueError(f"{name} already holds a pipeline. Add --force to replace it, or name a new folder.")
+    return folder
+
+
+@contextmanager
+def replacing(folder: Path, *, force: bool) -> Iterator[Path]:
+    """A new folder, which takes the place of `folder` if all goes well."""
+    home = next(parent for parent in folder.parents if parent.exists())
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix=".sknn-", dir=home)
+    except OSError as error:
+        raise ValueError(f"cannot write in {home}: {error.strerror}.") from None
+    with scratch as name:
+        draft, old = Path(name, "new"), Path(name, "old")
+        yield draft
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if folder.exists():
+                shutil.copymode(folder, draft)
+                if force:
+                    folder.rename(old)
+                else:
+                    folder.rmdir()  # Fails if something has been put there since it was checked.
+            draft.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)

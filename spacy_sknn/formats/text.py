@@ -1,0 +1,38 @@
+"""Reading raw text: a line, or a paragraph, at a time."""
+
+from collections.abc import Iterator
+
+from .source import Source, brief
+
+MAX_TEXT_CHARS = 1_000_000
+# spaCy's tokenizer rescans a stretch without whitespace for each mark that it splits off.
+MAX_STRETCH_CHARS = 10_000
+MAX_STRETCH_MARKS = 1000
+
+
+def size_problem(text: str) -> str | None:
+    """Why the text is too much for spaCy's tokenizer, if it is."""
+    if len(text) > MAX_TEXT_CHARS:
+        return f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters"
+    for stretch in (stretch for stretch in text.split() if len(stretch) > MAX_STRETCH_MARKS):
+        if len(stretch) > MAX_STRETCH_CHARS or sum(not c.isalnum() for c in stretch) > MAX_STRETCH_MARKS:
+            limit = f"{MAX_STRETCH_CHARS:,} characters or {MAX_STRETCH_MARKS:,} punctuation marks"
+            return f"{brief(stretch)} is past the limit of {limit} without a space"
+    return None
+
+
+def read_texts(source: Source, *, paragraphs: bool = False) -> Iterator[str]:
+    """Each line that is not blank, trimmed. With `paragraphs`, each run of them, joined by spaces."""
+    lines: list[str] = []
+    size = 0
+    for number, line in source.lines():
+        if line := line.strip():
+            lines.append(line)
+            size += len(line) + 1
+            if problem := size_problem(" ".join(lines) if size > MAX_TEXT_CHARS else line):
+                raise source.error(number, f"{problem}. Split it.")
+        if lines and not (paragraphs and line):
+            yield " ".join(lines)
+            lines, size = [], 0
+    if lines:
+        yield " ".join(lines)
