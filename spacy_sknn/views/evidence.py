@@ -38,11 +38,6 @@ def context(neighbour: Neighbour, reach: int) -> Context:
     return Context(left, shown(words[i]), right)
 
 
-def distinct(neighbours: list[Neighbour]) -> list[Neighbour]:
-    """An edge with fewer than k tokens repeats its farthest."""
-    return list({(n.example_id, n.token_index): n for n in neighbours}.values())
-
-
 def doubtful(token: TokenExplanation) -> bool:
     return token.confidence < DOUBT
 

@@ -66,7 +66,20 @@ def _rows(explanation: Explanation) -> Iterator[Row]:
             sure = NOTES.get(token.reason) or percent(token.confidence)
             yield row(mark + token.text, token.label, sure, token.neighbours, style)
             if rival := token.rival:
-                yield row("", f"or {rival.label}", margin(rival.margin), rival.neighbours, FAINT)
+                yield row(
+                    "",
+                    f"or {_contrast(rival.label, token.label)}",
+                    margin(rival.margin),
+                    rival.neighbours,
+                    FAINT,
+                )
+
+
+def _contrast(label: str, other: str) -> str:
+    """A long bundle of features, less those that the other has too."""
+    parts = label.split("|")
+    own = [part for part in parts if part not in other.split("|")]
+    return "|".join(["…", *own]) if len(label) > MAX_TOKEN and 0 < len(own) < len(parts) else label
 
 
 def _cell(text: str, size: int, *, right: bool) -> str:

@@ -30,7 +30,7 @@ AWKWARD = [
 
 
 def token(word="cat", label="NOUN", confidence=0.99, words=("a", "dog", "ran")):
-    near = [Neighbour(7, 1, 0.25, words and list(words))] * 2
+    near = [Neighbour(7, 1, 0.25, words and list(words))]
     rival = Rival(label + "2", 0.5, [Neighbour(8, 2, 0.75, words and list(words))])
     return TokenExplanation(word, " ", label, confidence, "search", START, False, 0.25, near, rival)
 
@@ -66,6 +66,10 @@ def test_the_table_has_the_label_the_rival_and_their_sentences():
     ]
 
 
+def test_a_rival_bundle_of_features_shows_where_it_differs():
+    assert "or …|Person=32 " in str(explain(token(label="Case=Nom|Number=Sing|POS=PRON|Person=3")))
+
+
 def test_wide_and_combining_characters_keep_the_columns():
     lines = explanation_table(explain(token("abcd"), token("東京"), token("e\u0301")), width=80).splitlines()
     assert [lines[i].index("NOUN") for i in (1, 3, 5)] == [9, 7, 10]
@@ -97,7 +101,7 @@ def test_doubtful_tokens_stand_out_and_the_worst_is_open():
     page = Page(explain(token(), token(confidence=0.8), token(confidence=0.4)).to_html())
     assert [a.get("class") for tag, a in page.tags if tag == "label"] == [None, "doubt", "doubt"]
     assert ["checked" in a for tag, a in page.tags if tag == "input"] == [False, False, True]
-    assert page.text.count("a dog ran") == 3 + 3  # Once for each label and rival: repeats are dropped.
+    assert page.text.count("a dog ran") == 3 + 3  # labels and rivals
 
 
 def test_without_text_the_id_and_the_remedy_are_shown():
