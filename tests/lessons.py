@@ -15,28 +15,33 @@ def lesson(factory, vocab, text=TEXT, *, at=3, variant=0, partial=False):
 
     if factory == "sknn_spans":
         doc = Doc(vocab, words=words)
-        doc.spans["sc"] = [Span(doc, at, at + 1, ("DRUG", "DOSE")[variant])]
+        unknown = [Span(doc, 0, at), Span(doc, at + 1, len(doc))] if partial else []
+        doc.spans["sc"] = [Span(doc, at, at + 1, ("DRUG", "DOSE")[variant]), *unknown]
         return doc
     root = (at + 1) % len(words)
     deps = column(("drug", "dose"), "dep")
-    deps[root] = "" if partial else "ROOT"
+    deps[root] = "ROOT"
     annotation = {
         "sknn_tagger": {"tags": column(("DRUG", "DOSE"), "NN")},
         "sknn_pos": {"pos": column(("CONJ", "EOL"), "NOUN")},
         "sknn_ner": {"ents": column(("B-DRUG", "B-DOSE"), "O", None)},
         "sknn_morphologizer": {
             "pos": column(("X", "X"), "NOUN"),
-            "morphs": column(("Kind=Drug", "Kind=Dose"), "Number=Sing", None),
+            "morphs": column(("Kind=Drug", "Kind=Dose"), "Number=Sing"),
         },
-        "sknn_parser": {"deps": deps, "heads": [root if dep else i for i, dep in enumerate(deps)]},
+        "sknn_parser": {"deps": deps, "heads": [root] * len(words)},
     }
-    return Doc(vocab, words=words, **annotation[factory])
+    doc = Doc(vocab, words=words, **annotation[factory])
+    for token in doc if partial else ():
+        if token.i != at:
+            token.set_morph(None)  # The constructor can only make features empty, not unknown.
+    return doc
 
 
 def labels(factory, doc):
     """What the component is responsible for, by token."""
     if factory == "sknn_spans":
-        return [[(s.start, s.end, s.label_) for s in doc.spans["sc"] if t in s] for t in doc]
+        return [[(s.start, s.end, s.label_) for s in doc.spans["sc"] if t in s and s.label] for t in doc]
     read = {
         "sknn_tagger": lambda t: t.tag_,
         "sknn_pos": lambda t: t.pos_,

@@ -203,7 +203,7 @@ class SkNN(Pipe):
                 return []
             if not any(gold.labels[0]):
                 raise ValueError(
-                    f"there is nothing to learn: these examples have no {self.target.annotation}. "
+                    f"there is nothing to learn: none of these examples has {self.target.annotation}. "
                     "Annotate them."
                 )
             if self._model.layers:

@@ -25,7 +25,10 @@ def test_an_explanation_agrees_with_the_doc_and_cites_real_sentences(factory):
     assert explanation == pipe.explain(nlp.make_doc(SENTENCE)) == pickle.loads(pickle.dumps(explanation))
     for token in explanation[:4] + explanation[5:]:
         distances = [neighbour.distance for neighbour in token.neighbours]
-        assert len(distances) == pipe.settings.k and distances == sorted(distances)
+        assert 0 < len(distances) <= pipe.settings.k and distances == sorted(distances)
+        distances += distances[-1:] * (
+            pipe.settings.k - len(distances)
+        )  # A sparse edge repeats its farthest.
         extra = pipe.settings.unseen_cost * token.unseen
         assert token.cost == pytest.approx(fmean(distances) + extra, abs=1e-3)
         assert token.rival is None or (token.rival.label != token.label and token.rival.margin >= -1e-4)
@@ -172,7 +175,7 @@ def test_an_audit_ranks_suspects_and_changes_nothing(factory):
 
 
 def test_an_audit_finds_a_planted_error_and_its_copy_until_they_are_corrected():
-    nlp, pipe = blank("sknn_tagger")
+    nlp, pipe = blank("sknn_tagger", epochs=10)
     wrong = tagged(nlp.vocab, "\n She/PRP opened/VBD the/VBD door/NN ./.")
     pipe.fit([*sample("sknn_tagger", nlp.vocab)[:150], wrong, wrong])
     top = {(s.example_id, s.start, s.end, s.label, s.suggestion) for s in pipe.audit()[:15]}

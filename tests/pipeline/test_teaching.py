@@ -40,7 +40,7 @@ def test_a_lesson_is_in_effect_at_once_and_forgetting_undoes_it(factory):
 
 @every_target
 def test_the_last_lesson_wins_until_it_is_forgotten(factory):
-    nlp, pipe = trained(factory)
+    nlp, pipe = trained(factory, epochs=2)
     text = " ".join(token.text for token in sample(factory, nlp.vocab)[0])
     before = pipe.graph
     first, second = (lesson(factory, nlp.vocab, text, variant=variant) for variant in (0, 1))
@@ -99,7 +99,7 @@ def test_forget_and_refit_predict_as_fit_does(factory):
 
 @every_target
 def test_lessons_survive_saving_and_pickling(factory, tmp_path):
-    nlp, pipe = trained(factory)
+    nlp, pipe = trained(factory, epochs=2)
     first, second = (lesson(factory, nlp.vocab, variant=variant) for variant in (0, 1))
     _, two, three = pipe.learn([first, second, first])
     pipe.forget([three])
@@ -124,7 +124,7 @@ def test_lessons_reach_other_processes():
 
 @every_target
 def test_without_its_text_a_pipeline_learns_and_forgets_but_refits_only_after_attach(factory):
-    nlp, pipe = trained(factory)
+    nlp, pipe = trained(factory, epochs=2)
     pipe.from_bytes(pipe.to_bytes())
     docs, taught = sample(factory, nlp.vocab), lesson(factory, nlp.vocab)
     pipe.learn([taught])
@@ -140,7 +140,7 @@ def test_without_its_text_a_pipeline_learns_and_forgets_but_refits_only_after_at
     assert pipe.attach([]) == len(docs)
 
 
-@pytest.mark.parametrize("factory", [name for name in FACTORIES if name != "sknn_spans"])
+@pytest.mark.parametrize("factory", [name for name in FACTORIES if name != "sknn_parser"])
 def test_a_partial_doc_teaches_only_what_it_annotates(factory):
     nlp, pipe = trained(factory)
     before, doc = pipe.graph.edges, lesson(factory, nlp.vocab, partial=True)
@@ -151,8 +151,28 @@ def test_a_partial_doc_teaches_only_what_it_annotates(factory):
     assert [token.reason for token in pipe.explain(nlp(TEXT))] == ["search"] * 3 + ["lesson", "search"]
 
 
+def test_the_parser_learns_the_sentences_that_have_a_whole_tree():
+    nlp, pipe = trained("sknn_parser")
+    before = sum(pipe.graph.edges.values())
+    words, deps = ["Dogs", "bark", "Cats", "purr"], ["odd", "ROOT", "", "ROOT"]
+    pipe.learn([Doc(nlp.vocab, words=words, heads=[1, 1, 3, 3], deps=deps)])
+    assert sum(pipe.graph.edges.values()) == before + 3  # two tokens and END
+    assert labels("sknn_parser", nlp("Dogs bark Cats purr"))[:2] == [(1, "odd"), (1, "ROOT")]
+
+
+def test_any_tree_comes_back_also_behind_a_tagger_that_is_taught_too():
+    nlp, tagger = trained("sknn_pos")
+    pipe = nlp.add_pipe("sknn_parser", config={"epochs": 2}).fit(sample("sknn_parser", nlp.vocab))
+    for heads in [1, 1, 1, 4, 4], [2, 3, 2, 2, 0], [0, 0, 1, 2, 3]:  # two sentences; crossing arcs; a chain
+        deps = ["ROOT" if i == head else f"rel{i}" for i, head in enumerate(heads)]
+        pipe.learn([doc := Doc(nlp.vocab, words=TEXT.split(), heads=heads, deps=deps)])
+        assert comes_back("sknn_parser", nlp, doc)
+        tagger.learn([lesson("sknn_pos", nlp.vocab)])
+        assert comes_back("sknn_parser", nlp, doc)
+
+
 def test_a_partial_lesson_leaves_the_rest_of_an_earlier_one():
-    nlp, pipe = trained("sknn_tagger")
+    nlp, pipe = trained("sknn_tagger", epochs=2)
     pipe.learn([tagged(nlp.vocab, "ab/P cd/Q ef/R")])
     ids = pipe.learn([tagged(nlp.vocab, "ab cd/S ef")])
     assert tags(nlp("ab cd ef")) == "P S R" and "Q" not in pipe.labels
@@ -164,7 +184,7 @@ def test_a_partial_lesson_leaves_the_rest_of_an_earlier_one():
 
 @pytest.mark.parametrize("refit", [False, True])
 def test_a_correction_to_part_of_an_entity_replaces_all_of_it(refit):
-    nlp, pipe = trained("sknn_ner")
+    nlp, pipe = trained("sknn_ner", epochs=2)
     pipe.learn([marked(nlp.vocab, "Ask Acme/B-FIRM Anvil/I-FIRM Works/I-FIRM today")])
     ids = pipe.learn([marked(nlp.vocab, "Ask/? Acme/? Anvil/B-TOOL Works/? today/?")])
     if refit:
@@ -183,7 +203,7 @@ def test_new_transitions_become_edges():
 
 
 def test_sentences_that_share_a_window_keep_their_own_labels():
-    nlp, pipe = trained("sknn_tagger")
+    nlp, pipe = trained("sknn_tagger", epochs=2)
     docs = [tagged(nlp.vocab, f"x/{tag} a/N a/N a/N a/N a/N a/N {end}/N") for tag, end in ("Pp", "Qq")]
     pipe.learn(docs)
     pipe.refit()
@@ -209,7 +229,7 @@ def test_fit_keeps_duplicates_and_one_lesson_hides_them_all():
 
 
 def test_every_doc_gets_an_id_even_if_it_teaches_nothing():
-    nlp, pipe = trained("sknn_tagger")
+    nlp, pipe = trained("sknn_tagger", epochs=2)
     docs = [nlp.make_doc(""), nlp.make_doc("no tags"), tagged(nlp.vocab, "go/C"), nlp.make_doc("\n")]
     assert pipe.learn([]) == [] and pipe.learn(iter(docs)) == [300, 301, 302, 303]
     pipe.refit()
