@@ -137,9 +137,12 @@ def _collect(outcomes: Outcomes, outputs: dict[Path, Path]) -> None:
             if output.exists():
                 shutil.copymode(output, outcome.path)
             outcome.path.replace(output)
-    causes = [str(e) if str(p) in str(e) else f"{p}: {e}" for p, e in sorted(errors.items())]
+    firsts: dict[str, Path] = {}  # A fault in a worker's setup is the same for every file.
+    for source in sorted(errors):
+        firsts.setdefault(str(errors[source]), source)
+    causes = [cause if str(source) in cause else f"{source}: {cause}" for cause, source in firsts.items()]
     for cause in causes[1:]:
         warnings.warn(cause, stacklevel=3)
     if causes:
-        summary = f"{len(causes):,} of {len(outputs):,} files failed; resume=True repeats only those."
+        summary = f"{len(errors):,} of {len(outputs):,} files failed; resume=True repeats only those."
         raise ValueError(f"{causes[0]} {summary}") from errors[min(errors)]

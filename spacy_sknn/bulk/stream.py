@@ -104,7 +104,7 @@ def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator
 
 
 def _texts(source: Source, task: Task) -> Iterator[str]:
-    n_rows = 0
+    n_rows, i = 0, -1
     for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs)):
         n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
         if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
@@ -114,6 +114,8 @@ def _texts(source: Source, task: Task) -> Iterator[str]:
                 stacklevel=2,
             )
         yield text
+    if i < 0:
+        warnings.warn(f"{source.name} holds no text.", stacklevel=2)
 
 
 def next_batch(items: Iterator[Item], size: int) -> list[Item]:

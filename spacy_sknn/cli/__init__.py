@@ -1,6 +1,7 @@
 """The `sknn` command. Each subcommand is a module with `run`, imported once the arguments are good."""
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             said.add(str(message))
             say(f"sknn: warning: {in_flags(str(message))}")
 
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that drafts are removed.
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         with warnings.catch_warnings():
@@ -33,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, ImportError, MemoryError) as error:
         say(f"sknn: error: {_describe(error)}")
         return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
     return 0
 
 

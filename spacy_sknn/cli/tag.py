@@ -46,7 +46,8 @@ def _to_folder(files: list[str], task: Task, args: Namespace) -> None:
     options = {name: getattr(args, name) for name in ("scheduler", "processes", "force", "resume")}
     report = tag_files(args.model, files, args.output_dir, **options, **asdict(task))
     kept = f", and kept {len(report.kept):,}" if report.kept else ""
-    say(f"Wrote {len(report.written):,} files to {args.output_dir}{kept}.")
+    n = len(report.written)
+    say(f"Wrote {n:,} file{'s' * (n != 1)} to {args.output_dir}{kept}.")
 
 
 def _to_stream(files: list[str], task: Task, args: Namespace) -> None:

@@ -109,6 +109,10 @@ def _features(nlp: Language, target: str, args: Namespace) -> list[str]:
     has_tags = any({"pos", "tag"} & set(TARGET_FIELDS[earlier]) for earlier, _ in components(nlp))
     if target == "parser" and has_tags:
         features.append("predictions")
+    elif target == "parser":
+        say("The parser is more accurate with tags to read. Add --target pos, if the corpus has them.")
+    elif "predictions" in features and not has_tags and set(args.target) != {target}:
+        features.remove("predictions")  # It is meant for the targets after this one.
     return list(dict.fromkeys(features))
 
 

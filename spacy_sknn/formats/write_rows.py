@@ -14,7 +14,7 @@ from .sentence import Original
 from .sheets import ESCAPED_HEADER, escape
 
 _LABEL_FIELDS = ("pos", "tag", "entity")
-_MAX_PADDING = 40
+_MAX_PADDING = 80
 
 
 class RowWriter:

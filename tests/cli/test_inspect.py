@@ -77,14 +77,12 @@ def test_explain_writes_a_page(sknn, tagger):
 
 def test_audit_finds_a_planted_error(sknn):
     Path("my.conll").write_text(
-        TRAIN.read_text("utf-8") + "We\tO\nmet\tO\nin\tO\nthe\tB-LOC\npark\tO\n", "utf-8"
+        DEV.read_text("utf-8") + "We\tO\nmet\tO\nin\tO\nthe\tB-LOC\npark\tO\n", "utf-8"
     )
     sknn("train", "my.conll", "-t", "ner", "-o", "model")
     sknn("audit", "model", error="with --corpus FILE, or train with --keep-text")
     suspects = json.loads(sknn("audit", "model", "--corpus", "my.conll", "--json").out)["sknn_ner"]
-    [rank] = [
-        i for i, suspect in enumerate(suspects) if (suspect["example_id"], suspect["start"]) == (300, 3)
-    ]
+    [rank] = [i for i, suspect in enumerate(suspects) if (suspect["example_id"], suspect["start"]) == (60, 3)]
     rows = sknn("audit", "model", "--corpus", "my.conll", "--limit", rank + 1).out.splitlines()
     assert rows[-1].split()[3:] == ["LOC", "O", "We", "met", "in", "[the]", "park"]
 

@@ -42,6 +42,17 @@ def test_text_as_people_save_it(sknn, ner, data, options):
     assert sknn("tag", ner, "--to", "jsonl", *options, stdin=data).out == from_file
 
 
+def test_no_break_spaces_separate_words(sknn, ner):
+    usual, unbroken = (
+        sknn("tag", ner, "--to", "columns", stdin=TEXTS[1].replace(" ", space).encode()) for space in " \xa0"
+    )
+    assert unbroken == usual
+
+
+def test_empty_input_gives_a_warning(sknn, ner):
+    assert sknn("tag", ner, stdin=b" \n")[1:] == ("", "sknn: warning: <stream> holds no text.\n")
+
+
 def test_conllu_keeps_all_but_the_predicted_columns(sknn, tagger):
     lines = [
         "# sent_id = mine",

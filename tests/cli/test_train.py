@@ -17,8 +17,8 @@ def performance(folder):
 
 
 def test_spacy_train_makes_the_same_model_from_the_saved_config(sknn):
-    sknn("train", TRAIN, "-t", "ner", "-o", "ours", "--set", "k=2", "--word-column", "0")
-    spacy_train("ours/config.cfg", "theirs", overrides={"paths.train": str(TRAIN), "paths.dev": str(DEV)})
+    sknn("train", DEV, "-t", "ner", "-o", "ours", "--set", "k=2", "--word-column", "0")
+    spacy_train("ours/config.cfg", "theirs", overrides={"paths.train": str(DEV), "paths.dev": str(DEV)})
     assert Path("ours/sknn_ner/model").read_bytes() == Path("theirs/model-best/sknn_ner/model").read_bytes()
 
 
@@ -62,10 +62,12 @@ def test_spans_come_out_as_the_label_column(sknn):
 
 def test_settings_and_language(sknn):
     settings = ["--set", "pos.k=2", "--set", "k=7", "--set", "unseen-cost=null", "--lang", "de"]
+    settings += ["--features", "lexical,predictions"]
     sknn("train", "-", "-t", "pos,tagger", "-o", "model", *settings, stdin=TREES.read_bytes())
     nlp = spacy.load("model")
     pos, tagger = (nlp.get_pipe(name).settings for name in ("sknn_pos", "sknn_tagger"))
     assert (nlp.lang, pos.k, tagger.k, pos.unseen_cost, pos.keep_text) == ("de", 2, 7, None, False)
+    assert (len(tagger.features), len(pos.features)) == (1, 2)
 
 
 @pytest.fixture
