@@ -26,6 +26,9 @@ class Target:
 POS = Target("sknn_pos", "morphologizer", "pos_acc", ("POS",))
 TAG = Target("sknn_tagger", "tagger", "tag_acc", ("TAG",))
 NER = Target("sknn_ner", "ner", "ents_f", ("ENT_IOB", "ENT_TYPE"))
+MORPH = Target("sknn_morphologizer", "morphologizer", "morph_acc", ("POS", "MORPH"))
+CHUNK = Target("sknn_spans", "spancat", "spans_sc_f", ("ENT_IOB", "ENT_TYPE"))
+TREE = Target("sknn_parser", "parser", "dep_las", ("HEAD", "DEP"))
 
 
 @dataclass(frozen=True)

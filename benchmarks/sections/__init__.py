@@ -3,13 +3,16 @@
 from collections.abc import Callable
 
 from ..tasks import Setup
-from . import accuracy, few_shot, growth, latency, pretrained, speed
+from . import accuracy, few_shot, growth, latency, pretrained, speed, structures, teaching, trust
 
 SECTIONS: dict[str, Callable[[Setup], None]] = {
     "accuracy": accuracy.run,
     "speed": speed.run,
     "latency": latency.run,
     "growth": growth.run,
+    "teaching": teaching.run,
+    "trust": trust.run,
+    "structures": structures.run,
     "pretrained": pretrained.run,
     "few-shot": few_shot.run,
 }

@@ -22,6 +22,7 @@ class Sknn(System):
     """`config` holds the component's settings, for fitting and as overrides on loading."""
 
     config: dict[str, Any] = field(default_factory=dict)
+    after: tuple[str, ...] = ()  # Factories of components to fit first, whose time counts too.
 
     name = "SkNN"
     is_peer = False
@@ -38,9 +39,11 @@ class Sknn(System):
 
     def fit(self, nlp: Language, task: Task, docs: Sequence[Doc]) -> float:
         """Add the component and fit it. Returns the CPU seconds that took."""
-        pipe: Any = nlp.add_pipe(task.target.sknn_factory, COMPONENT, config=self.config)
+        pipes: list[Any] = [nlp.add_pipe(factory) for factory in self.after]
+        pipes.append(nlp.add_pipe(task.target.sknn_factory, COMPONENT, config=self.config))
         with Stopwatch() as watch:
-            pipe.fit(docs)
+            for pipe in pipes:
+                pipe.fit(docs)
             nlp(bare(nlp.vocab, docs[:1])[0])  # Whatever is built on first use counts as training.
         return watch.cpu
 

@@ -63,8 +63,8 @@ class Directions:
             Weights(random_matrix(rng, width, padded(n_parts), 1) * inside, 0.0) if n_parts else None
         )
 
-    def pull(self, vectors: np.ndarray, labels: np.ndarray, rate: float) -> tuple[np.ndarray, ...]:
-        """A sample of the tokens, their weights, and the gradient that turns them towards their labels.
+    def pull(self, vectors: np.ndarray, labels: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
+        """A sample of the tokens, and the gradient that turns them towards their labels.
 
         Most tokens are soon right beyond doubt. Drawing them by their loss, and weighting them to make
         up for it, spares most of the backward pass.
@@ -94,7 +94,7 @@ class Directions:
         gradient = product(scores, own[: len(tokens)], directions.T.copy())[:-1]
         gradient -= units * np.einsum("ij,ij->i", gradient, units)[:, None]
         gradient *= recipe.sharpness / lengths[tokens, None]
-        return tokens, weights, gradient
+        return tokens, gradient
 
 
 class Sides:
@@ -114,7 +114,7 @@ class Sides:
         values = random_matrix(rng, recipe.hidden, n_sides * padded(self.n_classes), 0.1)
         self.weights = Weights(values, recipe.decay)
 
-    def back(self, hidden: np.ndarray, tokens: np.ndarray, weights: np.ndarray, rate: float) -> np.ndarray:
+    def back(self, hidden: np.ndarray, tokens: np.ndarray, rate: float) -> np.ndarray:
         """The gradient of `hidden`, whose rows are these tokens of the corpus."""
         own = own_rows(len(tokens))
         scores = product(hidden, own, self.weights.values)[:-1]
@@ -122,5 +122,4 @@ class Sides:
             scores.reshape(-1, padded(self.n_classes)), self.targets[tokens].ravel(), self.n_classes
         )
         scores *= self.shares
-        scores *= np.minimum(weights, Recipe.side_cap)
         return self.weights.back(hidden, own, scores, rate)

@@ -34,7 +34,7 @@ class Trainer:
         self.embeddings = zeros(len(self.keys), recipe.hidden)
         common = np.flatnonzero(counts > min(COMMON, len(inputs) // 100))
         self.embeddings[common] = 0.05 * rng.standard_normal((len(common), recipe.hidden), np.float32)
-        self.history = np.full(len(counts), 0.01, np.float32)
+        self.history = np.full(len(counts), 0.1, np.float32)
 
         sample = inputs.dense[:: 1 + len(inputs) // 20_000].astype(np.float32)
         self.centre, spread = sample.mean(axis=0), sample.std(axis=0)
@@ -71,7 +71,7 @@ class Trainer:
         tokens = np.repeat(self.starts[order] - ends + lengths, lengths) + np.arange(n)
         apart = self.rng.random(len(order)) >= self.recipe.joining
         runs = np.repeat(np.cumsum(apart, dtype=np.int32), lengths)
-        size = min(self.recipe.batch, max(32, n // 100))
+        size = min(self.recipe.batch, max(32, n // 300))
         wanted = np.arange(size, n, size)
         # Batches end with a sentence, unless that is far off.
         cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
@@ -103,11 +103,11 @@ class Trainer:
         hidden *= mask
 
         vectors = product(hidden, own, self.output.values)
-        tokens, weights, pull = self.directions.pull(vectors, self.labels[batch], rate)
+        tokens, pull = self.directions.pull(vectors, self.labels[batch], rate)
         hidden = hidden[tokens]
         top = self.output.back(hidden, own[: len(tokens)], pull, rate)
         if self.sides:
-            top += self.sides.back(hidden, batch[tokens], weights, rate)
+            top += self.sides.back(hidden, batch[tokens], rate)
         gradient, reached = zeros(n, recipe.hidden), np.zeros(n + 1, bool)
         gradient[tokens], reached[tokens] = top * mask[tokens], True
         for layer, below, taps, change in reversed(tape):
