@@ -14,6 +14,7 @@ from ..simd import LANES, below, lane, least, load, lowest_bit, maximum, multipl
 
 NO_TREE = np.iinfo(np.int32).min
 MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
+NO_BUDGET = 1 << 40
 _SAMPLE = 24  # Points looked at to find the widest dimension.
 
 
@@ -187,10 +188,13 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
 
 
 @kernel
-def search(forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, nearest: Nearest) -> None:
+def search(
+    forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
+) -> None:
     """Add the tree's elements that are nearest to `queries[t]`.
 
     A cell is skipped when its squared distance times `slack` is no improvement, so 1 is exact.
+    Once there are k elements, the search also stops after `budget` cells.
     """
     last, depth, zero = len(nearest.squares) - 1, -1, splat(0)
     while True:
@@ -218,6 +222,9 @@ def search(forest: Forest, child: int, queries: np.ndarray, t: int, slack: float
                 if owner >= 0 and forest.alive[owner]:
                     offer(nearest, lane(squares, slot), forest.first + owner)
                 closer &= (closer - 1) & below(squares, nearest.squares[last])
+        budget -= 1
+        if budget <= 0 and nearest.owners[last] >= 0:
+            return
         while depth >= 0:
             bounds = load(nearest.bounds, depth, 0)
             bound = least(bounds)

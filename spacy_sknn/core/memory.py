@@ -124,7 +124,13 @@ class Memory:
         by_label[:, keys[whole] // KEY_STEP] = counts[whole], ends[whole]
         spans = keys.searchsorted(np.arange(self.n_labels + 1) * KEY_STEP)
         forests = self.settled.forest, self.recent.forest
-        self.stores = Stores(keys, counts, roots, spans, by_label[0], by_label[1], *forests, self.unit)
+        self.stores = Stores(keys, counts, roots, spans, *by_label, self.novel(self.n_labels), *forests, self.unit)
+
+    def novel(self, n_labels: int) -> np.ndarray:
+        """(label,) whether it has no settled element."""
+        novel = np.full(n_labels, self.clustered)
+        novel[self.settled.keys[self.settled.tallies[0] > 0] // KEY_STEP] = False
+        return novel
 
     def find(self, sequence: int) -> tuple[Shelf, slice]:
         late = len(self.recent.records) and sequence >= self.recent.records.sequence[0]

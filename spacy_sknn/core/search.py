@@ -12,11 +12,11 @@ from .memory import Memory
 from .records import AT_START
 from .scan import scan
 from .shortlist import Constraints, Shortlist, list_moves, rough_costs
-from .stores import KEY_STEP, Queries, Rules, end_cost, measure, route
+from .stores import Queries, Rules, end_cost, find_store, measure, route, stretch
 from .twins import NO_TWINS, Twins
 from .viterbi import Decoded, Lattice, relax, trace_back
 
-STRAY_REACH = 0.7
+STRAY_REACH = 0.45
 _NO_SCAN = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)
 
 
@@ -72,7 +72,7 @@ class Search:
 
     def _shortlist(self, given: Constraints) -> Shortlist:
         memory, grammar, n = self.memory, self.grammar, len(given.breaks)
-        rough = np.zeros((n, memory.guide.centres.shape[1]), np.float32)
+        self.rough = rough = np.zeros((n, memory.guide.centres.shape[1]), np.float32)
         if memory.clustered:
             nearest = self.nearest._replace(squares=self.nearest.squares[:1])
             rough_costs(memory.stores, memory.guide, self.queries, STRAY_REACH, nearest, rough)
@@ -129,6 +129,7 @@ class Search:
         if not stores.sizes[label]:
             return Evidence(label, previous, 0.0, False, [])
         store, second, surcharge = route(stores, previous, label, self.rules)
+        factor = stretch(stores, label, self.rules)
         cost = measure(stores, store, second, queries, t, np.inf, self.rules, self.nearest)
         found = zip(self.nearest.owners.tolist(), self.nearest.squares.tolist(), strict=True)
         neighbours = [(element, square**0.5 * stores.unit) for element, square in found if element >= 0]
@@ -136,7 +137,8 @@ class Search:
             if queries.twin_labels[twin] == label and queries.twin_costs[twin] < cost:
                 cost = float(queries.twin_costs[twin])
                 neighbours = [(int(queries.twin_owners[twin]), cost)]
-        return Evidence(label, previous, cost + surcharge, not stores.keys[store] % KEY_STEP, neighbours)
+        unseen = find_store(stores, previous, label) < 0
+        return Evidence(label, previous, factor * cost + surcharge, unseen, [(i, factor * d) for i, d in neighbours])
 
     def paths(self) -> Iterator[tuple[list[int], float]]:
         """The paths of a single sequence, cheapest first. None within the cap of the best is missing."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..compiled import kernel
 from ..simd import LANES, least, load, minimum, multiply_add, root, splat, store
-from .forest import Nearest, clear, search
+from .forest import NO_BUDGET, Nearest, clear, search
 from .grammar import Grammar
 from .stores import Queries, Stores
 
@@ -69,7 +69,7 @@ def rough_costs(
         clear(nearest, (reach * radius / stores.unit) ** 2)
         for i in range(2):
             forest = stores.recent if i else stores.settled
-            search(forest, guide.stray_roots[i], queries.vectors, t, 2.0, nearest)
+            search(forest, guide.stray_roots[i], queries.vectors, t, 2.0, NO_BUDGET, nearest)
         stray = nearest.owners[0]
         if stray >= 0:
             late = stray - stores.recent.first

@@ -20,6 +20,7 @@ class Stores(NamedTuple):
     spans: np.ndarray  # (label + 1,): where each label's stores begin
     sizes: np.ndarray  # (label,) living elements
     ends: np.ndarray  # (label,) sentences that end in it
+    novel: np.ndarray  # (label,) bool: it came after the metric was trained
     settled: Forest
     recent: Forest
     unit: float  # the distance between vectors that differ by 1 in one dimension
@@ -31,6 +32,8 @@ class Rules(NamedTuple):
     beam: float  # labels whose rough margin is larger are not searched
     cap: float  # margins are exact up to this
     slack: float  # see `forest.search`
+    budget: int
+    novelty: float  # distances to a novel label are multiplied by this; 0 treats it like any other
 
 
 class Queries(NamedTuple):
@@ -83,7 +86,7 @@ def measure(
             elif store >= 0:
                 for i in range(2):
                     forest = stores.recent if i else stores.settled
-                    search(forest, stores.roots[store, i], queries.vectors, t, rules.slack, nearest)
+                    search(forest, stores.roots[store, i], queries.vectors, t, rules.slack, rules.budget, nearest)
         if nearest.owners[0] < 0:
             return np.inf
         if nearest.owners[k - 1] >= 0 or square == np.inf:
@@ -100,6 +103,8 @@ def measure(
 @kernel
 def route(stores: Stores, previous: int, label: int, rules: Rules) -> tuple[int, int, float]:
     """The two stores that an edge searches, the second perhaps -1, and its surcharge."""
+    if rules.novelty and (stores.novel[label] or (previous >= 0 and stores.novel[previous])):
+        return find_store(stores, ANYWHERE, label), -1, 0.0  # A few lessons say little about transitions.
     own = find_store(stores, previous, label)
     if own >= 0:
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
@@ -110,7 +115,14 @@ def route(stores: Stores, previous: int, label: int, rules: Rules) -> tuple[int,
 
 @kernel
 def end_cost(stores: Stores, label: int, rules: Rules) -> float:
-    return 0.0 if stores.ends[label] or stores.sizes[label] == 0 else rules.unseen
+    free = stores.ends[label] or stores.sizes[label] == 0 or (rules.novelty and stores.novel[label])
+    return 0.0 if free else rules.unseen
+
+
+@kernel
+def stretch(stores: Stores, label: int, rules: Rules) -> float:
+    """The metric has given a novel label no room of its own, so its elements claim less of the others'."""
+    return rules.novelty if rules.novelty and stores.novel[label] else 1.0
 
 
 @kernel
@@ -131,13 +143,13 @@ def edge_cost(
     """
     if stores.sizes[label] == 0:
         return 0.0  # Such a label is on the shortlist only where nothing else is allowed.
-    cost = np.inf
+    cost, factor = np.inf, stretch(stores, label, rules)
     for twin in range(queries.twin_starts[t], queries.twin_starts[t + 1]):
         if queries.twin_labels[twin] == label:
             cost = min(cost, queries.twin_costs[twin])
     store, second, surcharge = route(stores, previous, label, rules)
-    room = min(limit - surcharge, cost)
+    room = min((limit - surcharge) / factor, cost)
     if known[store, 0] != t or (known[store, 2] == np.inf and known[store, 1] < room):
         known[store, 0], known[store, 1] = t, room
         known[store, 2] = measure(stores, store, second, queries, t, room, rules, nearest)
-    return surcharge + min(cost, known[store, 2])
+    return surcharge + factor * min(cost, known[store, 2])

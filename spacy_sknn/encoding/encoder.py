@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .inputs import Inputs
-from .metric import RADIUS, Metric
+from .metric import N_SPELLING, RADIUS, Metric
 from .raw import raw_vectors
 
 _BLOCK = 8192  # Tokens encoded at once, so that activations stay in the cache.
@@ -26,7 +26,7 @@ class Encoder:
 
     @property
     def width(self) -> int | None:
-        return self.metric.width if self.metric else None
+        return self.metric.width + N_SPELLING if self.metric else None
 
     def is_sound(self) -> bool:
         return (
@@ -48,15 +48,16 @@ class Encoder:
         if len(inputs) <= 2 * _BLOCK:
             return self.metric(inputs, by_word)
         overlap = 2 + sum(self.metric.reaches) + int(np.abs(inputs.links).max(initial=0))
-        vectors = np.empty((len(inputs), self.metric.width), np.float32)
+        vectors = np.empty((len(inputs), self.metric.width + N_SPELLING), np.float32)
         for start in range(0, len(inputs), _BLOCK):
             lead = min(start, overlap)
             block = self.metric(inputs[start - lead : start + _BLOCK + overlap], by_word)
             vectors[start : start + _BLOCK] = block[lead : lead + _BLOCK]
         return vectors
 
-    def identities(self, inputs: Inputs) -> np.ndarray:
-        """(token,) uint32: a hash of each word that the metric has seldom seen, and otherwise 0."""
+    def identities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """(token,) a uint32 hash of its word, or 0 for none, and whether the metric has seldom seen it."""
         if self.metric is None or not len(inputs.atoms):
-            return np.zeros(len(inputs), np.uint32)
-        return self.metric.rare_words(inputs.atoms)[inputs.words]
+            return np.zeros(len(inputs), np.uint32), np.zeros(len(inputs), bool)
+        keys, rare = self.metric.familiarity(inputs.atoms)
+        return keys[inputs.words], rare[inputs.words]

@@ -8,8 +8,6 @@ import numpy as np
 from ..compiled import kernel
 from ..simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
-_CACHED = 0  # Rows are in order of frequency, and the first stay in the cache.
-
 
 @kernel
 def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
@@ -30,7 +28,7 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarra
         for row in rows[t]:
             n += row != 0
         for row in rows[min(t + 2, len(rows) - 1)]:
-            if row > _CACHED:
+            if row:
                 for column in range(0, width, line):
                     prefetch(embeddings, row, column)
         for left in range(0, width, 2 * LANES):
@@ -76,14 +74,14 @@ def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> Non
 
 
 @kernel
-def to_sphere(vectors: np.ndarray, radius: float, out: np.ndarray) -> None:
-    """Scale the first columns of each row to the radius, and round them."""
+def to_sphere(vectors: np.ndarray, width: int, radius: float, out: np.ndarray) -> None:
+    """Scale the first `width` columns of each row to the radius, and round them."""
     for t in range(len(out)):
         square = np.float32(1e-12)
-        for d in range(out.shape[1]):
+        for d in range(width):
             square += vectors[t, d] * vectors[t, d]
         scale = np.float32(radius) / np.sqrt(square)
-        for d in range(out.shape[1]):
+        for d in range(width):
             out[t, d] = np.rint(vectors[t, d] * scale)
 
 

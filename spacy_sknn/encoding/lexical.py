@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -49,6 +50,8 @@ def _describe(character: str) -> tuple[int, int]:
 
 def spell(words: Sequence[str]) -> np.ndarray:
     """Hashes of shape (word + 1, atom), 0 where a word is too short. The last row lies past a sentence."""
+    if not is_normalized("NFC", "".join(words)):  # An accent typed on its own is part of its letter.
+        words = [normalize("NFC", word) for word in words]
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
     for code in set(codes[_CHARACTERS[codes, 1] == 0].tolist()):
         _CHARACTERS[code] = _describe(chr(code))

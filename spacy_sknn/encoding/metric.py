@@ -6,21 +6,38 @@ from functools import cached_property
 
 import numpy as np
 
+from ..compiled import kernel
 from ..simd import LANES, aligned_copy, padded
 from .hashing import look_up, make_table
 from .inputs import Inputs
 from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere, zeros
-from .lexical import LOWER, TEMPLATES, word_keys
+from .lexical import LOWER, SHORT_SHAPE, SUFFIX, TEMPLATES, word_keys
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
 RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
+# A learned vector forgets which word it came from. A few short dimensions that hash the spelling make
+# the same word, and then one of like shape and ending, the nearest among otherwise equal neighbours.
+N_SPELLING, SPELLING_RADIUS = 4, 0.17 * RADIUS
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
 
 
 def offsets_of(reach: int, inputs: Inputs) -> np.ndarray:
     """What a context layer reads: a token and those `reach` away or, for 0, the tokens it is linked to."""
     return np.array([[-reach, 0, reach]], np.int32) if reach else inputs.links
+
+
+@kernel
+def _add_spelling(atoms: np.ndarray, words: np.ndarray, first: int, out: np.ndarray) -> None:
+    for t, word in enumerate(words):
+        square = 1e-9
+        for d in range(N_SPELLING):
+            value = 0.0
+            for atom, weight in ((LOWER, 2), (SHORT_SHAPE, 1), (SUFFIX + 1, 1)):
+                value += weight * np.int8(atoms[word, atom] >> np.uint64(32 + 8 * d))
+            out[t, first + d], square = value, square + value * value
+        for d in range(first, first + N_SPELLING):
+            out[t, d] = np.rint(out[t, d] * (SPELLING_RADIUS / np.sqrt(square)))
 
 
 @dataclass(frozen=True)
@@ -46,7 +63,7 @@ class Metric:
         return list(map(aligned_copy, self.layers))
 
     def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
-        """(token, width) float32. by_word: `inputs.by_word(self.table)`."""
+        """(token, width + N_SPELLING) float32. by_word: `inputs.by_word(self.table)`."""
         own = own_rows(len(inputs))
         offsets = [offsets_of(reach, inputs) for reach in self.reaches]
         taps = [len(weights) // len(self.output) for weights in self.layers]
@@ -59,16 +76,18 @@ class Metric:
         embed(inputs.features(self.table, by_word), self.embeddings, STEP, hidden)
         for some, weights in zip(offsets, self._layers, strict=True):
             add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
-        vectors = np.empty((len(inputs), self.width), np.float32)
-        to_sphere(product(hidden, own, self.output), RADIUS, vectors)
+        vectors = np.zeros((len(inputs), self.width + N_SPELLING), np.float32)
+        to_sphere(product(hidden, own, self.output), self.width, RADIUS, vectors)
+        if len(inputs.atoms):
+            _add_spelling(inputs.atoms, inputs.words, self.width, vectors)
         return vectors
 
-    def rare_words(self, atoms: np.ndarray) -> np.ndarray:
-        """(word,) the key of its lower-case form if that was not common in training, and otherwise 0."""
+    def familiarity(self, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(word,) the key of its lower-case form, and whether that was rare in training."""
         keys = np.empty((len(atoms), 1), np.uint32)
         word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
         look_up(self.table, rows := keys.flatten())
-        return keys.ravel() * ((rows == 0) | (rows > self.n_common))
+        return keys.ravel(), (rows == 0) | (rows > self.n_common)
 
     def is_sound(self) -> bool:
         """Whether the arrays fit each other, as the kernels take for granted."""

@@ -1,5 +1,6 @@
 """Why each token got its label, and which labellings came next."""
 
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -27,20 +28,24 @@ def explain(job: Job, stage: int, component: str) -> Explanation:
     if not job.questions:
         return Explanation(tokens, component)
 
+    @cache
+    def words(example_id: int) -> list[str] | None:
+        text = ledger.entries[example_id].text
+        return list(text.words) if text else None
+
     def neighbours(evidence: Evidence) -> list[Neighbour]:
         found = []
         for element, distance in evidence.neighbours:
             record = layer.memory.record(element)
             entry = ledger.entries[example_id := int(record.sequence[0])]
-            words = list(entry.text.words) if entry.text else None
-            found.append(Neighbour(example_id, entry.token_index(int(record.position[0])), distance, words))
+            found.append(Neighbour(example_id, entry.token_index(int(record.position[0])), distance, words(example_id)))
         return found
 
     job.solve()
     question, usual = job.questions[stage], job.answers[stage]
     small = len(job.tokens) * len(layer.names) * len(layer.grammar.labels) <= MAX_ARCS
     search = layer.search(question, job.settings, cap=np.inf if small else CAP)
-    exact = layer.answer(search)
+    exact = layer.answer(search, question.inputs)
     # Where the searches agree, give the figure that is on the Doc.
     confidence = np.where(exact.labels == usual.labels, usual.confidence, exact.confidence).tolist()
     for word, i in enumerate(job.tokens.kept.tolist()):
@@ -71,7 +76,7 @@ def n_best(job: Job, stage: int, n: int) -> list[Path]:
     if not job.questions:
         return [Path(blanks, 0.0)]
     question, scale = job.solve().questions[stage], layer.encoder.scale
-    for cap in CAP, 4 * CAP, np.inf:
+    for cap in CAP, 8 * CAP, np.inf:
         found = list(islice(layer.search(question, job.settings, cap=cap).paths(), n))
         if len(found) == n and found[-1][1] - found[0][1] < cap * scale:
             break

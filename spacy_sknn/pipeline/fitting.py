@@ -138,12 +138,12 @@ def _calibrate(layer: Layer, inputs: Inputs, records: Records, settings: Setting
     breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
     breaks[starts[:-1]] = BREAK
     search = layer.search(Question(inputs, starts, breaks), settings)
-    margins, right = layer.margins(search), search.decoded.labels == records.labels
-    weights = np.stack([regress(margins[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
+    terms, right = layer.signs(search, inputs), search.decoded.labels == records.labels
+    weights = np.stack([regress(terms[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
     if layer.scheme.background:
         found = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
         spans = [slice(start, end) for start, end, _ in found if records.alive[start:end].all()]
-        sureness = probabilities(weights, margins)[0]
+        sureness = probabilities(weights, terms)[0]
         weakest = [span.start + int(sureness[span].argmin()) for span in spans]
-        weights[1] = regress(margins[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
+        weights[1] = regress(terms[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
     return weights

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.forest import NO_BUDGET
 from ..core.grammar import Grammar
 from ..core.memory import Memory
 from ..core.records import AT_START, AT_UNKNOWN, Records
@@ -16,10 +17,10 @@ from ..core.twins import NO_TWINS, TwinIndex
 from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
 from ..targets.base import FOREIGN, Answer, Preset, Scheme
-from .calibration import CAP, probabilities
+from .calibration import CAP, probabilities, signs
 from .settings import Settings
 
-BEAM, SLACK = 0.5, 1.5
+BEAM, SLACK, BUDGET, NOVELTY = 0.35, 1.5, 48, 1.6
 BOUNDARY_COST = 0.1
 FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
 
@@ -111,13 +112,15 @@ class Layer:
             beam=EMPTY / 8 if exact else BEAM,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,
+            budget=NO_BUDGET if exact else BUDGET,
+            novelty=0.0 if strict else NOVELTY,
         )
 
     def search(self, question: Question, settings: Settings, *, cap: float | None = None) -> Search:
         """With a cap, the search is exact and measures every edge that lies within it."""
         vectors, twins = self.encoder(question.inputs), NO_TWINS
         if len(self.twins.records):
-            twins = self.twins.find(self.encoder.identities(question.inputs), vectors)
+            twins = self.twins.find(self.encoder.identities(question.inputs)[0], vectors)
         given, rules = self._constraints(question), self._rules(settings, cap)
         return Search(
             self.memory, self.grammar, vectors, given, rules, k=settings.k, twins=twins, thrifty=not cap
@@ -126,10 +129,13 @@ class Layer:
     def margins(self, search: Search) -> np.ndarray:
         return search.decoded.margins / np.array([self.encoder.scale, 1], np.float32)
 
-    def answer(self, search: Search) -> Answer:
-        return Answer(
-            self.names, search.decoded.labels, *probabilities(self.calibration, self.margins(search))
-        )
+    def signs(self, search: Search, inputs: Inputs) -> np.ndarray:
+        distances = search.rough[np.arange(len(inputs)), search.decoded.labels]
+        return signs(self.margins(search), distances, inputs.runs, self.encoder.identities(inputs)[1])
+
+    def answer(self, search: Search, inputs: Inputs) -> Answer:
+        confidence = probabilities(self.calibration, self.signs(search, inputs))
+        return Answer(self.names, search.decoded.labels, *confidence)
 
 
 def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:

@@ -165,10 +165,12 @@ class Model:
                 len(names) - 1, sum(len(shelf.records) for shelf in layer.memory.shelves) + len(tokens)
             )
             own = with_context(inputs, layer.scheme, gold.labels[0]) if stage else inputs
+            records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+            identities, rare = layer.encoder.identities(own)
             records = replace(
-                make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids),
+                records,
                 vectors=layer.encoder(own).astype(layer.encoder.dtype),
-                identity=layer.encoder.identities(own),
+                identity=identities * (rare | layer.memory.novel(len(names))[records.labels]),
             )
             additions.append((layer, names, records[records.alive]))
         # Nothing below can refuse, so a bad lesson changes nothing.

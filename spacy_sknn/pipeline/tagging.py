@@ -64,7 +64,7 @@ class Job:
             if stage:
                 earlier = [self.answers[0].names[label] for label in self.answers[0].labels.tolist()]
                 question.inputs = with_context(self.questions[0].inputs, layer.scheme, earlier)
-            self.answers[stage] = layer.answer(layer.search(question, self.settings))
+            self.answers[stage] = layer.answer(layer.search(question, self.settings), question.inputs)
         return self
 
     def write(self, name: str) -> None:

@@ -12,7 +12,7 @@ DOUBT = 0.9  # A token is doubtful below this confidence.
 MAX_WORD = 40  # cells
 NO_TEXT = (
     "Some examples show only their id, because the pipeline was saved without its text. "
-    "Give it back with attach(docs), or train with keep_text = true."
+    "Give it back with attach(docs) or --corpus, or train with keep_text = true or --keep-text."
 )
 _BILOU = re.compile(r"O|[BILU]-.+", re.DOTALL)
 
