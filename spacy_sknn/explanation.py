@@ -33,7 +33,7 @@ class TokenExplanation:
     reason: Literal["search", "lesson", "preset", "whitespace"]
     previous: str | Terminal | None = None  # Where the chosen edge comes from.
     unseen: bool = False  # Training never showed that edge, so it searched the label's other stores.
-    cost: float = 0.0  # The neighbours' mean distance, plus `unseen_cost` on an unseen edge.
+    cost: float = 0.0  # The neighbours' mean distance, plus any cost of an unseen edge or a new span.
     neighbours: list[Neighbour] = field(default_factory=list)
     rival: Rival | None = None
 

@@ -12,7 +12,7 @@ from .records import ANYWHERE, Records
 from .shortlist import Guide, centre_distances
 from .stores import KEY_STEP, Stores
 
-MAX_TREE_WIDTH = 48  # Wider vectors are scanned.
+MAX_TREE_WIDTH = 48  # Wider vectors are scanned, unless they are clustered.
 MAX_RECENT = 20_000
 STRAY_GAP = 0.1
 
@@ -65,8 +65,7 @@ class Memory:
     ) -> None:
         """clustered: whether each label's vectors gather round a centre, as a learned metric has them."""
         self.n_labels, self.unit, self.clustered = n_labels, unit, clustered
-        self.with_trees = settled.vectors.shape[1] <= MAX_TREE_WIDTH
-        self.prunable = clustered and self.with_trees
+        self.with_trees = clustered or settled.vectors.shape[1] <= MAX_TREE_WIDTH
         self._settle(settled)
         self.replace_recent(recent, n_labels)
 

@@ -131,6 +131,7 @@ class Search:
         store, second, surcharge = route(stores, previous, label, self.rules)
         factor = stretch(stores, label, self.rules)
         cost = measure(stores, store, second, queries, t, np.inf, self.rules, self.nearest)
+        cost += float(self.rules.tolls[label]) / factor
         found = zip(self.nearest.owners.tolist(), self.nearest.squares.tolist(), strict=True)
         neighbours = [(element, square**0.5 * stores.unit) for element, square in found if element >= 0]
         for twin in range(*queries.twin_starts[t : t + 2]):

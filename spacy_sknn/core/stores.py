@@ -29,10 +29,12 @@ class Stores(NamedTuple):
 class Rules(NamedTuple):
     unseen: float  # extra cost of a transition that no store holds
     boundary: float  # extra cost of passing END and START where no boundary is known
+    tolls: np.ndarray  # (label,) added to the distance to a label's stores, but not to a twin
+    sparse: int  # an edge with fewer elements searches all of its label's
     beam: float  # labels whose rough margin is larger are not searched
     cap: float  # margins are exact up to this
     slack: float  # see `forest.search`
-    budget: int
+    budget: int  # likewise
     novelty: float  # distances to a novel label are multiplied by this; 0 treats it like any other
 
 
@@ -106,6 +108,8 @@ def route(stores: Stores, previous: int, label: int, rules: Rules) -> tuple[int,
     if rules.novelty and (stores.novel[label] or (previous >= 0 and stores.novel[previous])):
         return find_store(stores, ANYWHERE, label), -1, 0.0  # A few lessons say little about transitions.
     own = find_store(stores, previous, label)
+    if own >= 0 and stores.counts[own] < rules.sparse:
+        return find_store(stores, ANYWHERE, label), -1, 0.0
     if own >= 0:
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
     # Nothing is known of what follows a label without elements: a preset one, say.
@@ -148,8 +152,8 @@ def edge_cost(
         if queries.twin_labels[twin] == label:
             cost = min(cost, queries.twin_costs[twin])
     store, second, surcharge = route(stores, previous, label, rules)
-    room = min((limit - surcharge) / factor, cost)
+    room = (min(limit - surcharge, factor * cost) - rules.tolls[label]) / factor
     if known[store, 0] != t or (known[store, 2] == np.inf and known[store, 1] < room):
         known[store, 0], known[store, 1] = t, room
         known[store, 2] = measure(stores, store, second, queries, t, room, rules, nearest)
-    return surcharge + factor * min(cost, known[store, 2])
+    return surcharge + min(factor * cost, factor * known[store, 2] + rules.tolls[label])

@@ -19,6 +19,7 @@ from ..encoding.training import Trainer
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
 from .layer import Layer, Question
+from .scarcity import simplified
 from .settings import Settings
 
 MAX_HELD_OUT = 10_000  # tokens
@@ -66,6 +67,7 @@ def fit_layer(
     if settings.learn_metric:
         recipe = _recipe(scheme, settings, len(names), len(some))
         supervision = _supervision(scheme, names, known, [_number(values)[taught] for values in hints])
+        recipe, supervision = simplified(scheme, names, some, recipe, supervision)
         trainer = Trainer(replace(some, runs=pieces), supervision, recipe, settings.seed)
         # The held-out sentences join for the last epochs, and make up for those that they missed.
         early = 2 * recipe.epochs // 3 if held_out.any() else 0
@@ -112,7 +114,7 @@ def _recipe(scheme: Scheme, settings: Settings, n_labels: int, n_tokens: int) ->
         max(recipe.epochs, MIN_PASSED // n_tokens),
         max(MAX_EPOCHS, recipe.epochs, min(MIN_TINY // n_tokens, 200)),
     )
-    width = recipe.width if n_labels <= 100 else 2 * recipe.width
+    width = recipe.width if n_labels <= 100 else max(recipe.width, 32)
     return replace(recipe, epochs=settings.epochs or epochs, width=settings.width or width)
 
 

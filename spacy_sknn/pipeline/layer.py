@@ -18,6 +18,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
 from ..targets.base import FOREIGN, Answer, Preset, Scheme
 from .calibration import CAP, probabilities, signs
+from .scarcity import SPARSE, TOLL, scarcity
 from .settings import Settings
 
 BEAM, SLACK, BUDGET, NOVELTY = 0.35, 1.5, 48, 1.6
@@ -46,7 +47,7 @@ class Layer:
 
     def changed(self) -> None:
         """Call after any change to the names or the memory."""
-        for name in "grammar", "twins", "default_menu", "numbers":
+        for name in "grammar", "twins", "default_menu", "numbers", "scarce", "tolls":
             vars(self).pop(name, None)
 
     @cached_property
@@ -63,8 +64,16 @@ class Layer:
         return TwinIndex(self.memory)
 
     @cached_property
+    def scarce(self) -> float:
+        return scarcity(self.scheme, self.names, self.memory.stores.sizes) if self.encoder.learned else 0.0
+
+    @cached_property
+    def tolls(self) -> np.ndarray:
+        return TOLL * self.scarce * np.array(list(map(self.scheme.opens, self.names)), np.float64)
+
+    @cached_property
     def default_menu(self) -> np.ndarray:
-        menu = np.where(self.memory.stores.sizes, 0, EMPTY)
+        menu = np.where(self.memory.stores.sizes, self.tolls, EMPTY)
         if self.scheme.background:  # Where no span fits, say nothing rather than invent one.
             menu[self.numbers[self.scheme.background]] /= 4
         menu[self.numbers[FOREIGN]] = np.inf
@@ -104,11 +113,13 @@ class Layer:
 
     def _rules(self, settings: Settings, cap: float | None) -> Rules:
         scale, strict = self.encoder.scale, settings.unseen_cost is None
-        exact = settings.exact or strict or cap is not None or not self.memory.prunable
+        exact = settings.exact or strict or cap is not None or not self.memory.clustered
         return Rules(
             unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
             # The published algorithm knows one sequence, so in strict mode a break is a last resort too.
             boundary=(FORBIDDEN / 1000 if strict else BOUNDARY_COST * self.encoder.learned) * scale,
+            tolls=self.tolls,
+            sparse=0 if strict else round(SPARSE * self.scarce),
             beam=EMPTY / 8 if exact else BEAM,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,

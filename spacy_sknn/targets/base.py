@@ -93,6 +93,10 @@ class Scheme:
         """What the label has in common with others, the broadest class first. Their vectors lie near."""
         return []
 
+    def opens(self, label: str) -> bool:
+        """Whether the label is the first of a span."""
+        return False
+
     def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         """Other facts about each word, from the target's sequences, that the metric learns on the side."""
         return []

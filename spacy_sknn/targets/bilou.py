@@ -34,6 +34,9 @@ class Bilou(Scheme):
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label[2:] for label in labels if label[2:]}
 
+    def opens(self, label: str) -> bool:
+        return label[:1] in ("B", "U")
+
     def units(self, labels: Sequence[str | None]) -> Iterator[Extent]:
         start = 0
         for i, label in enumerate(labels):
