@@ -1,10 +1,10 @@
-"""What `explain` and `audit` return."""
+"""What `explain`, `n_best` and `audit` return."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, SupportsIndex, overload
 
-from .core.graph import Terminal
+from .core.graph import Path, Terminal
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,13 @@ class Explanation(list[TokenExplanation]):
         from .views import explanation_fragment
 
         return str(explanation_fragment([self]))
+
+
+@dataclass(frozen=True)
+class Tree(Path):
+    """One parse: each token's relation as its label, and the index of its head."""
+
+    heads: list[int]
 
 
 @dataclass(frozen=True)

@@ -97,6 +97,8 @@ class Trainer:
         for reach, layer in zip(recipe.reaches, self.layers, strict=True):
             taps = taps_of(runs, offsets_of(reach, inputs))
             change, below, hidden = product(hidden, taps, layer.values), hidden, aligned(*hidden.shape)
+            if recipe.layer_dropout:
+                change *= self._mask(change.shape, recipe.layer_dropout)
             add_positive(below, change, hidden)
             tape.append((layer, below, taps, change))
         mask = self._mask(hidden.shape, recipe.hidden_dropout)

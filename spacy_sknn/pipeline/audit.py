@@ -95,7 +95,7 @@ def _doubts(layer: Layer, search: Search, given: Labels) -> np.ndarray:
 
 def _disagreements(scheme: Scheme, given: Labels, found: list[str]) -> Iterator[tuple[int, int, str, str]]:
     """(start, end, label, suggestion) for each given unit not found, and each found in the background."""
-    ours, theirs = list(scheme.units(found)), list(scheme.units(given))
+    ours, theirs = list(scheme.claims(found)), list(scheme.claims(given))
     agreed = set(ours) & set(theirs)
     suggested = {word: label for start, end, label in ours for word in range(start, end)}
     for start, end, label in theirs:

@@ -278,6 +278,8 @@ class SkNN(Pipe):
         with self._blame():
             if not isinstance(n, int | np.integer) or n < 1:
                 raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
+            if sequence is None and len(self.target.schemes) > 1:
+                return explaining.best_trees(self._job(doc), n)
             return explaining.n_best(self._job(doc), self._stage(sequence, 0), n)
 
     def audit(self) -> list[Suspect]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.graph import START, Path
 from ..core.records import AT_START
 from ..core.search import Evidence
-from ..explanation import Explanation, Neighbour, Rival, TokenExplanation
+from ..explanation import Explanation, Neighbour, Rival, TokenExplanation, Tree
 from ..targets.base import FOREIGN
 from .calibration import CAP
 from .layer import FORBIDDEN, Layer, Question
@@ -89,3 +89,15 @@ def n_best(job: Job, stage: int, n: int) -> list[Path]:
             names[i] = _name(layer, question, word, label)
         paths.append(Path(names, cost))
     return paths
+
+
+def best_trees(job: Job, n: int) -> list[Path]:
+    """The cheapest sequences of arcs, each with the best relations for it."""
+    doc, numbers, trees = job.tokens.docs[0].copy(), job.model.layers[0].numbers, list[Path]()
+    for path in n_best(job, 0, n):
+        arcs = np.array([numbers[path.labels[i]] for i in job.tokens.kept.tolist()], np.int32)
+        job.answers[0] = job.answers[0]._replace(labels=arcs)
+        if len(doc):
+            job.model.target.write(job.batch._replace(docs=[doc]), job.solve(1).answers)
+        trees.append(Tree([token.dep_ for token in doc], path.cost, [token.head.i for token in doc]))
+    return trees

@@ -59,8 +59,10 @@ class Job:
                 presets = {} if settings.overwrite else target.presets(self.batch, layer.names, stage)
                 self.questions.append(Question(inputs, tokens.starts, tokens.breaks, presets, lessons))
 
-    def solve(self) -> "Job":
-        for stage, (layer, question) in enumerate(zip(self.model.layers, self.questions, strict=False)):
+    def solve(self, first: int = 0) -> "Job":
+        """Answer the questions from this one on."""
+        for stage, question in enumerate(self.questions[first:], first):
+            layer = self.model.layers[stage]
             if stage:
                 earlier = [self.answers[0].names[label] for label in self.answers[0].labels.tolist()]
                 question.inputs = with_context(self.questions[0].inputs, layer.scheme, earlier)

@@ -89,6 +89,10 @@ class Scheme:
         """The (start, end, public label) of what the sequence says: single words, or whole spans."""
         return ((i, i + 1, label) for i, label in enumerate(labels) if label)
 
+    def claims(self, labels: Sequence[str | None]) -> Iterable[tuple[int, int, str]]:
+        """The units, as a person would check them."""
+        return self.units(labels)
+
     def parts(self, label: str) -> list[str]:
         """What the label has in common with others, the broadest class first. Their vectors lie near."""
         return []

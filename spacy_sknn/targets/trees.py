@@ -17,6 +17,19 @@ from .lifting import MARK, lift, lower
 ROOT, UNSPECIFIED = "ROOT", "dep"
 
 
+def _outermost(heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's first and last dependent, or itself where it has none on that side."""
+    words, firsts, lasts = (np.arange(len(heads)) for _ in range(3))
+    np.minimum.at(firsts, heads, words)
+    np.maximum.at(lasts, heads, words)
+    return firsts, lasts
+
+
+def _rounded(offsets: np.ndarray) -> np.ndarray:
+    """Classes that are exact for short offsets, and wider for long ones."""
+    return np.searchsorted([-17, -12, -9, *range(-7, 7), 8, 11, 16], offsets)
+
+
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
@@ -28,10 +41,17 @@ class Arcs(Scheme):
     def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
         return hexatags.moves(label)
 
+    def claims(self, labels: Sequence[str | None]) -> Iterator[tuple[int, int, str]]:
+        for word, (label, head) in enumerate(zip(labels, hexatags.decode(labels), strict=True)):
+            if label:
+                yield word, word + 1, f"head {head - word:+d}" if head != word else "no head"
+
     def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         arcs, relations = sequences
-        offsets = (np.array(hexatags.decode(arcs)) - np.arange(len(arcs))).clip(-7, 7).tolist()
-        return [[name and name.partition(MARK)[0] for name in relations], offsets]
+        heads, words = np.array(hexatags.decode(arcs)), np.arange(len(arcs))
+        kinds = [name and name.partition(MARK)[0].partition(":")[0] for name in relations]
+        reaches = (_rounded(other - words).tolist() for other in (heads, *_outermost(heads)))
+        return [kinds, [kinds[head] for head in heads.tolist()], *reaches]
 
 
 class Relations(Scheme):
@@ -47,12 +67,9 @@ class Relations(Scheme):
     def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
         """The length of a word's arc and its numbers of dependents; its head and its outermost dependents."""
         heads, words, n = np.array(hexatags.decode(earlier)), np.arange(len(earlier)), len(earlier)
-        firsts, lasts = words.copy(), words.copy()
-        np.minimum.at(firsts, heads, words)
-        np.maximum.at(lasts, heads, words)
         counts = [np.bincount(heads[side], minlength=n).clip(0, 3) for side in (words < heads, words > heads)]
-        categories = [(heads - words).clip(-6, 6) + 6, 4 * counts[0] + counts[1], heads[heads] == heads]
-        links = np.stack([words, heads, firsts, lasts], axis=1) - words[:, None]
+        categories = [_rounded(heads - words), 4 * counts[0] + counts[1], heads[heads] == heads]
+        links = np.stack([words, heads, *_outermost(heads)], axis=1) - words[:, None]
         return np.stack(categories, axis=1).astype(np.uint64), links.astype(np.int32)
 
 

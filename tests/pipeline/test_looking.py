@@ -93,7 +93,7 @@ def test_token_indices_count_whitespace():
 def test_n_best_gives_different_labellings_cheapest_first(factory):
     nlp, pipe = trained(factory)
     doc = nlp(SENTENCE)
-    paths = pipe.n_best(doc, 6)
+    paths = pipe.n_best(doc, 6, sequence=pipe.target.schemes[0].name)
     assert len({tuple(path.labels) for path in paths}) == 6
     assert all(len(path.labels) == len(doc) for path in paths)
     assert [path.cost for path in paths] == pytest.approx(sorted(path.cost for path in paths), abs=1e-4)

@@ -75,7 +75,22 @@ def test_any_doc_is_parsed_within_its_known_boundaries(parser, tokens):
     for token, start in zip(doc[1:], starts[1:], strict=True):
         assert start is None or token.is_sent_start == start
     assert all(token.dep_ for token in doc)
-    assert [token.label for token in pipe.explain(doc, sequence="arcs")] == pipe.n_best(doc, 1)[0].labels
+
+
+def test_alternatives_are_whole_trees(parser):
+    nlp, pipe = parser
+    doc = nlp("The dog\nsaw us.")
+    trees = [list(zip(tree.heads, tree.labels, strict=True)) for tree in pipe.n_best(doc, 4)]
+    assert trees[0] == parse(doc) and len(set(map(tuple, trees))) == 4
+
+
+def test_audit_speaks_of_heads():
+    nlp, pipe = blank("sknn_parser", epochs=30)
+    trees = [[1, 2, 2]] * 11 + [[2, 2, 2]]
+    deps = ["det", "nsubj", "ROOT"]
+    pipe.fit([Doc(nlp.vocab, ["the", f"n{i}", "ran"], heads=heads, deps=deps) for i, heads in enumerate(trees)])
+    worst = pipe.audit()[0]
+    assert (worst.example_id, worst.start, worst.label, worst.suggestion) == (11, 0, "head +2", "head +1")
 
 
 def parse(doc):
