@@ -30,7 +30,9 @@ def run(setup: Setup) -> None:
 
 def _costs(setup: Setup, models: list[Model], gold: list[Doc]) -> list[list[str]]:
     speeds = time_tagging({i: Job(model, tokens_of(gold)) for i, model in enumerate(models)}, setup.n_runs)
-    return [[f"{m.training_seconds:.1f}", f"{speeds[i].words_per_cpu_second:,.0f}"] for i, m in enumerate(models)]
+    return [
+        [f"{m.training_seconds:.1f}", f"{speeds[i].words_per_cpu_second:,.0f}"] for i, m in enumerate(models)
+    ]
 
 
 def morphology_tasks(setup: Setup) -> list[Task]:
@@ -39,7 +41,10 @@ def morphology_tasks(setup: Setup) -> list[Task]:
 
 def _morphology(setup: Setup) -> Iterator[list[str]]:
     for task in morphology_tasks(setup):
-        models, gold = [trained(system, task) for system in (Sknn(setup.config), PEER)], task.test.read(Vocab())
+        models, gold = (
+            [trained(system, task) for system in (Sknn(setup.config), PEER)],
+            task.test.read(Vocab()),
+        )
         for model, costs in zip(models, _costs(setup, models, gold), strict=True):
             nlp = model.load()
             scores = nlp.pipeline[-1][1].score(predict(nlp, gold))  # type: ignore[attr-defined]
@@ -51,7 +56,11 @@ def chunk_task(setup: Setup) -> Task:
     """CoNLL-2000 has no dev file, so tuning holds 1,000 training sentences out."""
     train, test = (setup.data / "conll2000" / f"{name}.txt" for name in ("train", "test"))
     dev = Source(train, (0, 1000))
-    splits = (Source(train, (1000, None)), dev, dev) if setup.split == "dev" else (Source(train), dev, Source(test))
+    splits = (
+        (Source(train, (1000, None)), dev, dev)
+        if setup.split == "dev"
+        else (Source(train), dev, Source(test))
+    )
     return Task("CoNLL-2000", "en", CHUNK, *splits)
 
 
@@ -64,7 +73,12 @@ def chunk_score(nlp: Language, gold: list[Doc]) -> float:
 def _chunks(setup: Setup) -> Iterator[list[str]]:
     task = chunk_task(setup)
     model, gold = trained(Sknn(setup.config), task), task.test.read(Vocab())
-    yield [task.title, model.system.name, f"{chunk_score(model.load(), gold):.2f}", *_costs(setup, [model], gold)[0]]
+    yield [
+        task.title,
+        model.system.name,
+        f"{chunk_score(model.load(), gold):.2f}",
+        *_costs(setup, [model], gold)[0],
+    ]
 
 
 def parsing_task(setup: Setup) -> Task:

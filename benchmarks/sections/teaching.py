@@ -67,7 +67,10 @@ def _single_lessons(before: Language, nlp: Language, test: list[Doc], n_runs: in
     speeds = interleave({0: lambda: speed(before), 1: lambda: speed(nlp)}, 2 * n_runs)
     return [
         ["learn one sentence and tag the next, median", f"{1000 * median(seconds):.1f} ms"],
-        [f"tagging speed after {len(seconds):,} such lessons", f"{median(speeds[1]) / median(speeds[0]):.0%}"],
+        [
+            f"tagging speed after {len(seconds):,} such lessons",
+            f"{median(speeds[1]) / median(speeds[0]):.0%}",
+        ],
     ]
 
 

@@ -20,7 +20,10 @@ N_BINS, NOISE = 10, 0.01
 
 def run(setup: Setup) -> None:
     rows = []
-    for key, title, judge in ("ewt-upos", "EWT UPOS", judge_tags), ("conll2003", "CoNLL-2003", judge_entities):
+    for key, title, judge in (
+        ("ewt-upos", "EWT UPOS", judge_tags),
+        ("conll2003", "CoNLL-2003", judge_entities),
+    ):
         task = setup.tasks[key]
         nlp = trained(Sknn(setup.config), task).load()
         area, error = quality(judge(nlp, task.test.read(nlp.vocab)))
@@ -50,7 +53,10 @@ def judge_tags(nlp: Language, gold: list[Doc]) -> list[tuple[float, bool]]:
 
 def judge_entities(nlp: Language, gold: list[Doc]) -> list[tuple[float, bool]]:
     return [
-        (e._.sknn_confidence, any((e.start, e.end, e.label) == (g.start, g.end, g.label) for g in example.y.ents))
+        (
+            e._.sknn_confidence,
+            any((e.start, e.end, e.label) == (g.start, g.end, g.label) for g in example.y.ents),
+        )
         for example in predict(nlp, gold)
         for e in example.x.ents
     ]

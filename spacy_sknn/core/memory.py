@@ -123,7 +123,9 @@ class Memory:
         by_label[:, keys[whole] // KEY_STEP] = counts[whole], ends[whole]
         spans = keys.searchsorted(np.arange(self.n_labels + 1) * KEY_STEP)
         forests = self.settled.forest, self.recent.forest
-        self.stores = Stores(keys, counts, roots, spans, *by_label, self.novel(self.n_labels), *forests, self.unit)
+        self.stores = Stores(
+            keys, counts, roots, spans, *by_label, self.novel(self.n_labels), *forests, self.unit
+        )
 
     def novel(self, n_labels: int) -> np.ndarray:
         """(label,) whether it has no settled element."""

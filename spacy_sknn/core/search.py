@@ -139,7 +139,9 @@ class Search:
                 cost = float(queries.twin_costs[twin])
                 neighbours = [(int(queries.twin_owners[twin]), cost)]
         unseen = find_store(stores, previous, label) < 0
-        return Evidence(label, previous, factor * cost + surcharge, unseen, [(i, factor * d) for i, d in neighbours])
+        return Evidence(
+            label, previous, factor * cost + surcharge, unseen, [(i, factor * d) for i, d in neighbours]
+        )
 
     def paths(self) -> Iterator[tuple[list[int], float]]:
         """The paths of a single sequence, cheapest first. None within the cap of the best is missing."""

@@ -88,7 +88,9 @@ def measure(
             elif store >= 0:
                 for i in range(2):
                     forest = stores.recent if i else stores.settled
-                    search(forest, stores.roots[store, i], queries.vectors, t, rules.slack, rules.budget, nearest)
+                    search(
+                        forest, stores.roots[store, i], queries.vectors, t, rules.slack, rules.budget, nearest
+                    )
         if nearest.owners[0] < 0:
             return np.inf
         if nearest.owners[k - 1] >= 0 or square == np.inf:

@@ -17,13 +17,13 @@ class Recipe:
     rarity: float = 1.5  # A feature seen n times is hidden with chance rarity / (rarity + n).
     joining: float = 0.3  # The chance that a sentence runs on from another, as in a paragraph.
     embedding_rate: float = 0.05
-    layer_rate: float = 0.003
+    layer_rate: float = 0.002
     decay: float = 0.15
     sharpness: float = 10.0  # Cosines are multiplied by this before the softmax.
     margin: float = 2.0  # By how much the right label's score must then lead.
     background: float = 0.5  # The weight of words outside every span.
     own_part: float = 0.5  # The weight of a label's own direction beside those of its parts.
     side_weight: float = 0.3  # of predicting the labels before and after
-    hint_weight: float = 0.5
+    hint_weight: float = 2.5
     easy: float = 0.1  # A token whose error is below this is learned from only now and then,
     least_chance: float = 0.1  # but at least this often.

@@ -38,7 +38,9 @@ def explain(job: Job, stage: int, component: str) -> Explanation:
         for element, distance in evidence.neighbours:
             record = layer.memory.record(element)
             entry = ledger.entries[example_id := int(record.sequence[0])]
-            found.append(Neighbour(example_id, entry.token_index(int(record.position[0])), distance, words(example_id)))
+            found.append(
+                Neighbour(example_id, entry.token_index(int(record.position[0])), distance, words(example_id))
+            )
         return found
 
     job.solve()

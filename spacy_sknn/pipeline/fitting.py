@@ -56,10 +56,7 @@ def fit_layer(
         if not (known.alive & ~held_out).any():
             return PRIOR
         # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
-        rest = (
-            pieces % (1 + len(some) // MAX_TRIAL)
-            == pieces[known.alive & ~held_out][0] % (1 + len(some) // MAX_TRIAL)
-        ) & ~held_out
+        rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
         layer = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
         return _calibrate(layer, some[held_out], known[held_out], settings)
 

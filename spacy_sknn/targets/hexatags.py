@@ -14,7 +14,6 @@ from collections.abc import Hashable, Iterable, Sequence
 LABELS = (*(leaf + node + head for leaf in "lr" for node in "LR" for head in "<>"), "l.", "r.")
 MAX_DEPTH = 12  # Unfinished subtrees. They count centre embedding, which speakers keep far lower.
 FINAL = "end"
-RIGHT_FIRST = False
 
 
 def moves(label: str) -> Iterable[tuple[Hashable, Hashable]]:
@@ -56,7 +55,7 @@ def encode(heads: Sequence[int]) -> list[str]:
     for head in reversed(top_down(heads)):
         left = [word for word in reversed(below[head]) if word < head]
         right = below[head][len(left) :]
-        for word in right + left if RIGHT_FIRST else left + right:
+        for word in left + right:
             gap = 2 * lasts[word] + 1 if word < head else 2 * firsts[word] - 1
             sides[tops[max(word, head)]], arrows[gap] = "r", ">" if word < head else "<"
             tops[head] = gap

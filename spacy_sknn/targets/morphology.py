@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import MORPH, POS
@@ -29,6 +30,8 @@ def split(label: str) -> tuple[str, str]:
 
 
 class Bundles(Scheme):
+    recipe: ClassVar[dict[str, Any]] = {"hidden": 128, "epochs": 7, "layer_rate": 0.0015, "sharpness": 14.0}
+
     def parts(self, label: str) -> list[str]:
         pos, features = split(label)
         return [pos, *features.split("|")]

@@ -33,7 +33,16 @@ def _rounded(offsets: np.ndarray) -> np.ndarray:
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
-    recipe: ClassVar[dict[str, Any]] = {"hidden": 128, "reaches": (1, 2, 4, 1), "epochs": 12}
+    recipe: ClassVar[dict[str, Any]] = {
+        "hidden": 128,
+        "reaches": (1, 2, 4, 8, 1, 2),
+        "epochs": 16,
+        "feature_dropout": 0.35,
+        "layer_dropout": 0.1,
+        "layer_rate": 0.001,
+        "decay": 0.05,
+        "easy": 0.3,
+    }
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, *hexatags.LABELS}
@@ -56,7 +65,7 @@ class Arcs(Scheme):
 
 class Relations(Scheme):
     name = "relations"
-    recipe: ClassVar[dict[str, Any]] = {"reaches": (1, 0), "width": 32, "side_weight": 0.0}
+    recipe: ClassVar[dict[str, Any]] = {"hidden": 96, "reaches": (1, 0), "width": 32, "side_weight": 0.0}
 
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label.partition(MARK)[0] for label in labels}

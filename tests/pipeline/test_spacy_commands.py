@@ -1,6 +1,7 @@
 """`spacy train` and its relatives."""
 
 import json
+import shutil
 import subprocess
 import sys
 from itertools import cycle
@@ -36,11 +37,48 @@ def docbins(tmp_path):
     return "--paths.train", tmp_path / "train.spacy", "--paths.dev", tmp_path / "dev.spacy"
 
 
-@pytest.mark.parametrize(("name", "suffix"), [("tagger", "conllu"), ("pos", "conllu"), ("ner", "conll")])
-def test_a_shipped_config_gives_what_fit_gives(name, suffix, tmp_path):
-    paths = "--paths.train", CORPUS / f"train.{suffix}", "--paths.dev", CORPUS / f"dev.{suffix}"
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("tagger", "train.conllu"),
+        ("pos", "train.conllu"),
+        ("ner", "train.conll"),
+        ("spans", "train.conll"),
+        ("morphologizer", "trees.conllu"),
+    ],
+)
+def test_a_shipped_config_gives_what_fit_gives(name, file, tmp_path):
+    paths = "--paths.train", CORPUS / file, "--paths.dev", CORPUS / file
     run("train", ROOT / "configs" / f"{name}.cfg", "--output", tmp_path, *paths)
     assert output(spacy.load(tmp_path / "model-best")) == output(trained(f"sknn_{name}")[0])
+
+
+TREE_PATHS = "--paths.train", CORPUS / "trees.conllu", "--paths.dev", CORPUS / "trees.conllu"
+
+
+def test_the_parser_config(tmp_path):
+    run("train", ROOT / "configs" / "parser.cfg", "--output", tmp_path, *TREE_PATHS)
+    assert spacy.load(tmp_path / "model-best").meta["performance"]["dep_las"] > 0.9
+
+
+def test_one_config_makes_a_whole_pipeline_whose_wheel_loads_elsewhere(tmp_path):
+    model, entity_file = tmp_path / "model-best", CORPUS / "train.conll"
+    run(
+        "train",
+        ROOT / "configs" / "all.cfg",
+        "--output",
+        tmp_path,
+        *TREE_PATHS,
+        "--paths.entities",
+        entity_file,
+    )
+    run("package", model, tmp_path, "--build", "wheel", "--name", "whole")
+    [wheel] = tmp_path.glob("en_whole-*/dist/*.whl")
+    shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    code = f"import en_whole, json; print(json.dumps(en_whole.load()({TEXT!r}).to_json()))"
+    found = json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "site"))
+    assert found == spacy.load(model)(TEXT).to_json()
+    assert found["ents"] and all({"tag", "pos", "morph", "dep", "head"} <= set(t) for t in found["tokens"])
 
 
 def test_init_config_train_evaluate_apply_and_package(docbins, tmp_path):
@@ -64,9 +102,8 @@ def test_init_config_train_evaluate_apply_and_package(docbins, tmp_path):
     assert n_sentences(nlp.get_pipe("sknn_ner")) == 300
 
     run("evaluate", model, tmp_path / "dev.spacy", "--output", tmp_path / "scores.json")
-    assert (
-        json.loads((tmp_path / "scores.json").read_text())["ents_f"] == nlp.meta["performance"]["ents_f"] > 0
-    )
+    score = json.loads((tmp_path / "scores.json").read_text())["ents_f"]
+    assert 0 < score == pytest.approx(nlp.meta["performance"]["ents_f"])
 
     nlp.to_disk(model := tmp_path / "ours")
     (tmp_path / "in.txt").write_text(TEXT)
