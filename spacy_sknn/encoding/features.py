@@ -37,6 +37,10 @@ class Features:
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
         """For Docs that have been through the pipeline up to us."""
+        if not self.sources:
+            return self._join(
+                tokens, np.ones((len(tokens), 1), np.uint64), np.empty((len(tokens), 0), np.float32)
+            )
         return self._join(tokens, *self._columns(tokens))
 
     def of_texts(self, texts: Sequence[Text], tokens: Tokens, place: Place, *, held_out: bool) -> Inputs:

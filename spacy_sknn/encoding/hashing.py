@@ -48,3 +48,25 @@ def make_table(keys: np.ndarray) -> np.ndarray:
     table = np.zeros((2 << len(keys).bit_length(), 2), np.uint32)
     _fill(keys, table)
     return table
+
+
+@kernel
+def _number(values: np.ndarray, slots: np.ndarray, distinct: np.ndarray, out: np.ndarray) -> int:
+    n = 0
+    for i, value in enumerate(values):
+        slot = np.int64(mix(value, 0) >> np.uint64(1)) & (len(slots) - 1)
+        while slots[slot] and distinct[slots[slot] - 1] != value:
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot]:
+            distinct[n], slots[slot] = value, n + 1
+            n += 1
+        out[i] = slots[slot] - 1
+    return n
+
+
+def number_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct hashes, and the place of each among them. `np.unique` is slow on one sentence."""
+    distinct, places = np.empty(len(values), np.uint64), np.empty(len(values), np.int32)
+    return distinct[
+        : _number(values, np.zeros(2 << len(values).bit_length(), np.int32), distinct, places)
+    ], places

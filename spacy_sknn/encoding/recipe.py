@@ -13,7 +13,7 @@ class Recipe:
     feature_dropout: float = 0.3
     hidden_dropout: float = 0.1
     layer_dropout: float = 0.0
-    dense_dropout: float = 0.2
+    dense_dropout: float = 0.3
     rarity: float = 1.5  # A feature seen n times is hidden with chance rarity / (rarity + n).
     joining: float = 0.3  # The chance that a sentence runs on from another, as in a paragraph.
     embedding_rate: float = 0.05

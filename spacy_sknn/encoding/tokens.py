@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,8 @@ from spacy.attrs import IS_SPACE, ORTH, SENT_START
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
+
+from .hashing import number_values
 
 
 class Text(NamedTuple):
@@ -25,7 +27,7 @@ class Text(NamedTuple):
 
 
 def _offsets(lengths: list[int]) -> np.ndarray:
-    return np.array([0, *lengths]).cumsum()
+    return np.array([0, *accumulate(lengths)])
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Tokens:
     types: np.ndarray  # (word,) int32 rows of the next two
     hashes: np.ndarray  # (type,) spaCy's id for the string
     spellings: Callable[[], list[str]]
-    columns: np.ndarray  # (token, attribute): those asked for
+    columns: np.ndarray  # (token, attribute): SENT_START, then those asked for
 
     def set_sentence_starts(self, sentence_starts: np.ndarray) -> None:
         self.breaks = _breaks(sentence_starts, self.kept, self.starts)
@@ -48,8 +50,8 @@ class Tokens:
         wanted = [ORTH, IS_SPACE, SENT_START, *attributes]
         arrays = [doc.to_array(wanted) for doc in docs]
         table, doc_starts = np.concatenate(arrays), _offsets(list(map(len, arrays)))
-        kept = np.flatnonzero(table[:, 1] == 0)
-        hashes, types = np.unique(table[kept, 0], return_inverse=True)
+        [kept] = (table[:, 1] == 0).nonzero()
+        hashes, types = number_values(table[:, 0][kept])
 
         def spellings() -> list[str]:
             if all(doc.vocab is docs[0].vocab for doc in docs):
@@ -59,9 +61,7 @@ class Tokens:
 
         starts = kept.searchsorted(doc_starts)
         breaks = _breaks(table[:, 2].astype(np.int8), kept, starts)
-        return cls(
-            docs, doc_starts, kept, starts, breaks, types.astype(np.int32), hashes, spellings, table[:, 3:]
-        )
+        return cls(docs, doc_starts, kept, starts, breaks, types, hashes, spellings, table[:, 2:])
 
     @classmethod
     def of_texts(cls, texts: Sequence[Text]) -> "Tokens":
@@ -84,7 +84,7 @@ class Tokens:
     @property
     def runs(self) -> np.ndarray:
         """(word,) the number of its known sentence."""
-        return np.cumsum(self.breaks == 1, dtype=np.int32)
+        return np.add.accumulate(self.breaks == 1, dtype=np.int32)
 
     def digests(self, starts: np.ndarray) -> np.ndarray:
         """A hash of the words, in order, between each pair of offsets. Whitespace does not count."""
@@ -105,5 +105,5 @@ def _breaks(sentence_starts: np.ndarray, kept: np.ndarray, starts: np.ndarray) -
     if len(kept) < len(sentence_starts):
         opened = np.cumsum(sentence_starts == 1)[kept]
         breaks[1:][opened[1:] > opened[:-1]] = 1
-    breaks[starts[starts < len(kept)]] = 1
+    breaks[starts[: starts.searchsorted(len(kept))]] = 1
     return breaks

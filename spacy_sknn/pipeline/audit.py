@@ -17,13 +17,10 @@ from .settings import Settings
 N_FOLDS = 3
 
 
-def cross_search(
-    model: Model, gold: Gold, settings: Settings, place: Place, progress: Progress, *, sentences: bool
+def _cross_search(
+    model: Model, gold: Gold, settings: Settings, place: Place, progress: Progress
 ) -> Iterator[tuple[np.ndarray, int, Layer, Search]]:
-    """For each fold and scheme: its words, the scheme's number, a layer fitted without them, its search.
-
-    sentences: whether the search is told the sentence boundaries that the examples have.
-    """
+    """For each fold and scheme: its words, the scheme's number, a layer fitted without them, its search."""
     tokens = gold.tokens
     inputs = model.features.of_texts(gold.texts, tokens, place, held_out=True)
     labelled = np.cumsum([0, *(label is not None for label in gold.labels[0])])
@@ -47,7 +44,7 @@ def cross_search(
             lambda x: progress(x / n_folds),
         )
         starts = np.append(0, np.diff(tokens.starts)[folds == fold].cumsum())
-        question = Question(inputs[words], starts, tokens.breaks[words] * sentences)
+        question = Question(inputs[words], starts, tokens.breaks[words])
         for stage, layer in enumerate(layers):
             if stage:
                 earlier = [gold.labels[0][word] for word in words.tolist()]
@@ -58,7 +55,7 @@ def cross_search(
 def audit(model: Model, settings: Settings, place: Place, progress: Progress) -> list[Suspect]:
     gold = model.gold(model.ledger.texts("audit"), hidden=False)
     entries, starts, suspects = list(model.ledger.entries.items()), gold.tokens.starts, []
-    for words, stage, layer, search in cross_search(model, gold, settings, place, progress, sentences=True):
+    for words, stage, layer, search in _cross_search(model, gold, settings, place, progress):
         given = [gold.labels[stage][word] for word in words.tolist()]
         found = [layer.names[label] for label in search.decoded.labels.tolist()]
         doubts = _doubts(layer, search, given)
@@ -81,7 +78,7 @@ def _doubts(layer: Layer, search: Search, given: Labels) -> np.ndarray:
     Wrong labels put a few elements among every other label's, so the distance to a label's centre
     tells more here than that to its nearest elements.
     """
-    found, doubts = search.decoded.labels, layer.margins(search)[:, 0].astype(float)
+    found, doubts = search.decoded.labels, search.decoded.margins[:, 0].astype(float) / layer.encoder.scale
     labels = np.array([layer.numbers.get(name or "", -1) for name in given])
     if layer.memory.clustered:
         centres, vectors = layer.memory.guide.centres.T, search.queries.vectors

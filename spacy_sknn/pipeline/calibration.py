@@ -2,35 +2,53 @@
 
 import numpy as np
 
+from ..compiled import kernel
+
 CAP = 0.2  # Margins count up to this, in units of the metric's scale.
 _FAR = 1.2  # Distances to centres count up to this.
 _CERTAIN = 1e4  # A larger rough margin means that no other label was allowed.
 
-# Weights of the terms of `signs` for words, and for spans: what a typical corpus gives.
+# Weights of the terms of `find_signs` for words, and for spans: what a typical corpus gives.
 PRIOR = np.array([[4.0, 1.0, 2.0, 4.0, 1.2, 0.7], [2.5, 1.0, 2.0, 3.0, 1.0, 0.5]])
 
 
-def signs(margins: np.ndarray, distances: np.ndarray, runs: np.ndarray, rare: np.ndarray) -> np.ndarray:
-    """(word, term): 1, then what speaks for each label. All is infinite where no other was allowed.
+@kernel
+def find_signs(
+    labels: np.ndarray,
+    margins: np.ndarray,
+    scale: float,
+    rough: np.ndarray,
+    runs: np.ndarray,
+    rare: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[word]` with 1, or infinity where no other label was allowed, and what speaks for the label.
 
-    margins: (word, 2), exact and rough. distances: (word,), to the centre of the label's elements.
+    margins: (word, 2), exact and rough. rough: (word, label), the distance to each label's centre.
     """
-    terms, distances = np.zeros((len(margins), PRIOR.shape[1]), np.float32), np.minimum(distances, _FAR)
-    terms[:, 0], terms[:, 1] = 1, np.minimum(margins[:, 0], CAP)
-    terms[:, 2], terms[:, 3], terms[:, 5] = np.minimum(margins[:, 1], _FAR), -distances, -1.0 * rare
-    together = runs[1:] == runs[:-1]  # A doubtful word beside this one casts doubt on it too.
-    terms[1:, 4] = terms[:-1, 3] * together
-    terms[:-1, 4] = np.minimum(terms[:-1, 4], terms[1:, 3] * together)
-    terms[margins[:, 1] > _CERTAIN, 0] = np.inf
-    return terms
+    for t in range(len(out)):
+        out[t, 0] = np.inf if margins[t, 1] > _CERTAIN else 1.0
+        out[t, 1], out[t, 2] = min(margins[t, 0] / scale, CAP), min(margins[t, 1], _FAR)
+        out[t, 3], out[t, 4], out[t, 5] = -min(rough[t, labels[t]], _FAR), 0.0, -1.0 * rare[t]
+        if t and runs[t] == runs[t - 1]:  # A doubtful word casts doubt on those beside it.
+            out[t, 4], out[t - 1, 4] = out[t - 1, 3], min(out[t - 1, 4], out[t, 3])
+
+
+@kernel
+def _weigh(weights: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+    for kind in range(len(weights)):
+        for t in range(len(terms)):
+            logit = weights[kind, 0]
+            for i in range(1, terms.shape[1]):
+                logit += weights[kind, i] * terms[t, i]
+            out[kind, t] = 1.0 if terms[t, 0] == np.inf else 1 / (1 + np.exp(-logit))
 
 
 def probabilities(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """(2, word), for each word as itself and as the weakest word of a span."""
-    certain, logits = np.isinf(terms[:, 0]), weights[:, :1]
-    for i in range(1, terms.shape[1]):  # A matrix product would round differently by batch size.
-        logits = logits + weights[:, i, None] * terms[:, i]
-    return np.maximum(certain, 1 / (1 + np.exp(-logits))).astype(np.float32)
+    out = np.empty((len(weights), len(terms)), np.float32)
+    _weigh(weights, terms, out)
+    return out
 
 
 def regress(terms: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:

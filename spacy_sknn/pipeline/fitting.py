@@ -62,7 +62,7 @@ def fit_layer(
 
     calibration = PRIOR
     if settings.learn_metric:
-        recipe = _recipe(scheme, settings, len(names), len(some))
+        recipe = _recipe(scheme, settings, len(names), some)
         supervision = _supervision(scheme, names, known, [_number(values)[taught] for values in hints])
         recipe, supervision = simplified(scheme, names, some, recipe, supervision)
         trainer = Trainer(replace(some, runs=pieces), supervision, recipe, settings.seed)
@@ -105,8 +105,11 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
     )
 
 
-def _recipe(scheme: Scheme, settings: Settings, n_labels: int, n_tokens: int) -> Recipe:
-    recipe = Recipe(**scheme.recipe)
+def _recipe(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Recipe:
+    recipe, n_tokens = Recipe(**scheme.recipe), len(inputs)
+    if inputs.dense.size:  # Pretrained vectors have more to give, to a wider and slower network.
+        hidden = 128 if n_tokens > MIN_PASSED // 8 else recipe.hidden
+        recipe = replace(recipe, hidden=hidden, layer_rate=0.001, epochs=max(recipe.epochs, 8))
     epochs = min(
         max(recipe.epochs, MIN_PASSED // n_tokens),
         max(MAX_EPOCHS, recipe.epochs, min(MIN_TINY // n_tokens, 200)),

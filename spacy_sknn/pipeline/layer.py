@@ -17,7 +17,7 @@ from ..core.twins import NO_TWINS, TwinIndex
 from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
 from ..targets.base import FOREIGN, Answer, Preset, Scheme
-from .calibration import CAP, probabilities, signs
+from .calibration import CAP, PRIOR, find_signs, probabilities
 from .scarcity import SPARSE, TOLL, scarcity
 from .settings import Settings
 
@@ -32,7 +32,7 @@ class Question:
 
     inputs: Inputs
     starts: np.ndarray
-    breaks: np.ndarray
+    breaks: np.ndarray  # See `Constraints`.
     presets: Mapping[int, Preset] = field(default_factory=dict)
     lessons: Mapping[int, int] = field(default_factory=dict)
 
@@ -85,8 +85,10 @@ class Layer:
 
     def _constraints(self, question: Question) -> Constraints:
         """Presets outrank lessons, and both give way where they would leave no legal path."""
-        breaks, choices = question.breaks.copy(), np.zeros(len(question.breaks), np.int32)
-        menus, made = [self.default_menu], {}
+        choices = np.zeros(len(question.breaks), np.int32)
+        if not question.presets and not question.lessons:
+            return Constraints(question.starts, question.breaks, choices, self.default_menu[None])
+        breaks, menus, made = question.breaks.copy(), [self.default_menu], {}
         for word in {*question.presets, *question.lessons}:
             preset, lesson = key = question.presets.get(word), question.lessons.get(word)
             if key not in made:
@@ -137,12 +139,11 @@ class Layer:
             self.memory, self.grammar, vectors, given, rules, k=settings.k, twins=twins, thrifty=not cap
         )
 
-    def margins(self, search: Search) -> np.ndarray:
-        return search.decoded.margins / np.array([self.encoder.scale, 1], np.float32)
-
     def signs(self, search: Search, inputs: Inputs) -> np.ndarray:
-        distances = search.rough[np.arange(len(inputs)), search.decoded.labels]
-        return signs(self.margins(search), distances, inputs.runs, self.encoder.identities(inputs)[1])
+        terms, (labels, _, margins) = np.empty((len(inputs), PRIOR.shape[1]), np.float32), search.decoded
+        rare = self.encoder.identities(inputs)[1]
+        find_signs(labels, margins, self.encoder.scale, search.rough, inputs.runs, rare, terms)
+        return terms
 
     def answer(self, search: Search, inputs: Inputs) -> Answer:
         confidence = probabilities(self.calibration, self.signs(search, inputs))

@@ -76,7 +76,7 @@ def rehearse(
         tokens = Tokens.of_docs(docs, model.target.attributes)
         some, done = labels[done : done + len(tokens)], done + len(tokens)
         free, sure = np.ones(len(tokens.columns), bool), np.ones(len(some))
-        batch = Batch(docs, tokens.doc_starts, tokens.kept, 0 * tokens.columns, free)
+        batch = Batch(docs, tokens.doc_starts, tokens.kept, 0 * tokens.columns[:, 1:], free)
         model.target.write(batch, [Answer(layer.names, some, sure, sure)])
 
     return annotate

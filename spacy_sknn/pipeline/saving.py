@@ -136,7 +136,9 @@ def _load_layer(data: dict[str, Any], scheme: Scheme, ledger: Ledger) -> Layer:
     encoder = Encoder(**{**data["encoder"], "metric": metric and Metric(**metric)})
     _require(encoder.is_sound(), "its metric is malformed")
     _require(
-        calibration.shape == PRIOR.shape and np.isfinite(calibration).all(), "its calibration is malformed"
+        (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
+        and np.isfinite(calibration).all(),
+        "its calibration is malformed",
     )
     shelves = [Records(*(shelf[field.name] for field in fields(Records))) for shelf in data["shelves"]]
     settled, recent = shelves

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,14 @@ FEW, ENOUGH = 20, 200  # Spans a type.
 TOLL = 0.3  # Opening a span costs this, as a few sentences show little of what lies outside spans.
 SPARSE = 40  # An edge with fewer tokens searches all of its label's.
 BY_TYPE = 0.75  # Above this scarcity, about 35 spans a type, the metric may learn types alone.
+_PLAIN: dict[str, Any] = {
+    "hidden": 256,
+    "reaches": (),
+    "side_weight": 0,
+    "dense_dropout": 0.5,
+    "hidden_dropout": 0.3,
+    "feature_dropout": 0.6,
+}
 _SAMPLE = 2000  # words
 
 
@@ -40,9 +49,7 @@ def simplified(
     types = [scheme.public([name]) or name for name in names]
     merged = np.array([*map(types.index, types), -1], supervision.labels.dtype)
     return (
-        replace(
-            recipe, reaches=(), side_weight=0, dense_dropout=0.5, hidden_dropout=0.3, feature_dropout=0.6
-        ),
+        replace(recipe, **_PLAIN),
         supervision._replace(labels=merged[supervision.labels]),
     )
 

@@ -1,9 +1,11 @@
 """A batch of Docs on its way through a model: read, search, write."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import mul
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH, SENT_START
+from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 
 from ..encoding.tokens import Tokens
@@ -14,6 +16,7 @@ from .model import Model, with_context
 from .settings import Settings
 
 CHUNK = 4096  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+_NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
 
 def chunks(docs: Sequence[Doc], n_parts: int) -> Iterator[list[Doc]]:
@@ -38,11 +41,11 @@ class Job:
     ) -> None:
         """undo: the name of a component whose earlier output on the one Doc is not to count as presets."""
         self.model, self.settings, target = model, settings, model.target
-        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, SENT_START, *target.attributes])
+        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
         free = np.full(len(tokens.columns), settings.overwrite)
         if undo:
-            sentence_starts = tokens.columns[:, 2].astype(np.int8)
-            for i, (offset, length) in enumerate(tokens.columns[:, :2].tolist()):
+            sentence_starts = tokens.columns[:, 0].astype(np.int8)
+            for i, (offset, length) in enumerate(tokens.columns[:, 1:3].tolist()):
                 for name, rows, shift in find_notes(docs[0], offset, offset + length):
                     if name == undo and len(rows):
                         free[i] |= not rows["preset"].all()
@@ -50,9 +53,7 @@ class Job:
             tokens.set_sentence_starts(sentence_starts)
         self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
         self.questions: list[Question] = []
-        self.answers = [
-            Answer(layer.names, np.empty(0, np.int32), *np.empty((2, 0))) for layer in model.layers
-        ]
+        self.answers = [Answer(layer.names, *_NO_WORDS) for layer in model.layers]
         if len(tokens):
             inputs = model.features.of_tokens(tokens)
             for stage, (layer, lessons) in enumerate(zip(model.layers, model.lessons(tokens), strict=True)):
@@ -72,12 +73,9 @@ class Job:
     def write(self, name: str) -> None:
         tokens = self.tokens
         rows = np.zeros(len(tokens.columns), ROW)
-        offsets, lengths = tokens.columns[:, 0], tokens.columns[:, 1]
-        confidence = np.ones(len(rows), np.float32)
-        for answer in self.answers:
-            confidence[tokens.kept] *= answer.confidence
-        rows["offset"], rows["confidence"] = offsets, confidence
-        rows["sentence_start"] = tokens.columns[:, 2]
+        offsets, lengths = tokens.columns[:, 1], tokens.columns[:, 2]
+        rows["sentence_start"], rows["offset"], rows["confidence"] = tokens.columns[:, 0], offsets, 1
+        rows["confidence"][tokens.kept] = reduce(mul, (answer.confidence for answer in self.answers))
         rows["preset"] = self.model.target.is_preset(self.batch)
         if (spans := self.model.target.write(self.batch, self.answers)) is not None:
             rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]

@@ -1,7 +1,7 @@
 """The vocabulary's static vectors: `token.vector`, and zeros for a word that has none."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,7 @@ class Vectors(Source):
         if vectors.attr != ORTH:
             keys = np.concatenate([doc.to_array(vectors.attr) for doc in tokens.docs])[tokens.kept]
             keys, types = np.unique(keys, return_inverse=True)
-        rows = np.array([vectors.key2row.get(key, -1) for key in keys.tolist()], int)
+        rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), int, len(keys))
         found = to_numpy(vectors.data[rows])
         found[rows < 0] = 0
         return found[types]
