@@ -46,7 +46,7 @@ print(time.perf_counter() - start)
 def run(setup: Setup) -> None:
     tasks = [setup.tasks[key] for key in TASKS]
     print_table(
-        ["task", "score", "score, exact", "same labels", "words per CPU s", "words per CPU s, exact"],
+        ["task", "score", "score, exact", "same labels", "words per CPU s, exact"],
         (_exact(setup, task) for task in tasks),
     )
     print_table(
@@ -79,12 +79,12 @@ def _exact(setup: Setup, task: Task) -> list[str]:
     models = _variant(setup, task, exact=True)
     gold = task.test.read(Vocab())
     default, exact = (predict(model.load(), gold) for model in models)
-    speeds = time_tagging({i: Job(model, tokens_of(gold)) for i, model in enumerate(models)}, setup.n_runs)
+    speeds = time_tagging({1: Job(models[1], tokens_of(gold[::10]))}, 1)
     return [
         task.title,
         *(f"{score(examples, task.target):.2f}" for examples in (default, exact)),
         _agreement(default, exact, task.target),
-        *(f"{speed.words_per_cpu_second:,.0f}" for speed in speeds.values()),
+        f"{speeds[1].words_per_cpu_second:,.0f}",
     ]
 
 

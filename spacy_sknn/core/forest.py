@@ -10,7 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import kernel
-from ..simd import LANES, below, lane, least, load, lowest_bit, maximum, multiply_add, splat, store
+from ..simd import (
+    LANES,
+    below,
+    lane,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+)
 
 NO_TREE = np.iinfo(np.int32).min
 MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
@@ -198,23 +211,22 @@ def search(
     """
     last, depth, zero = len(nearest.squares) - 1, -1, splat(0)
     while True:
-        squares = zero
+        squares = others = zero  # Two sums in turn, so that neither waits for its last step.
         if child >= 0:
             for d in range(queries.shape[1]):
                 value = splat(queries[t, d])
-                lows, highs = (
-                    load(forest.boxes, child, 2 * d * LANES),
-                    load(forest.boxes, child, (2 * d + 1) * LANES),
-                )
-                gap = maximum(maximum(lows - value, value - highs), zero)
-                squares = multiply_add(gap, gap, squares)
+                inside = maximum(load(forest.boxes, child, 2 * d * LANES), value)
+                gap = minimum(inside, load(forest.boxes, child, (2 * d + 1) * LANES)) - value
+                squares, others = others, multiply_add(gap, gap, squares)
             depth += 1
             nearest.trail[depth] = child
-            store(nearest.bounds, depth, 0, squares * splat(slack))
+            store(nearest.bounds, depth, 0, (squares + others) * splat(slack))
         elif child != NO_TREE:
+            prefetch(forest.owners, ~child, 0)
             for d in range(queries.shape[1]):
                 gap = load(forest.leaves, ~child, d * LANES) - splat(queries[t, d])
-                squares = multiply_add(gap, gap, squares)
+                squares, others = others, multiply_add(gap, gap, squares)
+            squares = squares + others
             closer = below(squares, nearest.squares[last])
             while closer:
                 slot = lowest_bit(closer)

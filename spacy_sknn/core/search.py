@@ -16,7 +16,7 @@ from .stores import Queries, Rules, end_cost, find_store, measure, route, stretc
 from .twins import NO_TWINS, Twins
 from .viterbi import Decoded, Lattice, relax, trace_back
 
-STRAY_REACH = 0.45
+STRAY_REACH = 0.5
 _NO_SCAN = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)
 
 

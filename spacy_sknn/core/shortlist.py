@@ -12,7 +12,7 @@ import numpy as np
 
 from ..compiled import kernel
 from ..simd import LANES, least, load, minimum, multiply_add, root, splat, store
-from .forest import NO_BUDGET, Nearest, clear, search
+from .forest import NO_BUDGET, NO_TREE, Nearest, clear, search
 from .grammar import Grammar
 from .stores import Queries, Stores
 
@@ -49,11 +49,11 @@ def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: flo
     """Fill `out[0]` with the distances from `vectors[t]` to the centres, and return the least."""
     nearest = splat(np.inf)
     for column in range(0, centres.shape[1], LANES):
-        squares = splat(0)
+        squares = others = splat(0)
         for d in range(len(centres)):
             gap = load(centres, d, column) - splat(vectors[t, d])
-            squares = multiply_add(gap, gap, squares)
-        distances = root(squares) * splat(unit)
+            squares, others = others, multiply_add(gap, gap, squares)
+        distances = root(squares + others) * splat(unit)
         store(out, 0, column, distances)
         nearest = minimum(nearest, distances)
     return least(nearest)
@@ -68,8 +68,9 @@ def rough_costs(
         radius = centre_distances(guide.centres, queries.vectors, t, stores.unit, out[t:])
         clear(nearest, (reach * radius / stores.unit) ** 2)
         for i in range(2):
-            forest = stores.recent if i else stores.settled
-            search(forest, guide.stray_roots[i], queries.vectors, t, 2.0, NO_BUDGET, nearest)
+            if guide.stray_roots[i] != NO_TREE:
+                forest = stores.recent if i else stores.settled
+                search(forest, guide.stray_roots[i], queries.vectors, t, 2.0, NO_BUDGET, nearest)
         stray = nearest.owners[0]
         if stray >= 0:
             late = stray - stores.recent.first

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import kernel
-from .forest import Forest, Nearest, clear, offer, search
+from .forest import NO_TREE, Forest, Nearest, clear, offer, search
 from .records import ANYWHERE, AT_UNKNOWN
 
 KEY_STEP = 1 << 16  # A store's key is `label * KEY_STEP + previous - ANYWHERE`.
@@ -87,10 +87,10 @@ def measure(
                     offer(nearest, queries.squares[t, store, i], queries.owners[t, store, i])
             elif store >= 0:
                 for i in range(2):
-                    forest = stores.recent if i else stores.settled
-                    search(
-                        forest, stores.roots[store, i], queries.vectors, t, rules.slack, rules.budget, nearest
-                    )
+                    root = stores.roots[store, i]
+                    if root != NO_TREE:
+                        forest = stores.recent if i else stores.settled
+                        search(forest, root, queries.vectors, t, rules.slack, rules.budget, nearest)
         if nearest.owners[0] < 0:
             return np.inf
         if nearest.owners[k - 1] >= 0 or square == np.inf:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.attrs import IS_SPACE, ORTH, SENT_START
@@ -47,7 +47,7 @@ class Tokens:
 
     @classmethod
     def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
-        wanted = [ORTH, IS_SPACE, SENT_START, *attributes]
+        wanted: Any = list(map(int, (ORTH, IS_SPACE, SENT_START, *attributes)))  # Enums are slow there.
         arrays = [doc.to_array(wanted) for doc in docs]
         table, doc_starts = np.concatenate(arrays), _offsets(list(map(len, arrays)))
         [kept] = (table[:, 1] == 0).nonzero()

@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path as FilePath
 from typing import Any
@@ -34,7 +33,7 @@ from .ledger import Ledger
 from .model import Model, Progress
 from .rehearsal import rehearse
 from .settings import Settings
-from .tagging import Job, chunks
+from .tagging import Job, solve
 from .teaching import is_young, news, with_lessons
 
 
@@ -106,7 +105,7 @@ class SkNN(Pipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, size=batch_size):
             try:
-                self.set_annotations(docs, self.predict(docs))
+                self.set_annotations(docs, self._solve(docs))  # It writes while threads still search.
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
@@ -114,6 +113,9 @@ class SkNN(Pipe):
 
     def predict(self, docs: Sequence[Doc]) -> list[Job]:
         """Search without changing the Docs. The result is for `set_annotations`."""
+        return list(self._solve(docs))
+
+    def _solve(self, docs: Sequence[Doc]) -> Iterator[Job]:
         with self._blame():
             if self._training and not self._warned and any(doc in self._batch for doc in docs):
                 self._warned = True
@@ -123,15 +125,9 @@ class SkNN(Pipe):
                     "annotating_components, or fit it on other text, then source it and freeze it.",
                     stacklevel=2,
                 )
-            model, n_threads = self._ready(docs), self.settings.n_threads
-            parts = list(chunks(docs, n_threads))
-            jobs = (Job(model, self.settings, part) for part in parts)
-            if n_threads == 1 or len(parts) < 2:
-                return [job.solve() for job in jobs]
-            with ThreadPoolExecutor(n_threads) as pool:  # A lasting pool would not survive a fork.
-                return list(pool.map(Job.solve, jobs))
+            yield from solve(self._ready(docs), self.settings, docs)
 
-    def set_annotations(self, docs: Sequence[Doc], predictions: list[Job]) -> None:
+    def set_annotations(self, docs: Sequence[Doc], predictions: Iterable[Job]) -> None:
         self.target.prepare(docs)
         for job in predictions:
             job.write(self.name)

@@ -21,7 +21,10 @@ from .calibration import CAP, PRIOR, find_signs, probabilities
 from .scarcity import SPARSE, TOLL, scarcity
 from .settings import Settings
 
-BEAM, SLACK, BUDGET, NOVELTY = 0.35, 1.5, 48, 1.6
+# Many labels make thin edges, whose costs the rough pass foresees less well, so the beam widens with them.
+BEAMS = {20: 0.35, 50: 0.52}
+SLACK, BUDGET = 1.5, 64
+NOVELTY = 1.6
 BOUNDARY_COST = 0.1
 FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
 
@@ -47,7 +50,7 @@ class Layer:
 
     def changed(self) -> None:
         """Call after any change to the names or the memory."""
-        for name in "grammar", "twins", "default_menu", "numbers", "scarce", "tolls":
+        for name in "grammar", "twins", "default_menu", "numbers", "scarce", "tolls", "beam":
             vars(self).pop(name, None)
 
     @cached_property
@@ -62,6 +65,11 @@ class Layer:
     @cached_property
     def twins(self) -> TwinIndex:
         return TwinIndex(self.memory)
+
+    @cached_property
+    def beam(self) -> float:
+        n_labels = np.count_nonzero(self.memory.stores.sizes)
+        return self.scheme.beam or float(np.interp(n_labels, list(BEAMS), list(BEAMS.values())))
 
     @cached_property
     def scarce(self) -> float:
@@ -122,7 +130,7 @@ class Layer:
             boundary=(FORBIDDEN / 1000 if strict else BOUNDARY_COST * self.encoder.learned) * scale,
             tolls=self.tolls,
             sparse=0 if strict else round(SPARSE * self.scarce),
-            beam=EMPTY / 8 if exact else BEAM,
+            beam=EMPTY / 8 if exact else self.beam,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,
             budget=NO_BUDGET if exact else BUDGET,

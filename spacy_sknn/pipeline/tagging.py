@@ -1,6 +1,7 @@
 """A batch of Docs on its way through a model: read, search, write."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from operator import mul
 
@@ -15,14 +16,14 @@ from .layer import Question
 from .model import Model, with_context
 from .settings import Settings
 
-CHUNK = 4096  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
 
-def chunks(docs: Sequence[Doc], n_parts: int) -> Iterator[list[Doc]]:
-    """Runs of Docs, at least `n_parts` if there are enough. Empty Docs need nothing, and are left out."""
+def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
+    """Runs of Docs, a few for each thread. Empty Docs need nothing, and are left out."""
     chunk, size = [], 0
-    most = CHUNK if n_parts == 1 else min(CHUNK, max(256, sum(map(len, docs)) // (4 * n_parts)))
+    most = CHUNK if n_threads == 1 else min(CHUNK, max(512, sum(map(len, docs)) // (2 * n_threads)))
     for doc in filter(len, docs):
         chunk.append(doc)
         size += len(doc)
@@ -86,3 +87,14 @@ class Job:
         packed, bounds = rows.tobytes(), (tokens.doc_starts * ROW.itemsize).tolist()
         for doc, start, end in zip(tokens.docs, bounds, bounds[1:], strict=False):
             leave_notes(doc, name, packed[start:end])
+
+
+def solve(model: Model, settings: Settings, docs: Sequence[Doc]) -> Iterator[Job]:
+    """Solved jobs that cover the Docs, in order."""
+    parts = list(_chunks(docs, settings.n_threads))
+    jobs = (Job(model, settings, part) for part in parts)
+    if settings.n_threads == 1 or len(parts) < 2:
+        yield from map(Job.solve, jobs)
+    else:
+        with ThreadPoolExecutor(settings.n_threads) as pool:  # A lasting pool would not survive a fork.
+            yield from pool.map(Job.solve, jobs)

@@ -31,7 +31,7 @@ def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]
 
 
 def write_columns(batch: Batch, attributes: Sequence[int], columns: np.ndarray) -> None:
-    wanted: Any = list(attributes)
+    wanted: Any = list(map(int, attributes))
     for doc, values in by_doc(batch, columns):
         doc.from_array(wanted, values)  # type: ignore[arg-type]
 
@@ -68,6 +68,7 @@ class Scheme:
     final: Hashable = 0  # The state in which a sentence may end. It starts in 0.
     blank = ""  # The label of whitespace.
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
+    beam: float | None = None  # In place of the usual one.
     recipe: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
 
     def __init__(self, blank: str = "") -> None:

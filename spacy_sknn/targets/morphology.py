@@ -30,6 +30,7 @@ def split(label: str) -> tuple[str, str]:
 
 
 class Bundles(Scheme):
+    beam = 0.35  # Labels that share parts lie close together.
     recipe: ClassVar[dict[str, Any]] = {"hidden": 128, "epochs": 7, "layer_rate": 0.0015, "sharpness": 14.0}
 
     def parts(self, label: str) -> list[str]:

@@ -65,6 +65,7 @@ class Arcs(Scheme):
 
 class Relations(Scheme):
     name = "relations"
+    beam = 0.35
     recipe: ClassVar[dict[str, Any]] = {"hidden": 96, "reaches": (1, 0), "width": 32, "side_weight": 0.0}
 
     def public(self, labels: Iterable[str]) -> set[str]:
