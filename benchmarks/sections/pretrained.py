@@ -14,8 +14,9 @@ from ..encoded import BERT, cached, encode
 from ..models import trained
 from ..systems import Crf, Sknn
 from ..tables import print_table
-from ..tasks import Setup, Task
+from ..tasks import TREE, Setup, Task
 from ..timing import Job, time_tagging
+from .structures import attachment_scores, parsing_task
 
 VECTORS = os.environ.get("SKNN_VECTORS", "en_core_web_md")  # The package's name, or its folder.
 VECTOR_TASKS = ("ewt-upos", "conll2003", "wnut17", "ewt-upos-200", "conll2003-200")
@@ -53,9 +54,16 @@ def _speed_row(setup: Setup, system: Sknn, task: Task) -> list[str]:
 
 def _transformer_rows(setup: Setup) -> Iterator[list[str]]:
     system = Sknn({"features": ["lexical", cached(BERT)], **setup.config})
-    for task in map(setup.tasks.__getitem__, TRANSFORMER_TASKS):
+    for task in *map(setup.tasks.__getitem__, TRANSFORMER_TASKS), parsing_task(setup):
         nlp = task.blank()
         train, test = task.train.read(nlp.vocab), task.test.read(nlp.vocab)
         encode(BERT, train + test)
         system.fit(nlp, task, train)
-        yield [f"lexical, frozen {BERT}", task.title, f"{evaluate(nlp, test, task.target):.2f}"]
+        if task.target == TREE:
+            yield [
+                f"lexical, frozen {BERT}",
+                "EWT UAS, LAS",
+                "{:.2f}, {:.2f}".format(*attachment_scores(nlp, test)),
+            ]
+        else:
+            yield [f"lexical, frozen {BERT}", task.title, f"{evaluate(nlp, test, task.target):.2f}"]

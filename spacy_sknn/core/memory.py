@@ -124,7 +124,15 @@ class Memory:
         spans = keys.searchsorted(np.arange(self.n_labels + 1) * KEY_STEP)
         forests = self.settled.forest, self.recent.forest
         self.stores = Stores(
-            keys, counts, roots, spans, *by_label, self.novel(self.n_labels), *forests, self.unit
+            keys,
+            counts,
+            roots,
+            spans,
+            by_label[0],
+            by_label[1],
+            self.novel(self.n_labels),
+            *forests,
+            self.unit,
         )
 
     def novel(self, n_labels: int) -> np.ndarray:

@@ -13,9 +13,10 @@ class Recipe:
     feature_dropout: float = 0.3
     hidden_dropout: float = 0.1
     layer_dropout: float = 0.0
-    dense_dropout: float = 0.3
+    dense_dropout: float = 0.45
     rarity: float = 1.5  # A feature seen n times is hidden with chance rarity / (rarity + n).
     joining: float = 0.3  # The chance that a sentence runs on from another, as in a paragraph.
+    swapping: float = 0.0  # The chance that a word in a span gives way to another with its label.
     embedding_rate: float = 0.05
     layer_rate: float = 0.002
     decay: float = 0.15

@@ -22,6 +22,7 @@ COMMON = 20  # A feature seen this often is well known to the metric.
 class Trainer:
     def __init__(self, inputs: Inputs, supervision: Supervision, recipe: Recipe, seed: int) -> None:
         self.inputs, self.labels, self.recipe = inputs, supervision.labels, recipe
+        self.background = supervision.background
         self.rng = rng = np.random.default_rng(seed)
         self.starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
 
@@ -71,16 +72,34 @@ class Trainer:
         tokens = np.repeat(self.starts[order] - ends + lengths, lengths) + np.arange(n)
         apart = self.rng.random(len(order)) >= self.recipe.joining
         runs = np.repeat(np.cumsum(apart, dtype=np.int32), lengths)
+        shown = self._swap(tokens) if self.recipe.swapping else tokens
         size = min(self.recipe.batch, max(32, n // 300))
         wanted = np.arange(size, n, size)
         # Batches end with a sentence, unless that is far off.
         cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
         for start, end in pairwise(np.unique([0, *cuts, n]).tolist()):
-            self._step(tokens[start:end], runs[start:end], rates[0] + (rates[1] - rates[0]) * start / n)
+            self._step(
+                tokens[start:end],
+                shown[start:end],
+                runs[start:end],
+                rates[0] + (rates[1] - rates[0]) * start / n,
+            )
             progress((end - start) / n)
 
-    def _step(self, batch: np.ndarray, runs: np.ndarray, share: float) -> None:
-        recipe, inputs, n = self.recipe, replace(self.inputs[batch], runs=runs), len(batch)
+    def _swap(self, tokens: np.ndarray) -> np.ndarray:
+        """Names in other contexts teach the metric to judge by either alone."""
+        labels, order = self.labels[tokens], np.argsort(self.labels, kind="stable")
+        chosen = (
+            (self.rng.random(len(tokens)) < self.recipe.swapping) & (labels >= 0) & ~self.background[labels]
+        )
+        low, high = (self.labels[order].searchsorted(labels[chosen], side) for side in ("left", "right"))
+        shown = tokens.copy()
+        shown[chosen] = order[self.rng.integers(low, high)]
+        return shown
+
+    def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
+        """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
+        recipe, inputs, n = self.recipe, replace(self.inputs[shown], runs=runs), len(batch)
         own, rate = own_rows(n), share * recipe.layer_rate
 
         rows = inputs.features(self.table, self.by_word)

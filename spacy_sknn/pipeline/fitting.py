@@ -26,7 +26,7 @@ MAX_HELD_OUT = 10_000  # tokens
 MIN_HELD_OUT = 100
 MAX_TRIAL = 80_000
 MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
-MIN_TINY = 6_000  # A few sentences are repeated more often still, or the metric would take too few steps.
+MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256
 
 
@@ -109,7 +109,9 @@ def _recipe(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -
     recipe, n_tokens = Recipe(**scheme.recipe), len(inputs)
     if inputs.dense.size:  # Pretrained vectors have more to give, to a wider and slower network.
         hidden = 128 if n_tokens > MIN_PASSED // 8 else recipe.hidden
-        recipe = replace(recipe, hidden=hidden, layer_rate=0.001, epochs=max(recipe.epochs, 8))
+        recipe = replace(
+            recipe, hidden=hidden, layer_rate=0.001, layer_dropout=0.15, epochs=max(recipe.epochs, 14)
+        )
     epochs = min(
         max(recipe.epochs, MIN_PASSED // n_tokens),
         max(MAX_EPOCHS, recipe.epochs, min(MIN_TINY // n_tokens, 200)),

@@ -20,6 +20,7 @@ _PLAIN: dict[str, Any] = {
     "hidden": 256,
     "reaches": (),
     "side_weight": 0,
+    "swapping": 0,
     "dense_dropout": 0.5,
     "hidden_dropout": 0.3,
     "feature_dropout": 0.6,

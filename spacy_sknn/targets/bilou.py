@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import count
 from sys import intern
+from typing import Any, ClassVar
 
 import numpy as np
 from spacy.strings import get_string_id
@@ -21,6 +22,12 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
+    recipe: ClassVar[dict[str, Any]] = {
+        "swapping": 0.25,
+        "feature_dropout": 0.35,
+        "layer_dropout": 0.15,
+        "side_weight": 0.6,
+    }
 
     def __init__(self) -> None:
         super().__init__(blank="O")
@@ -33,6 +40,9 @@ class Bilou(Scheme):
 
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label[2:] for label in labels if label[2:]}
+
+    def parts(self, label: str) -> list[str]:
+        return [label[2:] or label, label[:2]]
 
     def opens(self, label: str) -> bool:
         return label[:1] in ("B", "U")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import IS_SPACE
@@ -20,9 +21,21 @@ def _extent(span: Span, offset: int = 0) -> Extent:
     return offset + span.start, offset + span.end, span.label_
 
 
+class Chunks(Bilou):
+    """Unlike names, spans at large may be long, and hold words that cannot stand in for each other."""
+
+    recipe: ClassVar[dict[str, Any]] = Bilou.recipe | {
+        "swapping": 0.0,
+        "hidden": 128,
+        "reaches": (1, 2, 1),
+        "epochs": 10,
+        "layer_rate": 0.001,
+    }
+
+
 class Spans(Target):
     attributes = ()
-    schemes = (Bilou(),)
+    schemes = (Chunks(),)
 
     def __init__(self, spans_key: str) -> None:
         if not spans_key or not isinstance(spans_key, str):

@@ -10,7 +10,7 @@ from spacy_sknn.core.scan import scan
 def nearest_in(forest, root, queries, t, k):
     nearest = Nearest.create(k)
     clear(nearest, np.inf)
-    search(forest, root, queries, t, 1.0, nearest)
+    search(forest, root, queries, t, 1.0, NO_BUDGET, nearest)
     return nearest
 
 

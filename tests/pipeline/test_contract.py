@@ -106,7 +106,7 @@ def test_labels_outlive_a_memory_zone():
     nlp, _ = trained("sknn_tagger")
     for _ in range(2):
         with nlp.memory_zone():
-            assert [token.tag_ for token in nlp("The zorbs .")] == ["DT", "NNS", "."]
+            assert [token.tag_ for token in nlp("The branches .")] == ["DT", "NNS", "."]
 
 
 def test_confidence_follows_the_doc():

@@ -1,8 +1,10 @@
 """Awkward input that is ordinary, and mistakes that get a clear error."""
 
+from unicodedata import normalize
+
 import pytest
 import spacy
-from helpers import bare, blank, entities, marked, output, sample, tagged, trained
+from helpers import annotation, bare, blank, entities, marked, output, sample, tagged, trained
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc, Span
@@ -167,3 +169,9 @@ def test_a_failed_fit_names_the_cause_and_loses_nothing(factory, corpus, message
     with pytest.raises(ValueError, match=rf"\[{factory}\] .*{message}"):
         pipe.fit(corpus(nlp.vocab))
     assert output(nlp) == before
+
+
+def test_decomposed_accents_change_nothing(ner):
+    nlp, _ = ner
+    composed, decomposed = (nlp(normalize(form, "Zoë flew to São Paulo.")) for form in ("NFC", "NFD"))
+    assert composed.text != decomposed.text and annotation(composed) == annotation(decomposed)

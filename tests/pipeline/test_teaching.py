@@ -306,3 +306,10 @@ def test_the_shipped_config_adds_a_corpus_to_a_sourced_component(keep_text, tmp_
     assert new.meta["performance"]["ents_f"] == 1
     assert all(comes_back("sknn_ner", new, doc) for doc in [*docs[1:], last])
     assert sum(n for (a, _), n in new.get_pipe("sknn_ner").graph.edges.items() if a is START) == 361
+
+
+def test_one_lesson_carries_a_new_label_to_another_sentence():
+    nlp, pipe = trained("sknn_ner")
+    pipe.learn([marked(nlp.vocab, "Take aspirin/B-DRUG daily .")])
+    assert entities(nlp("He took aspirin today.")) == [("aspirin", "DRUG")]
+    assert not entities(nlp("He took the bus today."))
