@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.core.forest import NO_TREE, Nearest, clear, plant, search
+from spacy_sknn.core.forest import NO_BUDGET, NO_TREE, Nearest, clear, plant, search
 from spacy_sknn.core.scan import scan
 
 

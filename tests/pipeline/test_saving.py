@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spacy
-from helpers import blank, output, sample, trained
+from helpers import ROOT, blank, entities, output, sample, trained
 
-from spacy_sknn.pipeline.container import pack, unpack
+from spacy_sknn.pipeline.container import FORMAT_VERSION, pack, unpack
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +109,24 @@ def test_overrides_at_loading_hold(tmp_path):
     trained("sknn_pos")[0].to_disk(tmp_path)
     nlp = spacy.load(tmp_path, config={"components.sknn_pos.k": 2})
     assert len(nlp.get_pipe("sknn_pos").explain(nlp("The"))[0].neighbours) == 2
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_pipeline_of_each_format_version_opens_whole(version):
+    """Each was fitted on two sentences. Its `sknn_ner` was taught one anew, and has forgotten a lesson."""
+    nlp = spacy.load(ROOT / "tests" / "saved" / f"format-{version}")
+    doc, ner = nlp("Ada moved to Turin"), nlp.get_pipe("sknn_ner")
+    assert [(t.tag_, t.pos_, str(t.morph), t.head.i, t.dep_) for t in doc] == [
+        ("NNP", "PROPN", "Number=Sing", 1, "nsubj"),
+        ("VBD", "VERB", "Tense=Past", 1, "ROOT"),
+        ("IN", "ADP", "", 3, "case"),
+        ("NNP", "PROPN", "Number=Sing", 1, "obl"),
+    ]
+    assert (
+        entities(doc) == [(s.text, s.label_) for s in doc.spans["sc"]] == [("Ada", "PER"), ("Turin", "LOC")]
+    )
+    assert ner.explain(doc)[3].neighbours[0].words == doc.text.split()
+    assert entities(nlp("Bo sings")) == [("Bo", "BAND")]
+    ner.forget([2])
+    assert entities(nlp("Bo sings")) == [("Bo", "PER")]
+    assert ner.learn([doc]) == [4]
