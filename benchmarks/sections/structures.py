@@ -111,5 +111,12 @@ def _parsing(setup: Setup) -> Iterator[list[str]]:
     names = "SkNN, after sknn_pos", "SkNN alone", PEER.name
     for name, model, costs in zip(names, models, _costs(setup, models, gold), strict=True):
         nlp = model.load()
-        scores = *attachment_scores(nlp, gold), sentence_score(nlp, gold)
-        yield [task.title, name, *(f"{score:.2f}" for score in scores), *costs]
+        # The peer is trained on single sentences, so it has not learned to split any.
+        sentences = "" if model.system.is_peer else f"{sentence_score(nlp, gold):.2f}"
+        yield [
+            task.title,
+            name,
+            *(f"{score:.2f}" for score in attachment_scores(nlp, gold)),
+            sentences,
+            *costs,
+        ]

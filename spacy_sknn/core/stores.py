@@ -8,6 +8,7 @@ from ..compiled import kernel
 from .forest import NO_TREE, Forest, Nearest, clear, offer, search
 from .records import ANYWHERE, AT_UNKNOWN
 
+FEW_LESSONS = 5
 KEY_STEP = 1 << 16  # A store's key is `label * KEY_STEP + previous - ANYWHERE`.
 
 
@@ -107,11 +108,11 @@ def measure(
 @kernel
 def route(stores: Stores, previous: int, label: int, rules: Rules) -> tuple[int, int, float]:
     """The two stores that an edge searches, the second perhaps -1, and its surcharge."""
-    if rules.novelty and (stores.novel[label] or (previous >= 0 and stores.novel[previous])):
-        return find_store(stores, ANYWHERE, label), -1, 0.0  # A few lessons say little about transitions.
     own = find_store(stores, previous, label)
-    if own >= 0 and stores.counts[own] < rules.sparse:
-        return find_store(stores, ANYWHERE, label), -1, 0.0
+    count = stores.counts[own] if own >= 0 else 0
+    novel = rules.novelty and (stores.novel[label] or (previous >= 0 and stores.novel[previous]))
+    if 0 < count < rules.sparse or (novel and count < FEW_LESSONS):
+        return find_store(stores, ANYWHERE, label), -1, 0.0  # So few examples say little about transitions.
     if own >= 0:
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
     # Nothing is known of what follows a label without elements: a preset one, say.

@@ -17,6 +17,7 @@ from .recipe import Recipe
 from .vocabulary import choose_features
 
 COMMON = 20  # A feature seen this often is well known to the metric.
+REDUNDANT = 256  # Narrower dense inputs can spare less to dropout.
 
 
 class Trainer:
@@ -107,7 +108,7 @@ class Trainer:
         if len(self.centre):
             dense = np.zeros((n, len(self.dense.values)), np.float32)
             dense[:, : len(self.centre)] = (inputs.dense - self.centre) * self.gain
-            dense *= self._mask(dense.shape, recipe.dense_dropout)
+            dense *= self._mask(dense.shape, recipe.dense_dropout * min(len(self.centre) / REDUNDANT, 1))
             first = product(dense, own, self.dense.values)
         else:
             first = zeros(n, recipe.hidden)

@@ -28,6 +28,7 @@ MAX_TRIAL = 80_000
 MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256
+PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
 
 
 def fit_layer(
@@ -107,7 +108,7 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
 
 def _recipe(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Recipe:
     recipe, n_tokens = Recipe(**scheme.recipe), len(inputs)
-    if inputs.dense.size:  # Pretrained vectors have more to give, to a wider and slower network.
+    if inputs.dense.shape[1] >= PRETRAINED:  # They have more to give, to a wider and slower network.
         hidden = 128 if n_tokens > MIN_PASSED // 8 else recipe.hidden
         recipe = replace(
             recipe, hidden=hidden, layer_rate=0.001, layer_dropout=0.15, epochs=max(recipe.epochs, 14)

@@ -24,7 +24,7 @@ from .settings import Settings
 # Many labels make thin edges, whose costs the rough pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
 SLACK, BUDGET = 1.5, 64
-NOVELTY = 1.6
+NOVELTY = 1.4
 BOUNDARY_COST = 0.1
 FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
 
