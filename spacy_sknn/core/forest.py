@@ -12,6 +12,7 @@ import numpy as np
 from ..compiled import kernel
 from ..simd import (
     LANES,
+    aligned,
     below,
     lane,
     least,
@@ -28,6 +29,7 @@ from ..simd import (
 NO_TREE = np.iinfo(np.int32).min
 MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
 NO_BUDGET = 1 << 40
+_NEAR = 100.0  # A squared distance that is short among int8 vectors.
 _SAMPLE = 24  # Points looked at to find the widest dimension.
 
 
@@ -66,9 +68,9 @@ def plant(
         n_nodes += int(level.sum())
     width = vectors.shape[1] * LANES
     forest = Forest(
-        np.empty((n_leaves, width), vectors.dtype),
-        np.empty((n_leaves, LANES), np.int32),
-        np.empty((n_nodes, 2 * width), vectors.dtype),
+        aligned(n_leaves, width, vectors.dtype),
+        aligned(n_leaves, LANES, np.int32),
+        aligned(n_nodes, 2 * width, vectors.dtype),
         np.empty((n_nodes, LANES), np.int32),
         alive,
         first,
@@ -201,6 +203,16 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
 
 
 @kernel
+def _fetch(forest: Forest, node: int, slots: int) -> None:
+    """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
+    while slots:
+        child, slots = forest.children[node, lowest_bit(slots)], slots & (slots - 1)
+        if NO_TREE < child < 0:
+            for column in range(0, forest.leaves.shape[1], 64 // forest.leaves.itemsize):
+                prefetch(forest.leaves, ~child, column)
+
+
+@kernel
 def search(
     forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
 ) -> None:
@@ -220,7 +232,9 @@ def search(
                 squares, others = others, multiply_add(gap, gap, squares)
             depth += 1
             nearest.trail[depth] = child
-            store(nearest.bounds, depth, 0, (squares + others) * splat(slack))
+            squares = (squares + others) * splat(slack)
+            store(nearest.bounds, depth, 0, squares)
+            _fetch(forest, child, below(squares, min(nearest.squares[last], 3 * least(squares) + _NEAR)))
         elif child != NO_TREE:
             prefetch(forest.owners, ~child, 0)
             for d in range(queries.shape[1]):

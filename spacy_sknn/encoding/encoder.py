@@ -8,7 +8,7 @@ from .inputs import Inputs
 from .metric import N_SPELLING, RADIUS, Metric
 from .raw import raw_vectors
 
-_BLOCK = 8192  # Tokens encoded at once, so that activations stay in the cache.
+_BLOCK = 1024  # Tokens encoded at once, so that activations stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,12 @@ class Encoder:
         if len(inputs) <= 2 * _BLOCK:
             return self.metric(inputs, by_word)
         overlap = 2 + sum(self.metric.reaches) + int(np.abs(inputs.links).max(initial=0))
+        size = max(_BLOCK, 8 * overlap)
         vectors = np.empty((len(inputs), self.metric.width + N_SPELLING), np.float32)
-        for start in range(0, len(inputs), _BLOCK):
+        for start in range(0, len(inputs), size):
             lead = min(start, overlap)
-            block = self.metric(inputs[start - lead : start + _BLOCK + overlap], by_word)
-            vectors[start : start + _BLOCK] = block[lead : lead + _BLOCK]
+            block = self.metric(inputs[start - lead : start + size + overlap], by_word)
+            vectors[start : start + size] = block[lead : lead + size]
         return vectors
 
     def identities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:

@@ -59,12 +59,12 @@ class Metric:
         return make_table(self.keys)
 
     @cached_property
-    def _layers(self) -> list[np.ndarray]:
-        return list(map(aligned_copy, self.layers))
+    def _aligned(self) -> list[np.ndarray]:
+        return list(map(aligned_copy, (self.embeddings, *self.layers)))
 
     def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
         """(token, width + N_SPELLING) float32. by_word: `inputs.by_word(self.table)`."""
-        own = own_rows(len(inputs))
+        own, (embeddings, *layers) = own_rows(len(inputs)), self._aligned
         offsets = [offsets_of(reach, inputs) for reach in self.reaches]
         taps = [len(weights) // len(self.output) for weights in self.layers]
         if inputs.dense.shape[1] != len(self.dense) or taps != [some.shape[1] for some in offsets]:
@@ -73,8 +73,8 @@ class Metric:
             hidden = product(np.subtract(inputs.dense, self.centre, dtype=np.float32), own, self.dense)
         else:
             hidden = zeros(len(inputs), len(self.output))
-        embed(inputs.features(self.table, by_word), self.embeddings, STEP, hidden)
-        for some, weights in zip(offsets, self._layers, strict=True):
+        embed(inputs.features(self.table, by_word), embeddings, STEP, hidden)
+        for some, weights in zip(offsets, layers, strict=True):
             add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
         vectors = np.zeros((len(inputs), self.width + N_SPELLING), np.float32)
         to_sphere(product(hidden, own, self.output), self.width, RADIUS, vectors)

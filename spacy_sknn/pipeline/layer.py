@@ -23,8 +23,7 @@ from .settings import Settings
 
 # Many labels make thin edges, whose costs the rough pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
-SLACK, BUDGET = 1.5, 64
-NOVELTY = 1.4
+SLACK, NOVELTY = 1.5, 1.4  # See `Rules`.
 BOUNDARY_COST = 0.1
 FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
 
@@ -133,7 +132,7 @@ class Layer:
             beam=EMPTY / 8 if exact else self.beam,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,
-            budget=NO_BUDGET if exact else BUDGET,
+            budget=NO_BUDGET if exact else self.scheme.budget,
             novelty=0.0 if strict else NOVELTY,
         )
 

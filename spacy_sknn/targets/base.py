@@ -69,6 +69,7 @@ class Scheme:
     blank = ""  # The label of whitespace.
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
     beam: float | None = None  # In place of the usual one.
+    budget = 64  # How many cells of a tree one pruned search may visit.
     recipe: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
 
     def __init__(self, blank: str = "") -> None:

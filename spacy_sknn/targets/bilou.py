@@ -22,6 +22,7 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
+    budget = 512  # Most words are in one large store, and one wrong label spoils a whole span.
     recipe: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,
         "feature_dropout": 0.35,
