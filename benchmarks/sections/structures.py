@@ -47,7 +47,8 @@ def _morphology(setup: Setup) -> Iterator[list[str]]:
         )
         for model, costs in zip(models, _costs(setup, models, gold), strict=True):
             nlp = model.load()
-            scores = nlp.pipeline[-1][1].score(predict(nlp, gold))  # type: ignore[attr-defined]
+            examples = predict(nlp, task.test.read(nlp.vocab))  # The scorer needs one vocabulary.
+            scores = nlp.pipeline[-1][1].score(examples)  # type: ignore[attr-defined]
             figures = (f"{100 * scores[key]:.2f}" for key in ("pos_acc", "morph_acc"))
             yield [task.title, model.system.name, *figures, *costs]
 
