@@ -99,6 +99,11 @@ class Tokens:
         return np.diff(sums[starts])
 
 
+def sentence_bounds(breaks: np.ndarray) -> np.ndarray:
+    """(sentence + 1,) where each known sentence starts, counted in words."""
+    return np.append(np.flatnonzero(breaks == 1), len(breaks))
+
+
 def _breaks(sentence_starts: np.ndarray, kept: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """A sentence that starts on whitespace starts at the next word, and each Doc starts one."""
     breaks = sentence_starts[kept]

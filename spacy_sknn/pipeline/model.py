@@ -10,7 +10,7 @@ from ..core.records import Records
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.sources.base import Place
-from ..encoding.tokens import Text, Tokens
+from ..encoding.tokens import Text, Tokens, sentence_bounds
 from ..targets.base import Labels, Scheme, Target
 from .fitting import fit_layer
 from .gold import Gold, check_size
@@ -138,7 +138,7 @@ class Model:
         """For each layer, the taught label of each word of a Doc or sentence that matches a lesson."""
         ledger, matches = self.ledger, set[tuple[int, int]]()
         if ledger.taught:
-            sentences = np.append(np.flatnonzero(tokens.breaks == 1), len(tokens))
+            sentences = sentence_bounds(tokens.breaks)
             for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
                 for start, digest in zip(starts.tolist(), tokens.digests(starts).tolist(), strict=False):
                     if digest in ledger.taught:

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 
 from ..encoding.inputs import Inputs
 from ..encoding.sources.base import Place
-from ..encoding.tokens import Text, Tokens
+from ..encoding.tokens import Text, Tokens, sentence_bounds
 from ..targets.base import Answer, Batch
 from .gold import Gold
 from .layer import Layer, Question
@@ -20,12 +20,12 @@ N_FOLDS = 3
 
 def _sentence_digests(tokens: Tokens) -> np.ndarray:
     """(word,) the digest of its sentence."""
-    starts = np.append(np.flatnonzero(tokens.breaks == 1), len(tokens))
+    starts = sentence_bounds(tokens.breaks)
     return np.repeat(tokens.digests(starts), np.diff(starts))
 
 
 def _question(inputs: Inputs, breaks: np.ndarray) -> Question:
-    return Question(inputs, np.append(np.flatnonzero(breaks == 1), len(breaks)), breaks)
+    return Question(inputs, sentence_bounds(breaks), breaks)
 
 
 def _blind_layers(
@@ -41,11 +41,10 @@ def _blind_layers(
         ledger.attach(theirs.entries(lesson=False))
     ours = model.gold(ledger.texts("tagging them afresh for a later component"), hidden=False)
     known, labelled = _sentence_digests(ours.tokens), np.array(list(map(bool, ours.labels[0])))
-    if len(shared := np.intersect1d(known[labelled], digests)):
-        inputs, ids = (
-            model.features.of_texts(ours.texts, ours.tokens, place, held_out=True),
-            list(ledger.entries),
-        )
+    if not len(shared := np.intersect1d(known[labelled], digests)):
+        return
+    inputs = model.features.of_texts(ours.texts, ours.tokens, place, held_out=True)
+    ids = list(ledger.entries)
     for fold in range(min(N_FOLDS, len(shared))):
         shown, layer = ~np.isin(known, shared[fold::N_FOLDS]), None
         if (shown & labelled).any():
