@@ -15,7 +15,7 @@ import spacy
 from spacy.tokens import Doc
 
 from spacy_sknn.encoding.features import Features
-from spacy_sknn.encoding.sources.base import Place
+from spacy_sknn.encoding.sources.base import PipelineContext
 
 from .corpora import tokens_of
 from .models import CACHE
@@ -85,7 +85,7 @@ def _source(model: str) -> Any:
     nlp.initialize()
     pipe.model.transformer.bfloat16().register_forward_hook(_to_float32)
     features = Features([{"name": "transformer"}])
-    features.bind(Place(nlp, None, None))
+    features.bind(PipelineContext(nlp, None, None))
     return features.sources[0]
 
 

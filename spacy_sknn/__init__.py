@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core.structured import StructuredKNN
+    from .algorithm.structured import StructuredKNN
     from .formats import read_corpus
 
 __all__ = ["StructuredKNN", "read_corpus"]
 
 # spaCy imports this package whenever anyone creates a pipeline, so the names load on first use.
-_MODULES = {"StructuredKNN": ".core.structured", "read_corpus": ".formats"}
+_MODULES = {"StructuredKNN": ".algorithm.structured", "read_corpus": ".formats"}
 
 
 def __getattr__(name: str) -> Any:

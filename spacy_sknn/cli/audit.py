@@ -3,7 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from ..explanation import Suspect
+from ..core.explanation import Suspect
 from .console import print_json, print_table, say
 from .inputs import attach_corpus, load_ours
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ..bulk.pipelines import locate
-from ..pipeline.gold import MAX_TOKENS
+from ..model.gold import MAX_TOKENS
 from .console import say
 from .inputs import Components, attach_corpus, load_ours, read_docs
 from .labels import addressed

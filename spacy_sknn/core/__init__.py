@@ -1,1 +1,1 @@
-"""The algorithm: graph, node stores and Viterbi search. Knows nothing of spaCy or of text."""
+"""What every other package shares: result types, notes on Docs, and the means to compile kernels."""

@@ -47,7 +47,7 @@ class Encoder:
         by_word = inputs.by_word(self.metric.table)
         if len(inputs) <= 2 * _BLOCK:
             return self.metric(inputs, by_word)
-        overlap = 2 + sum(self.metric.reaches) + int(np.abs(inputs.links).max(initial=0))
+        overlap = 2 + sum(self.metric.dilations) + int(np.abs(inputs.links).max(initial=0))
         size = max(_BLOCK, 8 * overlap)
         vectors = np.empty((len(inputs), self.metric.width + N_SPELLING), np.float32)
         for start in range(0, len(inputs), size):

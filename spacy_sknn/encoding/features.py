@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from .inputs import Inputs
 from .lexical import N_ATOMS, spell
 from .sources import create_source
-from .sources.base import Place, Source
+from .sources.base import PipelineContext, Source
 from .tokens import Text, Tokens
 
 MAX_DENSE_WIDTH = 8192
@@ -28,12 +28,12 @@ class Features:
             if spec != {"name": "lexical"}
         ]
 
-    def bind(self, place: Place) -> None:
+    def bind(self, context: PipelineContext) -> None:
         for source in self.sources:
-            source.state = source.bind(place)
+            source.state = source.bind(context)
 
-    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
-        return next(filter(None, (source.change(place, docs) for source in self.sources)), None)
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        return next(filter(None, (source.change(context, docs) for source in self.sources)), None)
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
         """For Docs that have been through the pipeline up to us."""
@@ -43,14 +43,16 @@ class Features:
             )
         return self._join(tokens, *self._columns(tokens))
 
-    def of_texts(self, texts: Sequence[Text], tokens: Tokens, place: Place, *, held_out: bool) -> Inputs:
+    def of_texts(
+        self, texts: Sequence[Text], tokens: Tokens, context: PipelineContext, *, held_out: bool
+    ) -> Inputs:
         """Runs the upstream components, on copies that hold no annotation."""
         if not self.sources:
             return self.of_tokens(tokens)
-        annotators = [source.annotator(place, texts, held_out) for source in self.sources]
+        annotators = [source.annotator(context, texts, held_out) for source in self.sources]
         columns: list[np.ndarray] = []
         for start in range(0, len(texts), _BATCH):
-            docs = [text.to_doc(place.nlp.vocab) for text in texts[start : start + _BATCH]]
+            docs = [text.to_doc(context.nlp.vocab) for text in texts[start : start + _BATCH]]
             for annotate in annotators:
                 annotate(docs)
             rows = slice(tokens.starts[start], tokens.starts[start + len(docs)])

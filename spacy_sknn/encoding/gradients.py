@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..compiled import kernel
-from ..simd import (
+from ..core.compiled import kernel
+from ..core.simd import (
     LANES,
     least,
     load,

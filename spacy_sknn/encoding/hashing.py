@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..compiled import kernel
-from ..simd import prefetch
+from ..core.compiled import kernel
+from ..core.simd import prefetch
 
 _ODD, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 

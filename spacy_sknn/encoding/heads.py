@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..simd import aligned, aligned_copy, padded
+from ..core.simd import aligned, aligned_copy, padded
 from .gradients import adam, multiply_transposed, normalise, softmax_gradient
+from .hyperparameters import Hyperparameters
 from .layers import own_rows, product
-from .recipe import Recipe
 
 
 class Supervision(NamedTuple):
@@ -48,16 +48,18 @@ def random_matrix(rng: np.random.Generator, rows: int, columns: int, scale: floa
 class Directions:
     """A softmax over the cosines between a token's vector and a direction for each label."""
 
-    def __init__(self, supervision: Supervision, recipe: Recipe, rng: np.random.Generator) -> None:
-        self.recipe, self.rng, self.n_labels = recipe, rng, len(supervision.background)
-        self.importance = np.where(supervision.background, recipe.background, 1).astype(np.float32)
-        self.margins = np.where(supervision.background, 0, recipe.margin).astype(np.float32)
-        n_parts, width = supervision.parts.shape[1], padded(recipe.width)
+    def __init__(
+        self, supervision: Supervision, hyperparameters: Hyperparameters, rng: np.random.Generator
+    ) -> None:
+        self.hyperparameters, self.rng, self.n_labels = hyperparameters, rng, len(supervision.background)
+        self.importance = np.where(supervision.background, hyperparameters.background, 1).astype(np.float32)
+        self.margins = np.where(supervision.background, 0, hyperparameters.margin).astype(np.float32)
+        n_parts, width = supervision.parts.shape[1], padded(hyperparameters.width)
         self.parts = aligned_copy(np.zeros((padded(n_parts), padded(self.n_labels)), np.float32))
         self.parts[:n_parts, : self.n_labels] = supervision.parts.T
         self.by_label = aligned_copy(self.parts.T)
-        inside = (np.arange(width) < recipe.width)[:, None]
-        own_scale = recipe.own_part if n_parts else 1
+        inside = (np.arange(width) < hyperparameters.width)[:, None]
+        own_scale = hyperparameters.own_part if n_parts else 1
         self.own = Weights(random_matrix(rng, width, padded(self.n_labels), own_scale) * inside, 0.0)
         self.shared = (
             Weights(random_matrix(rng, width, padded(n_parts), 1) * inside, 0.0) if n_parts else None
@@ -69,39 +71,45 @@ class Directions:
         Most tokens are soon right beyond doubt. Drawing them by their loss, and weighting them to make
         up for it, spares most of the backward pass.
         """
-        recipe, n, own = self.recipe, len(labels), own_rows(len(labels))
+        hyperparameters, n, own = self.hyperparameters, len(labels), own_rows(len(labels))
         directions = self.own.values
         if self.shared:
             directions = directions + product(self.shared.values, own_rows(len(directions)), self.parts)[:-1]
         directions = directions / np.sqrt(np.einsum("ij,ij->j", directions, directions))
         normalise(vectors, lengths := np.empty(n, np.float32))
-        scores = product(vectors, own, directions * recipe.sharpness)
+        scores = product(vectors, own, directions * hyperparameters.sharpness)
         cells = np.arange(n) * scores.shape[1] + labels
         scores.ravel()[cells] -= self.margins[labels] * (labels >= 0)
         softmax_gradient(scores, labels, self.n_labels)
         losses = scores.ravel()[cells] * self.importance[labels]
-        chances = np.minimum(np.maximum(losses * (-1 / recipe.easy), recipe.least_chance), 1)
+        chances = np.minimum(
+            np.maximum(losses * (-1 / hyperparameters.easy), hyperparameters.least_chance), 1
+        )
         tokens = ((self.rng.random(n, np.float32) < chances) & (labels >= 0)).nonzero()[0]
         weights = 1 / chances[tokens, None]
         scores, units = scores[tokens] * (weights * self.importance[labels[tokens], None]), vectors[tokens]
         change = self.own.change
         multiply_transposed(units, own[: len(tokens)], scores, change)
         change -= directions * np.einsum("ij,ij->j", change, directions)
-        self.own.step(rate * (recipe.own_part if self.shared else 1))
+        self.own.step(rate * (hyperparameters.own_part if self.shared else 1))
         if self.shared:
             self.shared.change[:] = product(change, own_rows(len(change)), self.by_label)[:-1]
             self.shared.step(rate)
         gradient = product(scores, own[: len(tokens)], directions.T.copy())[:-1]
         gradient -= units * np.einsum("ij,ij->i", gradient, units)[:, None]
-        gradient *= recipe.sharpness / lengths[tokens, None]
+        gradient *= hyperparameters.sharpness / lengths[tokens, None]
         return tokens, gradient
 
 
-class Sides:
+class AuxiliaryHeads:
     """Softmaxes that predict the classes of a token's neighbours, and the hints, from its hidden layer."""
 
     def __init__(
-        self, supervision: Supervision, starts: np.ndarray, recipe: Recipe, rng: np.random.Generator
+        self,
+        supervision: Supervision,
+        starts: np.ndarray,
+        hyperparameters: Hyperparameters,
+        rng: np.random.Generator,
     ) -> None:
         """starts: (sentence + 1,)."""
         classes = np.where(supervision.labels < 0, -1, supervision.classes[supervision.labels])
@@ -109,10 +117,12 @@ class Sides:
         before[starts[:-1]] = after[starts[1:] - 1] = classes.max() + 1
         self.targets = np.stack([before, after, *supervision.hints], axis=1).astype(np.int16)
         self.n_classes, n_sides = int(self.targets.max()) + 1, self.targets.shape[1]
-        shares = [recipe.side_weight] * 2 + [recipe.hint_weight] * len(supervision.hints)
+        shares = [hyperparameters.neighbour_weight] * 2 + [hyperparameters.hint_weight] * len(
+            supervision.hints
+        )
         self.shares = np.repeat(np.array(shares, np.float32), padded(self.n_classes))
-        values = random_matrix(rng, recipe.hidden, n_sides * padded(self.n_classes), 0.1)
-        self.weights = Weights(values, recipe.decay)
+        values = random_matrix(rng, hyperparameters.hidden, n_sides * padded(self.n_classes), 0.1)
+        self.weights = Weights(values, hyperparameters.decay)
 
     def back(self, hidden: np.ndarray, tokens: np.ndarray, rate: float) -> np.ndarray:
         """The gradient of `hidden`, whose rows are these tokens of the corpus."""

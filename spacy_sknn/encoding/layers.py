@@ -5,8 +5,8 @@ Activations have one more row than there are tokens. It is zero, and stands for 
 
 import numpy as np
 
-from ..compiled import kernel
-from ..simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+from ..core.compiled import kernel
+from ..core.simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
 
 @kernel

@@ -7,8 +7,8 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
-from ..compiled import kernel
-from ..simd import LANES, prefetch
+from ..core.compiled import kernel
+from ..core.simd import LANES, prefetch
 from .hashing import mix, to_key
 
 # What is hashed about each word. Affixes and trigrams are of the lower-case form with digits as 0.

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..compiled import kernel
-from ..simd import LANES, aligned_copy, padded
+from ..core.compiled import kernel
+from ..core.simd import LANES, aligned_copy, padded
 from .hashing import look_up, make_table
 from .inputs import Inputs
 from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere, zeros
@@ -22,9 +22,9 @@ N_SPELLING, SPELLING_RADIUS = 4, 0.17 * RADIUS
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
 
 
-def offsets_of(reach: int, inputs: Inputs) -> np.ndarray:
-    """What a context layer reads: a token and those `reach` away or, for 0, the tokens it is linked to."""
-    return np.array([[-reach, 0, reach]], np.int32) if reach else inputs.links
+def offsets_of(dilation: int, inputs: Inputs) -> np.ndarray:
+    """What a context layer reads: a token and those `dilation` away or, for 0, the tokens it is linked to."""
+    return np.array([[-dilation, 0, dilation]], np.int32) if dilation else inputs.links
 
 
 @kernel
@@ -48,7 +48,7 @@ class Metric:
     embeddings: np.ndarray  # (row + 1, hidden) int8; row 0 is zero
     centre: np.ndarray  # (dense width,) subtracted from dense inputs
     dense: np.ndarray  # (dense width, hidden)
-    reaches: Sequence[int]
+    dilations: Sequence[int]
     layers: Sequence[np.ndarray]  # each (taps * hidden, hidden)
     output: np.ndarray  # (hidden, padded width)
     width: int
@@ -65,7 +65,7 @@ class Metric:
     def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
         """(token, width + N_SPELLING) float32. by_word: `inputs.by_word(self.table)`."""
         own, (embeddings, *layers) = own_rows(len(inputs)), self._aligned
-        offsets = [offsets_of(reach, inputs) for reach in self.reaches]
+        offsets = [offsets_of(dilation, inputs) for dilation in self.dilations]
         taps = [len(weights) // len(self.output) for weights in self.layers]
         if inputs.dense.shape[1] != len(self.dense) or taps != [some.shape[1] for some in offsets]:
             raise ValueError("the metric was not trained on inputs of this shape. Fit again.")
@@ -95,13 +95,13 @@ class Metric:
         floats = [self.centre, self.dense, self.output, *self.layers]
         return (
             all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats)
-            and all(type(n) is int and n >= 0 for n in (self.width, self.n_common, *self.reaches))
+            and all(type(n) is int and n >= 0 for n in (self.width, self.n_common, *self.dilations))
             and (self.keys.dtype, self.keys.ndim, self.embeddings.dtype) == (np.uint32, 1, np.int8)
             and self.embeddings.shape == (len(self.keys) + 1, hidden)
             and hidden > 0 == hidden % (2 * LANES)
             and self.width > 0
             and columns == padded(self.width)
             and self.dense.shape == (*self.centre.shape, hidden)
-            and len(self.reaches) == len(self.layers)
+            and len(self.dilations) == len(self.layers)
             and all(weights.shape[1:] == (hidden,) and len(weights) % hidden == 0 for weights in self.layers)
         )

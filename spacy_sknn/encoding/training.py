@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..simd import aligned, padded
+from ..core.simd import aligned, padded
 from .gradients import adagrad, drop_features, gate, quantise, scatter
 from .hashing import make_table
-from .heads import Directions, Sides, Supervision, Weights, random_matrix
+from .heads import AuxiliaryHeads, Directions, Supervision, Weights, random_matrix
+from .hyperparameters import Hyperparameters
 from .inputs import Inputs
 from .layers import add_positive, embed, own_rows, product, taps_of, zeros
 from .metric import STEP, Metric, offsets_of
-from .recipe import Recipe
 from .vocabulary import choose_features
 
 COMMON = 20  # A feature seen this often is well known to the metric.
@@ -21,8 +21,10 @@ REDUNDANT = 256  # Narrower dense inputs can spare less to dropout.
 
 
 class Trainer:
-    def __init__(self, inputs: Inputs, supervision: Supervision, recipe: Recipe, seed: int) -> None:
-        self.inputs, self.labels, self.recipe = inputs, supervision.labels, recipe
+    def __init__(
+        self, inputs: Inputs, supervision: Supervision, hyperparameters: Hyperparameters, seed: int
+    ) -> None:
+        self.inputs, self.labels, self.hyperparameters = inputs, supervision.labels, hyperparameters
         self.background = supervision.background
         self.rng = rng = np.random.default_rng(seed)
         self.starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
@@ -31,11 +33,13 @@ class Trainer:
         self.table = make_table(self.keys)
         self.by_word = inputs.by_word(self.table)
         self.counts = counts = np.append(0, counts)
-        self.rarity = (255 * recipe.rarity / (recipe.rarity + counts)).astype(np.uint8)
+        self.rarity = (255 * hyperparameters.rarity / (hyperparameters.rarity + counts)).astype(np.uint8)
         # Rare features start at zero, so that they add no noise before they have learned anything.
-        self.embeddings = zeros(len(self.keys), recipe.hidden)
+        self.embeddings = zeros(len(self.keys), hyperparameters.hidden)
         common = np.flatnonzero(counts > min(COMMON, len(inputs) // 100))
-        self.embeddings[common] = 0.05 * rng.standard_normal((len(common), recipe.hidden), np.float32)
+        self.embeddings[common] = 0.05 * rng.standard_normal(
+            (len(common), hyperparameters.hidden), np.float32
+        )
         self.history = np.full(len(counts), 0.1, np.float32)
 
         sample = inputs.dense[:: 1 + len(inputs) // 20_000].astype(np.float32)
@@ -43,15 +47,21 @@ class Trainer:
         floor = 0.1 * spread.sum() / max(len(spread), 1) + 1e-12
         self.gain = (64 / max(len(spread), 64)) ** 0.5 / (spread + floor)
 
-        hidden, width, decay = recipe.hidden, padded(recipe.width), recipe.decay
+        hidden, width, decay = hyperparameters.hidden, padded(hyperparameters.width), hyperparameters.decay
         self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
         self.layers = [
-            Weights(random_matrix(rng, offsets_of(reach, inputs).shape[1] * hidden, hidden, 0.5), decay)
-            for reach in recipe.reaches
+            Weights(random_matrix(rng, offsets_of(dilation, inputs).shape[1] * hidden, hidden, 0.5), decay)
+            for dilation in hyperparameters.dilations
         ]
-        self.output = Weights(random_matrix(rng, hidden, width, 1) * (np.arange(width) < recipe.width), decay)
-        self.directions = Directions(supervision, recipe, rng)
-        self.sides = Sides(supervision, self.starts, recipe, rng) if recipe.side_weight else None
+        self.output = Weights(
+            random_matrix(rng, hidden, width, 1) * (np.arange(width) < hyperparameters.width), decay
+        )
+        self.directions = Directions(supervision, hyperparameters, rng)
+        self.auxiliary = (
+            AuxiliaryHeads(supervision, self.starts, hyperparameters, rng)
+            if hyperparameters.neighbour_weight
+            else None
+        )
         self.masks: dict[float, np.ndarray] = {}
 
     def _mask(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
@@ -71,10 +81,10 @@ class Trainer:
         ends = np.cumsum(lengths)
         n = int(ends[-1])
         tokens = np.repeat(self.starts[order] - ends + lengths, lengths) + np.arange(n)
-        apart = self.rng.random(len(order)) >= self.recipe.joining
+        apart = self.rng.random(len(order)) >= self.hyperparameters.joining
         runs = np.repeat(np.cumsum(apart, dtype=np.int32), lengths)
-        shown = self._swap(tokens) if self.recipe.swapping else tokens
-        size = min(self.recipe.batch, max(32, n // 300))
+        shown = self._swap(tokens) if self.hyperparameters.swapping else tokens
+        size = min(self.hyperparameters.batch, max(32, n // 300))
         wanted = np.arange(size, n, size)
         # Batches end with a sentence, unless that is far off.
         cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
@@ -91,7 +101,9 @@ class Trainer:
         """Names in other contexts teach the metric to judge by either alone."""
         labels, order = self.labels[tokens], np.argsort(self.labels, kind="stable")
         chosen = (
-            (self.rng.random(len(tokens)) < self.recipe.swapping) & (labels >= 0) & ~self.background[labels]
+            (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
+            & (labels >= 0)
+            & ~self.background[labels]
         )
         low, high = (self.labels[order].searchsorted(labels[chosen], side) for side in ("left", "right"))
         shown = tokens.copy()
@@ -100,61 +112,67 @@ class Trainer:
 
     def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
         """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
-        recipe, inputs, n = self.recipe, replace(self.inputs[shown], runs=runs), len(batch)
-        own, rate = own_rows(n), share * recipe.layer_rate
+        hyperparameters, inputs, n = self.hyperparameters, replace(self.inputs[shown], runs=runs), len(batch)
+        own, rate = own_rows(n), share * hyperparameters.layer_rate
 
         rows = inputs.features(self.table, self.by_word)
-        drop_features(rows, self.rarity, recipe.feature_dropout, self.rng.bit_generator.random_raw() >> 1)
+        drop_features(
+            rows, self.rarity, hyperparameters.feature_dropout, self.rng.bit_generator.random_raw() >> 1
+        )
         if len(self.centre):
             dense = np.zeros((n, len(self.dense.values)), np.float32)
             dense[:, : len(self.centre)] = (inputs.dense - self.centre) * self.gain
-            dense *= self._mask(dense.shape, recipe.dense_dropout * min(len(self.centre) / REDUNDANT, 1))
+            dense *= self._mask(
+                dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / REDUNDANT, 1)
+            )
             first = product(dense, own, self.dense.values)
         else:
-            first = zeros(n, recipe.hidden)
+            first = zeros(n, hyperparameters.hidden)
         embed(rows, self.embeddings, 1.0, first)
         hidden, tape = first, []
-        for reach, layer in zip(recipe.reaches, self.layers, strict=True):
-            taps = taps_of(runs, offsets_of(reach, inputs))
+        for dilation, layer in zip(hyperparameters.dilations, self.layers, strict=True):
+            taps = taps_of(runs, offsets_of(dilation, inputs))
             change, below, hidden = product(hidden, taps, layer.values), hidden, aligned(*hidden.shape)
-            if recipe.layer_dropout:
-                change *= self._mask(change.shape, recipe.layer_dropout)
+            if hyperparameters.layer_dropout:
+                change *= self._mask(change.shape, hyperparameters.layer_dropout)
             add_positive(below, change, hidden)
             tape.append((layer, below, taps, change))
-        mask = self._mask(hidden.shape, recipe.hidden_dropout)
+        mask = self._mask(hidden.shape, hyperparameters.hidden_dropout)
         hidden *= mask
 
         vectors = product(hidden, own, self.output.values)
         tokens, pull = self.directions.pull(vectors, self.labels[batch], rate)
         hidden = hidden[tokens]
         top = self.output.back(hidden, own[: len(tokens)], pull, rate)
-        if self.sides:
-            top += self.sides.back(hidden, batch[tokens], rate)
-        gradient, reached = zeros(n, recipe.hidden), np.zeros(n + 1, bool)
+        if self.auxiliary:
+            top += self.auxiliary.back(hidden, batch[tokens], rate)
+        gradient, reached = zeros(n, hyperparameters.hidden), np.zeros(n + 1, bool)
         gradient[tokens], reached[tokens] = top * mask[tokens], True
         for layer, below, taps, change in reversed(tape):
-            gate(change, gradient, tokens, gated := aligned(len(tokens), recipe.hidden))
+            gate(change, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
             taps = taps[tokens]
             scatter(layer.back(below, taps, gated, rate), taps, gradient)
             reached[taps] = True
             tokens = reached[:n].nonzero()[0]
-        gate(first, gradient, tokens, gated := aligned(len(tokens), recipe.hidden))
+        gate(first, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
         if len(self.centre):
             self.dense.learn(dense, own[tokens], gated, rate)
-        adagrad(rows[tokens], gated, share * recipe.embedding_rate, self.embeddings, self.history)
+        adagrad(rows[tokens], gated, share * hyperparameters.embedding_rate, self.embeddings, self.history)
 
     def metric(self) -> Metric:
         """The network as it stands, with small whole-number embeddings."""
         embeddings, used = np.empty(self.embeddings.shape, np.int8), np.empty(len(self.embeddings), bool)
-        n_used = quantise(self.embeddings, (1 - self.recipe.feature_dropout) / STEP, embeddings, used)
+        n_used = quantise(
+            self.embeddings, (1 - self.hyperparameters.feature_dropout) / STEP, embeddings, used
+        )
         return Metric(
             self.keys[used[1:]],
             embeddings[:n_used],
             self.centre,
             self.dense.values[: len(self.gain)] * self.gain[:, None],
-            self.recipe.reaches,
+            self.hyperparameters.dilations,
             tuple(layer.values.copy() for layer in self.layers),
             self.output.values.copy(),
-            self.recipe.width,
+            self.hyperparameters.width,
             int((self.counts[used] >= COMMON).sum()),
         )

@@ -1,1 +1,1 @@
-"""The spaCy component, its factories and its saved form."""
+"""spaCy's side: the component and its factories."""

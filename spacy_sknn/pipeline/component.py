@@ -18,23 +18,24 @@ from spacy.training import Example
 from spacy.util import minibatch
 from tqdm import tqdm
 
+from ..core.explanation import Explanation, Suspect
 from ..core.graph import END, START, UNKNOWN, Graph, Path
-from ..core.records import AT_START, AT_UNKNOWN
 from ..encoding.features import Features
-from ..encoding.sources.base import Place
+from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
-from ..explanation import Explanation, Suspect
+from ..model import explaining
+from ..model.audit import audit
+from ..model.crossfit import rehearse
+from ..model.examples import Ledger
+from ..model.gold import UNLABELLED, Gold, align, read_gold
+from ..model.model import Model, Progress
+from ..model.settings import Settings
+from ..model.tagging import Job, solve
+from ..model.teaching import is_young, news, with_lessons
+from ..search.records import AT_START, AT_UNKNOWN
+from ..storage import saving
 from ..targets.base import Target
-from . import explaining, saving
-from .audit import audit
 from .corpus import training_corpus
-from .gold import UNLABELLED, Gold, align, read_gold
-from .ledger import Ledger
-from .model import Model, Progress
-from .rehearsal import rehearse
-from .settings import Settings
-from .tagging import Job, solve
-from .teaching import is_young, news, with_lessons
 
 
 class SkNN(Pipe):
@@ -48,7 +49,9 @@ class SkNN(Pipe):
             self.settings = Settings(**settings)
             self._model = Model(target, Features(self.settings.features))
         # Only feature sources need the pipeline; without them a pickle of the component stays small.
-        self._place = Place(nlp if self._model.features.sources else None, self, self.settings.upstream)  # type: ignore[arg-type]
+        self._place = PipelineContext(
+            nlp if self._model.features.sources else None, self, self.settings.upstream
+        )  # type: ignore[arg-type]
         self.skipped: Counter[str] = Counter()  # Tokens that the last fit or lesson left out, by reason.
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
         self._n_updated = 0  # Words that `update` has stored since the metric was trained.

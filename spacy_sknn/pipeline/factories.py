@@ -9,7 +9,7 @@ from spacy.scorer import Scorer
 from spacy.training import Example
 from spacy.util import registry
 
-from . import extensions  # noqa: F401  A Doc from disk may carry confidence before any component exists.
+from ..core import extensions  # noqa: F401  A Doc from disk may carry confidence before any component exists.
 
 DEFAULTS: dict[str, Any] = {
     "features": ["lexical"],

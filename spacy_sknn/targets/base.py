@@ -43,7 +43,7 @@ def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
     return np.array(ids, np.uint64)
 
 
-class Answer(NamedTuple):
+class Prediction(NamedTuple):
     """One decoded label sequence."""
 
     names: Sequence[str]
@@ -70,7 +70,7 @@ class Scheme:
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
     beam: float | None = None  # In place of the usual one.
     budget = 64  # How many cells of a tree one pruned search may visit.
-    recipe: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
+    hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
 
     def __init__(self, blank: str = "") -> None:
         self.blank = blank
@@ -134,7 +134,7 @@ class Target:
         """What the annotation already on the Docs demands of one scheme's labels, by word."""
         raise NotImplementedError
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> Written | None:
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written | None:
         raise NotImplementedError
 
     def prepare(self, docs: Sequence[Doc]) -> None:

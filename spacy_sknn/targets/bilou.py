@@ -9,7 +9,7 @@ import numpy as np
 from spacy.strings import get_string_id
 
 from .alignment import Alignment
-from .base import FOREIGN, Answer, Batch, Labels, Preset, Scheme, Written, string_ids
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Written, string_ids
 
 Extent = tuple[int, int, str]  # (start, end, type)
 
@@ -23,11 +23,11 @@ class Bilou(Scheme):
 
     background = "O"
     budget = 512  # Most words are in one large store, and one wrong label spoils a whole span.
-    recipe: ClassVar[dict[str, Any]] = {
+    hyperparameters: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,
         "feature_dropout": 0.35,
         "layer_dropout": 0.15,
-        "side_weight": 0.6,
+        "neighbour_weight": 0.6,
     }
 
     def __init__(self) -> None:
@@ -91,14 +91,14 @@ def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) ->
     return presets
 
 
-def find_spans(batch: Batch, answer: Answer) -> Written:
-    opens = np.array([name[:1] in ("B", "U") for name in answer.names])
-    closes = np.array([name[:1] in ("L", "U") for name in answer.names])
-    firsts, lasts = np.flatnonzero(opens[answer.labels]), np.flatnonzero(closes[answer.labels])
-    kinds = string_ids(batch, [name[2:] for name in answer.names])[answer.labels[firsts]]
+def find_spans(batch: Batch, prediction: Prediction) -> Written:
+    opens = np.array([name[:1] in ("B", "U") for name in prediction.names])
+    closes = np.array([name[:1] in ("L", "U") for name in prediction.names])
+    firsts, lasts = np.flatnonzero(opens[prediction.labels]), np.flatnonzero(closes[prediction.labels])
+    kinds = string_ids(batch, [name[2:] for name in prediction.names])[prediction.labels[firsts]]
     # Any path that changes a span changes one of its words, so its margin is its weakest word's.
     bounds = np.stack([firsts, lasts + 1], axis=1).ravel()
-    confidence = np.minimum.reduceat(np.append(answer.span_confidence, 1), bounds)[::2]
+    confidence = np.minimum.reduceat(np.append(prediction.span_confidence, 1), bounds)[::2]
     return Written(batch.words[firsts], batch.words[lasts], kinds, confidence)
 
 

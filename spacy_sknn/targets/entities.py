@@ -8,7 +8,7 @@ from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IS_SPACE
 from spacy.tokens import Doc
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Target, Written, by_doc, write_columns
+from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc, write_columns
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 
 INSIDE, OUTSIDE, BEGIN = 1, 2, 3
@@ -52,8 +52,8 @@ class Entities(Target):
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         return span_presets(batch, self._given(batch), names)
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> Written:
-        spans, n = with_presets(find_spans(batch, answers[0]), self._given(batch)), len(batch.columns)
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
+        spans, n = with_presets(find_spans(batch, predictions[0]), self._given(batch)), len(batch.columns)
         # Sums of these steps mark each entity's tokens, the whitespace inside it included.
         steps = np.zeros(n + 1, np.uint64)
         steps[spans.firsts] = spans.labels

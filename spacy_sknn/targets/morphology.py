@@ -10,7 +10,7 @@ from spacy.attrs import MORPH, POS
 from spacy.tokens import Doc
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 
 NO_FEATURES = "_"
 
@@ -31,7 +31,12 @@ def split(label: str) -> tuple[str, str]:
 
 class Bundles(Scheme):
     beam = 0.35  # Labels that share parts lie close together.
-    recipe: ClassVar[dict[str, Any]] = {"hidden": 128, "epochs": 7, "layer_rate": 0.0015, "sharpness": 14.0}
+    hyperparameters: ClassVar[dict[str, Any]] = {
+        "hidden": 128,
+        "epochs": 7,
+        "layer_rate": 0.0015,
+        "sharpness": 14.0,
+    }
 
     def parts(self, label: str) -> list[str]:
         pos, features = split(label)
@@ -58,9 +63,9 @@ class Morphology(Target):
         }
         return {word: options[row] for word, row in zip(words.tolist(), rows, strict=True) if options[row]}
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
-        used, places = np.unique(answers[0].labels, return_inverse=True)
-        labels = [*(answers[0].names[label] for label in used.tolist()), self.schemes[0].blank]
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        used, places = np.unique(predictions[0].labels, return_inverse=True)
+        labels = [*(predictions[0].names[label] for label in used.tolist()), self.schemes[0].blank]
         pairs = list(map(split, labels))
         # A token's morphology is a key of its Doc's table, which spells the features in its own order.
         for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Target, Written
+from .base import Batch, Labels, Prediction, Preset, Target, Written
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 from .entities import Entities
 
@@ -24,10 +24,10 @@ def _extent(span: Span, offset: int = 0) -> Extent:
 class Chunks(Bilou):
     """Unlike names, spans at large may be long, and hold words that cannot stand in for each other."""
 
-    recipe: ClassVar[dict[str, Any]] = Bilou.recipe | {
+    hyperparameters: ClassVar[dict[str, Any]] = Bilou.hyperparameters | {
         "swapping": 0.0,
         "hidden": 128,
-        "reaches": (1, 2, 1),
+        "dilations": (1, 2, 1),
         "epochs": 10,
         "layer_rate": 0.001,
     }
@@ -93,8 +93,8 @@ class Spans(Target):
             if not len(doc):
                 doc.spans[self.key] = SpanGroup(doc, name=self.key, attrs={"scores": np.empty(0, np.float32)})
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> Written:
-        found, offsets = find_spans(batch, answers[0]), batch.doc_starts.tolist()
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
+        found, offsets = find_spans(batch, predictions[0]), batch.doc_starts.tolist()
         new = ~self.is_preset(batch)[found.firsts]
         rows = list(zip(*(column[new].tolist() for column in found), strict=True))
         bounds = found.firsts[new].searchsorted(offsets).tolist()

@@ -10,7 +10,7 @@ from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
 from .alignment import Alignment
-from .base import Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 
 
 class Tags(Target):
@@ -29,10 +29,10 @@ class Tags(Target):
         rows = zip(words.tolist(), docs.tolist(), batch.columns[batch.words[words], 0].tolist(), strict=True)
         return {word: batch.docs[doc].vocab.strings[tag] for word, doc, tag in rows}
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
-        ids = string_ids(batch, [*answers[0].names, self.schemes[0].blank])
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        ids = string_ids(batch, [*predictions[0].names, self.schemes[0].blank])
         tags = np.full(len(batch.columns), ids[-1])
-        tags[batch.words] = ids[answers[0].labels]
+        tags[batch.words] = ids[predictions[0].labels]
         np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
         write_columns(batch, self.attributes, tags)
 

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 
 from . import hexatags
 from .alignment import Alignment
-from .base import FOREIGN, Answer, Batch, Labels, Preset, Scheme, Target, string_ids, write_columns
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 from .lifting import MARK, lift, lower
 
 ROOT, UNSPECIFIED = "ROOT", "dep"
@@ -33,9 +33,9 @@ def _rounded(offsets: np.ndarray) -> np.ndarray:
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
-    recipe: ClassVar[dict[str, Any]] = {
+    hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 128,
-        "reaches": (1, 2, 4, 8, 1, 2),
+        "dilations": (1, 2, 4, 8, 1, 2),
         "epochs": 16,
         "feature_dropout": 0.35,
         "layer_dropout": 0.1,
@@ -59,14 +59,19 @@ class Arcs(Scheme):
         arcs, relations = sequences
         heads, words = np.array(hexatags.decode(arcs)), np.arange(len(arcs))
         kinds = [name and name.partition(MARK)[0].partition(":")[0] for name in relations]
-        reaches = (_rounded(other - words).tolist() for other in (heads, *_outermost(heads)))
-        return [kinds, [kinds[head] for head in heads.tolist()], *reaches]
+        offsets = (_rounded(other - words).tolist() for other in (heads, *_outermost(heads)))
+        return [kinds, [kinds[head] for head in heads.tolist()], *offsets]
 
 
 class Relations(Scheme):
     name = "relations"
     beam = 0.35
-    recipe: ClassVar[dict[str, Any]] = {"hidden": 96, "reaches": (1, 0), "width": 32, "side_weight": 0.0}
+    hyperparameters: ClassVar[dict[str, Any]] = {
+        "hidden": 96,
+        "dilations": (1, 0),
+        "width": 32,
+        "neighbour_weight": 0.0,
+    }
 
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label.partition(MARK)[0] for label in labels}
@@ -142,16 +147,18 @@ class Trees(Target):
             for word, label in enumerate(_labels(heads, relations)[stage])
         }
 
-    def write(self, batch: Batch, answers: Sequence[Answer]) -> None:
-        arcs, relations = ([answer.names[label] for label in answer.labels.tolist()] for answer in answers)
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        arcs, relations = (
+            [prediction.names[label] for label in prediction.labels.tolist()] for prediction in predictions
+        )
         heads = hexatags.decode(arcs)
         if any(MARK in relation for relation in set(relations)):
             heads = lower(heads, relations)
-        names = [name.partition(MARK)[0] for name in answers[1].names]
+        names = [name.partition(MARK)[0] for name in predictions[1].names]
         ids = string_ids(
             batch, [*(UNSPECIFIED if name == ROOT else name for name in names), ROOT, UNSPECIFIED]
         )
-        deps = ids[answers[1].labels]
+        deps = ids[predictions[1].labels]
         deps[np.equal(heads, np.arange(len(heads)))] = ids[-2]
         for first, given, _ in self._given(batch):
             words = slice(first, first + len(given))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..explanation import Explanation, Neighbour, TokenExplanation
+from ..core.explanation import Explanation, Neighbour, TokenExplanation
 from .text import clip, plain
 
 DOUBT = 0.9  # A token is doubtful below this confidence.

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..explanation import Explanation, TokenExplanation
+from ..core.explanation import Explanation, TokenExplanation
 from . import evidence
 from .render import render, whole_page
 

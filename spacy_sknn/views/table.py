@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import bidirectional
 
-from ..explanation import Explanation, Neighbour
+from ..core.explanation import Explanation, Neighbour
 from .evidence import DOUBT, NO_TEXT, context, doubtful, lacks_text, margin, percent
 from .text import cells, clip, plain
 

@@ -5,7 +5,7 @@ import spacy
 from spacy_sknn.encoding import gradients, layers
 from spacy_sknn.encoding.lexical import FORM, LOWER, SHAPE, SUFFIX, spell
 from spacy_sknn.encoding.tokens import Tokens
-from spacy_sknn.pipeline.gold import text_of
+from spacy_sknn.model.gold import text_of
 
 RNG = np.random.default_rng(0)
 

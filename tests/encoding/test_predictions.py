@@ -8,7 +8,7 @@ import spacy
 from helpers import bare, blank, output, sample
 from spacy.tokens import Doc
 
-from spacy_sknn.pipeline.gold import text_of
+from spacy_sknn.model.gold import text_of
 
 
 @pytest.mark.parametrize("joined", [False, True])

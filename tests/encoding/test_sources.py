@@ -14,7 +14,7 @@ from spacy.vectors import Vectors
 
 from spacy_sknn import StructuredKNN
 from spacy_sknn.encoding.features import MAX_DENSE_WIDTH, Features
-from spacy_sknn.encoding.sources.base import Place
+from spacy_sknn.encoding.sources.base import PipelineContext
 from spacy_sknn.encoding.tokens import Tokens
 
 PUBLISHED = {"learn_metric": False, "k": 1, "exact": True, "unseen_cost": None}
@@ -51,7 +51,7 @@ def accuracy(nlp):
 
 def dense(nlp, name, docs):
     features = Features([{"name": name}])
-    features.bind(Place(nlp, None, None))
+    features.bind(PipelineContext(nlp, None, None))
     return features.of_tokens(Tokens.of_docs(docs)).dense
 
 

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_sknn.encoding.features import Features
-from spacy_sknn.encoding.sources.base import Place
+from spacy_sknn.encoding.sources.base import PipelineContext
 from spacy_sknn.encoding.tokens import Tokens
 
 pytest.importorskip("spacy_transformers")
@@ -54,7 +54,7 @@ def fitted(nlp, **config):
 
 
 def dense(nlp, docs, **arguments):
-    features, place = Features([{"name": "transformer", **arguments}]), Place(nlp, None, None)
+    features, place = Features([{"name": "transformer", **arguments}]), PipelineContext(nlp, None, None)
     features.bind(place)
     assert features.change(place, docs) is None
     return features.of_tokens(Tokens.of_docs(docs)).dense

@@ -7,7 +7,7 @@ import pytest
 import spacy
 from helpers import ROOT, blank, entities, output, sample, trained
 
-from spacy_sknn.pipeline.container import FORMAT_VERSION, pack, unpack
+from spacy_sknn.storage.container import FORMAT_VERSION, pack, unpack
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from ..tokens import Text, Tokens
 
 
 @dataclass(frozen=True)
-class Place:
+class PipelineContext:
     """Where the component stands."""
 
     nlp: Language
@@ -37,17 +37,19 @@ class Source:
     categorical = False
     state: dict[str, Any]
 
-    def bind(self, place: Place) -> dict[str, Any]:
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
         return {}
 
-    def annotator(self, place: Place, texts: Sequence[Text], held_out: bool) -> Callable[[list[Doc]], object]:
+    def annotator(
+        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
+    ) -> Callable[[list[Doc]], object]:
         """A function that does to bare Docs of these texts, in order, what the pipeline does before us.
 
         held_out: the result trains a metric, so it must be no better than it would be on new text.
         """
         return lambda docs: None
 
-    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
         """What has changed since `bind` so that stored vectors are stale, if anything has."""
         return None
 

@@ -8,7 +8,7 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, POS, TAG
 from spacy.tokens import Doc
 
 from ..tokens import Text, Tokens
-from .base import Place, Source
+from .base import PipelineContext, Source
 
 # By factory, in order of preference. The first attribute is set on every token that has been tagged.
 ATTRIBUTES: dict[str, list[Any]] = {
@@ -32,8 +32,8 @@ class Predictions(Source):
             raise TypeError("components must be a list of names")
         self.components, self.optional = components, optional
 
-    def bind(self, place: Place) -> dict[str, Any]:
-        factories = {name: place.nlp.get_pipe_meta(name).factory for name in place.earlier()}
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        factories = {name: context.nlp.get_pipe_meta(name).factory for name in context.earlier()}
         usable = [name for wanted in ATTRIBUTES for name in reversed(factories) if factories[name] == wanted]
         names = self.components or [name for name in usable if factories[name] != "sknn_ner"][:1]
         if not set(names) <= set(usable) or not (names or self.optional):
@@ -44,15 +44,17 @@ class Predictions(Source):
             )
         return {"factories": {name: factories[name] for name in names}}
 
-    def annotator(self, place: Place, texts: Sequence[Text], held_out: bool) -> Callable[[list[Doc]], object]:
-        if change := self.change(place, []):
+    def annotator(
+        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
+    ) -> Callable[[list[Doc]], object]:
+        if change := self.change(context, []):
             raise ValueError(f"{change}. Put it back.")
-        earlier = place.earlier()
+        earlier = context.earlier()
         steps = [earlier[name].annotator(texts, held_out=held_out) for name in self.state["factories"]]
         return lambda docs: [step(docs) for step in steps]
 
-    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
-        missing = [name for name in self.state["factories"] if name not in place.earlier()]
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        missing = [name for name in self.state["factories"] if name not in context.earlier()]
         return f"{missing[0]!r}, whose labels it reads, no longer comes before it" if missing else None
 
     def __call__(self, tokens: Tokens) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from spacy.tokens import Doc
 
-from .base import Place, to_numpy
+from .base import PipelineContext, to_numpy
 from .upstream import Upstream, bare_copy
 
 _BATCH = 1024  # Tokens, padding included. Every layer's output is held for them at once.
@@ -26,8 +26,8 @@ class Transformer(Upstream):
         self.layers = layers
         self._twin: tuple[object, Any] = None, None
 
-    def bind(self, place: Place) -> dict[str, Any]:
-        state = super().bind(place)
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        state = super().bind(context)
         if not hasattr(getattr(self._pipe, "model", None), "transformer"):
             raise ValueError(
                 f"the component {state['component']!r} is not a transformer from spacy-transformers. "

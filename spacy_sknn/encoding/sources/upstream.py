@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 from thinc.api import Model
 
 from ..tokens import Text, Tokens
-from .base import Place, Source, to_numpy
+from .base import PipelineContext, Source, to_numpy
 from .vectors import Vectors
 
 ENCODER_OUTPUTS = {"doc.tensor", "doc._.trf_data"}
@@ -35,29 +35,29 @@ class Upstream(Source):
         """The same from the encoder itself. The Docs stay as they are."""
         raise NotImplementedError
 
-    def _writers(self, place: Place) -> list[str]:
-        return [name for name in place.earlier() if self.output in place.nlp.get_pipe_meta(name).assigns]
+    def _writers(self, context: PipelineContext) -> list[str]:
+        return [name for name in context.earlier() if self.output in context.nlp.get_pipe_meta(name).assigns]
 
-    def _choose(self, place: Place) -> str:
-        name, writers = place.upstream, self._writers(place)
+    def _choose(self, context: PipelineContext) -> str:
+        name, writers = context.upstream, self._writers(context)
         if name is not None:
-            if name not in place.earlier():
+            if name not in context.earlier():
                 raise ValueError(
                     f"the setting upstream must name a component before this one, out of "
-                    f"{list(place.earlier())}, not {name!r}."
+                    f"{list(context.earlier())}, not {name!r}."
                 )
-            if name in writers or ENCODER_OUTPUTS.isdisjoint(place.nlp.get_pipe_meta(name).assigns):
+            if name in writers or ENCODER_OUTPUTS.isdisjoint(context.nlp.get_pipe_meta(name).assigns):
                 return name
         if not writers:
             raise ValueError(
                 f"the feature source {self.name!r} needs a {self.kind} before this component, and the "
-                f"pipeline is {place.nlp.component_names}. Add one, or move this component after it."
+                f"pipeline is {context.nlp.component_names}. Add one, or move this component after it."
             )
         return writers[-1]
 
-    def bind(self, place: Place) -> dict[str, Any]:
-        name = self._choose(place)
-        self._pipe = place.nlp.get_pipe(name)
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        name = self._choose(context)
+        self._pipe = context.nlp.get_pipe(name)
         nodes = _nodes(self._pipe)
         if any(_is_empty(node) for node in nodes):
             raise ValueError(
@@ -65,37 +65,39 @@ class Upstream(Source):
                 "it a `source`, or take it out of frozen_components."
             )
         static = any(node.name == "static_vectors" for node in nodes)
-        vectors = Vectors().bind(place) if static else None
+        vectors = Vectors().bind(context) if static else None
         return {"component": name, "weights": _fingerprint(nodes), "vectors": vectors}
 
-    def _find(self, place: Place) -> str | None:
+    def _find(self, context: PipelineContext) -> str | None:
         """The encoder's name now. One that was renamed is told from a stranger by its weights."""
         name = self.state["component"]
-        return name if name in place.earlier() else next(reversed(self._writers(place)), None)
+        return name if name in context.earlier() else next(reversed(self._writers(context)), None)
 
-    def annotator(self, place: Place, texts: Sequence[Text], held_out: bool) -> Callable[[list[Doc]], object]:
-        self._pipe, self._trusted = place.nlp.get_pipe(self._find(place) or self._choose(place)), False
-        return super().annotator(place, texts, held_out)
+    def annotator(
+        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
+    ) -> Callable[[list[Doc]], object]:
+        self._pipe, self._trusted = context.nlp.get_pipe(self._find(context) or self._choose(context)), False
+        return super().annotator(context, texts, held_out)
 
-    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
-        name, fitted = self._find(place), self.state["component"]
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        name, fitted = self._find(context), self.state["component"]
         if name is None:
-            problem = "now comes after it" if fitted in place.nlp.component_names else "is missing"
+            problem = "now comes after it" if fitted in context.nlp.component_names else "is missing"
             return f"the component {fitted!r} that it was fitted with {problem}"
-        self._pipe = place.nlp.get_pipe(name)
+        self._pipe = context.nlp.get_pipe(name)
         if _fingerprint(_nodes(self._pipe)) != self.state["weights"]:
             return f"the component {name!r} does not have the weights that it was fitted with"
         if self.state["vectors"]:
             vectors = Vectors()
             vectors.state = self.state["vectors"]
-            if change := vectors.change(place, docs):
+            if change := vectors.change(context, docs):
                 return change
-        docs, disabled = list(filter(len, docs)), place.nlp.disabled
+        docs, disabled = list(filter(len, docs)), context.nlp.disabled
         if name in disabled and not all(map(self.has_output, docs)):
             raise ValueError(
                 f"it reads the component {name!r}, which is disabled. Enable it, or disable both."
             )
-        writers = [other for other in self._writers(place) if other not in disabled]
+        writers = [other for other in self._writers(context) if other not in disabled]
         self._trusted = name not in writers[:-1] and name not in disabled and self._agrees(docs)
         return None
 

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..tokens import Tokens
-from .base import Place, Source, same_sketch, sketch, to_numpy
+from .base import PipelineContext, Source, same_sketch, sketch, to_numpy
 
 _N_PROBES = 24
 
@@ -27,8 +27,8 @@ def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
 class Vectors(Source):
     name = "vectors"
 
-    def bind(self, place: Place) -> dict[str, Any]:
-        vocab = place.nlp.vocab
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        vocab = context.nlp.vocab
         if not vocab.vectors.size:
             raise ValueError(
                 "the feature source 'vectors' needs word vectors, and this pipeline has none. Start from "
@@ -38,8 +38,8 @@ class Vectors(Source):
         keys = list(map(int, islice(known, 0, None, 1 + len(known) // _N_PROBES)))
         return {"keys": keys, "sketch": sketch(_probe(vocab, keys))}
 
-    def change(self, place: Place, docs: Sequence[Doc]) -> str | None:
-        vocab = docs[0].vocab if docs else place.nlp.vocab
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        vocab = docs[0].vocab if docs else context.nlp.vocab
         if not vocab.vectors.size:
             return "the word vectors that it was fitted with are missing"
         if not same_sketch(self.state["sketch"], sketch(_probe(vocab, self.state["keys"]))):

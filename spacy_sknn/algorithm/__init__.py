@@ -1,0 +1,1 @@
+"""`StructuredKNN`: the published algorithm, on sequences of any elements."""

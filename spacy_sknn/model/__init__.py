@@ -1,0 +1,1 @@
+"""What a component has learned, and how it learns: fit, learn, forget, explain and audit."""

@@ -1,0 +1,160 @@
+"""Fitting one layer: train the metric, calibrate on text that it has not seen, and store the tokens."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from ..encoding.encoder import Encoder
+from ..encoding.heads import Supervision
+from ..encoding.hyperparameters import Hyperparameters
+from ..encoding.inputs import Inputs
+from ..encoding.raw import raw_vectors
+from ..encoding.training import Trainer
+from ..search.memory import Memory
+from ..search.records import Records
+from ..search.shortlist import BREAK, MAYBE_BREAK
+from ..targets.base import Scheme
+from .calibration import PRIOR, probabilities, regress
+from .few_shot import simplified
+from .settings import Settings
+from .stage import Layer, Question
+
+MAX_HELD_OUT = 10_000  # tokens
+MIN_HELD_OUT = 100
+MAX_TRIAL = 80_000
+MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
+MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
+LONG_RUN = 256
+PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
+
+
+def fit_layer(
+    scheme: Scheme,
+    inputs: Inputs,
+    records: Records,
+    names: list[str],
+    hints: Sequence[Sequence[Hashable]],
+    settings: Settings,
+    progress: Callable[[float], object],
+) -> Layer:
+    """records: one for each word. Those that are not alive are stored if labelled, but train nothing."""
+    taught = np.flatnonzero(np.isin(inputs.runs, inputs.runs[records.alive]))
+    some, known = (inputs, records) if len(taught) == len(inputs) else (inputs[taught], records[taught])
+    pieces = _cut_long_runs(some.runs)
+    held_out = _hold_out(pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+
+    def store(
+        encoder: Encoder, inputs: Inputs, records: Records, kept: np.ndarray, weights: np.ndarray
+    ) -> Layer:
+        stored = replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))[kept]
+        memory = Memory(stored, stored[:0], len(names), encoder.unit, clustered=encoder.learned)
+        return Layer(scheme, encoder, names, memory, weights)
+
+    def calibrate(encoder: Encoder) -> np.ndarray:
+        if not (known.alive & ~held_out).any():
+            return PRIOR
+        # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
+        rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
+        layer = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
+        return _calibrate(layer, some[held_out], known[held_out], settings)
+
+    calibration = PRIOR
+    if settings.learn_metric:
+        hyperparameters = _hyperparameters(scheme, settings, len(names), some)
+        supervision = _supervision(scheme, names, known, [_number(values)[taught] for values in hints])
+        hyperparameters, supervision = simplified(scheme, names, some, hyperparameters, supervision)
+        trainer = Trainer(replace(some, runs=pieces), supervision, hyperparameters, settings.seed)
+        # The held-out sentences join for the last epochs, and make up for those that they missed.
+        early = 2 * hyperparameters.epochs // 3 if held_out.any() else 0
+        everything, late = np.arange(pieces[-1] + 1), np.unique(pieces[held_out])
+        for epoch in range(hyperparameters.epochs):
+            if epoch == early and early:
+                calibration = calibrate(Encoder(trainer.metric()))
+            sentences = (
+                np.setdiff1d(everything, late) if epoch < early else np.concatenate([everything, late, late])
+            )
+            rates = 1 - epoch / hyperparameters.epochs, 1 - (epoch + 1) / hyperparameters.epochs
+            trainer.epoch(
+                sentences if early else everything,
+                rates,
+                lambda share: progress(share / hyperparameters.epochs),
+            )
+        encoder = Encoder(trainer.metric())
+        del trainer
+    else:
+        sample = raw_vectors(some[:: 1 + len(some) // 2000]).astype(np.float64)
+        encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
+        calibration = calibrate(encoder) if held_out.any() else PRIOR
+    return store(encoder, inputs, records, records.labels >= 0, calibration)
+
+
+def _number(values: Sequence[Hashable]) -> np.ndarray:
+    numbers = {value: i for i, value in enumerate(dict.fromkeys(values))} | {None: -1}
+    return np.fromiter(map(numbers.__getitem__, values), np.int16, len(values))
+
+
+def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list[np.ndarray]) -> Supervision:
+    parts = list(map(scheme.parts, names))
+    shared = sorted(part for part, n in Counter(chain.from_iterable(parts)).items() if n > 1)
+    return Supervision(
+        labels=np.where(records.alive, records.labels, -1),
+        background=np.array([name == scheme.background for name in names]),
+        parts=np.array([[part in some for part in shared] for some in map(set, parts)], bool),
+        classes=_number([some[0] if some else name for some, name in zip(parts, names, strict=True)]),
+        hints=hints,
+    )
+
+
+def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
+    hyperparameters, n_tokens = Hyperparameters(**scheme.hyperparameters), len(inputs)
+    if inputs.dense.shape[1] >= PRETRAINED:  # They have more to give, to a wider and slower network.
+        hidden = 128 if n_tokens > MIN_PASSED // 8 else hyperparameters.hidden
+        hyperparameters = replace(
+            hyperparameters,
+            hidden=hidden,
+            layer_rate=0.001,
+            layer_dropout=0.15,
+            epochs=max(hyperparameters.epochs, 14),
+        )
+    epochs = min(
+        max(hyperparameters.epochs, MIN_PASSED // n_tokens),
+        max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
+    )
+    width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, 32)
+    return replace(hyperparameters, epochs=settings.epochs or epochs, width=settings.width or width)
+
+
+def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
+    """Number the runs from 0, in pieces where a text without boundaries would be too long to shuffle."""
+    starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    ranks = np.arange(len(runs)) - np.repeat(starts, np.diff(starts, append=len(runs)))
+    return np.cumsum(ranks % LONG_RUN == 0, dtype=np.int32) - 1
+
+
+def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
+    """Up to a tenth of the words, in a few stretches: neighbouring sentences share names and topics."""
+    n, size = len(pieces), min(len(pieces) // 10, most)
+    if size < MIN_HELD_OUT:
+        return np.zeros(n, bool)
+    period = n // 8
+    chosen = (np.flatnonzero(np.diff(pieces, prepend=-1)) + period // 2) % period < size // 8
+    return chosen[pieces]
+
+
+def _calibrate(layer: Layer, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
+    starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
+    breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
+    breaks[starts[:-1]] = BREAK
+    search = layer.search(Question(inputs, starts, breaks), settings)
+    terms, right = layer.signs(search, inputs), search.decoded.labels == records.labels
+    weights = np.stack([regress(terms[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
+    if layer.scheme.background:
+        found = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
+        spans = [slice(start, end) for start, end, _ in found if records.alive[start:end].all()]
+        sureness = probabilities(weights, terms)[0]
+        weakest = [span.start + int(sureness[span].argmin()) for span in spans]
+        weights[1] = regress(terms[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
+    return weights

@@ -1,0 +1,264 @@
+"""KD-trees, many to a set of arrays.
+
+A tree splits along its widest dimension, as usual, but only every fourth level is kept as a node. A
+node thus holds the bounding boxes of 16 children, and a leaf 16 points, each laid out by dimension,
+so that one pass of vector instructions measures all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiled import kernel
+from ..core.simd import (
+    LANES,
+    aligned,
+    below,
+    lane,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+)
+
+NO_TREE = np.iinfo(np.int32).min
+MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
+NO_BUDGET = 1 << 40
+_NEAR = 100.0  # A squared distance that is short among int8 vectors.
+_SAMPLE = 24  # Points looked at to find the widest dimension.
+
+
+class Forest(NamedTuple):
+    """A tree is named by its root: a node's number, or `~leaf`."""
+
+    leaves: np.ndarray  # (leaf, dimension * LANES)
+    owners: np.ndarray  # (leaf, LANES): the element in each lane, or -1
+    boxes: np.ndarray  # (node, dimension * 2 * LANES): the children's lowest values, then their highest
+    children: np.ndarray  # (node, LANES): roots, or NO_TREE
+    alive: np.ndarray  # (element,): deleting an element only clears its flag
+    first: int  # added to element numbers in results
+
+
+class Nearest(NamedTuple):
+    """The k nearest so far, nearest first, and the room that a search needs."""
+
+    squares: np.ndarray  # (k,) squared distances
+    owners: np.ndarray  # (k,) elements, or -1
+    bounds: np.ndarray  # (MAX_DEPTH, LANES): lower bounds of the children yet to visit, by level
+    trail: np.ndarray  # (MAX_DEPTH,): the node at each level
+
+    @classmethod
+    def create(cls, k: int) -> "Nearest":
+        bounds = np.empty((MAX_DEPTH, LANES), np.float32)
+        return cls(np.empty(k, np.float32), np.empty(k, np.int64), bounds, np.empty(MAX_DEPTH, np.int64))
+
+
+def plant(
+    vectors: np.ndarray, members: np.ndarray, sizes: np.ndarray, alive: np.ndarray, first: int
+) -> tuple[Forest, np.ndarray]:
+    """Build a tree over each run of `sizes[i]` of the rows that `members` lists, and return the roots."""
+    level = -(-sizes // LANES)
+    n_leaves, n_nodes = int(level.sum()), 0
+    while (level := -(-level[level > 1] // LANES)).size:
+        n_nodes += int(level.sum())
+    width = vectors.shape[1] * LANES
+    forest = Forest(
+        aligned(n_leaves, width, vectors.dtype),
+        aligned(n_leaves, LANES, np.int32),
+        aligned(n_nodes, 2 * width, vectors.dtype),
+        np.empty((n_nodes, LANES), np.int32),
+        alive,
+        first,
+    )
+    roots = np.empty(len(sizes), np.int64)
+    if len(sizes):
+        order = members.astype(np.int32)
+        _arrange(vectors, order, sizes, np.empty(len(order), np.float32), np.empty((64, 2), np.int64))
+        _pack(vectors, order, sizes, forest, roots)
+    return forest, roots
+
+
+@kernel
+def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int:
+    step = (end - start + _SAMPLE - 1) // _SAMPLE
+    widest, most = 0, -1.0
+    for dimension in range(vectors.shape[1]):
+        n, first, second = 0, 0.0, 0.0
+        for i in range(start, end, step):
+            value = np.float64(vectors[order[i], dimension])
+            n, first, second = n + 1, first + value, second + value * value
+        if n * second - first * first > most:
+            widest, most = dimension, n * second - first * first
+    return widest
+
+
+@kernel
+def _select(keys: np.ndarray, order: np.ndarray, low: int, high: int, rank: int) -> None:
+    """Quickselect within low..high inclusive. Splitting by rank keeps trees balanced on equal points."""
+    while low < high:
+        a, b, c = keys[low], keys[(low + high) // 2], keys[high]
+        pivot = max(min(a, b), min(max(a, b), c))
+        i, j = low, high
+        while i <= j:
+            while keys[i] < pivot:
+                i += 1
+            while keys[j] > pivot:
+                j -= 1
+            if i <= j:
+                keys[i], keys[j] = keys[j], keys[i]
+                order[i], order[j] = order[j], order[i]
+                i, j = i + 1, j - 1
+        if j < rank:
+            low = i
+        if rank < i:
+            high = j
+
+
+@kernel
+def _arrange(
+    vectors: np.ndarray, order: np.ndarray, sizes: np.ndarray, keys: np.ndarray, pending: np.ndarray
+) -> None:
+    """Sort each tree's points so that every aligned run of a power of two of leaves is a KD cell."""
+    tree_end = 0
+    for size in sizes:
+        pending[0, 0], pending[0, 1] = tree_end, tree_end + size
+        tree_end += size
+        n_pending = 1
+        while n_pending:
+            n_pending -= 1
+            start, end = pending[n_pending, 0], pending[n_pending, 1]
+            while end - start > LANES:
+                half = LANES
+                while 2 * half < end - start:
+                    half *= 2
+                dimension = _widest(vectors, order, start, end)
+                for i in range(start, end):
+                    keys[i] = vectors[order[i], dimension]
+                _select(keys, order, start, end - 1, start + half)
+                pending[n_pending, 0], pending[n_pending, 1] = start + half, end
+                n_pending += 1
+                end = start + half
+
+
+@kernel
+def _enclose(forest: Forest, node: int, slot: int, child: int) -> None:
+    """Write the child's bounding box into one lane of the node."""
+    for column in range(0, forest.leaves.shape[1], LANES):
+        if child < 0:
+            lows = highs = load(forest.leaves, ~child, column)
+        else:
+            lows, highs = load(forest.boxes, child, 2 * column), load(forest.boxes, child, 2 * column + LANES)
+        forest.boxes[node, 2 * column + slot] = least(lows)
+        forest.boxes[node, 2 * column + LANES + slot] = -least(splat(0) - highs)
+
+
+@kernel
+def _pack(
+    vectors: np.ndarray, order: np.ndarray, sizes: np.ndarray, forest: Forest, roots: np.ndarray
+) -> None:
+    """Fill the leaves, then each level of nodes above them. Spare lanes repeat the last real one."""
+    end = leaf = node = 0
+    for tree in range(len(sizes)):
+        start, end = end, end + sizes[tree]
+        first, direction, count = ~leaf, -1, (sizes[tree] + LANES - 1) // LANES
+        for run in range(start, end, LANES):
+            for slot in range(LANES):
+                element = order[min(run + slot, end - 1)]
+                forest.owners[leaf, slot] = element if run + slot < end else -1
+                for dimension in range(vectors.shape[1]):
+                    forest.leaves[leaf, dimension * LANES + slot] = vectors[element, dimension]
+            leaf += 1
+        while count > 1:
+            level = node
+            for run in range(0, count, LANES):
+                for slot in range(LANES):
+                    child = first + direction * min(run + slot, count - 1)
+                    forest.children[node, slot] = child if run + slot < count else NO_TREE
+                    _enclose(forest, node, slot, child)
+                node += 1
+            first, direction, count = level, 1, node - level
+        roots[tree] = first if count else NO_TREE
+
+
+@kernel
+def clear(nearest: Nearest, square: float) -> None:
+    """Start a search for elements whose squared distance is less than `square`."""
+    for i in range(len(nearest.squares)):
+        nearest.squares[i], nearest.owners[i] = square, -1
+
+
+@kernel
+def offer(nearest: Nearest, square: float, owner: int) -> None:
+    i = len(nearest.squares) - 1
+    if square < nearest.squares[i]:
+        while i and square < nearest.squares[i - 1]:
+            nearest.squares[i], nearest.owners[i] = nearest.squares[i - 1], nearest.owners[i - 1]
+            i -= 1
+        nearest.squares[i], nearest.owners[i] = square, owner
+
+
+@kernel
+def _fetch(forest: Forest, node: int, slots: int) -> None:
+    """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
+    while slots:
+        child, slots = forest.children[node, lowest_bit(slots)], slots & (slots - 1)
+        if NO_TREE < child < 0:
+            for column in range(0, forest.leaves.shape[1], 64 // forest.leaves.itemsize):
+                prefetch(forest.leaves, ~child, column)
+
+
+@kernel
+def search(
+    forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
+) -> None:
+    """Add the tree's elements that are nearest to `queries[t]`.
+
+    A cell is skipped when its squared distance times `slack` is no improvement, so 1 is exact.
+    Once there are k elements, the search also stops after `budget` cells.
+    """
+    last, depth, zero = len(nearest.squares) - 1, -1, splat(0)
+    while True:
+        squares = others = zero  # Two sums in turn, so that neither waits for its last step.
+        if child >= 0:
+            for d in range(queries.shape[1]):
+                value = splat(queries[t, d])
+                inside = maximum(load(forest.boxes, child, 2 * d * LANES), value)
+                gap = minimum(inside, load(forest.boxes, child, (2 * d + 1) * LANES)) - value
+                squares, others = others, multiply_add(gap, gap, squares)
+            depth += 1
+            nearest.trail[depth] = child
+            squares = (squares + others) * splat(slack)
+            store(nearest.bounds, depth, 0, squares)
+            _fetch(forest, child, below(squares, min(nearest.squares[last], 3 * least(squares) + _NEAR)))
+        elif child != NO_TREE:
+            prefetch(forest.owners, ~child, 0)
+            for d in range(queries.shape[1]):
+                gap = load(forest.leaves, ~child, d * LANES) - splat(queries[t, d])
+                squares, others = others, multiply_add(gap, gap, squares)
+            squares = squares + others
+            closer = below(squares, nearest.squares[last])
+            while closer:
+                slot = lowest_bit(closer)
+                owner = forest.owners[~child, slot]
+                if owner >= 0 and forest.alive[owner]:
+                    offer(nearest, lane(squares, slot), forest.first + owner)
+                closer &= (closer - 1) & below(squares, nearest.squares[last])
+        budget -= 1
+        if budget <= 0 and nearest.owners[last] >= 0:
+            return
+        while depth >= 0:
+            bounds = load(nearest.bounds, depth, 0)
+            bound = least(bounds)
+            if bound < nearest.squares[last]:
+                slot = lowest_bit(~below(splat(bound) - bounds, 0))
+                nearest.bounds[depth, slot] = np.inf
+                child = forest.children[nearest.trail[depth], slot]
+                break
+            depth -= 1
+        else:
+            return

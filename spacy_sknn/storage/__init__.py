@@ -1,0 +1,1 @@
+"""The two saved forms: the pipeline, and its examples file."""
