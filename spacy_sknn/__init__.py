@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .algorithm.structured import StructuredKNN
     from .formats import read_corpus
+    from .pipeline.folders import load, save
 
-__all__ = ["StructuredKNN", "read_corpus"]
+__all__ = ["StructuredKNN", "load", "read_corpus", "save"]
 
 # spaCy imports this package whenever anyone creates a pipeline, so the names load on first use.
-_MODULES = {"StructuredKNN": ".algorithm.structured", "read_corpus": ".formats"}
+_MODULES = {
+    "StructuredKNN": ".algorithm.structured",
+    "read_corpus": ".formats",
+    "load": ".pipeline.folders",
+    "save": ".pipeline.folders",
+}
 
 
 def __getattr__(name: str) -> Any:

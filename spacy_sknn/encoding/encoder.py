@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .inputs import Inputs
-from .metric import N_SPELLING, RADIUS, Metric
+from .metric import RADIUS, Metric
 from .raw import raw_vectors
 
 _BLOCK = 1024  # Tokens encoded at once, so that activations stay in the cache.
@@ -26,7 +26,7 @@ class Encoder:
 
     @property
     def width(self) -> int | None:
-        return self.metric.width + N_SPELLING if self.metric else None
+        return self.metric.width if self.metric else None
 
     def is_sound(self) -> bool:
         return (
@@ -49,16 +49,15 @@ class Encoder:
             return self.metric(inputs, by_word)
         overlap = 2 + sum(self.metric.dilations) + int(np.abs(inputs.links).max(initial=0))
         size = max(_BLOCK, 8 * overlap)
-        vectors = np.empty((len(inputs), self.metric.width + N_SPELLING), np.float32)
+        vectors = np.empty((len(inputs), self.metric.width), np.float32)
         for start in range(0, len(inputs), size):
             lead = min(start, overlap)
             block = self.metric(inputs[start - lead : start + size + overlap], by_word)
             vectors[start : start + size] = block[lead : lead + size]
         return vectors
 
-    def identities(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """(token,) a uint32 hash of its word, or 0 for none, and whether the metric has seldom seen it."""
+    def is_rare(self, inputs: Inputs) -> np.ndarray:
+        """(token,) whether the metric has seldom seen its word."""
         if self.metric is None or not len(inputs.atoms):
-            return np.zeros(len(inputs), np.uint32), np.zeros(len(inputs), bool)
-        keys, rare = self.metric.familiarity(inputs.atoms)
-        return keys[inputs.words], rare[inputs.words]
+            return np.zeros(len(inputs), bool)
+        return self.metric.is_rare(inputs.atoms)[inputs.words]

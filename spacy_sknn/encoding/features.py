@@ -28,6 +28,10 @@ class Features:
             if spec != {"name": "lexical"}
         ]
 
+    @classmethod
+    def lexical_only(cls) -> "Features":
+        return cls([{"name": "lexical"}])
+
     def bind(self, context: PipelineContext) -> None:
         for source in self.sources:
             source.state = source.bind(context)
@@ -64,7 +68,8 @@ class Features:
         return self._join(tokens, *columns)
 
     def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        categories, dense = [np.ones((len(tokens), 1), np.uint64)], []
+        categories = [np.ones((len(tokens), 1), np.uint64)]
+        dense = []
         for source in self.sources:
             values = source(tokens)
             if source.categorical:

@@ -6,19 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.compiled import kernel
 from ..core.simd import LANES, aligned_copy, padded
 from .hashing import look_up, make_table
 from .inputs import Inputs
 from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere, zeros
-from .lexical import LOWER, SHORT_SHAPE, SUFFIX, TEMPLATES, word_keys
+from .lexical import LOWER, TEMPLATES, word_keys
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
 RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
-# A learned vector forgets which word it came from. A few short dimensions that hash the spelling make
-# the same word, and then one of like shape and ending, the nearest among otherwise equal neighbours.
-N_SPELLING, SPELLING_RADIUS = 4, 0.17 * RADIUS
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
 
 
@@ -27,17 +23,11 @@ def offsets_of(dilation: int, inputs: Inputs) -> np.ndarray:
     return np.array([[-dilation, 0, dilation]], np.int32) if dilation else inputs.links
 
 
-@kernel
-def _add_spelling(atoms: np.ndarray, words: np.ndarray, first: int, out: np.ndarray) -> None:
-    for t, word in enumerate(words):
-        square = 1e-9
-        for d in range(N_SPELLING):
-            value = 0.0
-            for atom, weight in ((LOWER, 2), (SHORT_SHAPE, 1), (SUFFIX + 1, 1)):
-                value += weight * np.int8(atoms[word, atom] >> np.uint64(32 + 8 * d))
-            out[t, first + d], square = value, square + value * value
-        for d in range(first, first + N_SPELLING):
-            out[t, d] = np.rint(out[t, d] * (SPELLING_RADIUS / np.sqrt(square)))
+def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
+    """(word,) the key of the feature that is its lower-case form."""
+    keys = np.empty((len(atoms), 1), np.uint32)
+    word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
+    return keys.ravel()
 
 
 @dataclass(frozen=True)
@@ -54,6 +44,22 @@ class Metric:
     width: int
     n_common: int  # Keys are in order of frequency, and this many were common.
 
+    @classmethod
+    def constant(cls) -> "Metric":
+        """One that knows no feature, and puts every token at the origin."""
+        hidden = 2 * LANES
+        return cls(
+            keys=np.empty(0, np.uint32),
+            embeddings=np.zeros((1, hidden), np.int8),
+            centre=np.empty(0, np.float32),
+            dense=np.empty((0, hidden), np.float32),
+            dilations=(),
+            layers=(),
+            output=np.zeros((hidden, LANES), np.float32),
+            width=LANES,
+            n_common=0,
+        )
+
     @cached_property
     def table(self) -> np.ndarray:
         return make_table(self.keys)
@@ -63,8 +69,9 @@ class Metric:
         return list(map(aligned_copy, (self.embeddings, *self.layers)))
 
     def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
-        """(token, width + N_SPELLING) float32. by_word: `inputs.by_word(self.table)`."""
-        own, (embeddings, *layers) = own_rows(len(inputs)), self._aligned
+        """(token, width) float32. by_word: `inputs.by_word(self.table)`."""
+        own = own_rows(len(inputs))
+        (embeddings, *layers) = self._aligned
         offsets = [offsets_of(dilation, inputs) for dilation in self.dilations]
         taps = [len(weights) // len(self.output) for weights in self.layers]
         if inputs.dense.shape[1] != len(self.dense) or taps != [some.shape[1] for some in offsets]:
@@ -76,18 +83,15 @@ class Metric:
         embed(inputs.features(self.table, by_word), embeddings, STEP, hidden)
         for some, weights in zip(offsets, layers, strict=True):
             add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
-        vectors = np.zeros((len(inputs), self.width + N_SPELLING), np.float32)
+        vectors = np.zeros((len(inputs), self.width), np.float32)
         to_sphere(product(hidden, own, self.output), self.width, RADIUS, vectors)
-        if len(inputs.atoms):
-            _add_spelling(inputs.atoms, inputs.words, self.width, vectors)
         return vectors
 
-    def familiarity(self, atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(word,) the key of its lower-case form, and whether that was rare in training."""
-        keys = np.empty((len(atoms), 1), np.uint32)
-        word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
-        look_up(self.table, rows := keys.flatten())
-        return keys.ravel(), (rows == 0) | (rows > self.n_common)
+    def is_rare(self, atoms: np.ndarray) -> np.ndarray:
+        """(word,) whether its lower-case form was rare in training."""
+        rows = lower_case_keys(atoms)
+        look_up(self.table, rows)
+        return (rows == 0) | (rows > self.n_common)
 
     def is_sound(self) -> bool:
         """Whether the arrays fit each other, as the kernels take for granted."""

@@ -1,112 +1,104 @@
-"""Judging each training example with a metric and a memory that have not seen it."""
+"""Finding the training labels that a model fitted without their sentence disputes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.explanation import Suspect
-from ..encoding.sources.base import PipelineContext
 from ..search.search import Search
 from ..targets.base import Labels, Scheme
-from .gold import Gold
-from .model import Model, Progress, fit_layers, with_context
-from .settings import Settings
-from .stage import Layer, Question
+from .crossfit import by_sentence, cross_fit, gold_in_force, labelled_digests, sentence_digests
+from .examples import Example
+from .model import Model, Progress, Setup, stage_inputs
+from .stage import Stage
+from .training import readable
 
-N_FOLDS = 3
+UNSEEN_DOUBT = 0.5  # For a label that no other sentence has, and that so has no centre.
 
 
-def _cross_search(
-    model: Model, gold: Gold, settings: Settings, place: PipelineContext, progress: Progress
-) -> Iterator[tuple[np.ndarray, int, Layer, Search]]:
-    """For each fold and scheme: its words, the scheme's number, a layer fitted without them, its search."""
+class Claim(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+def audit(setup: Setup, model: Model, progress: Progress) -> list[Suspect]:
+    sentences = readable(model.examples, "audit")
+    gold = gold_in_force(model, model.examples, sentences)
     tokens = gold.tokens
-    inputs = model.features.of_texts(gold.texts, tokens, place, held_out=True)
-    labelled = np.cumsum([0, *(label is not None for label in gold.labels[0])])
-    digests = tokens.digests(tokens.starts)  # Copies of one sentence share a fold.
-    distinct = np.unique(digests[np.diff(labelled[tokens.starts]) > 0])
-    if len(distinct) < 2:
+    if len(judged := labelled_digests(gold)) < 2:
         raise ValueError(
             "each sentence is judged by the others, so there must be two different ones. Add more."
         )
-    n_folds = min(N_FOLDS, len(distinct))
-    folds = distinct.searchsorted(digests) % n_folds
-    for fold in range(n_folds):
-        judged = np.repeat(folds == fold, np.diff(tokens.starts))
-        words, others = np.flatnonzero(judged), np.flatnonzero(folds != fold).tolist()
-        layers = fit_layers(
-            model.target,
-            inputs[~judged],
-            gold.select(others),
-            others,
-            settings,
-            lambda x: progress(x / n_folds),
-        )
-        starts = np.append(0, np.diff(tokens.starts)[folds == fold].cumsum())
-        question = Question(inputs[words], starts, tokens.breaks[words])
-        for stage, layer in enumerate(layers):
-            if stage:
-                earlier = [gold.labels[0][word] for word in words.tolist()]
-                question = replace(question, inputs=with_context(question.inputs, layer.scheme, earlier))
-            yield words, stage, layer, layer.search(question, settings)
-
-
-def audit(model: Model, settings: Settings, place: PipelineContext, progress: Progress) -> list[Suspect]:
-    gold = model.gold(model.ledger.texts("audit"), hidden=False)
-    entries, starts, suspects = list(model.ledger.entries.items()), gold.tokens.starts, []
-    for words, stage, layer, search in _cross_search(model, gold, settings, place, progress):
-        given = [gold.labels[stage][word] for word in words.tolist()]
-        found = [layer.names[label] for label in search.decoded.labels.tolist()]
-        doubts = _doubts(layer, search, given)
-        for start, end, label, suggestion in _disagreements(layer.scheme, given, found):
-            example = int(starts.searchsorted(words[start], "right")) - 1
-            (example_id, entry), first = entries[example], int(words[start] - starts[example])
-            first, last = entry.token_index(first), entry.token_index(first + end - start - 1)
-            score = float(doubts[start:end].max())
-            suspects.append(
-                Suspect(
-                    example_id,
-                    first,
-                    last + 1,
-                    label,
-                    suggestion,
-                    score,
-                    list(gold.texts[example].words),
-                    first,
-                    last + 1,
-                )
-            )
+    inputs = model.features.of_texts(gold.texts, tokens, setup.context, held_out=True)
+    digests = sentence_digests(tokens)  # Copies of one sentence share a fold.
+    suspects = []
+    for held_out, stages in cross_fit(setup, gold, inputs, judged, progress):
+        words = np.flatnonzero(np.isin(digests, held_out))
+        given = [[labels[word] for word in words.tolist()] for labels in gold.labels]
+        for index, stage in enumerate(stages):
+            own = stage_inputs(inputs[words], stage.scheme, index, given[0])
+            search = stage.search(by_sentence(own, tokens.breaks[words]), setup.settings)
+            found = [stage.names[label] for label in search.decoded.labels.tolist()]
+            doubts = _doubts(stage, search, given[index])
+            for claim, suggestion in _disagreements(stage.scheme, given[index], found):
+                place = int(tokens.starts.searchsorted(words[claim.start], "right")) - 1
+                shift = int(words[claim.start] - tokens.starts[place]) - claim.start
+                score = float(doubts[claim.start : claim.end].max())
+                suspects.append(_suspect(sentences[place], shift, claim, suggestion, score))
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.example_id, suspect.start))
 
 
-def _doubts(layer: Layer, search: Search, given: Labels) -> np.ndarray:
+def _suspect(example: Example, shift: int, claim: Claim, suggestion: Claim, score: float) -> Suspect:
+    """shift: what turns a claim's bounds into positions in the example."""
+    return Suspect(
+        example_id=example.id,
+        start=example.token_index(claim.start + shift),
+        end=example.token_index(claim.end + shift - 1) + 1,
+        label=claim.label,
+        suggestion=suggestion.label,
+        score=score,
+        words=list(example.text.words) if example.text else [],
+        suggested_start=example.token_index(suggestion.start + shift),
+        suggested_end=example.token_index(suggestion.end + shift - 1) + 1,
+        file=example.origin.file if example.origin else None,
+        line=example.origin.line if example.origin else None,
+    )
+
+
+def _doubts(stage: Stage, search: Search, given: Labels) -> np.ndarray:
     """How much worse each given label fits than the one found.
 
     Wrong labels put a few elements among every other label's, so the distance to a label's centre
     tells more here than that to its nearest elements.
     """
-    found, doubts = search.decoded.labels, search.decoded.margins[:, 0].astype(float) / layer.encoder.scale
-    labels = np.array([layer.numbers.get(name or "", -1) for name in given])
-    if layer.memory.clustered:
-        centres, vectors = layer.memory.guide.centres.T, search.queries.vectors
+    memory = stage.memory
+    found = search.decoded.labels
+    doubts = search.decoded.margins[:, 0].astype(float) / stage.encoder.scale
+    labels = np.array([stage.numbers.get(name or "", -1) for name in given])
+    if memory.space.clustered:
+        known = (labels >= 0) & (memory.stores.sizes[labels] > 0) & (memory.stores.sizes[found] > 0)
+        vectors = search.queries.vectors[known]
         ours, theirs = (
-            np.linalg.norm(vectors - centres[side], axis=1) * layer.memory.unit for side in (found, labels)
+            np.linalg.norm(vectors - memory.centres.T[side[known]], axis=1) for side in (found, labels)
         )
-        known = (labels >= 0) & (layer.memory.stores.sizes[labels] > 0)
-        doubts = doubts / 2 + np.where(known, theirs - ours, 0.5)
+        gaps = np.full(len(labels), UNSEEN_DOUBT)
+        gaps[known] = (theirs - ours) * memory.space.unit
+        doubts = doubts / 2 + gaps
     return np.where(labels == found, 0, doubts.clip(0))
 
 
-def _disagreements(scheme: Scheme, given: Labels, found: list[str]) -> Iterator[tuple[int, int, str, str]]:
-    """(start, end, label, suggestion) for each given unit not found, and each found in the background."""
-    ours, theirs = list(scheme.claims(found)), list(scheme.claims(given))
-    agreed = set(ours) & set(theirs)
-    suggested = {word: label for start, end, label in ours for word in range(start, end)}
-    for start, end, label in theirs:
+def _disagreements(scheme: Scheme, given: Labels, found: list[str]) -> Iterator[tuple[Claim, Claim]]:
+    """Each given unit that was not found, and each one found in the background, with its suggestion."""
+    ours = [Claim(*claim) for claim in scheme.claims(found)]
+    agreed = set(ours)
+    suggested = {word: claim for claim in ours for word in range(claim.start, claim.end)}
+    background = scheme.background or ""
+    for start, end, label in scheme.claims(given):
         if (start, end, label) not in agreed:
             others = (suggested[word] for word in range(start, end) if word in suggested)
-            yield start, end, label, next(others, scheme.background or "")
-    for start, end, label in ours if scheme.background else ():
-        if all(name == scheme.background for name in given[start:end]):
-            yield start, end, scheme.background or "", label
+            yield Claim(start, end, label), next(others, Claim(start, end, background))
+    for claim in ours if background else ():
+        if all(name == background for name in given[claim.start : claim.end]):
+            yield claim._replace(label=background), claim

@@ -6,60 +6,68 @@ from ..core.compiled import kernel
 
 CAP = 0.2  # Margins count up to this, in units of the metric's scale.
 _FAR = 1.2  # Distances to centres count up to this.
-_CERTAIN = 1e4  # A larger rough margin means that no other label was allowed.
+_CERTAIN = 1e4  # A larger coarse margin means that no other label was allowed.
 
-# Weights of the terms of `find_signs` for words, and for spans: what a typical corpus gives.
+# Weights of the columns of `find_features` for words, and for spans: what a typical corpus gives.
 PRIOR = np.array([[4.0, 1.0, 2.0, 4.0, 1.2, 0.7], [2.5, 1.0, 2.0, 3.0, 1.0, 0.5]])
 
 
 @kernel
-def find_signs(
+def find_features(
     labels: np.ndarray,
     margins: np.ndarray,
     scale: float,
-    rough: np.ndarray,
+    coarse: np.ndarray,
     runs: np.ndarray,
     rare: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill `out[word]` with 1, or infinity where no other label was allowed, and what speaks for the label.
 
-    margins: (word, 2), exact and rough. rough: (word, label), the distance to each label's centre.
+    margins: (word, 2), exact and coarse. coarse: (word, label), the distance to each label's centre.
     """
     for t in range(len(out)):
         out[t, 0] = np.inf if margins[t, 1] > _CERTAIN else 1.0
-        out[t, 1], out[t, 2] = min(margins[t, 0] / scale, CAP), min(margins[t, 1], _FAR)
-        out[t, 3], out[t, 4], out[t, 5] = -min(rough[t, labels[t]], _FAR), 0.0, -1.0 * rare[t]
+        out[t, 1] = min(margins[t, 0] / scale, CAP)
+        out[t, 2] = min(margins[t, 1], _FAR)
+        out[t, 3] = -min(coarse[t, labels[t]], _FAR)
+        out[t, 4] = 0.0
+        out[t, 5] = -1.0 * rare[t]
         if t and runs[t] == runs[t - 1]:  # A doubtful word casts doubt on those beside it.
-            out[t, 4], out[t - 1, 4] = out[t - 1, 3], min(out[t - 1, 4], out[t, 3])
+            out[t, 4] = out[t - 1, 3]
+            out[t - 1, 4] = min(out[t - 1, 4], out[t, 3])
 
 
 @kernel
-def _weigh(weights: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+def _weigh(weights: np.ndarray, features: np.ndarray, out: np.ndarray) -> None:
     for kind in range(len(weights)):
-        for t in range(len(terms)):
+        for t in range(len(features)):
             logit = weights[kind, 0]
-            for i in range(1, terms.shape[1]):
-                logit += weights[kind, i] * terms[t, i]
-            out[kind, t] = 1.0 if terms[t, 0] == np.inf else 1 / (1 + np.exp(-logit))
+            for i in range(1, features.shape[1]):
+                logit += weights[kind, i] * features[t, i]
+            out[kind, t] = 1.0 if features[t, 0] == np.inf else 1 / (1 + np.exp(-logit))
 
 
-def probabilities(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     """(2, word), for each word as itself and as the weakest word of a span."""
-    out = np.empty((len(weights), len(terms)), np.float32)
-    _weigh(weights, terms, out)
+    out = np.empty((len(weights), len(features)), np.float32)
+    _weigh(weights, features, out)
     return out
 
 
-def regress(terms: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Logistic regression, held near the prior where the cases are few. No good sign counts against."""
-    doubtful = np.isfinite(terms[:, 0])
-    terms, right, weights = terms[doubtful].astype(float), right[doubtful], prior.copy()
+def regress(features: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Logistic regression, held near the prior where the cases are few. No feature may count against."""
+    doubtful = np.isfinite(features[:, 0])
+    features = features[doubtful].astype(float)
+    right = right[doubtful]
+    weights = prior.copy()
     free = np.ones(len(prior), bool)
     for _ in range(25):
-        p = 1 / (1 + np.exp(-(terms * weights).sum(axis=1)))
-        gradient = np.einsum("ij,i->j", terms, p - right) + 0.5 * (weights - prior)
-        hessian = np.einsum("ij,ik->jk", terms, terms * (p * (1 - p))[:, None]) + 0.5 * np.eye(len(prior))
+        p = 1 / (1 + np.exp(-(features * weights).sum(axis=1)))
+        gradient = np.einsum("ij,i->j", features, p - right) + 0.5 * (weights - prior)
+        hessian = np.einsum("ij,ik->jk", features, features * (p * (1 - p))[:, None]) + 0.5 * np.eye(
+            len(prior)
+        )
         free[1:] = (weights[1:] > 0) | (gradient[1:] < 0)
         step = np.linalg.solve(hessian[free][:, free], gradient[free])
         weights[free] -= step / max(1, np.abs(step).max())

@@ -1,81 +1,118 @@
-"""Tagging a later component's training text as this one would tag text that it has never seen."""
+"""Cross-fitting: tagging training sentences with a metric and a memory that have not seen them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 
 import numpy as np
 from spacy.tokens import Doc
 
 from ..encoding.inputs import Inputs
-from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text, Tokens, sentence_bounds
 from ..targets.base import Batch, Prediction
+from .examples import Example, ExampleStore
 from .gold import Gold
-from .model import Model, fit_layers
-from .settings import Settings
-from .stage import Layer, Question
+from .model import Model, Progress, Setup
+from .stage import DecoderInput, Stage
+from .training import fit_stages, readable
 
 N_FOLDS = 3
 
 
-def _sentence_digests(tokens: Tokens) -> np.ndarray:
+def gold_in_force(model: Model, examples: ExampleStore, sentences: Sequence[Example]) -> Gold:
+    """The sentences, without the labels that lessons hide."""
+    labels = [examples.labels_in_force(sentences, stage.scheme, i) for i, stage in enumerate(model.stages)]
+    return Gold([example.text for example in sentences if example.text], labels)
+
+
+def sentence_digests(tokens: Tokens) -> np.ndarray:
     """(word,) the digest of its sentence."""
     starts = sentence_bounds(tokens.breaks)
     return np.repeat(tokens.digests(starts), np.diff(starts))
 
 
-def _question(inputs: Inputs, breaks: np.ndarray) -> Question:
-    return Question(inputs, sentence_bounds(breaks), breaks)
+def labelled_digests(gold: Gold) -> np.ndarray:
+    """The distinct digests of the sentences that have any label."""
+    return np.unique(sentence_digests(gold.tokens)[np.array(list(map(bool, gold.labels[0])), bool)])
 
 
-def _blind_layers(
-    model: Model, theirs: Gold, settings: Settings, place: PipelineContext
-) -> Iterator[tuple[np.ndarray, Layer | None]]:
-    """Sets of their words that the model has learned, each with a layer that was fitted without them."""
-    ledger, digests = model.ledger, _sentence_digests(theirs.tokens)
-    if not ledger.has_text:
+def cross_fit(
+    setup: Setup, gold: Gold, inputs: Inputs, judged: np.ndarray, progress: Progress
+) -> Iterator[tuple[np.ndarray, list[Stage]]]:
+    """For each fold of the judged digests: those, and stages fitted without their sentences' labels.
+
+    There are no stages where that would leave no label.
+    """
+    digests = sentence_digests(gold.tokens)
+    n_folds = min(N_FOLDS, len(judged))
+    for fold in range(n_folds):
+        held_out = judged[fold::n_folds]
+        shown = (~np.isin(digests, held_out)).tolist()
+        labels = [[a if b else None for a, b in zip(some, shown, strict=True)] for some in gold.labels]
+        stages = []
+        if any(labels[0]):
+            rest = Gold(gold.texts, labels)
+            ids = range(len(gold.texts))
+            stages = fit_stages(
+                setup.target, inputs, rest, ids, setup.settings, lambda x: progress(x / n_folds)
+            )
+        yield held_out, stages
+
+
+def by_sentence(inputs: Inputs, breaks: np.ndarray) -> DecoderInput:
+    return DecoderInput(inputs, sentence_bounds(breaks), breaks)
+
+
+def _blind_stages(setup: Setup, model: Model, theirs: Gold) -> Iterator[tuple[np.ndarray, list[Stage]]]:
+    """Sets of their words that the model has learned, each with stages that were fitted without them.
+
+    theirs: their text, as the model tags it. That stands in for the labels of a pipeline that holds none.
+    """
+    examples = model.examples
+    digests = sentence_digests(theirs.tokens)
+    if not all(example.text for example in examples.corpus):
         whole = theirs.tokens.digests(theirs.tokens.starts)
-        if ledger.by_digest.keys().isdisjoint(np.append(digests, whole).tolist()):
+        if not any(map(examples.corpus.copies, {*digests.tolist(), *whole.tolist()})):
             return
-        ledger = deepcopy(ledger)
-        ledger.attach(theirs.entries(lesson=False))
-    ours = model.gold(ledger.texts("tagging them afresh for a later component"), hidden=False)
-    known, labelled = _sentence_digests(ours.tokens), np.array(list(map(bool, ours.labels[0])))
-    if not len(shared := np.intersect1d(known[labelled], digests)):
+        given = {other.digest: other for other in theirs.examples("corpus", 0)}
+        lacking = (e for e in examples.corpus if e.text is None and e.digest in given)
+        examples = examples.updated([given[e.digest]._replace(id=e.id) for e in lacking])
+    ours = gold_in_force(model, examples, readable(examples, "tagging them afresh for a later component"))
+    if not len(shared := np.intersect1d(labelled_digests(ours), digests)):
         return
-    inputs = model.features.of_texts(ours.texts, ours.tokens, place, held_out=True)
-    ids = list(ledger.entries)
-    for fold in range(min(N_FOLDS, len(shared))):
-        shown, layer = ~np.isin(known, shared[fold::N_FOLDS]), None
-        if (shown & labelled).any():
-            hidden = [np.flatnonzero(~shown).tolist()]
-            [layer] = fit_layers(model.target, inputs, ours, ids, settings, lambda _: None, hidden)
-        yield np.isin(digests, shared[fold::N_FOLDS]), layer
+    inputs = model.features.of_texts(ours.texts, ours.tokens, setup.context, held_out=True)
+    for held_out, stages in cross_fit(setup, ours, inputs, shared, lambda _: None):
+        yield np.isin(digests, held_out), stages
 
 
-def rehearse(
-    model: Model, texts: Sequence[Text], settings: Settings, place: PipelineContext, *, held_out: bool
+def annotator(
+    setup: Setup, model: Model, texts: Sequence[Text], *, held_out: bool
 ) -> Callable[[list[Doc]], None]:
-    """A function that annotates bare Docs of these texts, given in order."""
-    theirs, [layer], done = Gold(list(texts), []), model.layers, 0
-    inputs, breaks = (
-        model.features.of_texts(texts, theirs.tokens, place, held_out=held_out),
-        theirs.tokens.breaks,
-    )
-    labels = layer.search(_question(inputs, breaks), settings).decoded.labels
-    for words, blind in _blind_layers(model, theirs, settings, place) if held_out else ():
-        if blind is None:  # Without its only sentence, all that is left is to guess.
-            labels[words] = layer.memory.stores.sizes.argmax()
-        else:
-            found = blind.search(_question(inputs[words], breaks[words]), settings).decoded.labels
-            labels[words] = np.array([layer.numbers[name] for name in blind.names])[found]
+    """A function that annotates bare Docs of these texts, given in order, for a later component to train on.
+
+    held_out: tag those that the model has learned as it would if it had not.
+    """
+    [stage] = model.stages
+    tokens = Tokens.of_texts(texts)
+    inputs = model.features.of_texts(texts, tokens, setup.context, held_out=held_out)
+    given = by_sentence(inputs, tokens.breaks)
+    given.matches = stage.match(tokens, inputs)
+    labels = stage.search(given, setup.settings).decoded.labels
+    theirs = Gold(list(texts), [[stage.names[label] for label in labels.tolist()]])
+    for words, stages in _blind_stages(setup, model, theirs) if held_out else ():
+        if not stages:  # Without its only sentence, all that is left is to guess.
+            labels[words] = stage.memory.stores.sizes.argmax()
+        for blind in stages:
+            found = blind.search(by_sentence(inputs[words], tokens.breaks[words]), setup.settings)
+            labels[words] = np.array([stage.numbers[name] for name in blind.names])[found.decoded.labels]
+    done = 0
 
     def annotate(docs: list[Doc]) -> None:
         nonlocal done
         tokens = Tokens.of_docs(docs, model.target.attributes)
-        some, done = labels[done : done + len(tokens)], done + len(tokens)
-        free, sure = np.ones(len(tokens.columns), bool), np.ones(len(some))
+        some = labels[done : done + len(tokens)]
+        done += len(tokens)
+        free = np.ones(len(tokens.columns), bool)
+        sure = np.ones(len(some))
         batch = Batch(docs, tokens.doc_starts, tokens.kept, 0 * tokens.columns[:, 1:], free)
-        model.target.write(batch, [Prediction(layer.names, some, sure, sure)])
+        model.target.write(batch, [Prediction(stage.names, some, sure, sure)])
 
     return annotate

@@ -1,105 +1,161 @@
 """Why each token got its label, and which labellings came next."""
 
-from functools import cache
 from itertools import islice
+from typing import Any, Literal
 
 import numpy as np
 
-from ..core.explanation import Explanation, Neighbour, Rival, TokenExplanation, Tree
-from ..core.graph import START, Path
-from ..search.records import AT_START
+from ..core.explanation import Neighbour, Phrase, Rival, TokenExplanation, Tree
+from ..core.graph import END, START, UNKNOWN, Path
+from ..phrases.keys import phrase_keys, spell
+from ..phrases.matching import BY_TERM
+from ..search.records import AT_START, AT_UNKNOWN, UNTIED
 from ..search.search import Evidence
 from ..targets.base import FOREIGN
 from .calibration import CAP
-from .stage import FORBIDDEN, Layer, Question
-from .tagging import Job
+from .knowledge import label_counts
+from .model import Model
+from .stage import FORBIDDEN_BREAK, DecoderInput, Stage
+from .tagging import TaggingBatch
 
 MAX_ARCS = 20_000_000  # Past this, margins are measured only up to the usual cap.
+DECISIVE_SHARE = 0.5  # A hint this strong is given as the reason for its label.
 
 
-def _name(layer: Layer, question: Question, word: int, label: int) -> str:
-    name, preset = layer.names[label], question.presets.get(word)
+def _name(stage: Stage, given: DecoderInput, word: int, label: int) -> str:
+    name = stage.names[label]
+    preset = given.presets.get(word)
     return preset if name == FOREIGN and isinstance(preset, str) else name
 
 
-def explain(job: Job, stage: int, component: str) -> Explanation:
-    doc, layer, ledger = job.tokens.docs[0], job.model.layers[stage], job.model.ledger
-    tokens = [TokenExplanation(t.text, t.whitespace_, layer.scheme.blank, 1.0, "whitespace") for t in doc]
-    if not job.questions:
-        return Explanation(tokens, component)
+def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbour]:
+    found = []
+    for element, distance in evidence.neighbours:
+        record = stage.memory.record(element)
+        if record.example[0] == UNTIED:
+            found.append(Neighbour(None, None, distance, None))
+            continue
+        example = model.examples[int(record.example[0])]
+        words = list(example.text.words) if example.text else None
+        found.append(Neighbour(example.id, example.token_index(int(record.position[0])), distance, words))
+    return found
 
-    @cache
-    def words(example_id: int) -> list[str] | None:
-        text = ledger.entries[example_id].text
-        return list(text.words) if text else None
 
-    def neighbours(evidence: Evidence) -> list[Neighbour]:
-        found = []
-        for element, distance in evidence.neighbours:
-            record = layer.memory.record(element)
-            entry = ledger.entries[example_id := int(record.sequence[0])]
-            found.append(
-                Neighbour(example_id, entry.token_index(int(record.position[0])), distance, words(example_id))
-            )
-        return found
+def _reason(
+    given: DecoderInput, word: int, label: int
+) -> Literal["preset", "lesson", "term", "phrase", "search"]:
+    if word in given.presets:
+        return "preset"
+    if given.lessons.get(word) == label:
+        return "lesson"
+    matches = given.matches
+    if matches is not None and matches.labels[word, 0] == label and matches.shares[word, 0] >= DECISIVE_SHARE:
+        return "term" if matches.reasons[word] == BY_TERM else "phrase"
+    return "search"
 
-    job.solve()
-    question, usual = job.questions[stage], job.predictions[stage]
-    small = len(job.tokens) * len(layer.names) * len(layer.grammar.labels) <= MAX_ARCS
-    search = layer.search(question, job.settings, cap=np.inf if small else CAP)
-    exact = layer.prediction(search, question.inputs)
+
+def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase | None]:
+    """For each word: the span that it is in, or else the taught phrase, or else itself."""
+    tokens = batch.tokens
+    stage = batch.model.stages[index]
+    if stage.scheme.ambiguity is None:
+        return [None] * len(tokens)
+    words = np.arange(len(tokens))
+    bounds = np.stack([words, words + 1], axis=1)
+    if (matches := batch.decoder_inputs[index].matches) is not None:
+        bounds = np.where(matches.reasons[:, None], words[:, None] + matches.bounds, bounds)
+    for start, end, _ in stage.scheme.units(labels) if stage.scheme.background else ():
+        bounds[start:end] = start, end
+    keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1])
+    phrases: list[Phrase | None] = []
+    for key, (first, last) in zip(keys, tokens.kept[bounds - [0, 1]].tolist(), strict=True):
+        counts = list(label_counts(batch.model, index, key))
+        is_known = counts or stage.phrases.corpus is not None
+        phrases.append(
+            Phrase(tokens.docs[0][first : last + 1].text, first, last + 1, counts) if is_known else None
+        )
+    return phrases
+
+
+def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
+    model = batch.model
+    stage = model.stages[index]
+    doc = batch.tokens.docs[0]
+    tokens = [TokenExplanation(t.text, t.whitespace_, stage.scheme.blank, 1.0, "whitespace") for t in doc]
+    if not batch.decoder_inputs:
+        return tokens
+    usual = batch.decode().predictions[index]
+    given = batch.decoder_inputs[index]
+    small = len(batch.tokens) * len(stage.names) * len(stage.grammar.labels) <= MAX_ARCS
+    search = stage.search(given, batch.settings, cap=np.inf if small else CAP)
+    exact = stage.prediction(search, given)
     # Where the searches agree, give the figure that is on the Doc.
     confidence = np.where(exact.labels == usual.labels, usual.confidence, exact.confidence).tolist()
-    for word, i in enumerate(job.tokens.kept.tolist()):
-        evidence, rival = search.evidence(word, search.decoded.nodes[word]), None
+    phrases = _phrases(batch, index, [stage.names[label] for label in exact.labels.tolist()])
+    inherited = model.target.inherited(batch.batch, exact)
+    for word, i in enumerate(batch.tokens.kept.tolist()):
+        evidence = search.evidence(word, search.decoded.nodes[word])
+        rival = None
         if found := search.rival(word):
             against = search.evidence(word, found[0])
-            rival = Rival(layer.names[against.label], found[1], neighbours(against))
-        taught = question.lessons.get(word) == evidence.label
+            rival = Rival(stage.names[against.label], found[1], _neighbours(model, stage, against))
+        starts = evidence.previous == AT_START
         tokens[i] = TokenExplanation(
             text=doc[i].text,
             whitespace=doc[i].whitespace_,
-            label=_name(layer, question, word, evidence.label),
+            label=inherited.get(word) or _name(stage, given, word, evidence.label),
             confidence=confidence[word],
-            reason="preset" if word in question.presets else "lesson" if taught else "search",
-            previous=START
-            if evidence.previous == AT_START
-            else _name(layer, question, word - 1, evidence.previous),
+            reason="base" if word in inherited else _reason(given, word, evidence.label),
+            previous=START if starts else _name(stage, given, word - 1, evidence.previous),
             unseen=evidence.unseen,
             cost=evidence.cost,
-            neighbours=neighbours(evidence),
+            neighbours=[] if word in inherited else _neighbours(model, stage, evidence),
             rival=rival,
+            phrase=phrases[word],
         )
-    return Explanation(tokens, component)
+    return tokens
 
 
-def n_best(job: Job, stage: int, n: int) -> list[Path]:
-    layer, blanks = job.model.layers[stage], [job.model.layers[stage].scheme.blank] * len(job.tokens.columns)
-    if not job.questions:
+def n_best(batch: TaggingBatch, index: int, n: int) -> list[Path]:
+    stage = batch.model.stages[index]
+    blanks = [stage.scheme.blank] * len(batch.tokens.columns)
+    if not batch.decoder_inputs:
         return [Path(blanks, 0.0)]
-    question, scale = job.solve().questions[stage], layer.encoder.scale
+    given = batch.decode().decoder_inputs[index]
+    scale = stage.encoder.scale
     for cap in CAP, 8 * CAP, np.inf:
-        found = list(islice(layer.search(question, job.settings, cap=cap).paths(), n))
+        found = list(islice(stage.search(given, batch.settings, cap=cap).paths(), n))
         if len(found) == n and found[-1][1] - found[0][1] < cap * scale:
             break
     paths = []
     for labels, cost in found:
-        if job.settings.unseen_cost is None and cost - found[0][1] > FORBIDDEN / 2000 * scale:
+        if batch.settings.unseen_cost is None and cost - found[0][1] > FORBIDDEN_BREAK / 2 * scale:
             break
         names = list(blanks)
-        for word, (i, label) in enumerate(zip(job.tokens.kept.tolist(), labels, strict=True)):
-            names[i] = _name(layer, question, word, label)
+        for word, (i, label) in enumerate(zip(batch.tokens.kept.tolist(), labels, strict=True)):
+            names[i] = _name(stage, given, word, label)
         paths.append(Path(names, cost))
     return paths
 
 
-def best_trees(job: Job, n: int) -> list[Path]:
+def best_trees(batch: TaggingBatch, n: int) -> list[Path]:
     """The cheapest sequences of arcs, each with the best relations for it."""
-    doc, numbers, trees = job.tokens.docs[0].copy(), job.model.layers[0].numbers, list[Path]()
-    for path in n_best(job, 0, n):
-        arcs = np.array([numbers[path.labels[i]] for i in job.tokens.kept.tolist()], np.int32)
-        job.predictions[0] = job.predictions[0]._replace(labels=arcs)
+    doc = batch.tokens.docs[0].copy()
+    numbers = batch.model.stages[0].numbers
+    trees = list[Path]()
+    for path in n_best(batch, 0, n):
+        arcs = np.array([numbers[path.labels[i]] for i in batch.tokens.kept.tolist()], np.int32)
+        batch.predictions[0] = batch.predictions[0]._replace(labels=arcs)
         if len(doc):
-            job.model.target.write(job.batch._replace(docs=[doc]), job.solve(1).predictions)
+            batch.model.target.write(batch.batch._replace(docs=[doc]), batch.decode(1).predictions)
         trees.append(Tree([token.dep_ for token in doc], path.cost, [token.head.i for token in doc]))
     return trees
+
+
+def transitions(stage: Stage) -> tuple[tuple[Any, ...], dict[tuple[Any, Any], int]]:
+    """The nodes and the edges of its graph."""
+    names: dict[int, Any] = {AT_START: START, AT_UNKNOWN: UNKNOWN, **dict(enumerate(stage.names))}
+    edges = {(names[a], names[b]): n for (a, b), n in stage.memory.edges().items()}
+    edges |= {(names[label], END): n for label, n in enumerate(stage.memory.stores.ends.tolist()) if n}
+    nodes = {node for edge in edges for node in edge}
+    return (START, *sorted(nodes - {START, UNKNOWN, END}), *nodes & {UNKNOWN}, END), edges

@@ -11,11 +11,11 @@ from ..encoding.hyperparameters import Hyperparameters
 from ..encoding.inputs import Inputs
 from ..targets.base import Scheme
 
-FEW, ENOUGH = 20, 200  # Spans a type.
-# These two apply in full with few spans, and fade out towards enough.
-TOLL = 0.3  # Opening a span costs this, as a few sentences show little of what lies outside spans.
-SPARSE = 40  # An edge with fewer tokens searches all of its label's.
-BY_TYPE = 0.75  # Above this scarcity, about 35 spans a type, the metric may learn types alone.
+FEW = 20  # Spans a type.
+ENOUGH = 200
+# A few sentences show little of what lies outside spans, so opening one costs this times the few-shot weight.
+OPENING_PENALTY = 0.3
+BY_TYPE = 0.75  # Above this few-shot weight, about 35 spans a type, the metric may learn types alone.
 _PLAIN: dict[str, Any] = {
     "hidden": 256,
     "dilations": (),
@@ -28,7 +28,7 @@ _PLAIN: dict[str, Any] = {
 _SAMPLE = 2000  # words
 
 
-def scarcity(scheme: Scheme, names: Sequence[str], sizes: np.ndarray) -> float:
+def few_shot_weight(scheme: Scheme, names: Sequence[str], sizes: np.ndarray) -> float:
     """1 with few spans a type, falling to 0 with enough. sizes: (label,) counted in words."""
     counts = {name: n for name, n in zip(names, sizes.tolist(), strict=True) if n and scheme.opens(name)}
     if not counts:
@@ -49,7 +49,7 @@ def simplified(
     Its place in a span is then left to the search.
     """
     sizes = np.bincount(supervision.labels[supervision.labels >= 0], minlength=len(names))
-    if scarcity(scheme, names, sizes) <= BY_TYPE or not _is_contextual(inputs[:_SAMPLE]):
+    if few_shot_weight(scheme, names, sizes) <= BY_TYPE or not _is_contextual(inputs[:_SAMPLE]):
         return hyperparameters, supervision
     types = [scheme.public([name]) or name for name in names]
     merged = np.array([*map(types.index, types), -1], supervision.labels.dtype)

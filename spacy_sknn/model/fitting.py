@@ -1,4 +1,4 @@
-"""Fitting one layer: train the metric, calibrate on text that it has not seen, and store the tokens."""
+"""Fitting one stage: train the metric, calibrate on text that it has not seen, and store the tokens."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -13,25 +13,25 @@ from ..encoding.hyperparameters import Hyperparameters
 from ..encoding.inputs import Inputs
 from ..encoding.raw import raw_vectors
 from ..encoding.training import Trainer
-from ..search.memory import Memory
 from ..search.records import Records
 from ..search.shortlist import BREAK, MAYBE_BREAK
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
 from .few_shot import simplified
 from .settings import Settings
-from .stage import Layer, Question
+from .stage import DecoderInput, Stage
 
 MAX_HELD_OUT = 10_000  # tokens
 MIN_HELD_OUT = 100
-MAX_TRIAL = 80_000
-MIN_PASSED, MAX_EPOCHS = 250_000, 30  # A small corpus is repeated until about this many tokens have passed.
+MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
+MIN_PASSED = 250_000  # A small corpus is repeated until about this many tokens have passed,
+MAX_EPOCHS = 30  # but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
-LONG_RUN = 256
+LONG_RUN = 256  # tokens
 PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
 
 
-def fit_layer(
+def fit_stage(
     scheme: Scheme,
     inputs: Inputs,
     records: Records,
@@ -39,27 +39,27 @@ def fit_layer(
     hints: Sequence[Sequence[Hashable]],
     settings: Settings,
     progress: Callable[[float], object],
-) -> Layer:
+) -> Stage:
     """records: one for each word. Those that are not alive are stored if labelled, but train nothing."""
     taught = np.flatnonzero(np.isin(inputs.runs, inputs.runs[records.alive]))
-    some, known = (inputs, records) if len(taught) == len(inputs) else (inputs[taught], records[taught])
+    some = inputs if len(taught) == len(inputs) else inputs[taught]
+    known = records if len(taught) == len(inputs) else records[taught]
     pieces = _cut_long_runs(some.runs)
     held_out = _hold_out(pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
 
     def store(
         encoder: Encoder, inputs: Inputs, records: Records, kept: np.ndarray, weights: np.ndarray
-    ) -> Layer:
+    ) -> Stage:
         stored = replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))[kept]
-        memory = Memory(stored, stored[:0], len(names), encoder.unit, clustered=encoder.learned)
-        return Layer(scheme, encoder, names, memory, weights)
+        return Stage.create(scheme, encoder, names, stored, weights)
 
     def calibrate(encoder: Encoder) -> np.ndarray:
         if not (known.alive & ~held_out).any():
             return PRIOR
         # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
         rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
-        layer = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
-        return _calibrate(layer, some[held_out], known[held_out], settings)
+        stage = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
+        return _calibrate(stage, some[held_out], known[held_out], settings)
 
     calibration = PRIOR
     if settings.learn_metric:
@@ -69,7 +69,8 @@ def fit_layer(
         trainer = Trainer(replace(some, runs=pieces), supervision, hyperparameters, settings.seed)
         # The held-out sentences join for the last epochs, and make up for those that they missed.
         early = 2 * hyperparameters.epochs // 3 if held_out.any() else 0
-        everything, late = np.arange(pieces[-1] + 1), np.unique(pieces[held_out])
+        everything = np.arange(pieces[-1] + 1)
+        late = np.unique(pieces[held_out])
         for epoch in range(hyperparameters.epochs):
             if epoch == early and early:
                 calibration = calibrate(Encoder(trainer.metric()))
@@ -109,7 +110,8 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
 
 
 def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
-    hyperparameters, n_tokens = Hyperparameters(**scheme.hyperparameters), len(inputs)
+    hyperparameters = Hyperparameters(**scheme.hyperparameters)
+    n_tokens = len(inputs)
     if inputs.dense.shape[1] >= PRETRAINED:  # They have more to give, to a wider and slower network.
         hidden = 128 if n_tokens > MIN_PASSED // 8 else hyperparameters.hidden
         hyperparameters = replace(
@@ -136,7 +138,8 @@ def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
 
 def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
     """Up to a tenth of the words, in a few stretches: neighbouring sentences share names and topics."""
-    n, size = len(pieces), min(len(pieces) // 10, most)
+    n = len(pieces)
+    size = min(len(pieces) // 10, most)
     if size < MIN_HELD_OUT:
         return np.zeros(n, bool)
     period = n // 8
@@ -144,15 +147,16 @@ def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
     return chosen[pieces]
 
 
-def _calibrate(layer: Layer, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
+def _calibrate(stage: Stage, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
     starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
     breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
     breaks[starts[:-1]] = BREAK
-    search = layer.search(Question(inputs, starts, breaks), settings)
-    terms, right = layer.signs(search, inputs), search.decoded.labels == records.labels
+    search = stage.search(DecoderInput(inputs, starts, breaks), settings)
+    terms = stage.calibration_features(search, inputs)
+    right = search.decoded.labels == records.labels
     weights = np.stack([regress(terms[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
-    if layer.scheme.background:
-        found = layer.scheme.units([layer.names[label] for label in search.decoded.labels])
+    if stage.scheme.background:
+        found = stage.scheme.units([stage.names[label] for label in search.decoded.labels])
         spans = [slice(start, end) for start, end, _ in found if records.alive[start:end].all()]
         sureness = probabilities(weights, terms)[0]
         weakest = [span.start + int(sureness[span].argmin()) for span in spans]

@@ -1,25 +1,28 @@
 """Annotated Docs and Examples, reduced to texts and label sequences."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, pairwise
 from sys import intern
 from typing import Any
 
 import numpy as np
 from spacy.attrs import ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
-from spacy.training import Example
+from spacy.training import Example as DocPair
 
 from ..encoding.tokens import Text, Tokens
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Target
-from .examples import Entry
+from .examples import Example, Kind, Origin, blanks_of, checksum_of
 
 MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
-UNLABELLED, MISALIGNED = "without a label", "misaligned with the gold tokens"
+UNLABELLED = "without a label"
+MISALIGNED = "misaligned with the gold tokens"
 
 
 @dataclass
@@ -27,33 +30,32 @@ class Gold:
     texts: list[Text]
     labels: list[Labels]  # for each scheme, over the words of all texts
     skipped: Counter[str] = field(default_factory=Counter)
+    origins: list[Origin | None] = field(default_factory=list)  # for each text, where they are known
+
+    @classmethod
+    def of_examples(cls, examples: Sequence[Example], n_schemes: int) -> "Gold":
+        """They must all have their text."""
+        labelled = [example.labels for example in examples if example.labels]
+        labels = [list(chain.from_iterable(own[stage] for own in labelled)) for stage in range(n_schemes)]
+        return cls([example.text for example in examples if example.text], labels)
 
     @cached_property
     def tokens(self) -> Tokens:
         return Tokens.of_texts(self.texts)
 
-    def entries(self, *, lesson: bool) -> list[Entry]:
-        tokens = self.tokens
-        spaced = (np.diff(tokens.doc_starts) > np.diff(tokens.starts)).tolist()
-        return [
-            Entry(
-                digest,
-                lesson,
-                tuple(i for i, w in enumerate(text.words) if w.isspace()) if blanks else (),
-                text,
+    def examples(self, kind: Kind, first_id: int) -> list[Example]:
+        starts = self.tokens.starts
+        rows = zip(self.texts, self.tokens.digests(starts).tolist(), pairwise(starts.tolist()), strict=True)
+        examples = []
+        for i, (text, digest, (start, end)) in enumerate(rows):
+            labels = tuple(tuple(sequence[start:end]) for sequence in self.labels)
+            checksum = checksum_of(text.words, labels)
+            origin = self.origins[i] if self.origins else None
+            blanks = blanks_of(text.words) if len(text.words) > end - start else ()
+            examples.append(
+                Example(first_id + i, kind, digest, checksum, labels, text, origin, blanks=blanks)
             )
-            for text, digest, blanks in zip(
-                self.texts, tokens.digests(tokens.starts).tolist(), spaced, strict=True
-            )
-        ]
-
-    def select(self, examples: Iterable[int]) -> "Gold":
-        """Some of the examples, by place."""
-        examples, starts = list(examples), self.tokens.starts.tolist()
-        labels = [
-            [label for i in examples for label in some[starts[i] : starts[i + 1]]] for some in self.labels
-        ]
-        return Gold([self.texts[i] for i in examples], labels)
+        return examples
 
 
 def text_of(doc: Doc) -> Text:
@@ -64,16 +66,16 @@ def text_of(doc: Doc) -> Text:
     return Text(words, flags[:, 1].tobytes(), flags[:, 2].tobytes())
 
 
-def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
+def align(item: Doc | DocPair, target: Target) -> tuple[Text, Doc, Alignment]:
     """The text to learn from, with the gold sentence boundaries, and where its annotation is."""
-    if not isinstance(item, Doc | Example):
+    if not isinstance(item, Doc | DocPair):
         raise ValueError(
             f"it learns from annotated Docs or Examples, not {type(item).__name__}. "
             "read_corpus(path, nlp.vocab) makes those from a file."
         )
-    reference = item.reference if isinstance(item, Example) else item
+    reference = item.reference if isinstance(item, DocPair) else item
     text = gold = text_of(reference)
-    if isinstance(item, Example) and not target.gold_tokens:
+    if isinstance(item, DocPair) and not target.gold_tokens:
         text = text_of(item.predicted)
     if text.words == gold.words:
         return (
@@ -81,11 +83,9 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
             reference,
             Alignment.create(gold.words, gold.words),
         )
-    alignment, theirs, ours = (
-        Alignment.create(text.words, gold.words),
-        Tokens.of_texts([gold]),
-        Tokens.of_texts([text]),
-    )
+    alignment = Alignment.create(text.words, gold.words)
+    theirs = Tokens.of_texts([gold])
+    ours = Tokens.of_texts([text])
     known = np.full(len(gold.words) + 1, -1, np.int8)  # No sentence starts inside a gold token.
     known[theirs.kept] = theirs.breaks
     starts = np.zeros(len(text.words), np.int8)
@@ -93,21 +93,26 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
     return text._replace(sentence_starts=starts.tobytes()), reference, alignment
 
 
-def read_gold(items: Iterable[Doc | Example], target: Target) -> Gold:
-    if isinstance(items, Doc | Example | str) or not isinstance(items, Iterable):
+def read_gold(items: Iterable[Doc | DocPair], target: Target, *, lessons: bool = False) -> Gold:
+    if isinstance(items, Doc | DocPair | str) or not isinstance(items, Iterable):
         raise ValueError(
             f"it learns from a list of annotated Docs or Examples, not from one {type(items).__name__}."
         )
-    gold, seen = Gold([], [[] for _ in target.schemes]), set[str | None]()
+    gold = Gold([], [[] for _ in target.schemes])
+    seen = set[str | None]()
+    read = target.read_lesson if lessons else target.read
+    absolute = cache(os.path.abspath)
     for item in items:
         text, reference, alignment = align(item, target)
-        sequences = target.read(reference, alignment, gold.skipped)
+        sequences = read(reference, alignment, gold.skipped)
         if missing := sequences[0].count(None):
             misaligned = sum(
                 label is None and not alignment.matches(i) for i, label in enumerate(sequences[0])
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
         gold.texts.append(text)
+        source = reference.user_data.get("sknn_source")
+        gold.origins.append(source and Origin(absolute(source[0]), source[1]))
         for labels, sequence in zip(gold.labels, sequences, strict=True):
             labels += sequence
         seen.update(sequences[-1])

@@ -1,60 +1,112 @@
-"""A metric and a memory: all that it takes to decode one label sequence."""
+"""A metric, a memory and its phrases: all that it takes to decode one label sequence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
+from ..encoding.metric import lower_case_keys
+from ..encoding.tokens import Tokens
+from ..phrases.keys import of_hashes, spell
+from ..phrases.matching import BY_DENIAL, BY_TERM, Matches
+from ..phrases.memory import Matcher, PhraseMemory
+from ..search.coarse import LAST_RESORT
 from ..search.forest import NO_BUDGET
 from ..search.grammar import Grammar
-from ..search.memory import Memory
+from ..search.hints import NO_HINTS, Hints
+from ..search.memory import Memory, Space
 from ..search.records import AT_START, AT_UNKNOWN, Records
 from ..search.search import Search
-from ..search.shortlist import BREAK, DISOBEDIENT, EMPTY, NO_BREAK, Constraints
+from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
-from ..search.twins import NO_TWINS, TwinIndex
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
-from .calibration import CAP, PRIOR, find_signs, probabilities
-from .few_shot import SPARSE, TOLL, scarcity
+from .calibration import CAP, PRIOR, find_features, probabilities
+from .few_shot import OPENING_PENALTY, few_shot_weight
 from .settings import Settings
 
-# Many labels make thin edges, whose costs the rough pass foresees less well, so the beam widens with them.
+# Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
-SLACK, NOVELTY = 1.5, 1.4  # See `Rules`.
+EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
+SLACK = 1.5  # See `forest.search`.
+
+# These are multiplied by the metric's scale.
 BOUNDARY_COST = 0.1
-FORBIDDEN = 1e6  # Times the metric's scale: dearer than any path that does without.
+ABSENT_COST = 2.0  # The distance to a label without elements: as far as a sphere allows.
+FORBIDDEN = 1e6  # An unseen transition, where those are forbidden: dearer than any path that does without.
+FORBIDDEN_BREAK = 1e3  # Then a sentence break is a last resort too, as the published algorithm has none.
+# What other labels pay against a whole share of a hint. A word of a longer span pays less, since a name
+# may be part of another.
+HINT_PENALTY = 0.5
+HINT_PENALTY_INSIDE = 0.25
+
+# In label masks. Each outranks all that any path may pay for the lesser things.
+AGAINST_LESSON = 1e3 * LAST_RESORT
+AGAINST_PRESET = 1e3 * AGAINST_LESSON
 
 
 @dataclass
-class Question:
+class DecoderInput:
     """Sequences to decode, laid end to end."""
 
     inputs: Inputs
     starts: np.ndarray
     breaks: np.ndarray  # See `Constraints`.
     presets: Mapping[int, Preset] = field(default_factory=dict)
-    lessons: Mapping[int, int] = field(default_factory=dict)
+    lessons: Mapping[int, int] = field(default_factory=dict)  # the labels of a sentence that was taught
+    matches: Matches | None = None
 
 
-@dataclass
-class Layer:
+@dataclass(frozen=True)
+class Stage:
     scheme: Scheme
     encoder: Encoder
-    names: list[str]  # A label is an index of this list, which only grows.
+    names: Sequence[str]  # A label is an index of these.
     memory: Memory
     calibration: np.ndarray
+    fitted_sizes: Mapping[str, int]  # How many tokens of each label the metric was trained on.
+    phrases: PhraseMemory = field(default_factory=PhraseMemory)
 
-    def changed(self) -> None:
-        """Call after any change to the names or the memory."""
-        for name in "grammar", "twins", "default_menu", "numbers", "scarce", "tolls", "beam":
-            vars(self).pop(name, None)
+    @classmethod
+    def create(
+        cls, scheme: Scheme, encoder: Encoder, names: Sequence[str], records: Records, calibration: np.ndarray
+    ) -> "Stage":
+        """records: those that the encoder was trained on."""
+        memory = Memory.create(Space(encoder.unit, encoder.learned), records, len(records), len(names))
+        sizes = {name: n for name, n in zip(names, memory.stores.sizes.tolist(), strict=True) if n}
+        return cls(scheme, encoder, names, memory, calibration, sizes)
+
+    def with_names(self, labels: set[str]) -> "Stage":
+        """With room for these labels too."""
+        if not (new := self.scheme.complete(labels) - set(self.names)):
+            return self
+        names = [*self.names, *sorted(new)]
+        return replace(self, names=names, memory=self.memory.added(self.memory.delta.records[:0], len(names)))
+
+    def with_only(self, labels: set[str]) -> "Stage":
+        """Without the labels that no token has, except these."""
+        stored = {self.names[label] for label in self.memory.labels_used()}
+        used = self.scheme.complete((stored | labels) - {FOREIGN})
+        kept = np.array([name in used for name in self.names])
+        if kept.all():
+            return self
+        numbers = (np.cumsum(kept) - 1).astype(np.int16)
+        records = self.memory.records
+        previous = np.where(records.previous < 0, records.previous, numbers[records.previous.clip(0)])
+        records = replace(records, labels=numbers[records.labels], previous=previous)
+        memory = Memory.create(self.memory.space, records, self.memory.n_fitted, int(kept.sum()))
+        return replace(self, names=[name for name in self.names if name in used], memory=memory)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {name: label for label, name in enumerate(self.names)}
+
+    @property
+    def living_names(self) -> set[str]:
+        stored = {self.names[label] for label in np.flatnonzero(self.memory.stores.sizes)}
+        return stored | self.phrases.taught_names
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -62,99 +114,148 @@ class Layer:
         return Grammar.create(moves, 0, self.scheme.final)
 
     @cached_property
-    def twins(self) -> TwinIndex:
-        return TwinIndex(self.memory)
-
-    @cached_property
-    def beam(self) -> float:
+    def _beam(self) -> float:
         n_labels = np.count_nonzero(self.memory.stores.sizes)
         return self.scheme.beam or float(np.interp(n_labels, list(BEAMS), list(BEAMS.values())))
 
     @cached_property
-    def scarce(self) -> float:
-        return scarcity(self.scheme, self.names, self.memory.stores.sizes) if self.encoder.learned else 0.0
+    def _few_shot_weight(self) -> float:
+        sizes = np.array([self.fitted_sizes.get(name, 0) for name in self.names])
+        return few_shot_weight(self.scheme, self.names, sizes) if self.encoder.learned else 0.0
 
     @cached_property
-    def tolls(self) -> np.ndarray:
-        return TOLL * self.scarce * np.array(list(map(self.scheme.opens, self.names)), np.float64)
+    def opening_penalties(self) -> np.ndarray:
+        opens = np.array(list(map(self.scheme.opens, self.names)), np.float64)
+        return OPENING_PENALTY * self._few_shot_weight * opens
 
     @cached_property
-    def default_menu(self) -> np.ndarray:
-        menu = np.where(self.memory.stores.sizes, self.tolls, EMPTY)
-        if self.scheme.background:  # Where no span fits, say nothing rather than invent one.
-            menu[self.numbers[self.scheme.background]] /= 4
-        menu[self.numbers[FOREIGN]] = np.inf
-        return menu
+    def _absent_costs(self) -> np.ndarray:
+        """With no token outside a span to go by, it says nothing rather than invent a span."""
+        free = (FOREIGN, self.scheme.background)
+        return np.array([0.0 if name in free else ABSENT_COST * self.encoder.scale for name in self.names])
 
-    @property
-    def living_names(self) -> list[str]:
-        return [self.names[label] for label in np.flatnonzero(self.memory.stores.sizes)]
+    @cached_property
+    def _default_mask(self) -> np.ndarray:
+        mask = self.opening_penalties.copy()
+        mask[self.numbers[FOREIGN]] = np.inf
+        return mask
 
-    def _constraints(self, question: Question) -> Constraints:
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.phrases, self.scheme, self.names, self.scheme.complete(self.fitted_sizes))
+
+    @cached_property
+    def _no_hints(self) -> Hints:
+        alone = np.array([self.scheme.spread(name)[0] == name for name in self.names])
+        penalties = np.array([np.where(alone, HINT_PENALTY, HINT_PENALTY_INSIDE), HINT_PENALTY * alone])
+        background = self.numbers[self.scheme.background] if self.scheme.background else -1
+        return NO_HINTS._replace(penalties=penalties * self.encoder.scale, background=background)
+
+    def match(self, tokens: Tokens, inputs: Inputs) -> Matches | None:
+        """The taught phrases and terms among the words."""
+        if not (len(self.phrases.lessons) or len(self.phrases.terms)):
+            return None
+        spellings = [spell(tokens.spellings())]
+        if self.phrases.by_word_hash and len(inputs.atoms):
+            spellings.append(of_hashes(lower_case_keys(inputs.atoms)))
+        return self._matcher(spellings, tokens.types, inputs.runs, lambda: ~self.encoder.is_rare(inputs))
+
+    def _said_to_be_outside(self, matches: Matches | None, reason: int) -> list[int]:
+        if matches is None or not self.scheme.background:
+            return []
+        outside = matches.labels[:, 0] == self._no_hints.background
+        return np.flatnonzero(outside & (matches.reasons == reason)).tolist()
+
+    def _required(self, given: DecoderInput) -> Mapping[int, int]:
+        """The labels of taught sentences and, outside those, of the terms that are never a span."""
+        vetoed = self._said_to_be_outside(given.matches, BY_TERM)
+        return {**dict.fromkeys(vetoed, self._no_hints.background), **given.lessons}
+
+    def _constraints(self, given: DecoderInput) -> Constraints:
         """Presets outrank lessons, and both give way where they would leave no legal path."""
-        choices = np.zeros(len(question.breaks), np.int32)
-        if not question.presets and not question.lessons:
-            return Constraints(question.starts, question.breaks, choices, self.default_menu[None])
-        breaks, menus, made = question.breaks.copy(), [self.default_menu], {}
-        for word in {*question.presets, *question.lessons}:
-            preset, lesson = key = question.presets.get(word), question.lessons.get(word)
+        choices = np.zeros(len(given.breaks), np.int32)
+        required = self._required(given)
+        if not given.presets and not required:
+            return Constraints(given.starts, given.breaks, choices, self._default_mask[None])
+        breaks = given.breaks.copy()
+        masks = [self._default_mask]
+        made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
+        for word in {*given.presets, *required}:
+            preset, _ = key = given.presets.get(word), required.get(word)
             if key not in made:
-                menu, inside = self.default_menu.copy(), False
-                if lesson is not None:
-                    menu += DISOBEDIENT * (np.arange(len(menu)) != lesson)
-                if preset is not None:
-                    options = {preset} if isinstance(preset, str) else preset
-                    allowed = [self.numbers[name] for name in options if name in self.numbers]
-                    menu[self.numbers[FOREIGN]] = np.inf if allowed else 0
-                    menu += (
-                        1e3 * DISOBEDIENT * ~np.isin(np.arange(len(menu)), allowed or [self.numbers[FOREIGN]])
-                    )
-                    inside = isinstance(preset, str) and all(
-                        origin for origin, _ in self.scheme.moves(preset)
-                    )
-                made[key] = len(menus), inside
-                menus.append(menu)
+                inside = isinstance(preset, str) and all(origin for origin, _ in self.scheme.moves(preset))
+                made[key] = len(masks), inside
+                masks.append(self._mask(*key))
             choices[word], inside = made[key]
             if inside:  # The user's own entity may cross a sentence boundary.
                 breaks[word] = NO_BREAK
-        breaks[question.starts[question.starts < len(breaks)]] = BREAK
-        return Constraints(question.starts, breaks, choices, np.array(menus))
+        breaks[given.starts[given.starts < len(breaks)]] = BREAK
+        return Constraints(given.starts, breaks, choices, np.array(masks))
+
+    def _mask(self, preset: Preset | None, required: int | None) -> np.ndarray:
+        mask = self._default_mask.copy()
+        labels = np.arange(len(mask))
+        if required is not None:
+            mask += AGAINST_LESSON * (labels != required)
+        if preset is not None:
+            options = {preset} if isinstance(preset, str) else preset
+            allowed = [self.numbers[name] for name in options if name in self.numbers]
+            mask[self.numbers[FOREIGN]] = np.inf if allowed else 0
+            mask += AGAINST_PRESET * ~np.isin(labels, allowed or [self.numbers[FOREIGN]])
+        return mask
 
     def _rules(self, settings: Settings, cap: float | None) -> Rules:
-        scale, strict = self.encoder.scale, settings.unseen_cost is None
-        exact = settings.exact or strict or cap is not None or not self.memory.clustered
+        scale = self.encoder.scale
+        strict = settings.unseen_cost is None
+        exact = settings.exact or strict or cap is not None or not self.encoder.learned
         return Rules(
             unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
-            # The published algorithm knows one sequence, so in strict mode a break is a last resort too.
-            boundary=(FORBIDDEN / 1000 if strict else BOUNDARY_COST * self.encoder.learned) * scale,
-            tolls=self.tolls,
-            sparse=0 if strict else round(SPARSE * self.scarce),
-            beam=EMPTY / 8 if exact else self.beam,
+            boundary=(FORBIDDEN_BREAK if strict else BOUNDARY_COST * self.encoder.learned) * scale,
+            opening=self.opening_penalties,
+            absent=self._absent_costs,
+            distrust=0.0 if strict else self._few_shot_weight,
+            beam=EXACT_BEAM if exact else self._beam,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,
             budget=NO_BUDGET if exact else self.scheme.budget,
-            novelty=0.0 if strict else NOVELTY,
         )
 
-    def search(self, question: Question, settings: Settings, *, cap: float | None = None) -> Search:
+    def search(self, given: DecoderInput, settings: Settings, *, cap: float | None = None) -> Search:
         """With a cap, the search is exact and measures every edge that lies within it."""
-        vectors, twins = self.encoder(question.inputs), NO_TWINS
-        if len(self.twins.records):
-            twins = self.twins.find(self.encoder.identities(question.inputs)[0], vectors)
-        given, rules = self._constraints(question), self._rules(settings, cap)
+        hints = self._no_hints
+        if given.matches is not None:
+            hints = hints._replace(labels=given.matches.labels, shares=given.matches.shares)
         return Search(
-            self.memory, self.grammar, vectors, given, rules, k=settings.k, twins=twins, thrifty=not cap
+            self.memory,
+            self.grammar,
+            self.encoder(given.inputs),
+            self._constraints(given),
+            hints,
+            self._rules(settings, cap),
+            k=settings.k,
+            skip_forced=not cap,
         )
 
-    def signs(self, search: Search, inputs: Inputs) -> np.ndarray:
-        terms, (labels, _, margins) = np.empty((len(inputs), PRIOR.shape[1]), np.float32), search.decoded
-        rare = self.encoder.identities(inputs)[1]
-        find_signs(labels, margins, self.encoder.scale, search.rough, inputs.runs, rare, terms)
-        return terms
+    def calibration_features(self, search: Search, inputs: Inputs) -> np.ndarray:
+        features = np.empty((len(inputs), PRIOR.shape[1]), np.float32)
+        labels, _, margins = search.decoded
+        rare = self.encoder.is_rare(inputs)
+        find_features(labels, margins, self.encoder.scale, search.coarse, inputs.runs, rare, features)
+        return features
 
-    def prediction(self, search: Search, inputs: Inputs) -> Prediction:
-        confidence = probabilities(self.calibration, self.signs(search, inputs))
-        return Prediction(self.names, search.decoded.labels, *confidence)
+    def prediction(self, search: Search, given: DecoderInput) -> Prediction:
+        confidence = probabilities(self.calibration, self.calibration_features(search, given.inputs))
+        denied = np.zeros(len(given.breaks), bool)
+        denied[self._said_to_be_outside(given.matches, BY_DENIAL)] = True
+        denied[list(self._required(given))] = True
+        return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied)
+
+    def records(
+        self, inputs: Inputs, labels: Sequence[str | None], tokens: Tokens, ids: Sequence[int]
+    ) -> Records:
+        """What there is to store of these examples."""
+        records = make_records(number_labels(labels, self.names), tokens.starts, tokens.breaks, ids)
+        return replace(records, vectors=self.encoder(inputs).astype(self.encoder.dtype))[records.alive]
 
 
 def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
@@ -165,15 +266,16 @@ def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndar
 
 def make_records(labels: np.ndarray, starts: np.ndarray, breaks: np.ndarray, ids: Sequence[int]) -> Records:
     """A row for every word, labelled or not, with no vectors yet."""
-    n, lengths, opens = len(labels), np.diff(starts), breaks == BREAK
-    previous = np.where(opens, AT_START, np.where(np.roll(labels, 1) < 0, AT_UNKNOWN, np.roll(labels, 1)))
+    lengths = np.diff(starts)
+    opens = breaks == BREAK
+    before = np.roll(labels, 1)
+    previous = np.where(opens, AT_START, np.where(before < 0, AT_UNKNOWN, before))
     return Records(
-        vectors=np.empty((n, 0), np.int8),
+        vectors=np.empty((len(labels), 0), np.int8),
         labels=labels,
         previous=previous.astype(np.int16),
         ends=np.roll(opens, -1),
-        sequence=np.repeat(np.array(ids, np.int64), lengths),
-        position=(np.arange(n) - np.repeat(starts[:-1], lengths)).astype(np.int32),
-        identity=np.zeros(n, np.uint32),
         alive=labels >= 0,
+        example=np.repeat(np.array(ids, np.int64), lengths),
+        position=(np.arange(len(labels)) - np.repeat(starts[:-1], lengths)).astype(np.int32),
     )

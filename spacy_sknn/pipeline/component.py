@@ -1,13 +1,12 @@
 """The spaCy component."""
 
-import os
-import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path as FilePath
 from typing import Any
+from uuid import uuid4
 from weakref import WeakSet
 
 import numpy as np
@@ -16,88 +15,92 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import minibatch
-from tqdm import tqdm
 
-from ..core.explanation import Explanation, Suspect
-from ..core.graph import END, START, UNKNOWN, Graph, Path
+from ..core.explanation import Suspect
+from ..core.graph import Path
 from ..encoding.features import Features
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
-from ..model import explaining
+from ..errors import OptionError, Remedy, parts_of
+from ..model import attaching, crossfit, explaining, teaching, training
 from ..model.audit import audit
-from ..model.crossfit import rehearse
-from ..model.examples import Ledger
-from ..model.gold import UNLABELLED, Gold, align, read_gold
-from ..model.model import Model, Progress
+from ..model.gold import UNLABELLED, Gold, read_gold
+from ..model.model import Model, Setup
+from ..model.revising import Revision, refit_revised
 from ..model.settings import Settings
-from ..model.tagging import Job, solve
-from ..model.teaching import is_young, news, with_lessons
-from ..search.records import AT_START, AT_UNKNOWN
+from ..model.tagging import TaggingBatch, decode
+from ..model.terms import learn_terms
 from ..storage import saving
+from ..storage.examples_file import Found, Saved
+from ..storage.reunion import reunite
 from ..targets.base import Target
+from ..views import Explanation, Graph
 from .corpus import training_corpus
+from .keeper import Keeper, progress_bar
+
+MODEL_FILE = "model"
 
 
 class SkNN(Pipe):
-    """Tags by Structured kNN. Create it with `nlp.add_pipe("sknn_ner")` or another `sknn_*` factory."""
+    """Tags by Structured kNN. Create it with `nlp.add_pipe("sknn_ner")` or another `sknn_*` factory.
+
+    Threads may call any of its methods at once.
+    """
 
     def __init__(
         self, nlp: Language, name: str, target: Target, *, scorer: Callable | None, **settings: Any
     ) -> None:
-        self.name, self.scorer, self.target = name, scorer, target
+        self.name = name
+        self.scorer = scorer
+        self.target = target
         with self._blame():
             self.settings = Settings(**settings)
-            self._model = Model(target, Features(self.settings.features))
-        # Only feature sources need the pipeline; without them a pickle of the component stays small.
-        self._place = PipelineContext(
-            nlp if self._model.features.sources else None, self, self.settings.upstream
-        )  # type: ignore[arg-type]
+            features = Features(self.settings.features)
+        self._keeper = Keeper(Model(target, features))
+        # Most components never look at their pipeline, and without it their pickles stay small.
+        needed: Any = nlp if features.sources or target.extends else None
+        self._context = PipelineContext(needed, self, self.settings.upstream)
         self.skipped: Counter[str] = Counter()  # Tokens that the last fit or lesson left out, by reason.
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
-        self._n_updated = 0  # Words that `update` has stored since the metric was trained.
         self._batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
         self._warned = False
 
+    @property
+    def _model(self) -> Model:
+        return self._keeper.model
+
+    @property
+    def _setup(self) -> Setup:
+        return Setup(self.target, self.settings, self._context)
+
     @contextmanager
     def _blame(self) -> Iterator[None]:
+        """Puts the component's name before our own errors."""
         try:
             yield
         except ValueError as error:
-            if type(error) is not ValueError or str(error).startswith("["):
+            if type(error) not in (ValueError, OptionError) or str(error).startswith("["):
                 raise
-            raise ValueError(f"[{self.name}] {error}").with_traceback(error.__traceback__) from None
-
-    @contextmanager
-    def _progress(self, action: str) -> Iterator[Progress]:
-        terminal, layout = (
-            sys.stderr is not None and sys.stderr.isatty(),
-            "{l_bar}{bar}| {elapsed}<{remaining}",
-        )
-        delay, interval = (1, 0.2) if terminal else (15, 15)
-        title = f"{self.name}: {action}"
-        with tqdm(
-            total=1.001, desc=title, bar_format=layout, delay=delay, mininterval=interval, leave=False
-        ) as bar:
-            yield bar.update
+            raise OptionError(f"[{self.name}] ", *parts_of(error)).with_traceback(
+                error.__traceback__
+            ) from None
 
     def _ready(self, docs: Sequence[Doc] | None = None) -> Model:
         """The model, refitted if training has outdated it. Given Docs, or [], check the encoder too."""
+        if self._training and self._model.is_trained:
+            if self._model.features.change(self._context, []):
+                self.refit()
+            self.refit_if_stale()
         model = self._model
-        if not model.layers:
+        if not model.stages:
             raise ValueError(
                 "the component has learned nothing yet. Call fit(docs) or learn(docs), or train it with "
                 "`spacy train`, where it must not be in frozen_components."
             )
-        change = (
-            model.features.change(self._place, docs or []) if docs is not None or self._training else None
-        )
-        outgrown = self._n_updated > len(model.layers[0].memory.settled.records) / 20
-        if (change and self._training) or (outgrown and model.ledger.has_text):
-            self.refit()
-            change = self._model.features.change(self._place, docs or [])
-        if change:
-            raise ValueError(f"{change}, so its stored vectors do not apply. Restore that, or call refit().")
-        return self._model
+        if docs is not None and (change := model.features.change(self._context, docs)):
+            remedy = Remedy("call refit()", "train it again")
+            raise OptionError(f"{change}, so its stored vectors do not apply. Restore that, or ", remedy, ".")
+        return model
 
     # Tagging
 
@@ -108,17 +111,17 @@ class SkNN(Pipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for docs in minibatch(stream, size=batch_size):
             try:
-                self.set_annotations(docs, self._solve(docs))  # It writes while threads still search.
+                self.set_annotations(docs, self._decode(docs))  # It writes while threads still search.
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
                 yield from docs
 
-    def predict(self, docs: Sequence[Doc]) -> list[Job]:
+    def predict(self, docs: Sequence[Doc]) -> list[TaggingBatch]:
         """Search without changing the Docs. The result is for `set_annotations`."""
-        return list(self._solve(docs))
+        return list(self._decode(docs))
 
-    def _solve(self, docs: Sequence[Doc]) -> Iterator[Job]:
+    def _decode(self, docs: Sequence[Doc]) -> Iterator[TaggingBatch]:
         with self._blame():
             if self._training and not self._warned and any(doc in self._batch for doc in docs):
                 self._warned = True
@@ -128,36 +131,30 @@ class SkNN(Pipe):
                     "annotating_components, or fit it on other text, then source it and freeze it.",
                     stacklevel=2,
                 )
-            yield from solve(self._ready(docs), self.settings, docs)
+            yield from decode(self._ready(docs), self.settings, docs)
 
-    def set_annotations(self, docs: Sequence[Doc], predictions: Iterable[Job]) -> None:
+    def set_annotations(self, docs: Sequence[Doc], predictions: Iterable[TaggingBatch]) -> None:
         self.target.prepare(docs)
-        for job in predictions:
-            job.write(self.name)
+        for batch in predictions:
+            batch.write(self.name)
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
-        return super().score(examples, **(self.target.scorer_options | options))
+        own = self.target.score(examples, self.labels)
+        return own or super().score(examples, **(self.target.scorer_options | options))
 
     @property
     def labels(self) -> tuple[str, ...]:
-        layers = self._model.layers
-        return tuple(sorted(layers[-1].scheme.public(layers[-1].living_names))) if layers else ()
+        return self._model.labels
 
     # Learning
 
     def fit(self, examples: Iterable[Doc | Example]) -> "SkNN":
         """Replace all that the component knows. The examples get the ids 0, 1, 2, ..."""
-        with self._blame():
-            gold, ledger = read_gold(examples, self.target), Ledger()
-            ledger.add(enumerate(gold.entries(lesson=False)))
-            self._fit(gold, ledger)
+        with self._blame(), progress_bar(f"{self.name}: fitting") as progress:
+            gold = read_gold(examples, self.target)
+            self._keeper.replace(lambda _: training.fit(self._setup, gold, progress))
         self._report(gold, gold.skipped)
         return self
-
-    def _fit(self, gold: Gold, ledger: Ledger) -> None:
-        with self._progress("fitting") as progress:
-            self._model = Model.fit(self.target, gold, ledger, self.settings, self._place, progress)
-        self._n_updated = 0
 
     def _report(self, gold: Gold, notable: Counter[str]) -> None:
         self.skipped = gold.skipped
@@ -179,80 +176,92 @@ class SkNN(Pipe):
             self.fit(examples)
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
-        """Learn those examples that are not in memory yet. After many, it refits before its next use."""
+        """Learn those examples that are not in memory yet. A refit that falls due waits for its next use."""
         with self._blame():
             examples = list(examples)
-            gold = read_gold(examples, self.target)
-            self._training, self._batch = True, WeakSet(getattr(e, "predicted", e) for e in examples)
-            if (new := news(self._model, gold)).texts:
-                self._n_updated += len(new.tokens)
-                self._learn(new)
-            elif gold.texts and not any(gold.labels[0]):
-                warnings.warn(
-                    f"[{self.name}] learned nothing from examples without {self.target.annotation}.",
-                    stacklevel=2,
-                )
+            gold = read_gold(examples, self.target, lessons=True)
+            self._training = True
+            self._batch = WeakSet(getattr(example, "predicted", example) for example in examples)
+            self._keeper.change(lambda model: teaching.learn(self._setup, model, teaching.news(model, gold)))
+        if gold.texts and not any(gold.labels[0]):
+            message = f"[{self.name}] learned nothing from examples without {self.target.annotation}."
+            warnings.warn(message, stacklevel=2)
         return {} if losses is None else losses
 
-    def learn(self, examples: Iterable[Doc | Example]) -> list[int]:
-        """Add lessons, in effect at once, and return an id for each."""
+    def learn(self, examples: Iterable[Doc | Example], *, refit: bool = True) -> list[int]:
+        """Add lessons, in effect at once, and return an id for each.
+
+        refit: whether to refit, if enough has changed. Otherwise see `refit_if_stale`.
+        """
         with self._blame():
-            gold = read_gold(examples, self.target)
-            if not gold.texts:
-                return []
-            if not any(gold.labels[0]):
+            gold = read_gold(examples, self.target, lessons=True)
+            notable = Counter({reason: n for reason, n in gold.skipped.items() if reason != UNLABELLED})
+            if gold.texts and not any(gold.labels[0]):
+                left_out = "".join(f" It left out {n:,} tokens {reason}." for reason, n in notable.items())
                 raise ValueError(
-                    f"there is nothing to learn: none of these examples has {self.target.annotation}. "
-                    "Annotate them."
+                    f"there is nothing to learn: none of these examples has {self.target.annotation}."
+                    + (left_out or " Annotate them.")
                 )
-            if self._model.layers:
+            if self._model.is_trained:
                 self._ready([])
-            ids = self._learn(gold)
-        self._report(gold, Counter({reason: n for reason, n in gold.skipped.items() if reason != UNLABELLED}))
-        return ids
+            before, after = self._keeper.change(lambda model: teaching.learn(self._setup, model, gold))
+            if refit:
+                self.refit_if_stale()
+        self._report(gold, notable)
+        return list(range(before.examples.next_id, after.examples.next_id))
 
-    def _learn(self, gold: Gold) -> list[int]:
-        if not is_young(self._model):
-            return self._model.learn(gold, self._place)
-        first = self._model.ledger.next_id
-        self._fit(*with_lessons(self._model, gold))
-        return list(range(first, self._model.ledger.next_id))
-
-    def forget(self, ids: Iterable[int]) -> None:
-        """Remove examples from memory. A metric that was trained on them keeps their trace until `refit`."""
+    def learn_terms(self, terms: Iterable[Mapping[str, Any]]) -> list[int]:
+        """Add terms such as {"label": "DRUG", "pattern": "folic acid"}, and return an id for each."""
         with self._blame():
-            ids = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]  # type: ignore[list-item]
-            for i in ids:
-                if not (type(i) is int or isinstance(i, np.integer)) or i not in self._model.ledger.entries:
-                    raise ValueError(
-                        f"it holds no example with the id {i!r}. Use the ids that learn returned."
-                    )
-            self._model.forget(list(dict.fromkeys(ids)))
-            if ids and self._model.layers and is_young(self._model):
-                self.refit()
+            before, after = self._keeper.change(lambda model: learn_terms(model, terms))
+        return list(range(before.examples.next_id, after.examples.next_id))
+
+    def forget(self, ids: Iterable[int], *, refit: bool = True) -> None:
+        """Remove examples and terms. A metric that was trained on them keeps their trace until a refit."""
+        with self._blame():
+            wanted: Any = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+            self._keeper.change(lambda model: teaching.forget(model, teaching.checked_ids(model, wanted)))
+            if refit:
+                self.refit_if_stale()
 
     def refit(self) -> None:
-        """Train the metric anew on all that is in memory. Ids and lessons stay."""
+        """Train the metric anew on all that is in memory. Ids, lessons and terms stay."""
         with self._blame():
-            model = self._model if self._model.layers else self._ready()
-            self._fit(model.gold(model.ledger.texts("refit"), hidden=True), model.ledger)
+            if not self._model.stages:
+                self._ready()
+            self._keeper.refit(self._setup, f"{self.name}: refitting")
+
+    def refit_if_stale(self) -> None:
+        """What `learn` and `forget` do by default, for a program that would do it in another thread."""
+        with self._blame():
+            self._keeper.refit_if_stale(self._setup, f"{self.name}: refitting")
+
+    def revise(self, corpus: Iterable[Doc | Example]) -> Revision:
+        """Refit with an edited copy of the training corpus. Ids, lessons and terms stay."""
+        with self._blame(), progress_bar(f"{self.name}: refitting") as progress:
+            given = read_gold(corpus, self.target).examples("corpus", 0)
+            revisions = []
+
+            def step(model: Model) -> Model:
+                model, revision = refit_revised(self._setup, model, given, progress)
+                revisions.append(revision)
+                return model
+
+            self._keeper.replace(step)
+        return revisions[0]
 
     def attach(self, examples: Iterable[Doc | Example]) -> int:
-        """Give examples their text back, matched by digest, and return how many still lack it."""
+        """Give the training sentences back, with their labels, and return how many still lack their text."""
         with self._blame():
-            ledger = self._ready().ledger
-            texts = [align(example, self.target)[0] for example in examples]
-            if not ledger.attach(Gold(texts, []).entries(lesson=False)) and texts:
-                raise ValueError(
-                    f"none of these {len(texts):,} sentences is one that it learned. Give the training "
-                    "corpus, with the same tokens."
-                )
-        return sum(entry.text is None for entry in ledger.entries.values())
+            self._ready([])
+            given = read_gold(examples, self.target).examples("corpus", 0)
+            model = self._keeper.replace(lambda model: attaching.attach_given(self._setup, model, given))
+        return sum(example.text is None for example in model.examples.sentences)
 
     def annotator(self, texts: Sequence[Text], *, held_out: bool) -> Callable[[list[Doc]], object]:
         """For the `predictions` source of a later component: see `Source.annotator`."""
         with self._blame():
-            return rehearse(self._ready([]), texts, self.settings, self._place, held_out=held_out)
+            return crossfit.annotator(self._setup, self._ready([]), texts, held_out=held_out)
 
     # Looking inside
 
@@ -262,15 +271,15 @@ class SkNN(Pipe):
             raise ValueError(f"it decodes no sequence called {sequence!r}. Choose from {names}.")
         return names.index(sequence) if sequence else default % len(names)
 
-    def _job(self, doc: Doc) -> Job:
+    def _batch_of(self, doc: Doc) -> TaggingBatch:
         if not isinstance(doc, Doc):
             raise ValueError(f"it needs a Doc, not {type(doc).__name__}. Make one with nlp(text).")
-        return Job(self._ready([doc]), self.settings, [doc], undo=self.name)
+        return TaggingBatch(self._ready([doc]), self.settings, [doc], undo=self.name)
 
     def explain(self, doc: Doc, *, sequence: str | None = None) -> Explanation:
-        """For each token, its label, the stored tokens behind it, and the best rival with its own."""
+        """For each token, its label, what is known of its phrase, the stored tokens behind it, and its rival."""
         with self._blame():
-            return explaining.explain(self._job(doc), self._stage(sequence, -1), self.name)
+            return Explanation(explaining.explain(self._batch_of(doc), self._stage(sequence, -1)), self.name)
 
     def n_best(self, doc: Doc, n: int, *, sequence: str | None = None) -> list[Path]:
         """Up to n labellings, cheapest first, each with one label a token."""
@@ -278,50 +287,61 @@ class SkNN(Pipe):
             if not isinstance(n, int | np.integer) or n < 1:
                 raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
             if sequence is None and len(self.target.schemes) > 1:
-                return explaining.best_trees(self._job(doc), n)
-            return explaining.n_best(self._job(doc), self._stage(sequence, 0), n)
+                return explaining.best_trees(self._batch_of(doc), n)
+            return explaining.n_best(self._batch_of(doc), self._stage(sequence, 0), n)
 
     def audit(self) -> list[Suspect]:
         """The training labels that a model fitted without their sentence disputes, likeliest first."""
-        with self._blame(), self._progress("auditing") as progress:
-            return audit(self._ready(), self.settings, self._place, progress)
+        with self._blame(), progress_bar(f"{self.name}: auditing") as progress:
+            return audit(self._setup, self._ready(), progress)
 
     @property
     def graph(self) -> Graph:
         with self._blame():
-            layer = self._ready().layers[-1]
-        names: dict[int, Any] = {AT_START: START, AT_UNKNOWN: UNKNOWN, **dict(enumerate(layer.names))}
-        edges = {(names[a], names[b]): n for (a, b), n in layer.memory.edges().items()}
-        edges |= {(names[label], END): n for label, n in enumerate(layer.memory.stores.ends.tolist()) if n}
-        nodes = {node for edge in edges for node in edge}
-        return Graph((START, *sorted(nodes - {START, UNKNOWN, END}), *nodes & {UNKNOWN}, END), edges)
+            return Graph(*explaining.transitions(self._ready().stages[-1]))
 
     # Saving
 
+    def _settled(self) -> Model:
+        return self._ready() if self._model.stages else self._model
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         with self._blame():
-            return saving.save(
-                self._ready() if self._model.layers else self._model, keep_text=self.settings.keep_text
-            )
+            return saving.save(self._settled(), keep_text=self.settings.keep_text)
+
+    def to_saved(self) -> Saved:
+        """Both saved forms of one and the same model."""
+        with self._blame():
+            model = self._settled()
+            packed = saving.save(model, keep_text=self.settings.keep_text)
+            return Saved(packed, model.examples, saving.private_part(model))
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkNN":
         with self._blame():
-            self._model = saving.load(data, self.target, self.settings)
-        self._training, self._n_updated = False, 0
+            self._keeper.replace(lambda _: saving.load(data, self.target, self.settings))
+        self._training = False
         return self
 
+    def take_examples(self, packed: bytes, found: Found) -> bool:
+        """Load a model with what its examples file has. Returns False if that is another model's."""
+        with self._blame():
+            if (model := reunite(self._setup, packed, found)) is not None:
+                self._keeper.replace(lambda _: model)
+        return model is not None
+
     def to_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> None:
-        data, folder = self.to_bytes(), FilePath(path)
+        data = self.to_bytes()
+        folder = FilePath(path)
         folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".model.{os.getpid()}"
+        draft = folder / f".{MODEL_FILE}.{uuid4().hex}"
         try:
             draft.write_bytes(data)
-            draft.replace(folder / "model")
+            draft.replace(folder / MODEL_FILE)
         finally:
             draft.unlink(missing_ok=True)
 
     def from_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> "SkNN":
-        file = FilePath(path) / "model"
+        file = FilePath(path) / MODEL_FILE
         if not file.is_file():
             raise ValueError(
                 f"[{self.name}] cannot load the saved model: {file} is missing. Restore it, or train again."
@@ -330,11 +350,12 @@ class SkNN(Pipe):
 
     def __reduce__(self) -> tuple:
         """The `__reduce__` that Cython gives `Pipe` would not call `__getstate__`."""
-        state = {**vars(self), "name": self.name, "_model": saving.save(self._model, keep_text=True)}
+        state = {**vars(self), "name": self.name, "_keeper": saving.save(self._model, keep_text=True)}
         del state["_batch"]
         return Pipe.__new__, (type(self),), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             setattr(self, name, value)
-        self._model, self._batch = saving.load(state["_model"], self.target, self.settings), WeakSet()
+        self._keeper = Keeper(saving.load(state["_keeper"], self.target, self.settings))
+        self._batch = WeakSet()

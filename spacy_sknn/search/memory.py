@@ -1,174 +1,182 @@
-"""All stored elements, sorted into node stores."""
+"""All stored elements. A memory never changes: each method returns a new one that shares its arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..core.compiled import kernel
 from ..core.simd import padded
-from .forest import NO_TREE, Forest, plant
+from .coarse import Guide, centre_distances
+from .forest import NO_TREE
 from .records import ANYWHERE, Records
-from .shortlist import Guide, centre_distances
+from .segment import Segment
 from .stores import KEY_STEP, Stores
 
 MAX_TREE_WIDTH = 48  # Wider vectors are scanned, unless they are clustered.
-MAX_RECENT = 20_000
-STRAY_GAP = 0.1
+OUTLIER_GAP = 0.1  # An outlier is this much nearer to another label's centre than to its own.
+# Later elements join the base in blocks. Small ones keep lessons quick, and large ones make joins rare.
+MIN_BLOCK = 4096
+BLOCKS_A_BASE = 100
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """Records and their trees."""
+class Space:
+    """What the vectors are like."""
 
-    records: Records
-    keys: np.ndarray  # (store,) sorted
-    stores: np.ndarray  # (element, 2): the store of its edge, and that of its label
-    roots: np.ndarray  # (store + 1,): the last is the tree of strays
-    forest: Forest
+    unit: float  # the distance between vectors that differ by 1 in one dimension
+    clustered: bool  # whether each label's vectors gather round a centre, as a learned metric has them
 
-    @classmethod
-    def create(cls, records: Records, first: int, strays: np.ndarray, with_trees: bool) -> "Shelf":
-        whole = records.labels.astype(np.int32) * KEY_STEP
-        members = np.concatenate([whole + (records.previous - ANYWHERE), whole])
-        keys, stores, sizes = np.unique(members, return_inverse=True, return_counts=True)
-        order = np.argsort(stores.astype(np.min_scalar_type(len(keys))), kind="stable") % max(len(records), 1)
-        order, sizes = np.concatenate([order, strays]), np.append(sizes, len(strays))
-        if not with_trees:
-            order, sizes = order[:0], 0 * sizes
-        forest, roots = plant(records.vectors, order, sizes, records.alive, first)
-        return cls(records, keys, stores.reshape(2, -1).T.astype(np.int32, order="C"), roots, forest)
+    def has_trees(self, records: Records) -> bool:
+        return self.clustered or records.vectors.shape[1] <= MAX_TREE_WIDTH
 
-    @cached_property
-    def tallies(self) -> tuple[np.ndarray, np.ndarray]:
-        """The number of living elements in each store, and of those that end a sentence."""
-        alive, n = self.records.alive, len(self.keys)
-        ends = self.stores[alive & self.records.ends]
-        return np.bincount(self.stores[alive].ravel(), minlength=n), np.bincount(ends.ravel(), minlength=n)
-
-    def set_alive(self, rows: np.ndarray | slice, alive: np.ndarray) -> None:
-        change = (alive.astype(int) - self.records.alive[rows])[:, None]
-        np.add.at(self.tallies[0], self.stores[rows], change)
-        np.add.at(self.tallies[1], self.stores[rows], change * self.records.ends[rows, None])
-        self.records.alive[rows] = alive
-
-
-class Memory:
-    """Elements are `settled`, in trees built once, or `recent`, in small trees built at each change.
-
-    Deleting a settled element only marks it. Trees depend on the records alone and not on the order
-    of changes, so even a pruned search gives the same answers after an undo or a reload.
-    """
-
-    def __init__(
-        self, settled: Records, recent: Records, n_labels: int, unit: float, *, clustered: bool
-    ) -> None:
-        """clustered: whether each label's vectors gather round a centre, as a learned metric has them."""
-        self.n_labels, self.unit, self.clustered = n_labels, unit, clustered
-        self.with_trees = clustered or settled.vectors.shape[1] <= MAX_TREE_WIDTH
-        self._settle(settled)
-        self.replace_recent(recent, n_labels)
-
-    def _settle(self, records: Records) -> None:
-        self._centres = self._find_centres(records)
-        self.settled = self._shelve(records, 0, self._centres)
-        self.deleted = np.zeros(len(records), bool)
-
-    def _find_centres(self, records: Records) -> np.ndarray:
+    def centres(self, records: Records, n_labels: int) -> np.ndarray:
         """(width, padded labels), infinite for labels without elements."""
         width = records.vectors.shape[1] if self.clustered else 0
-        sums = np.zeros((padded(self.n_labels), width))
+        sums = np.zeros((padded(n_labels), width))
         _sum_by_label(records.vectors, records.labels, sums)
         sizes = np.bincount(records.labels, minlength=len(sums))
         return np.where(sizes, sums.T / np.maximum(sizes, 1), np.inf).astype(np.float32, order="C")
 
-    def _shelve(self, records: Records, first: int, centres: np.ndarray) -> Shelf:
+    def segment(self, records: Records, first: int, centres: np.ndarray) -> Segment:
         gaps = np.zeros(len(records), np.float32)
         if self.clustered:
             distances = np.empty((1, centres.shape[1]), np.float32)
             _measure_gaps(records.vectors, records.labels, centres, self.unit, distances, gaps)
-        return Shelf.create(records, first, np.flatnonzero(gaps > STRAY_GAP), self.with_trees)
+        return Segment.create(records, first, gaps > OUTLIER_GAP, self.has_trees(records))
 
-    def replace_recent(self, records: Records, n_labels: int) -> None:
-        self.n_labels = n_labels
-        if len(records) > MAX_RECENT:
-            self._settle(self.contents()[0] + records)
-            records = records[:0]
-        centres = self._find_centres(records)
-        old = self._centres[:, : centres.shape[1]]
-        np.copyto(centres[:, : old.shape[1]], old, where=np.isfinite(old))
-        self.recent = self._shelve(records, len(self.settled.records), centres)
-        roots = np.array([shelf.roots[-1] for shelf in self.shelves])
-        # A label without elements gets its rough cost from the menus, which needs it finite here.
-        centres[~np.isfinite(centres)] = 4 / self.unit
-        self.guide = Guide(centres, roots, self.settled.records.labels, records.labels)
-        self.changed()
 
-    @property
-    def shelves(self) -> tuple[Shelf, Shelf]:
-        return self.settled, self.recent
+@dataclass(frozen=True)
+class Memory:
+    """A large `base`, whose trees are seldom built, and a small `delta`, built anew at each change.
 
-    def changed(self) -> None:
-        """Bring the tables that kernels read up to date with the shelves."""
-        keys = np.union1d(self.settled.keys, self.recent.keys).astype(np.int64)
-        counts, ends = np.zeros((2, len(keys)), np.int64)
-        roots = np.full((len(keys), 2), NO_TREE, np.int64)
-        for i, shelf in enumerate(self.shelves):
-            rows = keys.searchsorted(shelf.keys)
-            counts[rows] += shelf.tallies[0]
-            ends[rows] += shelf.tallies[1]
-            roots[rows, i] = shelf.roots[:-1]
-        whole = keys % KEY_STEP == 0
-        by_label = np.zeros((2, self.n_labels), np.int64)
-        by_label[:, keys[whole] // KEY_STEP] = counts[whole], ends[whole]
-        spans = keys.searchsorted(np.arange(self.n_labels + 1) * KEY_STEP)
-        forests = self.settled.forest, self.recent.forest
-        self.stores = Stores(
-            keys,
-            counts,
-            roots,
-            spans,
-            by_label[0],
-            by_label[1],
-            self.novel(self.n_labels),
-            *forests,
-            self.unit,
+    Where they part depends only on how many elements there are, and not on the history. So to remove
+    elements gives the very memory that there would have been without them.
+    """
+
+    space: Space
+    n_labels: int
+    n_fitted: int  # How many of the elements came with the fit. They are all in the base.
+    base: Segment
+    base_centres: np.ndarray
+    delta: Segment
+    centres: np.ndarray  # A label's centre in the base or, if it has none, in the delta.
+
+    @classmethod
+    def create(cls, space: Space, records: Records, n_fitted: int, n_labels: int) -> "Memory":
+        """records: those of the fit, then the later ones as they came."""
+        end = len(records) - (len(records) - n_fitted) % _block_size(n_fitted)
+        held = records[:end].by_example()
+        centres = space.centres(held, n_labels)
+        base = space.segment(held, 0, centres)
+        return cls(space, n_labels, n_fitted, base, centres, base, centres)._with_delta(
+            records[end:], n_labels
         )
 
-    def novel(self, n_labels: int) -> np.ndarray:
-        """(label,) whether it has no settled element."""
-        novel = np.full(n_labels, self.clustered)
-        novel[self.settled.keys[self.settled.tallies[0] > 0] // KEY_STEP] = False
-        return novel
+    def _with_delta(self, records: Records, n_labels: int) -> "Memory":
+        records = records.by_example()
+        centres = self.space.centres(records, n_labels)
+        known = self.base_centres[:, : centres.shape[1]]
+        np.copyto(centres[:, : known.shape[1]], known, where=np.isfinite(known))
+        delta = self.space.segment(records, len(self.base.records), centres)
+        return replace(self, n_labels=n_labels, delta=delta, centres=centres)
 
-    def find(self, sequence: int) -> tuple[Shelf, slice]:
-        late = len(self.recent.records) and sequence >= self.recent.records.sequence[0]
-        shelf = self.recent if late else self.settled
-        return shelf, shelf.records.rows_of(sequence)
+    def __len__(self) -> int:
+        return len(self.base.records) + len(self.delta.records)
 
-    def delete(self, sequences: list[int]) -> None:
-        rows = np.flatnonzero(np.isin(self.settled.records.sequence, sequences))
-        self.settled.set_alive(rows, np.zeros(len(rows), bool))
-        self.deleted[rows] = True
-        recent = self.recent.records
-        self.replace_recent(recent[~np.isin(recent.sequence, sequences)], self.n_labels)
+    @property
+    def segments(self) -> tuple[Segment, Segment]:
+        return self.base, self.delta
 
-    def contents(self) -> tuple[Records, Records]:
-        """The settled and the recent records, hidden ones included."""
-        return self.settled.records[~self.deleted], self.recent.records
+    @property
+    def records(self) -> Records:
+        """A copy of all of them, hidden ones included."""
+        return self.base.records + self.delta.records
+
+    def added(self, records: Records, n_labels: int) -> "Memory":
+        later = self.delta.records + records
+        if len(later) < _block_size(self.n_fitted):
+            return self._with_delta(later, n_labels)
+        return Memory.create(self.space, self.base.records + later, self.n_fitted, n_labels)
+
+    def without(self, examples: list[int], first_late_id: int) -> "Memory":
+        """Examples with an id below `first_late_id` came with the fit."""
+        later = self.delta.records
+        rows = (self.base.records.rows_of(example) for example in examples if example >= first_late_id)
+        if min(examples) >= first_late_id and all(some.start == some.stop for some in rows):
+            return self._with_delta(later[~np.isin(later.example, examples)], self.n_labels)
+        records = self.records
+        gone = np.isin(records.example, examples)
+        n_fitted = self.n_fitted - int(np.count_nonzero(records.example[gone] < first_late_id))
+        return Memory.create(self.space, records[~gone], n_fitted, self.n_labels)
+
+    def hiding(self, hidden: Mapping[int, Set[int]]) -> "Memory":
+        """In each of these examples, exactly these positions are hidden."""
+        segments = []
+        for segment in self.segments:
+            rows: list[int] = []
+            alive: list[bool] = []
+            for example, positions in hidden.items():
+                own = segment.records.rows_of(example)
+                rows += range(own.start, own.stop)
+                alive += (position not in positions for position in segment.records.position[own].tolist())
+            segments.append(segment.with_alive(np.array(rows, int), np.array(alive, bool)))
+        return replace(self, base=segments[0], delta=segments[1])
 
     def record(self, element: int) -> Records:
         """One element, by the number that a search gave."""
-        late = element - len(self.settled.records)
-        return (
-            self.recent.records[late : late + 1] if late >= 0 else self.settled.records[element : element + 1]
+        segment = self.delta if element >= len(self.base.records) else self.base
+        row = element - segment.forest.first
+        return segment.records[row : row + 1]
+
+    @cached_property
+    def guide(self) -> Guide:
+        roots = np.array([segment.roots[-1] for segment in self.segments])
+        return Guide(self.centres, roots, self.base.records.labels, self.delta.records.labels)
+
+    @cached_property
+    def stores(self) -> Stores:
+        keys = np.union1d(self.base.keys, self.delta.keys).astype(np.int64)
+        counts = np.zeros(len(keys), np.int64)
+        ends = np.zeros(len(keys), np.int64)
+        roots = np.full((len(keys), 2), NO_TREE, np.int64)
+        for i, segment in enumerate(self.segments):
+            rows = keys.searchsorted(segment.keys)
+            counts[rows] += segment.counts
+            ends[rows] += segment.ends
+            roots[rows, i] = segment.roots[:-1]
+        whole = keys % KEY_STEP == 0
+        label_sizes = np.zeros(self.n_labels, np.int64)
+        label_sizes[keys[whole] // KEY_STEP] = counts[whole]
+        label_ends = np.zeros(self.n_labels, np.int64)
+        label_ends[keys[whole] // KEY_STEP] = ends[whole]
+        return Stores(
+            keys=keys,
+            counts=counts,
+            roots=roots,
+            spans=keys.searchsorted(np.arange(self.n_labels + 1) * KEY_STEP),
+            sizes=label_sizes,
+            ends=label_ends,
+            base=self.base.forest,
+            delta=self.delta.forest,
+            unit=self.space.unit,
         )
+
+    def labels_used(self) -> list[int]:
+        """Those that any element has, hidden or not, or comes after."""
+        labels, codes = np.divmod(self.stores.keys, KEY_STEP)
+        return np.union1d(labels, (codes + ANYWHERE)[codes + ANYWHERE >= 0]).tolist()
 
     def edges(self) -> dict[tuple[int, int], int]:
         """The number of living elements for each (previous, label)."""
         labels, codes = np.divmod(self.stores.keys, KEY_STEP)
         rows = zip((codes + ANYWHERE).tolist(), labels.tolist(), self.stores.counts.tolist(), strict=True)
         return {(previous, label): n for previous, label, n in rows if n and previous != ANYWHERE}
+
+
+def _block_size(n_fitted: int) -> int:
+    return max(MIN_BLOCK, n_fitted // BLOCKS_A_BASE)
 
 
 @kernel

@@ -4,35 +4,73 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-# Values of `previous` that are not labels. ANYWHERE names the store of all of a label's elements.
-AT_START, AT_UNKNOWN, ANYWHERE = -1, -2, -3
+from ..core.compiled import kernel
+
+# Values of `previous` that are not labels.
+AT_START = -1
+AT_UNKNOWN = -2
+ANYWHERE = -3  # It names the store of all of a label's elements.
+
+UNTIED = -1  # The example and the position of an element whose origin is not known.
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Records:
-    """Parallel arrays with one row an element, in order of sequence and position."""
+    """Parallel arrays with one row an element. They are never written to once they are in a memory."""
 
     vectors: np.ndarray  # (n, width) int8 or float32
     labels: np.ndarray  # int16
     previous: np.ndarray  # int16: the label before, which is the node that keeps the element
     ends: np.ndarray  # bool: last in its sentence, so that its label has an edge to END
-    sequence: np.ndarray  # int64 id
-    position: np.ndarray  # int32 index in the sequence
-    identity: np.ndarray  # uint32: see `twins`; 0 for none
-    alive: np.ndarray  # bool: false while hidden or once deleted
+    alive: np.ndarray  # bool: false while a lesson hides it
+    example: np.ndarray  # int64 id
+    position: np.ndarray  # int32 index in the example
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def columns(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def _columns(self) -> list[np.ndarray]:
+        return [getattr(self, field.name) for field in fields(self)]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Records":
-        return Records(*(column[rows] for column in self.columns().values()))
+        return Records(*(column[rows] for column in self._columns()))
 
     def __add__(self, other: "Records") -> "Records":
-        pairs = zip(self.columns().values(), other.columns().values(), strict=True)
+        pairs = zip(self._columns(), other._columns(), strict=True)
         return Records(*map(np.concatenate, pairs))
 
-    def rows_of(self, sequence: int) -> slice:
-        return slice(*self.sequence.searchsorted([sequence, sequence + 1]))
+    def by_example(self) -> "Records":
+        """In order of example and position, which `rows_of` needs."""
+        steps = np.diff(self.example)
+        if ((steps > 0) | ((steps == 0) & (np.diff(self.position) >= 0))).all():
+            return self
+        return self[np.lexsort((self.position, self.example))]
+
+    def rows_of(self, example: int) -> slice:
+        return slice(*self.example.searchsorted([example, example + 1]))
+
+    def transitions(self) -> np.ndarray:
+        """(element,) int64, equal for elements of one edge that agree on whether they end a sentence."""
+        edges = self.labels.astype(np.int64) << 16 | (self.previous - ANYWHERE)
+        return edges << 1 | self.ends
+
+    def vector_hashes(self) -> np.ndarray:
+        hashes = np.empty(len(self), np.uint64)
+        _hash_rows(np.ascontiguousarray(self.vectors).view(np.uint8), hashes)
+        return hashes
+
+    def canonical_order(self) -> np.ndarray:
+        """An order of the rows that depends on what they hold, and not on where they came from."""
+        return np.lexsort((self.vector_hashes(), self.transitions()))
+
+
+@kernel
+def _hash_rows(rows: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        state = _ODD
+        for value in rows[i]:
+            state = (state ^ np.uint64(value)) * _ODD
+            state ^= state >> np.uint64(29)
+        out[i] = state

@@ -15,8 +15,8 @@ from .stores import Queries, Rules, Stores, edge_cost, end_cost
 class Lattice(NamedTuple):
     """A node is a listed move at an element. Arcs too dear to matter to any margin are left out."""
 
-    behind: np.ndarray  # (node,): the cost of the cheapest path up to and including it
-    ahead: np.ndarray  # (node,): the cost of the cheapest way on from it
+    forward: np.ndarray  # (node,): the cost of the cheapest path up to and including it
+    backward: np.ndarray  # (node,): the cost of the cheapest way on from it
     best: np.ndarray  # (node,): the last arc of that cheapest path
     arc_starts: np.ndarray  # (node + 1,): each node's run of incoming arcs
     sources: np.ndarray  # (arc,): a node, or -1 at the start of a sequence
@@ -27,7 +27,7 @@ class Lattice(NamedTuple):
 class Decoded(NamedTuple):
     labels: np.ndarray  # (element,)
     nodes: np.ndarray  # (element,)
-    margins: np.ndarray  # (element, 2): extra cost of the best path with another label here; rough likewise
+    margins: np.ndarray  # (element, 2): extra cost of the best path with another label here; coarse likewise
 
 
 @kernel
@@ -38,60 +38,70 @@ def relax(
     queries: Queries,
     listed: Shortlist,
     rules: Rules,
-    thrifty: bool,
+    skip_forced: bool,
     nearest: Nearest,
     known: np.ndarray,
     out: Lattice,
 ) -> bool:
     """Find the cheapest path to every node, or return False if there is no room for the arcs.
 
-    With `thrifty`, an edge that all paths share is not measured: no choice depends on its cost.
+    With `skip_forced`, an edge that all paths share is not measured: no choice depends on its cost.
     """
     n_arcs = 0
     for sequence in range(len(given.starts) - 1):
         start = given.starts[sequence]
         for t in range(start, given.starts[sequence + 1]):
-            first, end = listed.starts[t], listed.starts[t + 1]
-            oldest, n_sources = (listed.starts[t - 1], first - listed.starts[t - 1]) if t > start else (-1, 1)
+            first = listed.starts[t]
+            end = listed.starts[t + 1]
+            oldest = listed.starts[t - 1] if t > start else -1
+            n_sources = first - oldest if t > start else 1
             if n_arcs + (end - first) * n_sources > len(out.costs):
                 return False
-            shared = thrifty and end - first == 1 and n_sources == 1
+            forced = skip_forced and end - first == 1 and n_sources == 1
             leader = 0
             for i in range(1, n_sources):
-                if out.behind[oldest + i] < out.behind[oldest + leader]:
+                if out.forward[oldest + i] < out.forward[oldest + leader]:
                     leader = i
             for node in range(first, end):
-                label, origin = grammar.labels[listed.moves[node]], grammar.origins[listed.moves[node]]
-                out.arc_starts[node], out.behind[node], out.best[node] = n_arcs, np.inf, -1
+                label = grammar.labels[listed.moves[node]]
+                origin = grammar.origins[listed.moves[node]]
+                out.arc_starts[node] = n_arcs
+                out.forward[node] = np.inf
+                out.best[node] = -1
                 for i in range(n_sources):  # The leader goes first: it gives the others a tight limit.
                     source = oldest + (leader if i == 0 else i - (i <= leader))
-                    score, previous, state = 0.0, AT_START, grammar.final
+                    score = 0.0
+                    previous = AT_START
+                    state = grammar.final
                     if source >= 0:
                         move = listed.moves[source]
-                        score, previous, state = (
-                            out.behind[source],
-                            grammar.labels[move],
-                            grammar.targets[move],
-                        )
-                    cheapest, limit = np.inf, out.behind[node] + rules.cap - score
+                        score = out.forward[source]
+                        previous = grammar.labels[move]
+                        state = grammar.targets[move]
+                    cheapest = np.inf
+                    limit = out.forward[node] + rules.cap - score
                     for restart in (False, True):
                         if not restart:
-                            legal, toll = given.breaks[t] != BREAK and state == origin, 0.0
+                            legal = given.breaks[t] != BREAK and state == origin
+                            cost = 0.0
                         else:
                             legal = given.breaks[t] != NO_BREAK and state == grammar.final and origin == 0
-                            toll = end_cost(stores, previous, rules) if source >= 0 else 0.0
-                            toll += 0.0 if given.breaks[t] == BREAK else rules.boundary
-                        room = min(limit, cheapest) - toll
+                            cost = end_cost(stores, previous, rules) if source >= 0 else 0.0
+                            cost += 0.0 if given.breaks[t] == BREAK else rules.boundary
+                        room = min(limit, cheapest) - cost
                         if legal and room > 0:
-                            if not shared:
+                            if not forced:
                                 at = AT_START if restart else previous
-                                toll += edge_cost(stores, at, label, queries, t, room, rules, nearest, known)
-                            if toll < cheapest:
-                                cheapest, out.restarts[n_arcs] = toll, restart
+                                cost += edge_cost(stores, at, label, queries, t, room, rules, nearest, known)
+                            if cost < cheapest:
+                                cheapest = cost
+                                out.restarts[n_arcs] = restart
                     if cheapest < limit:
-                        out.sources[n_arcs], out.costs[n_arcs] = source, cheapest
-                        if score + cheapest < out.behind[node]:
-                            out.behind[node], out.best[node] = score + cheapest, n_arcs
+                        out.sources[n_arcs] = source
+                        out.costs[n_arcs] = cheapest
+                        if score + cheapest < out.forward[node]:
+                            out.forward[node] = score + cheapest
+                            out.best[node] = n_arcs
                         n_arcs += 1
     out.arc_starts[listed.starts[len(given.breaks)]] = n_arcs
     return True
@@ -109,27 +119,33 @@ def trace_back(
 ) -> None:
     """Follow the cheapest path back from END, and weigh each label against its rivals on the way."""
     for sequence in range(len(starts) - 1):
-        start, end = starts[sequence], starts[sequence + 1]
+        start = starts[sequence]
+        end = starts[sequence + 1]
         if start == end:
             continue
-        lattice.ahead[listed.starts[start] : listed.starts[end]] = np.inf
-        winner, cost = listed.starts[end - 1], np.inf
+        lattice.backward[listed.starts[start] : listed.starts[end]] = np.inf
+        winner = listed.starts[end - 1]
+        cost = np.inf
         for node in range(listed.starts[end - 1], listed.starts[end]):
-            lattice.ahead[node] = end_cost(stores, grammar.labels[listed.moves[node]], rules)
-            if lattice.behind[node] + lattice.ahead[node] < cost:
-                winner, cost = node, lattice.behind[node] + lattice.ahead[node]
+            lattice.backward[node] = end_cost(stores, grammar.labels[listed.moves[node]], rules)
+            if lattice.forward[node] + lattice.backward[node] < cost:
+                winner = node
+                cost = lattice.forward[node] + lattice.backward[node]
         for t in range(end - 1, start - 1, -1):
             label = grammar.labels[listed.moves[winner]]
-            margin, rough_rival = rules.cap, listed.cut[t]
+            margin = rules.cap
+            coarse_rival = listed.cut[t]
             for node in range(listed.starts[t], listed.starts[t + 1]):
                 if grammar.labels[listed.moves[node]] != label:
-                    margin = min(margin, lattice.behind[node] + lattice.ahead[node] - cost)
-                    rough_rival = min(rough_rival, listed.margins[node])
+                    margin = min(margin, lattice.forward[node] + lattice.backward[node] - cost)
+                    coarse_rival = min(coarse_rival, listed.margins[node])
                 for arc in range(lattice.arc_starts[node], lattice.arc_starts[node + 1]):
                     source = lattice.sources[arc]
                     if source >= 0:
-                        onward = lattice.costs[arc] + lattice.ahead[node]
-                        lattice.ahead[source] = min(lattice.ahead[source], onward)
-            out.labels[t], out.nodes[t] = label, winner
-            out.margins[t, 0], out.margins[t, 1] = max(margin, 0.0), rough_rival - listed.margins[winner]
+                        onward = lattice.costs[arc] + lattice.backward[node]
+                        lattice.backward[source] = min(lattice.backward[source], onward)
+            out.labels[t] = label
+            out.nodes[t] = winner
+            out.margins[t, 0] = max(margin, 0.0)
+            out.margins[t, 1] = coarse_rival - listed.margins[winner]
             winner = lattice.sources[lattice.best[winner]]

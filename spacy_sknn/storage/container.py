@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAGIC = b"SKNN"
 _START = struct.Struct("<4sI32s")
 _DTYPES = {"|b1", "|i1", "|u1", "<i2", "<i4", "<i8", "<u4", "<u8", "<f4", "<f8"}
@@ -39,6 +39,20 @@ def pack(data: Any) -> bytes:
     return _START.pack(_MAGIC, FORMAT_VERSION, hashlib.sha256(body).digest()) + body
 
 
+def version_of(packed: bytes) -> int:
+    return int(_START.unpack_from(packed)[1])
+
+
+def checksum_of(packed: bytes) -> bytes:
+    """It tells one saved model from another."""
+    return packed[_START.size - 32 : _START.size]
+
+
+def require(valid: object, problem: str) -> None:
+    if not valid:
+        raise ValueError(problem)
+
+
 def unpack(packed: bytes) -> Any:
     if len(packed) < _START.size or not packed.startswith(_MAGIC):
         raise ValueError("it is truncated, or not a spacy-sknn model")
@@ -58,7 +72,8 @@ def unpack(packed: bytes) -> Any:
         dtype, shape, offset, size = value["$array"]
         if dtype not in _DTYPES:
             raise ValueError(f"it holds an array of type {dtype!r}")
-        blob, expected = body[header_end + offset :][:size], math.prod(shape) * np.dtype(dtype).itemsize
+        blob = body[header_end + offset :][:size]
+        expected = math.prod(shape) * np.dtype(dtype).itemsize
         return np.frombuffer(zlib.decompressobj().decompress(blob, expected + 1), dtype).reshape(shape).copy()
 
     return json.loads(zlib.decompress(body[8:header_end]), object_hook=read)

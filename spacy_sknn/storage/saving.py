@@ -1,165 +1,129 @@
-"""A model as plain data and back. Compiled loops trust their indices, so loading checks every one."""
+"""A model as bytes and back.
+
+Its public part is what a pipeline holds. Its private part ties that to the examples, and goes with
+their text: to the examples file or, with `keep_text`, into the same bytes.
+"""
 
 import zlib
-from dataclasses import asdict, fields, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..encoding.encoder import Encoder
 from ..encoding.features import Features
-from ..encoding.metric import FEATURE_VERSION, Metric
-from ..encoding.tokens import Text
-from ..model.calibration import PRIOR
-from ..model.examples import Entry, Ledger
-from ..model.gold import MAX_LABELS
+from ..encoding.metric import FEATURE_VERSION
+from ..model.examples import Example, ExampleStore
+from ..model.mentions import taught_names
 from ..model.model import Model
 from ..model.settings import Settings
-from ..model.stage import Layer
-from ..search.memory import Memory
-from ..search.records import AT_UNKNOWN, Records
-from ..targets.base import Scheme, Target
-from .container import pack, unpack
+from ..search.records import UNTIED
+from ..targets.base import Target
+from . import format1
+from .container import pack, require, unpack, version_of
+from .examples import (
+    has_content,
+    load_example,
+    load_listing,
+    restore,
+    save_example,
+    save_listing,
+    save_standing,
+)
+from .stages import load_stage, save_stage, save_ties
 
-_COLUMNS = {
-    "labels": "i2",
-    "previous": "i2",
-    "ends": "?",
-    "sequence": "i8",
-    "position": "i4",
-    "identity": "u4",
-    "alive": "?",
-}
+Data = dict[str, Any]
+
+
+class Private(NamedTuple):
+    ties: Data
+    examples: Sequence[Example]
+
+
+def private_part(model: Model) -> Private:
+    ties = {"stages": list(map(save_ties, model.stages)), **save_standing(model.examples)}
+    return Private(ties, list(filter(has_content, model.examples)))
 
 
 def save(model: Model, *, keep_text: bool) -> bytes:
-    entries = model.ledger.entries.values()
-    texts = [entry.text for entry in entries] if keep_text else []
-    return pack(
-        {
-            "target": type(model.target).__name__,
-            "feature_version": FEATURE_VERSION,
-            "features": model.features.specs,
-            "sources": [source.state for source in model.features.sources] if model.layers else [],
-            "next_id": model.ledger.next_id,
-            "ids": np.array(list(model.ledger.entries), np.int64),
-            "digests": np.array([entry.digest for entry in entries], np.uint64),
-            "lessons": np.array([entry.lesson for entry in entries], bool),
-            "blanks": [entry.blanks for entry in entries],
-            "texts": [text and [text.words, list(text.spaces), list(text.sentence_starts)] for text in texts],
-            "layers": list(map(_save_layer, model.layers)),
-        }
-    )
-
-
-def _save_layer(layer: Layer) -> dict[str, Any]:
-    """Labels that `forget` has emptied are left out."""
-    shelves = layer.memory.contents()
-    used = layer.scheme.complete(
-        layer.names[label] for records in shelves for label in np.unique(records.labels)
-    )
-    numbers = (np.cumsum([name in used for name in layer.names]) - 1).astype(np.int16)
-    renumbered = [
-        replace(
-            r,
-            labels=numbers[r.labels],
-            previous=np.where(r.previous < 0, r.previous, numbers[r.previous.clip(0)]),
-        )
-        for r in shelves
-    ]
-    return {
-        "names": [name for name in layer.names if name in used],
-        "encoder": asdict(layer.encoder),
-        "calibration": layer.calibration,
-        "shelves": [records.columns() for records in renumbered],
+    data = {
+        "target": model.target.name,
+        "feature_version": FEATURE_VERSION,
+        "features": model.features.specs,
+        "sources": [source.state for source in model.features.sources] if model.stages else [],
+        "first_late_id": model.first_late_id,
+        "examples": save_listing(model.examples),
+        "stages": list(map(save_stage, model.stages)),
     }
+    if keep_text:
+        ties, examples = private_part(model)
+        data["private"] = {"ties": ties, "examples": list(map(save_example, examples))}
+    return pack(data)
 
 
-def load(packed: bytes, target: Target, settings: Settings) -> Model:
+@contextmanager
+def reading(what: str, remedy: str) -> Iterator[None]:
+    """Turns whatever malformed data raises into one message."""
     try:
-        data = unpack(packed)
-        _require(
-            data["feature_version"] == FEATURE_VERSION,
-            "it has features of a newer release; upgrade spacy-sknn",
-        )
-        ledger = _load_ledger(data)
-        same = data["target"] == type(target).__name__
-        schemes = target.schemes if data["layers"] and same else ()
-        layers = [
-            _load_layer(*pair, ledger) for pair in zip(data["layers"] if same else (), schemes, strict=True)
-        ]
-        specs, states = data["features"], data["sources"]
+        yield
     except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError, zlib.error) as error:
         reason = str(error) if type(error) is ValueError else f"it is malformed ({error!r})"
-        raise ValueError(
-            f"cannot load the saved model: {reason}. Restore the file, or train again."
-        ) from None
-    if not same:
-        raise ValueError(
-            f"the saved model is for {data['target']}, not {type(target).__name__}. Use its own factory."
+        raise ValueError(f"cannot load {what}: {reason}. {remedy}") from None
+
+
+def load(packed: bytes, target: Target, settings: Settings, private: Private | None = None) -> Model:
+    """private: from the examples file."""
+    with reading("the saved model", "Restore the file, or train again."):
+        data = unpack(packed)
+        is_current = data["feature_version"] == FEATURE_VERSION
+        require(is_current, "it has features of a newer release; upgrade spacy-sknn")
+        is_format1 = version_of(packed) == 1
+        name = format1.TARGETS[data["target"]] if is_format1 else data["target"]
+        require(
+            name == target.name, f"it is for sknn_{name}, and not sknn_{target.name}; use its own factory"
         )
+        model = format1.load(data, target) if is_format1 else _load(data, target, private)
+        _check(model)
+        specs = data["features"]
+        states = data["sources"]
+    if not model.is_trained:
+        return model
     features = Features(settings.features)
-    if layers:
-        saved, given = (specs, layers[0].encoder.learned), (features.specs, settings.learn_metric)
-        if saved != given:
-            ours, theirs = ("features = {} and learn_metric = {}".format(*pair) for pair in (given, saved))
-            raise ValueError(
-                f"the saved model has {theirs}, but the settings are {ours}. "
-                "Load it with its own settings; other ones need a new fit."
-            )
-        for source, state in zip(features.sources, states, strict=True):
-            source.state = state
-    return Model(target, features, ledger, layers)
-
-
-def _require(valid: object, problem: str) -> None:
-    if not valid:
-        raise ValueError(problem)
-
-
-def _load_ledger(data: dict[str, Any]) -> Ledger:
-    ids, ledger = data["ids"], Ledger(int(data["next_id"]))
-    _require((np.diff(ids, prepend=-1) > 0).all(), "its example ids are out of order")
-    texts = [text and Text(tuple(text[0]), bytes(text[1]), bytes(text[2])) for text in data["texts"]] or [
-        None
-    ] * len(ids)
-    _require(all(len(set(map(len, text))) == 1 for text in texts if text), "its sentences are malformed")
-    columns = data["digests"].tolist(), data["lessons"].tolist(), map(tuple, data["blanks"]), texts
-    ledger.add(zip(ids.tolist(), (Entry(*row) for row in zip(*columns, strict=True)), strict=True))
-    return ledger
-
-
-def _load_layer(data: dict[str, Any], scheme: Scheme, ledger: Ledger) -> Layer:
-    names, metric, calibration = data["names"], data["encoder"]["metric"], data["calibration"]
-    valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
-    _require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
-    encoder = Encoder(**{**data["encoder"], "metric": metric and Metric(**metric)})
-    _require(encoder.is_sound(), "its metric is malformed")
-    _require(
-        (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
-        and np.isfinite(calibration).all(),
-        "its calibration is malformed",
-    )
-    shelves = [Records(*(shelf[field.name] for field in fields(Records))) for shelf in data["shelves"]]
-    settled, recent = shelves
-    width = encoder.width or settled.vectors.shape[1]
-    for records in shelves:
-        n, vectors, columns = len(records), records.vectors, records.columns()
-        _require(
-            all(
-                columns[name].dtype == kind and columns[name].shape == (n,) for name, kind in _COLUMNS.items()
-            )
-            and vectors.dtype == encoder.dtype
-            and vectors.shape == (n, width)
-            and (vectors.dtype == np.int8 or (np.abs(vectors) < 1e12).all())
-            and ((records.labels >= 0) & (records.labels < len(names)) & (records.position >= 0)).all()
-            and ((records.previous >= AT_UNKNOWN) & (records.previous < len(names))).all(),
-            "its stored tokens are malformed",
+    saved = specs, model.stages[0].encoder.learned
+    given = features.specs, settings.learn_metric
+    if saved != given:
+        ours, theirs = ("features = {} and learn_metric = {}".format(*pair) for pair in (given, saved))
+        raise ValueError(
+            f"the saved model has {theirs}, but the settings are {ours}. "
+            "Load it with its own settings; other ones need a new fit."
         )
-    ids = np.concatenate([settled.sequence, recent.sequence])
-    known = (np.diff(ids) >= 0).all() and np.isin(ids, list(ledger.entries)).all()
-    _require(
-        width and known and (settled.alive.any() or recent.alive.any()), "its stored tokens lack examples"
+    for source, state in zip(features.sources, states, strict=True):
+        source.state = state
+    return Model(target, features, model.examples, model.stages, model.first_late_id)
+
+
+def _load(data: Data, target: Target, private: Private | None) -> Model:
+    if private is None and "private" in data:
+        private = Private(data["private"]["ties"], list(map(load_example, data["private"]["examples"])))
+    examples = load_listing(data["examples"])
+    ties = [None] * len(data["stages"])
+    if private is not None:
+        examples = restore(examples, private.ties, private.examples)
+        ties = private.ties["stages"]
+    schemes = target.schemes if data["stages"] else ()
+    stages = [load_stage(*parts) for parts in zip(data["stages"], ties, schemes, strict=True)]
+    return Model(target, Features.lexical_only(), examples, stages, int(data["first_late_id"]))
+
+
+def _check(model: Model) -> None:
+    """The parts must fit each other."""
+    examples: ExampleStore = model.examples
+    tied = [UNTIED, *(example.id for example in examples.sentences if example.tied)]
+    require(
+        all(len(lesson.labels or ()) == len(model.target.schemes) for lesson in examples.lessons),
+        "its lessons are malformed",
     )
-    memory = Memory(settled, recent, len(names), encoder.unit, clustered=encoder.learned)
-    return Layer(scheme, encoder, names, memory, calibration)
+    for index, stage in enumerate(model.stages):
+        require(taught_names(examples, stage.phrases, index) <= set(stage.names), "its lessons are malformed")
+        owners = [segment.records.example for segment in stage.memory.segments]
+        require(np.isin(np.concatenate(owners), tied).all(), "its stored tokens lack examples")

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from .alignment import Alignment
 
@@ -50,6 +51,7 @@ class Prediction(NamedTuple):
     labels: np.ndarray  # (word,) indices of `names`
     confidence: np.ndarray  # (word,)
     span_confidence: np.ndarray  # (word,): a span's is the least among its words
+    denied: np.ndarray | None = None  # (word,) bool: a lesson or a term says that it is outside every span
 
 
 class Written(NamedTuple):
@@ -70,6 +72,9 @@ class Scheme:
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
     beam: float | None = None  # In place of the usual one.
     budget = 64  # How many cells of a tree one pruned search may visit.
+    # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.
+    # None where the words alone say nothing of the labels.
+    ambiguity: float | None = 2.0
     hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
 
     def __init__(self, blank: str = "") -> None:
@@ -95,6 +100,14 @@ class Scheme:
         """The units, as a person would check them."""
         return self.units(labels)
 
+    def unit_label(self, public: str) -> str:
+        """The label of a unit of one word."""
+        return public
+
+    def spread(self, label: str) -> tuple[str, str, str, str]:
+        """The labels of the same unit as a lone word, and as the first, an inner and the last of several."""
+        return label, label, label, label
+
     def parts(self, label: str) -> list[str]:
         """What the label has in common with others, the broadest class first. Their vectors lie near."""
         return []
@@ -113,10 +126,12 @@ class Scheme:
 
 
 class Target:
+    name: str  # Its key in the registry.
     annotation: str  # What training Docs must have, in words for an error message.
     attributes: Sequence[int]  # Those in which presets are found.
     schemes: Sequence[Scheme]
     scorer_options: dict[str, Any] = {}  # noqa: RUF012
+    extends = False  # Whether it adds to what the components before it write, and has priority over them.
     gold_tokens = False  # Whether to learn from an Example's reference tokens and not its predicted ones.
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
@@ -125,6 +140,18 @@ class Target:
         Counts in `skipped`, by reason, the tokens of any annotation that it leaves out on purpose.
         """
         raise NotImplementedError
+
+    def read_lesson(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        """Like `read`, with labels that give exactly this annotation back."""
+        return self.read(gold, alignment, skipped)
+
+    def term_label(self, label: str) -> str:
+        """The last scheme's label for a term."""
+        raise ValueError("it takes no terms, which are for entities, spans and tags. Teach it sentences.")
+
+    def score(self, examples: Iterable[Example], labels: Sequence[str]) -> dict[str, Any] | None:
+        """Scores in place of the scorer's, where that would count what others wrote. labels: our own."""
+        return None
 
     def is_preset(self, batch: Batch) -> np.ndarray:
         """(token,) whether it has annotation that must stay."""
@@ -136,6 +163,10 @@ class Target:
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written | None:
         raise NotImplementedError
+
+    def inherited(self, batch: Batch, prediction: Prediction) -> dict[int, str]:
+        """Where it extends others' annotation: the labels of the words that keep theirs."""
+        return {}
 
     def prepare(self, docs: Sequence[Doc]) -> None:
         """Write whatever even an empty Doc should have."""

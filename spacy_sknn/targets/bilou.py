@@ -22,6 +22,7 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
+    ambiguity = 0.5
     budget = 512  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,
@@ -41,6 +42,13 @@ class Bilou(Scheme):
 
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label[2:] for label in labels if label[2:]}
+
+    def unit_label(self, public: str) -> str:
+        return public if public == "O" else f"U-{public}"
+
+    def spread(self, label: str) -> tuple[str, str, str, str]:
+        kind = label[2:]
+        return (f"U-{kind}", f"B-{kind}", f"I-{kind}", f"L-{kind}") if kind else super().spread(label)
 
     def parts(self, label: str) -> list[str]:
         return [label[2:] or label, label[:2]]
@@ -73,7 +81,8 @@ def read_spans(
     for start, end, kind in spans:
         tokens = [i for i in range(start, end) if not blank[i]]
         if tokens and tokens[0] in opens and tokens[-1] in closes:
-            first, last = opens[tokens[0]], closes[tokens[-1]]
+            first = opens[tokens[0]]
+            last = closes[tokens[-1]]
             labels[first : last + 1] = map(intern, encode(last + 1 - first, kind))
     return labels
 
@@ -94,7 +103,8 @@ def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) ->
 def find_spans(batch: Batch, prediction: Prediction) -> Written:
     opens = np.array([name[:1] in ("B", "U") for name in prediction.names])
     closes = np.array([name[:1] in ("L", "U") for name in prediction.names])
-    firsts, lasts = np.flatnonzero(opens[prediction.labels]), np.flatnonzero(closes[prediction.labels])
+    firsts = np.flatnonzero(opens[prediction.labels])
+    lasts = np.flatnonzero(closes[prediction.labels])
     kinds = string_ids(batch, [name[2:] for name in prediction.names])[prediction.labels[firsts]]
     # Any path that changes a span changes one of its words, so its margin is its weakest word's.
     bounds = np.stack([firsts, lasts + 1], axis=1).ravel()

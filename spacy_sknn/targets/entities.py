@@ -1,17 +1,22 @@
 """Named entities: `doc.ents`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IS_SPACE
+from spacy.scorer import Scorer
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc, write_columns
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 
-INSIDE, OUTSIDE, BEGIN = 1, 2, 3
+INSIDE = 1
+OUTSIDE = 2
+BEGIN = 3
 
 
 def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) -> Iterator[Extent]:
@@ -25,16 +30,27 @@ def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) 
 
 
 class Entities(Target):
-    """As for spaCy's `ner`, entities and blocked tokens are presets, and tokens marked O are not."""
+    """As for spaCy's `ner`, entities and blocked tokens are presets, and tokens marked O are not.
+
+    With `extend` there are no presets. The entities on the Doc stay, unless they overlap ours or are denied.
+    """
 
     annotation = "entities (doc.ents)"
     attributes = (ENT_IOB, ENT_TYPE)
     schemes = (Bilou(),)
 
+    def __init__(self, extend: bool = False) -> None:
+        if not isinstance(extend, bool):
+            raise ValueError(f"the setting extend must be true or false, not {extend!r}.")
+        self.extends = extend
+
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         iob, kinds, blank = gold.to_array([ENT_IOB, ENT_TYPE, IS_SPACE]).T.tolist()
         spans = [span for span in entity_extents(gold, iob, kinds) if span[2]]
         return [read_spans(spans, [mark == OUTSIDE for mark in iob], blank, alignment)]
+
+    def term_label(self, label: str) -> str:
+        return self.schemes[0].unit_label(label)
 
     def is_preset(self, batch: Batch) -> np.ndarray:
         return (batch.columns[:, 0] == BEGIN) | (batch.columns[:, 0] == INSIDE)
@@ -50,26 +66,67 @@ class Entities(Target):
         ]
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
-        return span_presets(batch, self._given(batch), names)
+        return {} if self.extends else span_presets(batch, self._given(batch), names)
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
-        spans, n = with_presets(find_spans(batch, predictions[0]), self._given(batch)), len(batch.columns)
-        # Sums of these steps mark each entity's tokens, the whitespace inside it included.
-        steps = np.zeros(n + 1, np.uint64)
-        steps[spans.firsts] = spans.labels
-        steps[spans.lasts + 1] -= spans.labels
-        columns = np.empty((n, 2), np.uint64)
-        columns[:, 1] = steps.cumsum()[:-1]
-        columns[:, 0] = np.where(columns[:, 1], INSIDE, OUTSIDE)
-        columns[spans.firsts, 0] = BEGIN
-        write_columns(batch, self.attributes, columns)
+        if self.extends:
+            return self._add(batch, predictions[0])
+        spans = with_presets(find_spans(batch, predictions[0]), self._given(batch))
+        write_columns(batch, self.attributes, _entity_columns(spans, len(batch.columns)))
         if batch.free.any():
-            _unlink(batch)
+            _unlink(batch, batch.free)
         return spans
 
+    def _add(self, batch: Batch, prediction: Prediction) -> Written:
+        spans = find_spans(batch, prediction)
+        columns = _entity_columns(spans, len(batch.columns))
+        kept = np.zeros(len(columns), bool)
+        for start, end, _ in self._standing(batch, prediction):
+            kept[start:end] = True
+        columns[kept] = batch.columns[kept]
+        write_columns(batch, self.attributes, columns)
+        _unlink(batch, ~kept)
+        return spans
 
-def _unlink(batch: Batch) -> None:
+    def _standing(self, batch: Batch, prediction: Prediction) -> Iterator[Extent]:
+        """The entities on the Docs that stay."""
+        is_span = np.array([name != "O" for name in prediction.names])[prediction.labels]
+        for start, end, kind in self._given(batch):
+            words = slice(*batch.words.searchsorted([start, end]))
+            is_denied = prediction.denied is not None and prediction.denied[words].all()
+            if not is_denied and not is_span[words].any():
+                yield start, end, kind
+
+    def inherited(self, batch: Batch, prediction: Prediction) -> dict[int, str]:
+        labels = span_presets(batch, self._standing(batch, prediction) if self.extends else (), ())
+        return {word: label for word, label in labels.items() if isinstance(label, str)}
+
+    def score(self, examples: Iterable[Example], labels: Sequence[str]) -> dict[str, Any] | None:
+        if not self.extends:
+            return None
+        return Scorer.score_spans(
+            examples,
+            "ents",
+            getter=lambda doc, _: [span for span in doc.ents if span.label_ in labels],
+            has_annotation=lambda doc: doc.has_annotation("ENT_IOB"),
+        )
+
+
+def _entity_columns(spans: Written, n_tokens: int) -> np.ndarray:
+    """(token, 2): ENT_IOB and ENT_TYPE."""
+    # Sums of these steps mark each entity's tokens, the whitespace inside it included.
+    steps = np.zeros(n_tokens + 1, np.uint64)
+    steps[spans.firsts] = spans.labels
+    steps[spans.lasts + 1] -= spans.labels
+    columns = np.empty((n_tokens, 2), np.uint64)
+    columns[:, 1] = steps.cumsum()[:-1]
+    columns[:, 0] = np.where(columns[:, 1], INSIDE, OUTSIDE)
+    columns[spans.firsts, 0] = BEGIN
+    return columns
+
+
+def _unlink(batch: Batch, tokens: np.ndarray) -> None:
     """Clear the ids of entities that have been overwritten, or the new ones would inherit them."""
     links = np.concatenate([doc.to_array([ENT_KB_ID, ENT_ID]) for doc in batch.docs])
-    links[batch.free] = 0
+    links[tokens] = 0
     write_columns(batch, [ENT_KB_ID, ENT_ID], links)

@@ -10,6 +10,7 @@ Heads are indices of words, and a root is its own head.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import accumulate
 
 LABELS = (*(leaf + node + head for leaf in "lr" for node in "LR" for head in "<>"), "l.", "r.")
 MAX_DEPTH = 12  # Unfinished subtrees. They count centre embedding, which speakers keep far lower.
@@ -28,6 +29,11 @@ def moves(label: str) -> Iterable[tuple[Hashable, Hashable]]:
     return [(depth, depth - closed + opened) for depth in depths if depth - closed + opened <= MAX_DEPTH]
 
 
+def depth(labels: Iterable[str]) -> int:
+    """The most subtrees that are unfinished at once."""
+    return max(accumulate((label[1] == "L") - (label[0] == "r") for label in labels))
+
+
 def dependents(heads: Sequence[int]) -> list[list[int]]:
     found: list[list[int]] = [[] for _ in heads]
     for word, head in enumerate(heads):
@@ -38,7 +44,8 @@ def dependents(heads: Sequence[int]) -> list[list[int]]:
 
 def top_down(heads: Sequence[int]) -> list[int]:
     """The words that a root reaches, each followed at once by all of its descendants."""
-    below, order = dependents(heads), []
+    below = dependents(heads)
+    order = []
     pending = [word for word, head in enumerate(heads) if head == word]
     while pending:
         order.append(pending.pop())
@@ -48,34 +55,43 @@ def top_down(heads: Sequence[int]) -> list[int]:
 
 def encode(heads: Sequence[int]) -> list[str]:
     """The labels of one projective tree."""
-    n, below = len(heads), dependents(heads)
+    n = len(heads)
+    below = dependents(heads)
     # Word i is node 2i, and the gap after it node 2i + 1.
-    sides, arrows = ["l"] * (2 * n), [""] * (2 * n)
-    tops, firsts, lasts = list(range(0, 2 * n, 2)), list(range(n)), list(range(n))
+    sides = ["l"] * (2 * n)
+    arrows = [""] * (2 * n)
+    tops = list(range(0, 2 * n, 2))
+    firsts = list(range(n))
+    lasts = list(range(n))
     for head in reversed(top_down(heads)):
         left = [word for word in reversed(below[head]) if word < head]
         right = below[head][len(left) :]
         for word in left + right:
             gap = 2 * lasts[word] + 1 if word < head else 2 * firsts[word] - 1
-            sides[tops[max(word, head)]], arrows[gap] = "r", ">" if word < head else "<"
+            sides[tops[max(word, head)]] = "r"
+            arrows[gap] = ">" if word < head else "<"
             tops[head] = gap
-            firsts[head], lasts[head] = min(firsts[head], firsts[word]), max(lasts[head], lasts[word])
+            firsts[head] = min(firsts[head], firsts[word])
+            lasts[head] = max(lasts[head], lasts[word])
     labels = [sides[2 * i] + sides[2 * i + 1].upper() + arrows[2 * i + 1] for i in range(n - 1)]
     return [*labels, sides[2 * n - 2] + "."]
 
 
 def decode(labels: Sequence[str | None]) -> list[int]:
     """The heads of sentences laid end to end. Any labels at all give one tree for each full stop."""
-    heads, last = list(range(len(labels))), len(labels) - 1
+    heads = list(range(len(labels)))
+    last = len(labels) - 1
     # An unfinished subtree is its right edge: for each node, the head of its left child and its arrow.
     stack: list[list[tuple[int, str]]] = []
     for word, label in enumerate(labels):
         label = label or "l."
-        ends, head = label[1] == "." or word == last, word
+        ends = label[1] == "." or word == last
+        head = word
         for _ in range(len(stack) if ends else min(len(stack), label[0] == "r")):
             for other, arrow in reversed(stack.pop()):
                 if arrow == "<":
-                    heads[head], head = other, other
+                    heads[head] = other
+                    head = other
                 else:
                     heads[other] = head
         if not ends:

@@ -1,20 +1,25 @@
 """Crossing arcs, by the pseudo-projective method of Nivre and Nilsson (2005).
 
 A crossing arc is lifted to an ancestor, and its relation notes the relation of its true head:
-"acl||obj". Lowering looks below the ancestor for the nearest word with that relation.
+"acl||obj". Lowering looks below the ancestor for the nearest word with that relation. Where that
+would find another word, a lesson's relation notes how far off its head is: "acl||@-3".
 """
 
+import re
 from collections import deque
 from collections.abc import Sequence
 
 from .hexatags import dependents, top_down
 
 MARK = "||"
+_OFFSET = re.compile(r"@[+-]\d+")
 
 
 def _crossing(heads: Sequence[int]) -> list[int]:
     """The words whose arc passes over one that is no descendant of their head."""
-    order, ranks, sizes = top_down(heads), [0] * len(heads), [1] * len(heads)
+    order = top_down(heads)
+    ranks = [0] * len(heads)
+    sizes = [1] * len(heads)
     for rank, word in reversed(list(enumerate(order))):
         ranks[word] = rank
         sizes[heads[word]] += sizes[word] * (heads[word] != word)
@@ -38,9 +43,38 @@ def lift(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], lis
     return lifted, [relation + mark for relation, mark in zip(relations, marks, strict=True)]
 
 
+def lift_exactly(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], list[str]]:
+    """Like `lift`, so that `lower` is sure to give the tree back."""
+    lifted, marked = lift(heads, relations)
+    if lower(lifted, marked) != list(heads):
+        for word, head in enumerate(heads):
+            if head != lifted[word]:
+                marked[word] = f"{relations[word]}{MARK}@{head - word:+d}"
+    return lifted, marked
+
+
+def _follow_offsets(heads: Sequence[int], relations: Sequence[str]) -> list[int]:
+    """A tree's offsets are followed all at once, or not at all where the result would be no tree."""
+    marks = (relation.partition(MARK)[2] for relation in relations)
+    wanted = {word: word + int(mark[1:]) for word, mark in enumerate(marks) if _OFFSET.fullmatch(mark)}
+    if not wanted:
+        return list(heads)
+    roots = list(heads)
+    for word in top_down(heads):
+        roots[word] = roots[heads[word]]
+    moved = list(heads)
+    for word, head in wanted.items():
+        if 0 <= head < len(heads) and roots[head] == roots[word] and word not in (head, heads[word]):
+            moved[word] = head
+    broken = {roots[word] for word in set(range(len(heads))).difference(top_down(moved))}
+    return [heads[word] if roots[word] in broken else head for word, head in enumerate(moved)]
+
+
 def lower(heads: Sequence[int], relations: Sequence[str]) -> list[int]:
     """The heads with the marked arcs put back. Trees stay trees: no word moves below itself."""
-    lowered, below = list(heads), dependents(heads)
+    heads = _follow_offsets(heads, relations)
+    lowered = list(heads)
+    below = dependents(heads)
     for word in top_down(heads):
         if (wanted := relations[word].partition(MARK)[2]) and heads[word] != word:
             pending = deque(other for other in below[heads[word]] if other != word)

@@ -50,7 +50,8 @@ class Morphology(Target):
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A token whose features are unset is unknown. One with none has them set, to "_"."""
-        strings, rows = gold.vocab.strings, gold.to_array([POS, MORPH]).tolist()
+        strings = gold.vocab.strings
+        rows = gold.to_array([POS, MORPH]).tolist()
         return [alignment.project([join(strings[a], strings[b]) if b else None for a, b in rows])]
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:

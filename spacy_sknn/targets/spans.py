@@ -40,7 +40,8 @@ class Spans(Target):
     def __init__(self, spans_key: str) -> None:
         if not spans_key or not isinstance(spans_key, str):
             raise ValueError(f"the setting spans_key must be the name of a span group, not {spans_key!r}.")
-        self.key, self.scorer_options = spans_key, {"spans_key": spans_key}
+        self.key = spans_key
+        self.scorer_options = {"spans_key": spans_key}
         self.annotation = f"spans (doc.spans[{spans_key!r}], or else doc.ents)"
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
@@ -56,6 +57,9 @@ class Spans(Target):
             else:
                 outside[start:end] = False
         return [read_spans(kept, outside.tolist(), gold.to_array(IS_SPACE).tolist(), alignment)]
+
+    def term_label(self, label: str) -> str:
+        return self.schemes[0].unit_label(label)
 
     def _given(self, batch: Batch) -> list[list[Span]]:
         """For each Doc, the spans that it keeps."""
@@ -94,13 +98,15 @@ class Spans(Target):
                 doc.spans[self.key] = SpanGroup(doc, name=self.key, attrs={"scores": np.empty(0, np.float32)})
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
-        found, offsets = find_spans(batch, predictions[0]), batch.doc_starts.tolist()
+        found = find_spans(batch, predictions[0])
+        offsets = batch.doc_starts.tolist()
         new = ~self.is_preset(batch)[found.firsts]
         rows = list(zip(*(column[new].tolist() for column in found), strict=True))
         bounds = found.firsts[new].searchsorted(offsets).tolist()
         written = found if batch.free.all() else with_presets(found, self._extents(batch))
         for i, (doc, given) in enumerate(zip(batch.docs, self._given(batch), strict=True)):
-            ours, offset = rows[bounds[i] : bounds[i + 1]], offsets[i]
+            ours = rows[bounds[i] : bounds[i + 1]]
+            offset = offsets[i]
             spans = [Span(doc, first - offset, last + 1 - offset, label) for first, last, label, _ in ours]
             scores = np.array([1.0] * len(given) + [row[3] for row in ours], np.float32)
             doc.spans[self.key] = SpanGroup(doc, name=self.key, spans=given + spans, attrs={"scores": scores})

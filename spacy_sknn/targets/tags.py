@@ -19,9 +19,13 @@ class Tags(Target):
     schemes = (Scheme(blank="_SP"),)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        strings, tags = gold.vocab.strings, gold.to_array(self.attributes[0]).tolist()
+        strings = gold.vocab.strings
+        tags = gold.to_array(self.attributes[0]).tolist()
         names = {tag: intern(strings[tag]) if tag else None for tag in set(tags)}
         return [alignment.project(list(map(names.__getitem__, tags)))]
+
+    def term_label(self, label: str) -> str:
+        return label
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         words = np.flatnonzero(batch.columns[batch.words, 0])
@@ -47,9 +51,17 @@ class Pos(Tags):
         [labels] = super().read(gold, alignment, skipped)
         if not any(labels):
             [labels] = Tags().read(gold, alignment, skipped)
-        if others := sorted(label for label in set(labels) if label and label not in UD_TAGS):
-            raise ValueError(
-                f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "
-                f"{', '.join(map(repr, others[:5]))} in their place. Use sknn_tagger for any other tag set."
-            )
+        _check_universal(labels)
         return [labels]
+
+    def term_label(self, label: str) -> str:
+        _check_universal([label])
+        return label
+
+
+def _check_universal(labels: Labels) -> None:
+    if others := sorted(label for label in set(labels) if label and label not in UD_TAGS):
+        raise ValueError(
+            f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "
+            f"{', '.join(map(repr, others[:5]))} in their place. Use sknn_tagger for any other tag set."
+        )

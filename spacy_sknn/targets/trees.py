@@ -12,9 +12,11 @@ from spacy.tokens import Doc
 from . import hexatags
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
-from .lifting import MARK, lift, lower
+from .lifting import MARK, lift, lift_exactly, lower
 
-ROOT, UNSPECIFIED = "ROOT", "dep"
+ROOT = "ROOT"
+UNSPECIFIED = "dep"
+TOO_DEEP = f"in trees that are nested more than {hexatags.MAX_DEPTH} deep, which the parser cannot write"
 
 
 def _outermost(heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +35,7 @@ def _rounded(offsets: np.ndarray) -> np.ndarray:
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
+    ambiguity = None
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 128,
         "dilations": (1, 2, 4, 8, 1, 2),
@@ -57,7 +60,8 @@ class Arcs(Scheme):
 
     def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         arcs, relations = sequences
-        heads, words = np.array(hexatags.decode(arcs)), np.arange(len(arcs))
+        heads = np.array(hexatags.decode(arcs))
+        words = np.arange(len(arcs))
         kinds = [name and name.partition(MARK)[0].partition(":")[0] for name in relations]
         offsets = (_rounded(other - words).tolist() for other in (heads, *_outermost(heads)))
         return [kinds, [kinds[head] for head in heads.tolist()], *offsets]
@@ -65,6 +69,7 @@ class Arcs(Scheme):
 
 class Relations(Scheme):
     name = "relations"
+    ambiguity = 50.0  # A word's relation is mostly a matter of its sentence.
     beam = 0.35
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 96,
@@ -81,7 +86,9 @@ class Relations(Scheme):
 
     def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
         """The length of a word's arc and its numbers of dependents; its head and its outermost dependents."""
-        heads, words, n = np.array(hexatags.decode(earlier)), np.arange(len(earlier)), len(earlier)
+        heads = np.array(hexatags.decode(earlier))
+        words = np.arange(len(earlier))
+        n = len(earlier)
         counts = [np.bincount(heads[side], minlength=n).clip(0, 3) for side in (words < heads, words > heads)]
         categories = [_rounded(heads - words), 4 * counts[0] + counts[1], heads[heads] == heads]
         links = np.stack([words, heads, *_outermost(heads)], axis=1) - words[:, None]
@@ -92,7 +99,8 @@ def _trees(doc: Doc) -> Iterator[tuple[int, list[int], list[str]]]:
     """(first word, heads, relations) for each sentence that is one whole tree. Whitespace is left out."""
     table = doc.to_array([HEAD, DEP, IS_SPACE, SENT_START])
     heads = table[:, 0].astype(np.int64) + np.arange(len(doc))
-    places, blank = np.cumsum(table[:, 2] == 0) - 1, table[:, 2] != 0
+    places = np.cumsum(table[:, 2] == 0) - 1
+    blank = table[:, 2] != 0
     for _ in range(len(doc).bit_length() if blank.any() else 0):
         heads = np.where(blank[heads], heads[heads], heads)
     for start, end in pairwise(sorted({0, len(doc), *np.flatnonzero(table[:, 3] == 1).tolist()})):
@@ -113,6 +121,15 @@ def _labels(heads: list[int], relations: list[str]) -> tuple[list[str], list[str
     return hexatags.encode(heads), relations
 
 
+def _laid_out(trees: Iterable[tuple[int, tuple[list[str], list[str]]]], n_words: int) -> list[Labels]:
+    """The arcs and the relations of a Doc, from those of each tree after its first word."""
+    sequences: list[Labels] = [[None] * n_words, [None] * n_words]
+    for first, tree in trees:
+        for sequence, labels in zip(sequences, tree, strict=True):
+            sequence[first : first + len(labels)] = labels
+    return sequences
+
+
 class Trees(Target):
     annotation = "a whole dependency tree (token.head and token.dep_)"
     attributes = (DEP,)
@@ -120,11 +137,20 @@ class Trees(Target):
     gold_tokens = True  # One word that our tokenizer splits differently would cost the whole tree.
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        sequences: list[Labels] = [[None] * len(alignment) for _ in self.schemes]
+        return _laid_out(
+            [(first, _labels(heads, relations)) for first, heads, relations in _trees(gold)], len(alignment)
+        )
+
+    def read_lesson(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        trees = []
         for first, heads, relations in _trees(gold):
-            for sequence, labels in zip(sequences, _labels(heads, relations), strict=True):
-                sequence[first : first + len(heads)] = labels
-        return sequences
+            lifted, marked = lift_exactly(heads, relations)
+            arcs = hexatags.encode(lifted)
+            if hexatags.depth(arcs) > hexatags.MAX_DEPTH:
+                skipped[TOO_DEEP] += len(heads)
+            else:
+                trees.append((first, (arcs, marked)))
+        return _laid_out(trees, len(alignment))
 
     def _given(self, batch: Batch) -> Iterator[tuple[int, list[int], list[str]]]:
         """The trees that stay, with their first words counted in the batch."""
@@ -162,12 +188,14 @@ class Trees(Target):
         deps[np.equal(heads, np.arange(len(heads)))] = ids[-2]
         for first, given, _ in self._given(batch):
             words = slice(first, first + len(given))
-            heads[words], deps[words] = [first + head for head in given], batch.columns[batch.words[words], 0]
+            heads[words] = [first + head for head in given]
+            deps[words] = batch.columns[batch.words[words], 0]
         tokens = np.arange(len(batch.free))
         targets = _whitespace_heads(batch) if len(batch.words) < len(tokens) else tokens.copy()
         columns = np.empty((len(tokens), 2), np.uint64)
         columns[:, 1] = np.where(targets == tokens, ids[-2], ids[-1])
-        targets[batch.words], columns[batch.words, 1] = batch.words[heads], deps
+        targets[batch.words] = batch.words[heads]
+        columns[batch.words, 1] = deps
         columns[:, 0] = targets - tokens
         write_columns(batch, [HEAD, DEP], columns)
 
@@ -179,7 +207,8 @@ def _whitespace_heads(batch: Batch) -> np.ndarray:
     """
     opens = np.concatenate([doc.to_array(SENT_START) for doc in batch.docs]) == 1
     opens[batch.doc_starts[:-1]] = True
-    tokens, sentences = np.arange(len(opens)), np.cumsum(opens) - 1
+    tokens = np.arange(len(opens))
+    sentences = np.cumsum(opens) - 1
     heads = np.flatnonzero(opens)[sentences]
     if len(batch.words):
         after = batch.words.searchsorted(tokens)

@@ -1,0 +1,80 @@
+"""What the memory knows of a word or a name, for an explanation."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from ..core.explanation import LabelCount, Mention
+from ..phrases.keys import HASH_SHIFT
+from ..phrases.table import DENIED, INSIDE, Table
+from .examples import Example
+from .gold import Gold
+from .mentions import mentions_of
+from .model import Model
+
+PART_OF_A_SPAN = "part of a longer span"
+Source = Literal["corpus", "lesson", "term"]
+
+
+class Concordance:
+    """Where the sentences of one kind first have each phrase with each label."""
+
+    def __init__(self, model: Model, sentences: list[Example], index: int) -> None:
+        self._scheme = model.stages[index].scheme
+        self._index = index
+        self._sentences = [example for example in sentences if example.text]
+        gold = Gold.of_examples(self._sentences, len(model.stages))
+        mentions = mentions_of(self._scheme, gold, index)
+        order = np.argsort(mentions.keys >> HASH_SHIFT, kind="stable")
+        self._phrases = (mentions.keys >> HASH_SHIFT)[order]
+        self._words = mentions.starts[order]
+        self._labels = np.array(mentions.labels, object)[order]
+        self._starts = gold.tokens.starts
+
+    def find(self, key: np.uint64, label: str) -> Mention | None:
+        rows = slice(*self._phrases.searchsorted([key >> HASH_SHIFT, (key >> HASH_SHIFT) + np.uint64(1)]))
+        if not len(words := self._words[rows][self._labels[rows] == np.array(label, object)]):
+            return None
+        place = int(self._starts.searchsorted(words[0], "right")) - 1
+        example = self._sentences[place]
+        assert example.text and example.labels
+        word = int(words[0] - self._starts[place])
+        units = self._scheme.units(example.labels[self._index])
+        start, end = next(((a, b) for a, b, _ in units if a <= word < b), (word, word + 1))
+        last = example.token_index(end - 1)
+        return Mention(example.id, example.token_index(start), last + 1, list(example.text.words))
+
+
+def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCount]:
+    stage = model.stages[index]
+    tables: dict[Source, Table] = {
+        "term": stage.phrases.terms,
+        "lesson": stage.phrases.lessons,
+        "corpus": stage.phrases.corpus or Table(),
+    }
+    for source, table in tables.items():
+        counts = Counter[str]()
+        for label, count in table.counts_of(key):
+            counts[label] += count
+        if stage.scheme.background in counts:  # A denied word is counted as outside already.
+            del counts[DENIED]
+        for label, count in counts.most_common():
+            example = None if source == "term" else _concordance(model, source, index).find(key, label)
+            yield LabelCount(_public(model, index, label), count, source, example)
+
+
+def _concordance(model: Model, source: Source, index: int) -> Concordance:
+    """It is made on first use, and lasts as long as its group of examples."""
+    group = model.examples.groups[source]
+    if index not in group.concordances:
+        group.concordances[index] = Concordance(model, list(group), index)
+    return group.concordances[index]
+
+
+def _public(model: Model, index: int, label: str) -> str:
+    scheme = model.stages[index].scheme
+    if label == INSIDE:
+        return PART_OF_A_SPAN
+    return next(iter(scheme.public([] if label == DENIED else [label])), scheme.background or label)

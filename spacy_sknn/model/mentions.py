@@ -1,0 +1,94 @@
+"""The phrases that examples give, counted into a phrase memory."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..phrases.keys import MAX_WORDS, spell
+from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
+from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
+from ..targets.base import Scheme
+from .examples import Example, ExampleStore
+from .gold import Gold
+
+Bounds = Sequence[tuple[int, int]]
+
+
+def mentions_of(scheme: Scheme, gold: Gold, index: int, denied: Bounds = ()) -> Mentions:
+    """index: that of the scheme. denied: spans that were predicted where the labels have none."""
+    if scheme.ambiguity is None or not len(gold.tokens):
+        return NO_MENTIONS
+    spellings = spell(gold.tokens.spellings())
+    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index])
+    if not denied:
+        return mentions
+    starts, ends = zip(*denied, strict=True)
+    mentions = join(
+        [mentions, make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends))]
+    )
+    return mentions.select(np.argsort(mentions.starts, kind="stable"))
+
+
+def outside(scheme: Scheme, labels: Sequence[str | None], spans: Iterable[tuple[int, int]]) -> Bounds:
+    """The spans that have only background labels."""
+    return [
+        (start, end)
+        for start, end in spans
+        if 0 < end - start <= MAX_WORDS and all(label == scheme.background for label in labels[start:end])
+    ]
+
+
+def by_example(mentions: Mentions, starts: np.ndarray) -> list[Mentions]:
+    """starts: (example + 1,) counted in words."""
+    parts = []
+    for first, (low, high) in zip(starts, pairwise(mentions.starts.searchsorted(starts)), strict=False):
+        part = mentions.select(np.arange(low, high))
+        parts.append(part._replace(starts=part.starts - first))
+    return parts
+
+
+def count_corpus(scheme: Scheme, corpus: Gold, index: int) -> Table:
+    return Table().added(mentions_of(scheme, corpus, index), ordered=False)
+
+
+def recount_lessons(
+    phrases: PhraseMemory, examples: ExampleStore, scheme: Scheme, index: int
+) -> PhraseMemory:
+    """What a later lesson for the same sentence hides does not count."""
+    repeated = [digest for digest, ids in examples.lessons.by_digest.items() if len(ids) > 1]
+    hidden = examples.hidden(repeated, scheme, index)
+    parts = []
+    for lesson in examples.lessons:
+        mentions = lesson.mentions[index] if lesson.mentions else NO_MENTIONS
+        if positions := hidden.get(lesson.id):
+            mentions = mentions.select(np.flatnonzero(~np.isin(mentions.starts, list(positions))))
+        parts.append(mentions)
+    return replace(phrases, lessons=phrases.inherited.added(join(parts)))
+
+
+def count_terms(terms: Iterable[Example], scheme: Scheme, longest: int) -> Table:
+    """A phrase is a span or it is none, as its last term says. longest: in characters."""
+    labels: dict[int, list[str]] = {}
+    for term in terms:
+        label = term_label(term)
+        earlier = labels.get(term.digest, [])
+        if scheme.background in (label, *earlier):
+            labels[term.digest] = [label]
+        elif label not in earlier:
+            labels[term.digest] = [*earlier, label]
+    keys = np.array([key for key, some in labels.items() for _ in some], np.uint64)
+    names = [label for some in labels.values() for label in some]
+    return Table().added(Mentions(keys, names, np.zeros(len(keys), np.int64), longest), ordered=False)
+
+
+def term_label(term: Example) -> str:
+    assert term.labels and term.labels[0][0]
+    return term.labels[0][0]
+
+
+def taught_names(examples: ExampleStore, phrases: PhraseMemory, index: int) -> set[str]:
+    """The labels that must have a number, whether or not any stored token has them."""
+    sequences = (lesson.labels[index] for lesson in examples.lessons if lesson.labels)
+    return {label for label in set().union(*sequences) if label} | phrases.taught_names

@@ -1,0 +1,140 @@
+"""A new model, with a new metric, from an example store."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+
+import numpy as np
+
+from ..encoding.encoder import Encoder
+from ..encoding.features import Features
+from ..encoding.inputs import Inputs
+from ..encoding.metric import Metric
+from ..errors import OptionError, Remedy
+from ..phrases.memory import PhraseMemory
+from ..targets.base import Target
+from .calibration import PRIOR
+from .examples import Example, ExampleStore
+from .fitting import fit_stage
+from .gold import Gold, check_size
+from .mentions import count_corpus, taught_names
+from .model import Model, Progress, Setup, stage_inputs
+from .settings import Settings
+from .stage import Stage, make_records, number_labels
+
+# A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
+FEW_WORDS = 1000
+
+RESTORE = Remedy(
+    "Open it with spacy_sknn.load, with its examples file beside it, or give the labelled corpus to "
+    "attach(docs).",
+    "Put its examples file beside it, or give the labelled corpus with --corpus FILE.",
+)
+
+
+def fit_stages(
+    target: Target,
+    inputs: Inputs,
+    gold: Gold,
+    ids: Sequence[int],
+    settings: Settings,
+    progress: Progress,
+    hidden: Sequence[Mapping[int, Set[int]]] = (),
+) -> list[Stage]:
+    """hidden: for each scheme, the positions in each example that a later lesson hides."""
+    stages = []
+    tokens = gold.tokens
+    starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
+    for index, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
+        names = sorted(scheme.complete(filter(None, set(labels))))
+        check_size(len(names) - 1, 0)
+        records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+        for example_id, positions in hidden[index].items() if hidden else ():
+            if example_id in starts:
+                records.alive[[starts[example_id] + position for position in positions]] = False
+        if not records.alive.any():
+            raise ValueError(
+                f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
+                f"{target.annotation}. Check the corpus, and that this is the component for its annotation."
+            )
+        stage = fit_stage(
+            scheme,
+            stage_inputs(inputs, scheme, index, gold.labels[0]),
+            records,
+            names,
+            scheme.hints(gold.labels),
+            settings,
+            lambda share: progress(share / len(target.schemes)),
+        )
+        stages.append(stage)
+    return stages
+
+
+def fit(setup: Setup, gold: Gold, progress: Progress) -> Model:
+    if not len(gold.tokens):
+        raise ValueError(
+            "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
+            "returns an iterator, which is empty the second time."
+        )
+    examples = ExampleStore().updated(gold.examples("corpus", 0))
+    return _train(setup, Model(setup.target, Features(setup.settings.features), examples), gold, progress)
+
+
+def refit(setup: Setup, model: Model, progress: Progress) -> Model:
+    """A lesson without its text loses its tokens, and stays in force through its digest and its phrases."""
+    sentences = readable(model.examples, "refit")
+    gold = Gold.of_examples(sentences, len(setup.target.schemes))
+    lacking = [lesson for lesson in model.examples.lessons if lesson.text is None]
+    n_lost = sum(len(lesson.labels[0]) for lesson in lacking if lesson.stored and lesson.labels)
+    if lacking and (not sentences or n_lost > max(len(gold.tokens), FEW_WORDS)):
+        raise missing_text("refit", len(lacking), len(sentences) + len(lacking))
+    if not sentences:
+        return model
+    changes = [lesson._replace(stored=False) for lesson in lacking]
+    changes += [example._replace(stored=True) for example in sentences if not example.stored]
+    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress)
+
+
+def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
+    """gold: the model's sentences that have their text."""
+    examples = model.examples
+    schemes = setup.target.schemes
+    features = Features(setup.settings.features)
+    features.bind(setup.context)
+    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    ids = [example.id for example in examples.sentences if example.text]
+    hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
+    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden)
+    corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
+    for index, stage in enumerate(stages):
+        phrases = model.stages[index].phrases if model.stages else PhraseMemory()
+        phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
+        stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
+    return Model(setup.target, features, examples, stages, examples.next_id)
+
+
+def untrained(target: Target, examples: ExampleStore) -> Model:
+    """A model that stores no token, and so finds only its terms and phrases."""
+    encoder = Encoder(Metric.constant())
+    records = make_records(np.empty(0, np.int16), np.zeros(1, int), np.empty(0, np.int8), [])
+    records = replace(records, vectors=np.empty((0, encoder.width or 0), encoder.dtype))
+    stages = [
+        Stage.create(scheme, encoder, sorted(scheme.complete(())), records, PRIOR)
+        for scheme in target.schemes
+    ]
+    return Model(target, Features.lexical_only(), examples, stages)
+
+
+def readable(examples: ExampleStore, purpose: str) -> list[Example]:
+    """The sentences that have their text, which must include the whole corpus."""
+    sentences = examples.sentences
+    if n_missing := sum(example.text is None for example in examples.corpus):
+        raise missing_text(purpose, n_missing, len(sentences))
+    return [example for example in sentences if example.text]
+
+
+def missing_text(purpose: str, n_missing: int, n_all: int) -> ValueError:
+    return OptionError(
+        f"{purpose} needs the training sentences, and {n_missing:,} of {n_all:,} are missing, as a pipeline "
+        "holds none. ",
+        RESTORE,
+    )

@@ -1,0 +1,116 @@
+"""What one label sequence knows of phrases, and the hints that this gives its search."""
+
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..search.hints import N_SLOTS
+from ..targets.base import Labels, Scheme
+from .keys import MAX_WORDS, Spellings, phrase_keys
+from .matching import BY_DENIAL, BY_LESSON, BY_TERM, Lookup, Matches, Weighing, match
+from .table import DENIED, INSIDE, Mentions, Table
+
+# What one mention weighs, beside one in the corpus.
+LESSON_WEIGHT = 4.0
+TERM_WEIGHT = 4.0
+OUTSIDE_SHARE = 0.25  # of a lesson's weight, for a word that it merely leaves outside every span
+INSIDE_SHARE = 0.25  # of any mention's weight, for a word of a longer span
+# In place of the counts of a corpus that is not at hand, a word that the metric knows well has this many.
+ASSUMED_COUNT = 200.0
+
+
+@dataclass(frozen=True)
+class PhraseMemory:
+    corpus: Table | None = field(default_factory=Table)  # None: it has not been counted, for want of text.
+    lessons: Table = field(default_factory=Table)
+    inherited: Table = field(default_factory=Table)  # The part of `lessons` whose sentences are not at hand.
+    terms: Table = field(default_factory=Table)
+    by_word_hash: bool = False  # Some lessons are from format 1, which kept only the metric's hash of a word.
+
+    @property
+    def taught_names(self) -> set[str]:
+        return {*self.lessons.names, *self.terms.names} - {INSIDE, DENIED}
+
+
+def find_mentions(scheme: Scheme, spellings: Spellings, words: np.ndarray, labels: Labels) -> Mentions:
+    """Each labelled word, and each span of several, in order of their first word."""
+    alone = {label: label if scheme.spread(label)[0] == label else INSIDE for label in set(labels) if label}
+    starts = [i for i, label in enumerate(labels) if label]
+    names = [alone[label] for label in labels if label]
+    ends = np.add(starts, 1).tolist()
+    for start, end, kind in scheme.units(labels) if scheme.background else ():
+        if 1 < end - start <= MAX_WORDS:
+            starts.append(start)
+            ends.append(end)
+            names.append(scheme.unit_label(kind))
+    mentions = make_mentions(spellings, words, starts, ends, names)
+    return mentions.select(np.argsort(mentions.starts, kind="stable")) if scheme.background else mentions
+
+
+def make_mentions(
+    spellings: Spellings, words: np.ndarray, starts: Sequence[int], ends: Sequence[int], labels: Sequence[str]
+) -> Mentions:
+    firsts = np.array(starts, np.int64)
+    keys, lengths = phrase_keys(spellings, words, firsts, np.array(ends, np.int64))
+    return Mentions(keys, labels, firsts, int(lengths.max(initial=0)))
+
+
+class Matcher:
+    """A phrase memory, ready to be matched for one list of labels."""
+
+    def __init__(self, memory: PhraseMemory, scheme: Scheme, names: Sequence[str], fitted: Set[str]) -> None:
+        """fitted: the labels of the corpus, where it has not been counted."""
+        self._numbers = {name: label for label, name in enumerate(names)}
+        self._background = self._numbers[scheme.background] if scheme.background else -1
+        corpus = memory.corpus or Table()
+        outside = {scheme.background or INSIDE: OUTSIDE_SHARE}
+        self._lookups = (
+            self._lookup(memory.lessons, LESSON_WEIGHT, BY_LESSON, outside),
+            self._lookup(memory.terms, TERM_WEIGHT, BY_TERM, {}),
+            self._lookup(corpus, 1.0, 0, {}),
+        )
+        self._is_counted = memory.corpus is not None
+        known = set(corpus.names) if self._is_counted else fitted
+        self._weighing = Weighing(
+            doubts=np.full(len(names), scheme.ambiguity or 0.0),
+            novel=np.array([bool(known) and name not in known for name in names]),
+            spellings=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
+            background=self._background,
+        )
+
+    def _lookup(self, table: Table, weight: float, reason: int, shares: dict[str, float]) -> Lookup:
+        shares = shares | {INSIDE: INSIDE_SHARE}
+        numbers = self._numbers | {DENIED: self._background}
+        return Lookup(
+            table.keys,
+            table.counts,
+            table.latest,
+            table.filter,
+            table.longest,
+            np.array([numbers.get(name, -1) for name in table.names], np.int64),
+            np.array([weight * shares.get(name, 1) for name in table.names], np.float64),
+            np.array([BY_DENIAL if name == DENIED else reason for name in table.names], np.int8),
+        )
+
+    def __call__(
+        self,
+        spellings: Sequence[Spellings],
+        words: np.ndarray,
+        runs: np.ndarray,
+        common: Callable[[], np.ndarray],
+    ) -> Matches:
+        """spellings: one or more ways to hash the words. common: (word,) whether the metric knows it well."""
+        n = len(words)
+        out = Matches(
+            np.full((n, N_SLOTS), -1, np.int32),
+            np.zeros((n, N_SLOTS), np.float32),
+            np.zeros(n, np.int8),
+            np.zeros((n, 2), np.int32),
+        )
+        assumed = np.zeros(n) if self._is_counted else common() * ASSUMED_COUNT
+        weights = np.empty(len(self._numbers) + 1)
+        reasons = np.empty(len(weights), np.int8)
+        for some in spellings:
+            match(*self._lookups, self._weighing, some, words, runs, assumed, weights, reasons, out)
+        return out

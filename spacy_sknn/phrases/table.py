@@ -1,0 +1,148 @@
+"""How often each phrase has each label."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from .keys import HASH_SHIFT, LABEL_BITS
+
+# What a phrase may be besides a label. No user's label begins with this character.
+INSIDE = "\0inside"  # a word of a longer span
+DENIED = "\0denied"  # a span that was predicted, where a lesson has none
+
+LABEL_MASK = (np.uint64(1) << LABEL_BITS) - np.uint64(1)
+_FILTER_BITS = 4  # The filter has this power of two more cells than there are rows.
+
+
+class Mentions(NamedTuple):
+    """Labelled phrases, in the order in which they were given."""
+
+    keys: np.ndarray  # uint64
+    labels: Sequence[str]
+    starts: np.ndarray  # each one's first word
+    longest: int  # in characters
+
+    def select(self, rows: np.ndarray) -> "Mentions":
+        return Mentions(
+            self.keys[rows], [self.labels[i] for i in rows.tolist()], self.starts[rows], self.longest
+        )
+
+
+NO_MENTIONS = Mentions(np.empty(0, np.uint64), (), np.empty(0, np.int64), 0)
+
+
+def join(parts: Sequence[Mentions]) -> Mentions:
+    parts = [NO_MENTIONS, *parts]
+    return Mentions(
+        np.concatenate([part.keys for part in parts]),
+        list(chain.from_iterable(part.labels for part in parts)),
+        np.concatenate([part.starts for part in parts]),
+        max(part.longest for part in parts),
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row for each phrase, kind of letter case and label. It keeps no text, and no order of mentions."""
+
+    names: tuple[str, ...] = ()  # sorted; a key ends in an index of these
+    keys: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # sorted
+    counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    latest: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # its last mention had this label
+    longest: int = 0  # No phrase has more characters.
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def added(self, mentions: Mentions, *, ordered: bool = True) -> "Table":
+        """ordered: whether to note each phrase's latest label."""
+        if not len(mentions.keys):
+            return self
+        names = tuple(sorted({*self.names, *mentions.labels}))
+        new = _labelled(mentions, names)
+        keys = np.concatenate([_renumbered(self.keys, self.names, names), new])
+        counts = np.concatenate([self.counts, np.ones(len(new), np.int32)])
+        latest = np.concatenate([self.latest, np.zeros(len(new), bool)])
+        if ordered:
+            phrases, from_end = np.unique(mentions.keys[::-1], return_index=True)
+            latest[_rows_between(self.keys, phrases, phrases | LABEL_MASK)] = False
+            latest[len(keys) - 1 - from_end] = True
+        order = np.argsort(keys, kind="stable")  # Timsort, which is quick on what is sorted already.
+        keys = keys[order]
+        firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+        return Table(
+            names,
+            keys[firsts],
+            np.add.reduceat(counts[order], firsts, dtype=np.int32),
+            np.logical_or.reduceat(latest[order], firsts),
+            max(self.longest, mentions.longest),
+        )
+
+    def removed(self, mentions: Mentions) -> "Table":
+        """With one fewer of each of these mentions that it has."""
+        counts = self.counts.copy()
+        rows = self.find(mentions)
+        np.subtract.at(counts, rows[rows >= 0], 1)
+        kept = counts > 0
+        keys = self.keys[kept]
+        names = tuple(self.names[i] for i in np.unique(keys & LABEL_MASK).tolist())
+        keys = _renumbered(keys, self.names, names)
+        return Table(names, keys, counts[kept], self.latest[kept], self.longest if len(keys) else 0)
+
+    def find(self, mentions: Mentions) -> np.ndarray:
+        """Each mention's row, or -1."""
+        if not len(self):
+            return np.full(len(mentions.keys), -1)
+        wanted = _labelled(mentions, self.names)
+        rows = self.keys.searchsorted(wanted).clip(max=len(self) - 1)
+        return np.where(self.keys[rows] == wanted, rows, -1)
+
+    def counts_of(self, key: np.uint64) -> Iterator[tuple[str, int]]:
+        """The phrase's labels and counts, for each kind of letter case."""
+        low = key >> HASH_SHIFT << HASH_SHIFT
+        high = low | ((np.uint64(1) << HASH_SHIFT) - np.uint64(1))
+        for row in range(self.keys.searchsorted(low), self.keys.searchsorted(high, "right")):
+            yield self.names[self.keys[row] & LABEL_MASK], int(self.counts[row])
+
+    @cached_property
+    def filter(self) -> np.ndarray:
+        """By the low bits of a hash, whether any phrase may have it. It spares most binary searches."""
+        cells = np.zeros(1 << (len(self).bit_length() + _FILTER_BITS), bool)
+        cells[(self.keys >> HASH_SHIFT) & np.uint64(len(cells) - 1)] = True
+        return cells
+
+    def is_sound(self) -> bool:
+        """Whether the arrays fit each other, as the kernels take for granted."""
+        return (
+            (self.keys.dtype, self.counts.dtype, self.latest.dtype) == (np.uint64, np.int32, bool)
+            and self.keys.shape == self.counts.shape == self.latest.shape == (len(self),)
+            and all(isinstance(name, str) for name in self.names)
+            and type(self.longest) is int
+            and bool((self.keys[1:] > self.keys[:-1]).all())
+            and bool(((self.keys & LABEL_MASK) < len(self.names)).all())
+            and bool((self.counts > 0).all())
+        )
+
+
+def _numbers(labels: Sequence[str], names: Sequence[str]) -> np.ndarray:
+    """A label that is not among the names gets a number that no row has."""
+    numbers = dict.fromkeys(labels, int(LABEL_MASK)) | {name: i for i, name in enumerate(names)}
+    return np.fromiter(map(numbers.__getitem__, labels), np.uint64, len(labels))
+
+
+def _labelled(mentions: Mentions, names: Sequence[str]) -> np.ndarray:
+    return mentions.keys | _numbers(mentions.labels, names)
+
+
+def _renumbered(keys: np.ndarray, old: tuple[str, ...], new: tuple[str, ...]) -> np.ndarray:
+    return keys if old == new else keys & ~LABEL_MASK | _numbers(old, new)[keys & LABEL_MASK]
+
+
+def _rows_between(keys: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    starts = keys.searchsorted(lows)
+    sizes = keys.searchsorted(highs, "right") - starts
+    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

@@ -1,0 +1,75 @@
+"""A label's coarse cost, which needs no search of its stores.
+
+It is the distance to the centre of the label's elements, or to an outlier: an element that lies nearer
+to another label's centre.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiled import kernel
+from ..core.simd import LANES, least, load, minimum, multiply_add, root, splat, store
+from .forest import NO_BUDGET, NO_TREE, Nearest, clear, search
+from .hints import penalty_of, share_of
+from .stores import Queries, Rules, Stores
+
+LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
+OUTLIER_REACH = 0.5  # An outlier counts within this share of the distance to the nearest centre.
+_OUTLIER_SLACK = 2.0  # See `forest.search`.
+
+
+class Guide(NamedTuple):
+    centres: np.ndarray  # (width, padded labels) float32, or no rows: every distance is then taken as 0
+    outlier_roots: np.ndarray  # (2,) their tree in the base and in the delta
+    base_labels: np.ndarray  # (element,)
+    delta_labels: np.ndarray
+
+
+@kernel
+def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: float, out: np.ndarray) -> float:
+    """Fill `out[0]` with the distances from `vectors[t]` to the centres, and return the least."""
+    nearest = splat(np.inf)
+    for column in range(0, centres.shape[1], LANES):
+        squares = others = splat(0)  # Two sums in turn, so that neither waits for its last step.
+        for d in range(len(centres)):
+            gap = load(centres, d, column) - splat(vectors[t, d])
+            squares, others = others, multiply_add(gap, gap, squares)
+        distances = root(squares + others) * splat(unit)
+        store(out, 0, column, distances)
+        nearest = minimum(nearest, distances)
+    return least(nearest)
+
+
+@kernel
+def coarse_distances(
+    stores: Stores, guide: Guide, vectors: np.ndarray, nearest: Nearest, out: np.ndarray
+) -> None:
+    """Fill `out[t, label]`."""
+    for t in range(len(out)):
+        radius = centre_distances(guide.centres, vectors, t, stores.unit, out[t:])
+        clear(nearest, (OUTLIER_REACH * radius / stores.unit) ** 2)
+        for i in range(2):
+            if guide.outlier_roots[i] != NO_TREE:
+                forest = stores.delta if i else stores.base
+                search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, NO_BUDGET, nearest)
+        outlier = nearest.owners[0]
+        if outlier >= 0:
+            late = outlier - stores.delta.first
+            label = guide.delta_labels[late] if late >= 0 else guide.base_labels[outlier]
+            out[t, label] = radius
+
+
+@kernel
+def add_knowledge(queries: Queries, empty: np.ndarray, rules: Rules, out: np.ndarray) -> None:
+    """Do to the distances in `out[t, label]` what `edge_cost` will. empty: the labels without elements."""
+    hints = queries.hints
+    for t in range(len(out)):
+        for label in empty:
+            needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0
+            out[t, label] = LAST_RESORT if needless else rules.absent[label]
+        if len(hints.labels) and hints.labels[t, 0] >= 0:
+            for label in range(len(rules.opening)):
+                share = share_of(hints, t, label)
+                # The label masks add the whole opening penalty.
+                out[t, label] += penalty_of(hints, t, label) - share * (out[t, label] + rules.opening[label])

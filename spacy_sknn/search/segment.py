@@ -1,0 +1,62 @@
+"""Some of a memory's elements, sorted into node stores, each with its KD-tree."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .forest import Forest, plant
+from .records import ANYWHERE, Records
+from .stores import KEY_STEP
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The trees depend on the set of records alone, so even a pruned search is the same after a reload."""
+
+    records: Records  # in order of example
+    order: np.ndarray  # (element,): their canonical order
+    keys: np.ndarray  # (store,) sorted
+    stores: np.ndarray  # (element, 2): the store of its edge, and that of its label
+    counts: np.ndarray  # (store,) living elements
+    ends: np.ndarray  # (store,) those that end a sentence
+    roots: np.ndarray  # (store + 1,): the last is the tree of outliers
+    forest: Forest
+
+    @classmethod
+    def create(cls, records: Records, first: int, is_outlier: np.ndarray, with_trees: bool) -> "Segment":
+        """first: the number that a search gives to the first of the records."""
+        order = records.canonical_order().astype(np.int32)
+        label_keys = records.labels.astype(np.int32) * KEY_STEP
+        edge_keys = label_keys + (records.previous - ANYWHERE)
+        keys, places, sizes = np.unique([edge_keys, label_keys], return_inverse=True, return_counts=True)
+        stores = places.reshape(2, -1).T.astype(np.int32, order="C")
+
+        # A narrow type gets NumPy's radix sort.
+        by_store = np.argsort(stores[order].astype(np.min_scalar_type(len(keys))), axis=None, kind="stable")
+        outliers = order[is_outlier[order]]
+        members = np.concatenate([order[by_store // 2], outliers])
+        sizes = np.append(sizes, len(outliers))
+        if not with_trees:
+            members = members[:0]
+            sizes = np.zeros_like(sizes)
+        forest, roots = plant(records.vectors, members, sizes, records.alive, first)
+
+        counts = np.bincount(stores[records.alive].ravel(), minlength=len(keys))
+        ends = np.bincount(stores[records.alive & records.ends].ravel(), minlength=len(keys))
+        return cls(records, order, keys, stores, counts, ends, roots, forest)
+
+    def with_alive(self, rows: np.ndarray, alive: np.ndarray) -> "Segment":
+        """The same trees, with some elements hidden or brought back."""
+        change = (alive.astype(int) - self.records.alive[rows])[:, None]
+        if not change.any():
+            return self
+        counts = self.counts.copy()
+        np.add.at(counts, self.stores[rows], change)
+        ends = self.ends.copy()
+        np.add.at(ends, self.stores[rows], change * self.records.ends[rows, None])
+        flags = self.records.alive.copy()
+        flags[rows] = alive
+        records = replace(self.records, alive=flags)
+        return replace(
+            self, records=records, counts=counts, ends=ends, forest=self.forest._replace(alive=flags)
+        )

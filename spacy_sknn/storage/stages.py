@@ -1,0 +1,166 @@
+"""A stage as plain data and back. Compiled loops trust their indices, so loading checks every one."""
+
+from typing import Any
+
+import numpy as np
+
+from ..encoding.encoder import Encoder
+from ..encoding.metric import Metric
+from ..model.calibration import PRIOR
+from ..model.gold import MAX_LABELS
+from ..model.stage import Stage
+from ..phrases.memory import PhraseMemory
+from ..phrases.table import Table
+from ..search.memory import Memory, Space
+from ..search.records import AT_UNKNOWN, UNTIED, Records
+from ..targets.base import Scheme
+from .container import require
+
+Data = dict[str, Any]
+
+_MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
+
+
+def _saved_records(stage: Stage) -> Records:
+    """The base and then the delta, each in an order that says nothing of where a token came from."""
+    base, delta = (segment.records[segment.order] for segment in stage.memory.segments)
+    return base + delta
+
+
+def save_stage(stage: Stage) -> Data:
+    records = _saved_records(stage)
+    phrases = stage.phrases
+    return {
+        "names": list(stage.names),
+        "metric": stage.encoder.metric and _save_metric(stage.encoder.metric),
+        "scale": stage.encoder.scale,
+        "calibration": stage.calibration,
+        "fitted_sizes": sorted(stage.fitted_sizes.items()),
+        "n_fitted": stage.memory.n_fitted,
+        "tokens": {
+            "vectors": records.vectors,
+            "labels": records.labels,
+            "previous": records.previous,
+            "ends": records.ends,
+            "alive": records.alive,
+        },
+        "corpus_phrases": None if phrases.corpus is None else _save_table(phrases.corpus),
+        "lesson_phrases": _save_table(phrases.lessons),
+        "terms": _save_table(phrases.terms),
+        "by_word_hash": phrases.by_word_hash,
+    }
+
+
+def save_ties(stage: Stage) -> Data:
+    """What `save_stage` leaves out: where each stored token and taught phrase came from."""
+    records = _saved_records(stage)
+    return {
+        "examples": records.example,
+        "positions": records.position,
+        "inherited_phrases": _save_table(stage.phrases.inherited),
+    }
+
+
+def _save_metric(metric: Metric) -> Data:
+    return {
+        "keys": metric.keys,
+        "embeddings": metric.embeddings,
+        "centre": metric.centre,
+        "dense": metric.dense,
+        "dilations": metric.dilations,
+        "layers": metric.layers,
+        "output": metric.output,
+        "width": metric.width,
+        "n_common": metric.n_common,
+    }
+
+
+def _save_table(table: Table) -> Data:
+    return {
+        "names": table.names,
+        "keys": table.keys,
+        "counts": table.counts,
+        "latest": table.latest,
+        "longest": table.longest,
+    }
+
+
+def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
+    names = data["names"]
+    valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
+    require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
+
+    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"])
+    require(encoder.is_sound(), "its metric is malformed")
+    calibration = data["calibration"]
+    valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
+    require(valid and np.isfinite(calibration).all(), "its calibration is malformed")
+
+    records = _load_records(data["tokens"], ties, encoder, len(names))
+    n_fitted = data["n_fitted"]
+    require(type(n_fitted) is int and 0 <= n_fitted <= len(records), "its stored tokens are miscounted")
+    memory = Memory.create(Space(encoder.unit, encoder.learned), records, n_fitted, len(names))
+
+    lessons = _load_table(data["lesson_phrases"])
+    phrases = PhraseMemory(
+        corpus=data["corpus_phrases"] and _load_table(data["corpus_phrases"]),
+        lessons=lessons,
+        inherited=_load_table(ties["inherited_phrases"]) if ties else lessons,
+        terms=_load_table(data["terms"]),
+        by_word_hash=bool(data["by_word_hash"]),
+    )
+    require(phrases.taught_names <= set(names), "its phrases have unknown labels")
+    fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
+    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases)
+
+
+def _load_metric(data: Data) -> Metric:
+    return Metric(
+        keys=data["keys"],
+        embeddings=data["embeddings"],
+        centre=data["centre"],
+        dense=data["dense"],
+        dilations=data["dilations"],
+        layers=data["layers"],
+        output=data["output"],
+        width=data["width"],
+        n_common=data["n_common"],
+    )
+
+
+def _load_table(data: Data) -> Table:
+    table = Table(tuple(data["names"]), data["keys"], data["counts"], data["latest"], data["longest"])
+    require(table.is_sound(), "its phrases are malformed")
+    return table
+
+
+def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int) -> Records:
+    n = len(data["labels"])
+    records = Records(
+        vectors=data["vectors"],
+        labels=data["labels"],
+        previous=data["previous"],
+        ends=data["ends"],
+        alive=data["alive"],
+        example=ties["examples"] if ties else np.full(n, UNTIED, np.int64),
+        position=ties["positions"] if ties else np.full(n, UNTIED, np.int32),
+    )
+    columns = [
+        (records.labels, np.int16),
+        (records.previous, np.int16),
+        (records.ends, bool),
+        (records.alive, bool),
+        (records.example, np.int64),
+        (records.position, np.int32),
+    ]
+    vectors = records.vectors
+    require(
+        all(column.dtype == kind and column.shape == (n,) for column, kind in columns)
+        and vectors.dtype == encoder.dtype
+        and vectors.shape == (n, encoder.width or max(vectors.shape[1], 1))
+        and (vectors.dtype == np.int8 or (np.abs(vectors) < _MAX_VALUE).all())
+        and ((records.labels >= 0) & (records.labels < n_labels)).all()
+        and ((records.previous >= AT_UNKNOWN) & (records.previous < n_labels)).all(),
+        "its stored tokens are malformed",
+    )
+    return records

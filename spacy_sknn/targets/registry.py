@@ -1,0 +1,78 @@
+"""The targets. It imports nothing, so that spaCy and the command can read it without delay."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The target `name` has the factory `sknn_name`."""
+
+    implementation: str  # "module.Class" in this package
+    assigns: list[str]
+    scorer: str
+    score_weights: dict[str, float | None]
+    attribute: str  # spaCy's name for the annotation, as in `Doc.has_annotation`
+    fields: tuple[str, ...]  # those of `write_corpus` that it fills
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # settings that differ from the usual ones
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # its own settings, with their defaults
+
+
+# In pipeline order: the parser reads the tags before it, and the later ones use its sentences.
+TARGETS = {
+    "tagger": Entry("tags.Tags", ["token.tag"], "spacy.tagger_scorer.v1", {"tag_acc": 1.0}, "TAG", ("tag",)),
+    "pos": Entry(
+        "tags.Pos",
+        ["token.pos"],
+        "spacy_sknn.pos_scorer.v1",
+        {"pos_acc": 1.0},
+        "POS",
+        ("pos",),
+        {"overwrite": True},
+    ),
+    "morphologizer": Entry(
+        "morphology.Morphology",
+        ["token.morph", "token.pos"],
+        "spacy.morphologizer_scorer.v1",
+        {"pos_acc": 0.5, "morph_acc": 0.5, "morph_per_feat": None},
+        "MORPH",
+        ("pos", "morph"),
+        {"overwrite": True},
+    ),
+    "parser": Entry(
+        "trees.Trees",
+        ["token.dep", "token.head", "token.is_sent_start", "doc.sents"],
+        "spacy.parser_scorer.v1",
+        {
+            "dep_uas": 0.5,
+            "dep_las": 0.5,
+            "dep_las_per_type": None,
+            "sents_p": None,
+            "sents_r": None,
+            "sents_f": 0.0,
+        },
+        "DEP",
+        ("head", "dep"),
+        {"overwrite": True, "features": ["lexical", {"name": "predictions", "optional": True}]},
+    ),
+    "spans": Entry(
+        "spans.Spans",
+        ["doc.spans"],
+        "spacy.spancat_scorer.v1",
+        {"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+        "ENT_IOB",
+        (),
+        {"overwrite": True},
+        {"spans_key": "sc"},
+    ),
+    "ner": Entry(
+        "entities.Entities",
+        ["doc.ents", "token.ent_iob", "token.ent_type"],
+        "spacy.ner_scorer.v1",
+        {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+        "ENT_IOB",
+        ("entity",),
+        arguments={"extend": False},
+    ),
+}
