@@ -7,6 +7,15 @@ from typing import Any
 import numba
 from numba.core import event
 
+from .cache import CacheFolder, KernelCache
+
+_PACKAGE = __name__.partition(".")[0]
+
+try:
+    _FOLDER: CacheFolder | None = CacheFolder()
+except (RuntimeError, OSError):  # No folder can be written, or the source cannot be read.
+    _FOLDER = None
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, release the GIL, and keep the machine code for later runs.
@@ -15,11 +24,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     counting (`_nrt`), which would otherwise cost an atomic operation per array per call.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-    try:
-        # Numba caches beside the source or, where that is read-only, in the user's cache folder.
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither can be written.
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    if _FOLDER:
+        dispatcher._cache = KernelCache(function, _FOLDER)
+    return dispatcher
 
 
 class _Notice(event.Listener):
@@ -28,7 +36,7 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
             self.given = True
             print("spacy-sknn: compiling for this processor; later runs skip this.", file=sys.stderr)
 

@@ -1,0 +1,125 @@
+"""Keeps the kernels' machine code between runs.
+
+Numba stamps a function by its own file alone, although it inlines the kernels and freezes the constants
+of other files. It also trusts whatever a cache file holds. So we use its folder and its serialisation,
+but name the files by a digest of all that source, and check each one before running it.
+"""
+
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+_DEFINES_KERNELS = re.compile(rb"\n(?:@kernel|from numba|import numba)")
+_RELATIVE_IMPORT = re.compile(rb"\nfrom (\.+)([\w.]*) import (\([^)]*\)|.*)")
+_DIGEST_SIZE = sha256().digest_size
+_NAME_LENGTH = 16  # Hex digits of a digest in a file's name. Windows limits the length of a path.
+
+Module = tuple[str, ...]  # The parts of its name below the package.
+
+
+def _read_modules(folder: str, package: Module = ()) -> dict[Module, bytes]:
+    sources = {}
+    for name in os.listdir(folder):
+        path = folder + os.sep + name
+        if name.endswith(".py") and name[:-3].isidentifier():
+            with open(path, "rb", buffering=0) as file:
+                sources[(*package, name[:-3])] = file.read()
+        elif name != "__pycache__" and os.path.isdir(path):
+            sources |= _read_modules(path, (*package, name))
+    return sources
+
+
+def _imports(module: Module, source: bytes) -> set[Module]:
+    """Every module that its top-level imports could mean. `from a import b` may import `a.b`."""
+    found: set[Module] = set()
+    for dots, path, names in _RELATIVE_IMPORT.findall(source):
+        origin = (*module[: -len(dots)], *filter(None, path.decode().split(".")))
+        found.add(origin)
+        found.update((*origin, name) for name in ["__init__", *re.findall(r"\w+", names.decode())])
+    return found
+
+
+def kernel_sources(folder: str) -> dict[Module, bytes]:
+    """The modules that define kernels or intrinsics, and all that those import from the package."""
+    sources = _read_modules(folder)
+    pending = [module for module, source in sources.items() if _DEFINES_KERNELS.search(source)]
+    found = {}
+    while pending:
+        module = pending.pop()
+        if module in sources and module not in found:
+            found[module] = sources[module]
+            pending += _imports(module, sources[module])
+    return found
+
+
+def _short_digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:_NAME_LENGTH]
+
+
+class CacheFolder:
+    """One folder for all kernels. Raises RuntimeError or OSError if there can be none."""
+
+    def __init__(self) -> None:
+        # Numba picks NUMBA_CACHE_DIR, else beside this file, else the user's cache folder. The folder
+        # belongs to this file's directory, so it holds no other package's code.
+        self.path = Path(CompileResultCacheImpl(kernel_sources).locator.get_cache_path())
+        sources = kernel_sources(os.path.dirname(os.path.dirname(__file__)))
+        parts = [numba.__version__.encode(), *(sources[module] for module in sorted(sources))]
+        self.stamp = _short_digest(b"\0".join(parts))
+
+    def _file(self, key: str) -> Path:
+        return self.path / f"{self.stamp}-{_short_digest(key.encode())}.nbc"
+
+    def read(self, key: str) -> bytes | None:
+        """None if the file is damaged, or another process is writing it."""
+        content = self._file(key).read_bytes()
+        data = content[_DIGEST_SIZE:]
+        return data if sha256(key.encode() + data).digest() == content[:_DIGEST_SIZE] else None
+
+    def write(self, key: str, data: bytes) -> None:
+        """Also removes what was compiled from any other source."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._file(key).write_bytes(sha256(key.encode() + data).digest() + data)
+        for file in self.path.glob("*.nb[ci]"):
+            if not file.name.startswith(self.stamp):
+                file.unlink(missing_ok=True)
+
+
+class KernelCache(NullCache):
+    """What Numba's dispatcher asks before it compiles, and tells afterwards. A file for each signature."""
+
+    def __init__(self, function: Callable[..., Any], folder: CacheFolder) -> None:
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        self.folder = folder
+
+    def _key(self, signature: Any, codegen: Any) -> str:
+        processor = codegen.magic_tuple()
+        return repr((self.name, signature, processor, sys.implementation.cache_tag))
+
+    def load_overload(self, sig: Any, target_context: Any) -> CompileResult | None:
+        target_context.refresh()
+        try:
+            data = self.folder.read(self._key(sig, target_context.codegen()))
+        except OSError:
+            return None
+        if data is None:
+            return None
+        signature, reduced = pickle.loads(data)
+        # Two named tuples of different classes can print alike.
+        return CompileResult._rebuild(target_context, *reduced) if signature == sig else None
+
+    def save_overload(self, sig: Any, cres: CompileResult) -> None:
+        if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
+            with suppress(OSError):
+                self.folder.write(self._key(sig, cres.codegen), dumps((sig, cres._reduce())))
