@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.graph import END, START, Graph, Terminal
+from ..core.graph import END, START, Terminal
+from ..views import Graph
 from .lattice import Lattice
 
 

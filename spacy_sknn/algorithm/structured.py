@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.graph import Graph, Path
+from ..core.graph import Path
+from ..views import Graph
 from .labels import check_label, count_transitions
 from .lattice import Lattice
 from .objects import ObjectSpace

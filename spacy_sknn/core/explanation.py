@@ -1,8 +1,7 @@
 """What `explain`, `n_best` and `audit` return."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Literal
 
 from .graph import Path, Terminal
 
@@ -68,41 +67,6 @@ class TokenExplanation:
     neighbours: list[Neighbour] = field(default_factory=list)
     rival: Rival | None = None
     phrase: Phrase | None = None  # The token, or the whole name that it is in. None where words say nothing.
-
-
-class Explanation(list[TokenExplanation]):
-    """One item for each token of a Doc. It prints as a table, and shows as HTML in a notebook."""
-
-    def __init__(self, tokens: Iterable[TokenExplanation], component: str) -> None:
-        super().__init__(tokens)
-        self.component = component
-
-    @overload
-    def __getitem__(self, index: SupportsIndex) -> TokenExplanation: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Explanation": ...
-    def __getitem__(self, index: Any) -> Any:
-        found = super().__getitem__(index)
-        return Explanation(found, self.component) if isinstance(index, slice) else found
-
-    def to_table(self, *, width: int | None = None, colour: bool = False) -> str:
-        from ..views import explanation_table
-
-        return explanation_table(self, width=width, colour=colour)
-
-    def to_html(self) -> str:
-        """A self-contained page."""
-        from ..views import explanation_page
-
-        return explanation_page([self])
-
-    def __repr__(self) -> str:
-        return self.to_table()
-
-    def _repr_html_(self) -> str:
-        from ..views import explanation_fragment
-
-        return str(explanation_fragment([self]))
 
 
 @dataclass(frozen=True)

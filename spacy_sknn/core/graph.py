@@ -18,34 +18,17 @@ class Terminal(Enum):
     __repr__ = __str__
 
 
-START, END, UNKNOWN = Terminal.START, Terminal.END, Terminal.UNKNOWN
+START = Terminal.START
+END = Terminal.END
+UNKNOWN = Terminal.UNKNOWN
 
 
 @dataclass(frozen=True)
-class Graph:
+class LabelGraph:
     """`edges[a, b]` counts the elements labelled b stored at a; for b = END, the sequences ending in a."""
 
     nodes: tuple[Hashable, ...]
     edges: Mapping[tuple[Hashable, Hashable], int]
-
-    def to_dot(self) -> str:
-        from ..views import graph_dot
-
-        return graph_dot(self)
-
-    def to_svg(self) -> str:
-        from ..views import graph_svg
-
-        return graph_svg(self)
-
-    def to_html(self) -> str:
-        """A self-contained page."""
-        from ..views import graph_page
-
-        return graph_page(self)
-
-    def _repr_html_(self) -> str:
-        return f'<div style="overflow-x: auto">{self.to_svg()}</div>'
 
 
 @dataclass(frozen=True)

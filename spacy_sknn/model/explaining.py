@@ -5,11 +5,12 @@ from itertools import islice
 
 import numpy as np
 
-from ..core.explanation import Explanation, Neighbour, Rival, TokenExplanation, Tree
+from ..core.explanation import Neighbour, Rival, TokenExplanation, Tree
 from ..core.graph import START, Path
 from ..search.records import AT_START
 from ..search.search import Evidence
 from ..targets.base import FOREIGN
+from ..views import Explanation
 from .calibration import CAP
 from .stage import FORBIDDEN, Layer, Question
 from .tagging import Job

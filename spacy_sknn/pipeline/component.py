@@ -18,8 +18,8 @@ from spacy.training import Example
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from ..core.explanation import Explanation, Suspect
-from ..core.graph import END, START, UNKNOWN, Graph, Path
+from ..core.explanation import Suspect
+from ..core.graph import END, START, UNKNOWN, Path
 from ..encoding.features import Features
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
@@ -35,6 +35,7 @@ from ..model.teaching import is_young, news, with_lessons
 from ..search.records import AT_START, AT_UNKNOWN
 from ..storage import saving
 from ..targets.base import Target
+from ..views import Explanation, Graph
 from .corpus import training_corpus
 
 

@@ -1,11 +1,14 @@
 """Explanations and the graph of transitions, for a terminal, a browser or a notebook."""
 
-from .graphs import graph_dot, graph_page, graph_svg
+from .explanation import Explanation
+from .graphs import Graph, graph_dot, graph_page, graph_svg
 from .page import explanation_fragment, explanation_page
 from .table import explanation_table
 from .text import plain
 
 __all__ = [
+    "Explanation",
+    "Graph",
     "explanation_fragment",
     "explanation_page",
     "explanation_table",

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from ..core.graph import Graph, Terminal
+from ..core.graph import LabelGraph, Terminal
 from .matrix import LETTER
 from .render import render
 from .text import cells, clip, plain
@@ -46,7 +46,7 @@ def _points(points: list[complex]) -> str:
     return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
-def draw_arrows(graph: Graph) -> Markup:
+def draw_arrows(graph: LabelGraph) -> Markup:
     names = [clip(plain(str(node)), MAX_NAME) for node in graph.nodes]
     n, widest = len(names), LETTER * max(map(cells, names)) + 20
     tall = 60 + 16 * n

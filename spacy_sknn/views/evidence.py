@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..core.explanation import Explanation, Neighbour, TokenExplanation
+from ..core.explanation import Neighbour, TokenExplanation
 from .text import clip, plain
 
 DOUBT = 0.9  # A token is doubtful below this confidence.
@@ -51,7 +51,7 @@ def margin(value: float) -> str:
     return f"+{value:.2f}" if math.isfinite(value) else "far"
 
 
-def lacks_text(explanation: Explanation) -> bool:
+def lacks_text(explanation: Iterable[TokenExplanation]) -> bool:
     sides = (side for token in explanation for side in (token, token.rival) if side)
     return any(neighbour.words is None for side in sides for neighbour in side.neighbours)
 

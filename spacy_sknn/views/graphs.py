@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..core.graph import END, START, UNKNOWN, Graph, Terminal
+from ..core.graph import END, START, UNKNOWN, LabelGraph, Terminal
 from .arrows import draw_arrows
 from .evidence import is_bilou
 from .matrix import draw_matrix
@@ -17,7 +17,7 @@ from .text import plain
 MAX_ARROW_NODES, MAX_ARROWS = 10, 24
 
 
-def _in_order(graph: Graph) -> Graph:
+def _in_order(graph: LabelGraph) -> LabelGraph:
     """Labels in dictionary order, with numbers by value and each entity type's labels together."""
     labels = [node for node in graph.nodes if not isinstance(node, Terminal)]
     spans = is_bilou(labels)
@@ -31,10 +31,12 @@ def _in_order(graph: Graph) -> Graph:
 
     nodes = START, *sorted(labels, key=key), *[UNKNOWN] * (UNKNOWN in graph.nodes), END
     rank = {node: i for i, node in enumerate(nodes)}
-    return Graph(nodes, dict(sorted(graph.edges.items(), key=lambda edge: [rank[end] for end in edge[0]])))
+    return LabelGraph(
+        nodes, dict(sorted(graph.edges.items(), key=lambda edge: [rank[end] for end in edge[0]]))
+    )
 
 
-def graph_dot(graph: Graph) -> str:
+def graph_dot(graph: LabelGraph) -> str:
     """The whole graph in Graphviz's language. Each edge is labelled with its count."""
     graph = _in_order(graph)
     numbers = {node: i for i, node in enumerate(graph.nodes)}
@@ -48,13 +50,13 @@ def graph_dot(graph: Graph) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def graph_svg(graph: Graph) -> str:
+def graph_svg(graph: LabelGraph) -> str:
     """Arrows for a small graph, and a matrix for any other."""
     small = len(graph.nodes) <= MAX_ARROW_NODES and len(graph.edges) <= MAX_ARROWS
     return str((draw_arrows if small else draw_matrix)(_in_order(graph))) + "\n"
 
 
-def graph_page(graph: Graph) -> str:
+def graph_page(graph: LabelGraph) -> str:
     """One self-contained page: the picture, and a list of every edge."""
     following = defaultdict(list)
     for (a, b), n in _in_order(graph).edges.items():
@@ -68,3 +70,20 @@ def graph_page(graph: Graph) -> str:
         following=[(str(a), sorted(edges, key=lambda edge: -edge[1])) for a, edges in following.items()],
     )
     return whole_page("Which label follows which", body)
+
+
+class Graph(LabelGraph):
+    """Which label follows which: `nodes`, and `edges` with their counts. It draws itself in a notebook."""
+
+    def to_dot(self) -> str:
+        return graph_dot(self)
+
+    def to_svg(self) -> str:
+        return graph_svg(self)
+
+    def to_html(self) -> str:
+        """A self-contained page."""
+        return graph_page(self)
+
+    def _repr_html_(self) -> str:
+        return f'<div style="overflow-x: auto">{self.to_svg()}</div>'

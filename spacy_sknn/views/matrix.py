@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from ..core.graph import END, START, Graph, Terminal
+from ..core.graph import END, START, LabelGraph, Terminal
 from .render import render
 from .text import cells, clip, plain
 
@@ -26,7 +26,7 @@ class Others:
         return f"{self.n:,} rarer labels"
 
 
-def _condense(graph: Graph) -> Graph:
+def _condense(graph: LabelGraph) -> LabelGraph:
     sizes = Counter({node: 0 for node in graph.nodes if not isinstance(node, Terminal)})
     if len(sizes) <= MAX_LABELS:
         return graph
@@ -37,14 +37,14 @@ def _condense(graph: Graph) -> Graph:
     others, edges = Others(len(rare)), Counter[tuple[Hashable, Hashable]]()
     for (a, b), n in graph.edges.items():
         edges[others if a in rare else a, others if b in rare else b] += n
-    return Graph((*(node for node in graph.nodes[:-1] if node not in rare), others, END), edges)
+    return LabelGraph((*(node for node in graph.nodes[:-1] if node not in rare), others, END), edges)
 
 
 def _short(n: int) -> str:
     return str(n) if n < 10_000 else f"{n // 1000}k" if n < 1_000_000 else f"{n // 1_000_000}M"
 
 
-def draw_matrix(graph: Graph) -> Markup:
+def draw_matrix(graph: LabelGraph) -> Markup:
     graph = _condense(graph)
     rows, columns = (
         {node: i for i, node in enumerate(n for n in graph.nodes if n is not end)} for end in (END, START)

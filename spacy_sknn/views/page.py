@@ -1,11 +1,11 @@
 """Explanations as HTML. Tokens are radio buttons, so the page needs no script and the arrow keys work."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from markupsafe import Markup
 
-from ..core.explanation import Explanation, TokenExplanation
+from ..core.explanation import TokenExplanation
 from . import evidence
 from .render import render, whole_page
 
@@ -15,13 +15,21 @@ MAX_LINE = 60  # tokens
 STOPS = frozenset(".!?。！？؟।")
 
 
-def explanation_page(explanations: Sequence[Explanation]) -> str:
+class Explained(Protocol):
+    """One component's account of one Doc."""
+
+    component: str
+
+    def __iter__(self) -> Iterator[TokenExplanation]: ...
+
+
+def explanation_page(explanations: Sequence[Explained]) -> str:
     """One self-contained page: the tagged texts, with each token's evidence a click away."""
     names = ", ".join(dict.fromkeys(explanation.component for explanation in explanations))
     return whole_page(f"Why {names or 'SkNN'} chose these labels", explanation_fragment(explanations))
 
 
-def explanation_fragment(explanations: Sequence[Explanation]) -> Markup:
+def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
     """The same for use inside another page or a notebook. It has no ids, and styles only itself."""
     words = [token for explanation in explanations for token in explanation if token.reason != "whitespace"]
     texts: list[dict[str, Any]] = [
@@ -52,7 +60,7 @@ def _dullness(token: TokenExplanation) -> tuple[bool, bool, float]:
     return not evidence.doubtful(token), token.label == "O", token.confidence
 
 
-def _lines(explanation: Explanation) -> Iterator[list[TokenExplanation]]:
+def _lines(explanation: Explained) -> Iterator[list[TokenExplanation]]:
     """Runs of words, roughly sentences. Evidence opens under its own run, and so stays in sight."""
     line: list[TokenExplanation] = []
     for token in explanation:

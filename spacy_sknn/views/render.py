@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from .text import plain
@@ -17,7 +16,9 @@ def _finish(value: object) -> object:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # Slow, and only pages need it.
+
     return Environment(
         loader=PackageLoader(__package__),
         autoescape=True,

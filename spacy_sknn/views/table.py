@@ -2,11 +2,11 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import bidirectional
 
-from ..core.explanation import Explanation, Neighbour
+from ..core.explanation import Neighbour, TokenExplanation
 from .evidence import DOUBT, NO_TEXT, context, doubtful, lacks_text, margin, percent
 from .text import cells, clip, plain
 
@@ -22,7 +22,9 @@ class Row(NamedTuple):
     style: str
 
 
-def explanation_table(explanation: Explanation, *, width: int | None = None, colour: bool = False) -> str:
+def explanation_table(
+    explanation: Sequence[TokenExplanation], *, width: int | None = None, colour: bool = False
+) -> str:
     """Each token's label and nearest stored token, then its rival's. The width defaults to the terminal's."""
     width = max(width or shutil.get_terminal_size((100, 24)).columns, MIN_WIDTH)
     rows = [Row(HEADINGS, None, BOLD), *_rows(explanation)]
@@ -54,7 +56,7 @@ def explanation_table(explanation: Explanation, *, width: int | None = None, col
     return "\n".join([*lines, *(paint(line, FAINT) for line in _key(explanation, width))])
 
 
-def _rows(explanation: Explanation) -> Iterator[Row]:
+def _rows(explanation: Sequence[TokenExplanation]) -> Iterator[Row]:
     def row(word: str, label: str, sure: str, neighbours: list[Neighbour], style: str) -> Row:
         nearest = neighbours[0] if neighbours else None
         found = (f"{nearest.distance:.2f}", str(nearest.example_id)) if nearest else ("", "")
@@ -101,7 +103,7 @@ def _sentence(neighbour: Neighbour, room: int) -> tuple[str, str, str]:
     return before, word, clip(after, room - cells(before))
 
 
-def _key(explanation: Explanation, width: int) -> list[str]:
+def _key(explanation: Sequence[TokenExplanation], width: int) -> list[str]:
     notes = []
     if any(map(doubtful, explanation)):
         notes.append(f"? marks confidence below {percent(DOUBT)}.")

@@ -11,9 +11,9 @@ from helpers import trained
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.core.explanation import Explanation, Neighbour, Rival, TokenExplanation
+from spacy_sknn.core.explanation import Neighbour, Rival, TokenExplanation
 from spacy_sknn.core.graph import START
-from spacy_sknn.views import explanation_page, explanation_table, plain
+from spacy_sknn.views import Explanation, explanation_page, explanation_table, plain
 from spacy_sknn.views.text import cells
 
 AWKWARD = [

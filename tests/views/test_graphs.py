@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_sknn import StructuredKNN
-from spacy_sknn.core.graph import END, START, UNKNOWN, Graph
-from spacy_sknn.views import plain
+from spacy_sknn.core.graph import END, START, UNKNOWN
+from spacy_sknn.views import Graph, plain
 
 AWKWARD = ['"]; x [label="', "</text><script>", "&amp;", "\\N\\", "a\nb\x00", "\u202eab", "東京", "START"]
 
