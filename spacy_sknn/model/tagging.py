@@ -9,7 +9,7 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 
-from ..core.extensions import ROW, find_notes, leave_notes
+from ..core.notes import ROW, find_notes, leave_notes
 from ..encoding.tokens import Tokens
 from ..targets.base import Batch, Prediction
 from .model import Model, with_context
@@ -76,6 +76,8 @@ class Job:
         rows = np.zeros(len(tokens.columns), ROW)
         offsets, lengths = tokens.columns[:, 1], tokens.columns[:, 2]
         rows["sentence_start"], rows["offset"], rows["confidence"] = tokens.columns[:, 0], offsets, 1
+        rows["length"] = lengths
+        rows["word"][tokens.kept] = tokens.hashes[tokens.types]
         rows["confidence"][tokens.kept] = reduce(
             mul, (prediction.confidence for prediction in self.predictions)
         )
