@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..core.explanation import Neighbour, TokenExplanation
+from ..core.explanation import Mention, Neighbour, TokenExplanation
 from .text import clip, plain
 
 DOUBT = 0.9  # A token is doubtful below this confidence.
 MAX_WORD = 40  # cells
 NO_TEXT = (
-    "Some examples show only their id, because the pipeline was saved without its text. "
-    "Give it back with attach(docs) or --corpus, or train with keep_text = true or --keep-text."
+    "Quoting sentences needs the examples file beside the pipeline: open it with spacy_sknn.load, "
+    "or give the corpus with attach(docs) or --corpus."
 )
 _BILOU = re.compile(r"O|[BILU]-.+", re.DOTALL)
 
@@ -24,18 +24,29 @@ class Context(NamedTuple):
 
 
 def shown(word: str) -> str:
+    # The slice spares measuring a huge word, and leaves room for accents, which take no cell.
     return clip(plain(word[: 8 * MAX_WORD]), MAX_WORD)
 
 
-def context(neighbour: Neighbour, reach: int) -> Context:
-    """The stored token and up to `reach` words on each side."""
-    words, i = neighbour.words, neighbour.token_index
-    if words is None:
-        return Context("", f"token {i}", "")
-    before = ["…"] * (i > reach) + words[max(i - reach, 0) : i]
-    after = words[i + 1 : i + 1 + reach] + ["…"] * (i + 1 + reach < len(words))
-    left, right = (" ".join(shown(word) for word in side if not word.isspace()) for side in (before, after))
-    return Context(left, shown(words[i]), right)
+def _joined(words: list[str]) -> str:
+    return " ".join(shown(word) for word in words if not word.isspace())
+
+
+def _around(words: list[str], start: int, end: int, window: int) -> Context:
+    before = ["…"] * (start > window) + words[max(start - window, 0) : start]
+    after = words[end : end + window] + ["…"] * (end + window < len(words))
+    return Context(_joined(before), shown(" ".join(words[start:end])), _joined(after))
+
+
+def context(stored: Neighbour | Mention, window: int) -> Context:
+    """The stored token or phrase, and up to `window` words on each side."""
+    if isinstance(stored, Mention):
+        return _around(stored.words, stored.start, stored.end, window)
+    if stored.token_index is None:
+        return Context("", "", "")
+    if stored.words is None:
+        return Context("", f"token {stored.token_index}", "")
+    return _around(stored.words, stored.token_index, stored.token_index + 1, window)
 
 
 def doubtful(token: TokenExplanation) -> bool:
@@ -52,8 +63,14 @@ def margin(value: float) -> str:
 
 
 def lacks_text(explanation: Iterable[TokenExplanation]) -> bool:
-    sides = (side for token in explanation for side in (token, token.rival) if side)
-    return any(neighbour.words is None for side in sides for neighbour in side.neighbours)
+    for token in explanation:
+        neighbours = token.neighbours + (token.rival.neighbours if token.rival else [])
+        counts = token.phrase.counts if token.phrase else []
+        if any(neighbour.words is None for neighbour in neighbours):
+            return True
+        if any(count.example is None and count.source != "term" for count in counts):
+            return True
+    return False
 
 
 def is_bilou(labels: Iterable[object]) -> bool:

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 from markupsafe import Markup
 
 from ..core.explanation import TokenExplanation
-from . import evidence
+from . import evidence, phrases
 from .render import render, whole_page
 
-MAX_NEIGHBOURS = 5
+MAX_NEIGHBOURS = 5  # shown for a label, and examples shown for a phrase
 LONG = 1000  # On a page of more tokens, those that are not in doubt show only their nearest neighbour.
 MAX_LINE = 60  # tokens
 STOPS = frozenset(".!?。！？؟।")
@@ -52,6 +52,7 @@ def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
         most=MAX_NEIGHBOURS,
         most_if_sure=MAX_NEIGHBOURS if len(words) <= LONG else 1,
         evidence=evidence,
+        phrases=phrases,
     )
 
 

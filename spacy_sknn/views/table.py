@@ -1,19 +1,32 @@
 """An explanation as lines of text."""
 
 import shutil
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import bidirectional
 
-from ..core.explanation import Neighbour, TokenExplanation
+from ..core.explanation import Mention, Neighbour, TokenExplanation
+from . import phrases
 from .evidence import DOUBT, NO_TEXT, context, doubtful, lacks_text, margin, percent
-from .text import cells, clip, plain
+from .text import cells, clip, plain, wrap
 
-MIN_WIDTH, MAX_TOKEN, MIN_CONTEXT, REACH = 40, 20, 26, 12
-BOLD, FAINT, YELLOW = "1", "2", "1;33"
+MIN_WIDTH = 40  # cells, like the next two
+MAX_TOKEN = 20
+MIN_CONTEXT = 26
+WINDOW = 12  # Words on each side of a stored token, before the line is cut to fit.
+MAX_EXAMPLES = 2  # for a phrase
+GAP = "  "
+INDENT = "    "
+
+# The terminal's codes for each style.
+BOLD = "1"
+FAINT = "2"
+YELLOW = "1;33"
+CYAN = "36"
+
 HEADINGS = "  token", "label", "sure", "distance", "example"
-NOTES = {"lesson": "taught", "preset": "preset"}
+# What stands in place of a confidence, by reason.
+NOTES = {"lesson": "taught", "preset": "preset", "term": "term", "base": "base"}
 
 
 class Row(NamedTuple):
@@ -22,59 +35,97 @@ class Row(NamedTuple):
     style: str
 
 
+class Layout(NamedTuple):
+    sizes: list[int]  # of the columns shown
+    beside: bool  # Whether the distance, example and sentence fit on the token's line.
+    room: int  # for the sentence
+    colour: bool
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self.colour and style and text else text
+
+
 def explanation_table(
     explanation: Sequence[TokenExplanation], *, width: int | None = None, colour: bool = False
 ) -> str:
-    """Each token's label and nearest stored token, then its rival's. The width defaults to the terminal's."""
+    """Each token's label and nearest stored token. The width defaults to the terminal's.
+
+    A remarkable phrase also gets what the memory knows of it, above its tokens, and their rivals.
+    """
     width = max(width or shutil.get_terminal_size((100, 24)).columns, MIN_WIDTH)
-    rows = [Row(HEADINGS, None, BOLD), *_rows(explanation)]
-    sizes = [max(cells(row.columns[i]) for row in rows) for i in range(len(HEADINGS))]
+    groups = list(phrases.by_phrase(explanation))
+    rows = [list(_rows(tokens)) for tokens in groups]
+    flat = [row for group in rows for row in group]
+    layout = _layout(flat, width, colour)
+    lines = _row_lines(Row(HEADINGS, None, BOLD), layout)
+    for tokens, group in zip(groups, rows, strict=True):
+        if phrases.is_remarkable(tokens):
+            lines += [layout.paint(line, CYAN) for line in _phrase_lines(tokens, width)]
+        for row in group:
+            lines += _row_lines(row, layout)
+    has_rivals = any(row.style == FAINT for row in flat)
+    lines += [layout.paint(line, FAINT) for line in _key(explanation, has_rivals, width)]
+    return "\n".join(lines)
+
+
+def _layout(rows: list[Row], width: int, colour: bool) -> Layout:
+    table = [HEADINGS, *(row.columns for row in rows)]
+    sizes = [max(map(cells, column)) for column in zip(*table, strict=True)]
+    has_examples = any(row.columns[-1] for row in rows)
+    if not has_examples:
+        sizes.pop()
     sizes[0] = min(sizes[0], MAX_TOKEN, width // 4)
-    # The distance and the example go with their sentence, on a line of its own if it has no room.
-    beside = width - sum(sizes) - 2 * len(sizes) >= MIN_CONTEXT
-    sizes[1] = min(sizes[1], width - sizes[0] - sizes[2] - 4)
-    room = width - (sum(sizes) + 10 if beside else sum(sizes[3:]) + 8)
-
-    def paint(text: str, style: str) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if colour and style and text else text
-
-    lines = []
-    for row in rows:
-        columns = [
-            _cell(text, size, right=i > 1)
-            for i, (text, size) in enumerate(zip(row.columns, sizes, strict=True))
-        ]
-        head, tail = paint("  ".join(columns[:3]).rstrip(), row.style), ""
-        if row.neighbour:
-            before, word, after = _sentence(row.neighbour, room)
-            quiet = FAINT if row.style == FAINT else ""
-            tail = paint("  ".join([*columns[3:], before]), quiet) + paint(word, quiet or BOLD)
-            tail += paint(after, quiet)
-        elif row is rows[0]:
-            tail = paint("  ".join([*columns[3:], clip("nearest stored token", room)]), BOLD)
-        lines += [f"{head}  {tail}"] if beside and tail else [head, f"    {tail}"] if tail else [head]
-    return "\n".join([*lines, *(paint(line, FAINT) for line in _key(explanation, width))])
+    spare = width - sum(sizes) - len(GAP) * len(sizes)
+    beside = spare >= (MIN_CONTEXT if has_examples else -len(GAP))
+    sizes[1] = min(sizes[1], width - sizes[0] - sizes[2] - 2 * len(GAP))
+    below = width - len(INDENT) - sum(size + len(GAP) for size in sizes[3:])
+    return Layout(sizes, beside, spare if beside else below, colour)
 
 
-def _rows(explanation: Sequence[TokenExplanation]) -> Iterator[Row]:
-    def row(word: str, label: str, sure: str, neighbours: list[Neighbour], style: str) -> Row:
-        nearest = neighbours[0] if neighbours else None
-        found = (f"{nearest.distance:.2f}", str(nearest.example_id)) if nearest else ("", "")
-        return Row((plain(word), plain(label), sure, *found), nearest, style)
+def _row_lines(row: Row, layout: Layout) -> list[str]:
+    columns = [_cell(row.columns[i], size, right=i > 1) for i, size in enumerate(layout.sizes)]
+    head = layout.paint(GAP.join(columns[:3]).rstrip(), row.style)
+    if row.neighbour:
+        before, word, after = _sentence(row.neighbour, layout.room)
+        quiet = FAINT if row.style == FAINT else ""
+        lead = GAP.join([*columns[3:], before] if word else columns[3:])
+        tail = layout.paint(lead, quiet) + layout.paint(word, quiet or BOLD) + layout.paint(after, quiet)
+    elif row.columns is HEADINGS:
+        titles = [clip("nearest stored token", layout.room)] if len(columns) == len(HEADINGS) else []
+        tail = layout.paint(GAP.join([*columns[3:], *titles]), BOLD)
+    else:
+        return [head]
+    return [head + GAP + tail] if layout.beside else [head, INDENT + tail]
 
-    for token in explanation:
-        if token.reason != "whitespace":
-            mark, style = ("? ", YELLOW) if doubtful(token) else ("  ", "")
-            sure = NOTES.get(token.reason) or percent(token.confidence)
-            yield row(mark + token.text, token.label, sure, token.neighbours, style)
-            if rival := token.rival:
-                yield row(
-                    "",
-                    f"or {_contrast(rival.label, token.label)}",
-                    margin(rival.margin),
-                    rival.neighbours,
-                    FAINT,
-                )
+
+def _phrase_lines(tokens: list[TokenExplanation], width: int) -> list[str]:
+    phrase = tokens[0].phrase
+    sentences = [phrases.summary(phrase) if phrase else "", phrases.decision(tokens)]
+    lines = [GAP + line for line in wrap(" ".join(sentences), width - len(GAP))]
+    for count in phrases.examples(phrase, MAX_EXAMPLES) if phrase else ():
+        assert count.example
+        label = clip(plain(count.label), width // 4)
+        lead = clip(f"{INDENT}{label}, example {count.example.example_id}: ", width - MAX_TOKEN // 2)
+        lines.append(lead + "".join(_sentence(count.example, width - cells(lead))))
+    return lines
+
+
+def _row(word: str, label: str, sure: str, neighbours: list[Neighbour], style: str) -> Row:
+    nearest = neighbours[0] if neighbours else None
+    distance = f"{nearest.distance:.2f}" if nearest else ""
+    example = str(nearest.example_id) if nearest and nearest.example_id is not None else ""
+    return Row((plain(word), plain(label), sure, distance, example), nearest, style)
+
+
+def _rows(tokens: list[TokenExplanation]) -> Iterator[Row]:
+    with_rivals = phrases.is_remarkable(tokens)
+    for token in tokens:
+        mark = "? " if doubtful(token) else "  "
+        sure = NOTES.get(token.reason) or percent(token.confidence)
+        yield _row(mark + token.text, token.label, sure, token.neighbours, YELLOW if doubtful(token) else "")
+        if with_rivals and (rival := token.rival):
+            label = f"or {_contrast(rival.label, token.label)}"
+            yield _row("", label, margin(rival.margin), rival.neighbours, FAINT)
 
 
 def _contrast(label: str, other: str) -> str:
@@ -93,22 +144,29 @@ def _cell(text: str, size: int, *, right: bool) -> str:
     return padding + text if right else text + padding
 
 
-def _sentence(neighbour: Neighbour, room: int) -> tuple[str, str, str]:
-    before, word, after = context(neighbour, REACH)
-    if neighbour.words is None:
+def _sentence(stored: Neighbour | Mention, room: int) -> tuple[str, str, str]:
+    before, word, after = context(stored, WINDOW)
+    if stored.words is None:
         return "", clip(word, room), ""
     word = f"[{clip(word, room - 2)}]"
-    before, after, room = before and f"{before} ", after and f" {after}", room - cells(word)
+    before = before and f"{before} "
+    after = after and f" {after}"
+    room -= cells(word)
     before = clip(before, max(room // 2, room - cells(after)), keep_end=True)
     return before, word, clip(after, room - cells(before))
 
 
-def _key(explanation: Sequence[TokenExplanation], width: int) -> list[str]:
+def _key(explanation: Sequence[TokenExplanation], has_rivals: bool, width: int) -> list[str]:
+    reasons = {token.reason for token in explanation}
     notes = []
     if any(map(doubtful, explanation)):
         notes.append(f"? marks confidence below {percent(DOUBT)}.")
-    if any(token.rival for token in explanation):
+    if has_rivals:
         notes.append('"or" gives the best rival label, and how much more its path costs.')
+    if "lesson" in reasons:
+        notes.append('"taught": a lesson with this very sentence decided the label.')
+    if "base" in reasons:
+        notes.append('"base": another component decided the label.')
     if lacks_text(explanation):
         notes.append(NO_TEXT)
-    return ["", *textwrap.wrap(" ".join(notes), width)] if notes else []
+    return ["", *wrap(" ".join(notes), width)] if notes else []

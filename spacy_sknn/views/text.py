@@ -37,3 +37,14 @@ def clip(text: str, room: int, *, keep_end: bool = False) -> str:
         kept.append(character)
     mark = "…" if room > 0 else ""
     return mark + "".join(reversed(kept)) if keep_end else "".join(kept) + mark
+
+
+def wrap(text: str, room: int) -> list[str]:
+    """Lines of at most `room` cells, broken at spaces. `textwrap` would count characters."""
+    lines: list[str] = []
+    for word in filter(None, text.split(" ")):
+        if lines and cells(lines[-1]) + 1 + cells(word) <= room:
+            lines[-1] += " " + word
+        else:
+            lines.append(clip(word, room))
+    return lines

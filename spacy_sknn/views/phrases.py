@@ -1,0 +1,66 @@
+"""What the memory knows of a word or a name, in words. The table and the page share them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from ..core.explanation import LabelCount, Phrase, TokenExplanation
+from .evidence import doubtful, is_bilou, shown
+
+MAX_COUNTS = 4  # Labels named for each source.
+SOURCES = {"term": "terms", "lesson": "lessons", "corpus": "corpus"}
+DECISIONS = {
+    "term": "A term decided the label.",
+    "phrase": "A lesson with the same words decided the label.",
+    "lesson": "This very sentence was taught.",
+    "base": "Another component decided the label.",
+}
+
+
+def by_phrase(tokens: Iterable[TokenExplanation]) -> Iterator[list[TokenExplanation]]:
+    """The words of each phrase together. A word without a phrase stands alone."""
+    words = (token for token in tokens if token.reason != "whitespace")
+    for phrase, group in groupby(words, key=lambda token: token.phrase):
+        if phrase:
+            yield list(group)
+        else:
+            yield from ([token] for token in group)
+
+
+def is_remarkable(tokens: list[TokenExplanation]) -> bool:
+    """Whether a phrase is doubtful, corrected, a new name, or labelled against what the memory mostly has."""
+    if any(doubtful(token) or token.reason in ("phrase", "term") for token in tokens):
+        return True
+    first = tokens[0]
+    if first.phrase is None or first.reason != "search":
+        return False
+    in_span = first.label != "O" and is_bilou([first.label])
+    if not first.phrase.counts:
+        return in_span
+    usual = first.phrase.counts[0].label
+    return usual != first.label and not (in_span and usual == first.label[2:])
+
+
+def summary(phrase: Phrase) -> str:
+    """Such as `"Jordan" in lessons: PER ×1; in corpus: LOC ×12, PER ×3.`"""
+    parts = []
+    for source, group in groupby(phrase.counts, key=lambda count: count.source):
+        counts = list(group)
+        labels = [f"{shown(count.label)} ×{count.count:,}" for count in counts[:MAX_COUNTS]]
+        if len(counts) > MAX_COUNTS:
+            labels.append(f"{len(counts) - MAX_COUNTS:,} more")
+        parts.append(f"in {SOURCES[source]}: {', '.join(labels)}")
+    return f'"{shown(phrase.text)}" {"; ".join(parts) or "was never seen"}.'
+
+
+def decision(tokens: list[TokenExplanation]) -> str:
+    """What decided the label, unless the search alone did."""
+    return next((DECISIONS[token.reason] for token in tokens if token.reason in DECISIONS), "")
+
+
+def examples(phrase: Phrase, most: int) -> list[LabelCount]:
+    """For each label, the first count that has a sentence to quote."""
+    found: dict[str, LabelCount] = {}
+    for count in phrase.counts:
+        if count.example:
+            found.setdefault(count.label, count)
+    return list(found.values())[:most]
