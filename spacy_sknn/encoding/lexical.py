@@ -22,7 +22,9 @@ _SINGLES += [(LOWER, offset) for offset in (-2, -1, 1, 2)]
 _SINGLES += [(atom, offset) for atom in (SUFFIX + 2, SHORT_SHAPE) for offset in (-1, 1)]
 _JOINT = [(LOWER, -1, 0), (LOWER, 0, 1), (SHORT_SHAPE, -1, 1)]  # (atom, first offset, last offset)
 
-_CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)  # (lower case, class), filled as they are met
+# (lower case, class) of each character, filled as they are met. Threads need no lock: a row is written
+# in one step, and only ever with the same values.
+_CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)
 
 
 class Templates(NamedTuple):

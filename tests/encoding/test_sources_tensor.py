@@ -13,6 +13,10 @@ from spacy.training import Example
 from spacy.util import fix_random_seed
 from spacy.vectors import Vectors
 
+from spacy_sknn.encoding.sources.base import PipelineContext
+from spacy_sknn.encoding.sources.tensor import Tensor
+from spacy_sknn.encoding.tokens import Tokens
+
 TEXT = "Brightwater Bank will close twelve branches across Wales."
 CNN = {
     "@architectures": "spacy.HashEmbedCNN.v2",
@@ -226,3 +230,22 @@ def test_sknn_ner_adds_a_type_beside_a_pretrained_ner(where):
     found = {(i, *entity) for i, doc in enumerate(docs) for entity in entities(nlp(bare(doc)))}
     assert len(old) > 20 < len(new)
     assert len(found & old) > 0.9 * len(old) and len(found & new) > 0.85 * len(new)
+
+
+def test_checking_one_doc_does_not_vouch_for_another():
+    """The calls of two threads that share a source, in the orders that could go wrong."""
+    nlp = simple()
+    context = PipelineContext(nlp, None, None)
+    source = Tensor()
+    source.state = source.bind(context)
+    doc = nlp(TEXT)
+    expected = doc.tensor.copy()
+    stranger = simple(seed=1)(TEXT)
+    assert source.change(context, [stranger]) is None
+    assert source.change(context, [doc]) is None
+    assert np.allclose(source(Tokens.of_docs([stranger])), expected, atol=1e-4)
+    assert not np.allclose(stranger.tensor, expected, atol=1e-4)
+    # A refit begins meanwhile. The checked Doc is still read, and not encoded again.
+    source.annotator(context, [], held_out=True)
+    doc.tensor += 1
+    assert np.allclose(source(Tokens.of_docs([doc])), expected + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from .base import PipelineContext, to_numpy
 from .upstream import Upstream, bare_copy
 
 _BATCH = 1024  # Tokens, padding included. Every layer's output is held for them at once.
-_CONTEXT = 16  # Tokens that each half of an overlong Doc sees of the other.
+_OVERLAP = 16  # Tokens that each half of an overlong Doc sees of the other.
+# Thinc turns dropout back on after each prediction, which would spoil one still running in another thread.
+_PREDICTING = Lock()
 
 
 class Transformer(Upstream):
@@ -58,7 +61,8 @@ class Transformer(Upstream):
 
         copies, arrays = list(map(bare_copy, docs)), {}
         for batch in batch_by_length(copies, min(_BATCH, self._pipe.cfg["max_batch_items"])) if docs else ():
-            outputs = self._model().predict([copies[i] for i in batch]).doc_data
+            with _PREDICTING:
+                outputs = self._model().predict([copies[i] for i in batch]).doc_data
             for i, data in zip(batch, outputs, strict=True):
                 arrays[i] = self._in_halves(copies[i]) if self._is_cut(data, copies[i]) else self._pool(data)
         return [arrays[i] for i in range(len(docs))]
@@ -83,9 +87,10 @@ class Transformer(Upstream):
         return full and len(doc) > 1 and not to_numpy(data.align.lengths).all()
 
     def _in_halves(self, doc: Doc) -> np.ndarray:
-        middle, context = len(doc) // 2, min(_CONTEXT, len(doc) // 4)
-        left, right = self.run([bare_copy(doc[: middle + context]), bare_copy(doc[middle - context :])])
-        return np.concatenate([left[:middle], right[context:]])
+        middle = len(doc) // 2
+        overlap = min(_OVERLAP, len(doc) // 4)
+        left, right = self.run([bare_copy(doc[: middle + overlap]), bare_copy(doc[middle - overlap :])])
+        return np.concatenate([left[:middle], right[overlap:]])
 
     def _pool(self, data: Any) -> np.ndarray:
         """A token without a piece gets zeros. One in overlapping spans has its pieces from each."""

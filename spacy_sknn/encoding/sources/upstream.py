@@ -1,7 +1,8 @@
 """What the sources share that read an encoder earlier in the pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from spacy.tokens import Doc, Span
@@ -13,16 +14,25 @@ from .vectors import Vectors
 
 ENCODER_OUTPUTS = {"doc.tensor", "doc._.trf_data"}
 _N_SAMPLES = 16  # from each array of weights
+_TOLERANCE = 0.02  # Relative. An encoder's output varies a little with its batch and its device.
 
 
 class Upstream(Source):
-    """Takes the encoder's output from a Doc that has it, and otherwise runs the encoder."""
+    """Takes the encoder's output from a Doc that has it, and otherwise runs the encoder.
+
+    Threads share a source, so trust belongs to a Doc: `__call__` reads only those that `change` has
+    found to hold this encoder's output. For any other Doc it runs the encoder, which is never wrong.
+    """
 
     output: str  # as in a factory's `assigns`
     kind: str  # the factory that users know
     _pipe: Any
-    _trusted = False  # Whether what Docs hold comes from `_pipe`.
-    _checked: tuple[object, bool] = None, False  # The last vocab whose Docs were compared, and the result.
+    _trusted: ClassVar[WeakKeyDictionary[Doc, object]]  # The encoder whose output each Doc holds.
+    # The last encoder and vocab whose Docs were compared, and the result. Replaced whole, and read once.
+    _checked: tuple[object, object, bool] = None, None, False
+
+    def __init_subclass__(cls) -> None:
+        cls._trusted = WeakKeyDictionary()  # One for each kind of output, and no part of a pickle.
 
     def has_output(self, doc: Doc) -> bool:
         raise NotImplementedError
@@ -76,17 +86,21 @@ class Upstream(Source):
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:
-        self._pipe, self._trusted = context.nlp.get_pipe(self._find(context) or self._choose(context)), False
+        self._pipe = context.nlp.get_pipe(self._find(context) or self._choose(context))
         return super().annotator(context, texts, held_out)
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
-        name, fitted = self._find(context), self.state["component"]
+        for doc in docs:
+            self._trusted.pop(doc, None)
+        name = self._find(context)
+        fitted = self.state["component"]
         if name is None:
             problem = "now comes after it" if fitted in context.nlp.component_names else "is missing"
             return f"the component {fitted!r} that it was fitted with {problem}"
-        self._pipe = context.nlp.get_pipe(name)
-        if _fingerprint(_nodes(self._pipe)) != self.state["weights"]:
+        pipe = context.nlp.get_pipe(name)
+        if _fingerprint(_nodes(pipe)) != self.state["weights"]:
             return f"the component {name!r} does not have the weights that it was fitted with"
+        self._pipe = pipe
         if self.state["vectors"]:
             vectors = Vectors()
             vectors.state = self.state["vectors"]
@@ -98,23 +112,29 @@ class Upstream(Source):
                 f"it reads the component {name!r}, which is disabled. Enable it, or disable both."
             )
         writers = [other for other in self._writers(context) if other not in disabled]
-        self._trusted = name not in writers[:-1] and name not in disabled and self._agrees(docs)
+        if docs and name not in writers[:-1] and name not in disabled and self._agrees(pipe, docs):
+            self._trusted.update(dict.fromkeys(docs, pipe))
         return None
 
-    def _agrees(self, docs: Sequence[Doc]) -> bool:
+    def _agrees(self, pipe: object, docs: Sequence[Doc]) -> bool:
         """A component sourced into another pipeline still sees its old one, so try one Doc of each vocab."""
-        if docs and self._checked[0] is not docs[0].vocab:
-            doc = min(docs, key=len)
-            if (given := self.read(doc)) is None:
-                return False
-            [own] = self.run([doc])
-            same = given.shape == own.shape and np.linalg.norm(given - own) <= 0.02 * np.linalg.norm(own)
-            self._checked = docs[0].vocab, bool(same)
-        return self._checked[1]
+        checked_pipe, checked_vocab, same = self._checked
+        if checked_pipe is pipe and checked_vocab is docs[0].vocab:
+            return same
+        doc = min(docs, key=len)
+        given = self.read(doc)
+        if given is None:
+            return False
+        [own] = self.run([doc])
+        same = given.shape == own.shape and bool(
+            np.linalg.norm(given - own) <= _TOLERANCE * np.linalg.norm(own)
+        )
+        self._checked = pipe, docs[0].vocab, same
+        return same
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         docs = list(filter(len, tokens.docs))
-        given = [self.read(doc) if self._trusted else None for doc in docs]
+        given = [self.read(doc) if self._trusted.get(doc) is self._pipe else None for doc in docs]
         own = iter(self.run([doc for doc, array in zip(docs, given, strict=True) if array is None]))
         return np.concatenate([next(own) if array is None else array for array in given])[tokens.kept]
 
