@@ -13,12 +13,13 @@ import numpy as np
 from .lattice import Lattice, Route
 from .metric_tree import SLACK, MetricTree, NearestFirst
 
-_FIRST_BUDGET = 16
+_FIRST_BUDGET = 16  # Distances measured in the first look from a position.
 
 
 class TreeMemory:
     def __init__(self, tree: MetricTree, edges: np.ndarray, k: int) -> None:
-        self.tree, self.k = tree, k
+        self.tree = tree
+        self.k = k
         self.edges: list[int] = edges.tolist()
         self.n_needed = np.minimum(np.bincount(edges), min(k, len(edges)))
 
@@ -49,14 +50,17 @@ class _Position:
     """What one element has found so far on each edge."""
 
     def __init__(self, memory: TreeMemory, element: Any, usable: np.ndarray) -> None:
-        self.memory, self.usable = memory, usable
+        self.memory = memory
+        self.usable = usable
         self.search = NearestFirst(memory.tree, element)
         self.n_missing = np.where(usable, memory.n_needed, 0)
-        self.total, self.farthest = np.zeros(len(usable)), np.zeros(len(usable))
+        self.total = np.zeros(len(usable))
+        self.farthest = np.zeros(len(usable))
 
     def look_further(self) -> tuple[np.ndarray, np.ndarray]:
         """Search half as much again. Returns each edge's cost, and whether that is only a lower bound."""
-        edges, k = self.memory.edges, float(self.memory.k)
+        edges = self.memory.edges
+        k = float(self.memory.k)
         budget = max(_FIRST_BUDGET, self.search.n_measured // 2)
         for index, distance in self.search.advance(budget, lambda index: self.n_missing[edges[index]] > 0):
             self.n_missing[edges[index]] -= 1

@@ -24,17 +24,20 @@ class Lattice(NamedTuple):
         """
         first_edge = np.searchsorted(self.sources, np.arange(len(self.is_final) + 1))
         n_out = np.diff(first_edge)
-        nodes, totals = np.zeros(1, dtype=np.intp), np.zeros(1)
+        nodes = np.zeros(1, dtype=np.intp)
+        totals = np.zeros(1)
         history = []
         for row in costs:
             # Extend every partial route by every edge that leaves its node.
             parents = np.repeat(np.arange(len(nodes)), n_out[nodes])
             edges = first_edge[nodes[parents]] + _rank_among_equals(parents)
-            nodes, totals = self.targets[edges], totals[parents] + row[edges]
+            nodes = self.targets[edges]
+            totals = totals[parents] + row[edges]
             # Keep the n cheapest at each node.
             order = np.lexsort((totals, nodes))
             kept = order[(_rank_among_equals(nodes[order]) < n) & np.isfinite(totals[order])]
-            nodes, totals = nodes[kept], totals[kept]
+            nodes = nodes[kept]
+            totals = totals[kept]
             history.append((parents[kept], edges[kept]))
 
         finished = np.flatnonzero(self.is_final[nodes])
@@ -43,7 +46,8 @@ class Lattice(NamedTuple):
         current = best
         for position in reversed(range(len(costs))):
             parents, edges = history[position]
-            routes[:, position], current = edges[current], parents[current]
+            routes[:, position] = edges[current]
+            current = parents[current]
         return [Route(edges, float(cost)) for edges, cost in zip(routes, totals[best], strict=True)]
 
     def through(self, costs: np.ndarray) -> np.ndarray:

@@ -28,7 +28,8 @@ class MetricTree:
     """Each ball is covered by balls of half its radius, so a ball tends to hold whole clusters."""
 
     def __init__(self, elements: np.ndarray, distance: Callable[[Any, Any], float]) -> None:
-        self.elements, self.distance = elements, distance
+        self.elements = elements
+        self.distance = distance
         members = np.arange(1, len(elements))
         distances = self._measure(0, members)
         self.balls = [Ball(0, 0.0, float(distances.max(initial=0)), [])]
@@ -48,18 +49,22 @@ class MetricTree:
         self, ball: Ball, members: np.ndarray, offsets: np.ndarray
     ) -> Iterator[tuple[Ball, np.ndarray, np.ndarray]]:
         """Make the farthest member a new centre, again and again, and give each member its nearest centre."""
-        centres, centre_offsets = [ball.centre], [0.0]
-        owners, distances = np.zeros(len(members), dtype=np.intp), offsets.copy()
+        centres = [ball.centre]
+        centre_offsets = [0.0]
+        owners = np.zeros(len(members), dtype=np.intp)
+        distances = offsets.copy()
         while distances.max() > ball.radius / 2 and len(centres) <= 2 * math.isqrt(len(members)):
             farthest = distances.argmax()
             centre = int(members[farthest])
-            owners[farthest], distances[farthest] = len(centres), 0.0
+            owners[farthest] = len(centres)
+            distances[farthest] = 0.0
             between = np.append(self._measure(centre, np.array(centres)), 0.0)
             # A member within half the way from its centre to the new one cannot be nearer to the new one.
             in_doubt = np.flatnonzero(2 * distances > between[owners])
             measured = self._measure(centre, members[in_doubt])
             nearer = measured < distances[in_doubt]
-            owners[in_doubt[nearer]], distances[in_doubt[nearer]] = len(centres), measured[nearer]
+            owners[in_doubt[nearer]] = len(centres)
+            distances[in_doubt[nearer]] = measured[nearer]
             centres.append(centre)
             centre_offsets.append(float(offsets[farthest]))
         for owner, (centre, offset) in enumerate(zip(centres, centre_offsets, strict=True)):
@@ -79,7 +84,8 @@ class NearestFirst:
     """A search from one query that can be put down and taken up again."""
 
     def __init__(self, tree: MetricTree, query: Any) -> None:
-        self.tree, self.query = tree, query
+        self.tree = tree
+        self.query = query
         self.n_measured = 0
         # Entries are (least possible distance, kind, index, distance to the centre if it is known).
         self._heap = [(0.0, _BALL, 0, math.nan)]

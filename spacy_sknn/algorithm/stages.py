@@ -8,7 +8,7 @@ import numpy as np
 from .lattice import Lattice
 from .stores import Space
 
-_MAX_ROUNDS = 10
+_MAX_ROUNDS = 10  # Of choosing medoids and stages in turn, unless they settle sooner.
 _MEDOID_SAMPLE = 48  # A medoid is sought among this many members, so time stays linear in the data.
 
 
@@ -27,7 +27,8 @@ def find_stages(space: Space, sequences: list[np.ndarray], n_stages: int) -> lis
     stages = [np.arange(len(sequence)) * n_stages // len(sequence) for sequence in sequences]
     if n_stages == 1 or max(map(len, sequences)) <= n_stages:
         return stages
-    elements, chain = np.concatenate(sequences), _chain(n_stages)
+    elements = np.concatenate(sequences)
+    chain = _chain(n_stages)
     chosen = None
     for _ in range(_MAX_ROUNDS):
         flat = np.concatenate(stages)

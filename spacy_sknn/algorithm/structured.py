@@ -46,7 +46,9 @@ class StructuredKNN:
         *,
         true_metric: bool = False,
     ) -> None:
-        self.metric, self.k, self.true_metric = metric, k, true_metric
+        self.metric = metric
+        self.k = k
+        self.true_metric = true_metric
         self._check_settings()
         self._model: _Model | None = None
 
@@ -78,7 +80,8 @@ class StructuredKNN:
         labels are then (label, stage) named tuples, and no edge joins two classes.
         """
         _check_count(n_stages, "n_stages")
-        inputs, labels = _sequences(sequences, "sequences"), _as_list(classes, "classes")
+        inputs = _sequences(sequences, "sequences")
+        labels = _as_list(classes, "classes")
         _check_lengths(len(inputs), "sequences", len(labels), "classes")
         _check_classifiable(inputs)
         members = defaultdict(list)
@@ -179,7 +182,8 @@ def _decode(model: _Model, sequence: list[Any], n: int, name: str) -> list[Path]
             f"StructuredKNN: {name} has no path of finite cost, since each meets an infinite distance. "
             "Fit on elements like these, or keep the distances finite."
         )
-    nodes, targets = model.graph.nodes, model.lattice.targets
+    nodes = model.graph.nodes
+    targets = model.lattice.targets
     return [Path([nodes[node] for node in targets[route.edges]], route.cost) for route in routes]
 
 

@@ -46,7 +46,9 @@ def metric_name(name: str) -> str:
 
 class KDTreeStore:
     def __init__(self, vectors: np.ndarray, p: float, power: int) -> None:
-        self.tree, self.p, self.power = KDTree(vectors), p, power
+        self.tree = KDTree(vectors)
+        self.p = p
+        self.power = power
 
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
         distances, _ = self.tree.query(queries, k=min(k, self.tree.n), p=self.p)

@@ -57,7 +57,8 @@ def tag_files(
 
     A file that fails does not stop the others. A ValueError at the end names it.
     """
-    task, folder = Task(**options), Path(output_dir).expanduser().absolute()
+    task = Task(**options)
+    folder = Path(output_dir).expanduser().absolute()
     if processes < 1 or (processes > 1 and scheduler is not None):
         raise ValueError("give either a scheduler or a number of processes from 1 up.")
     if force and resume:
@@ -94,7 +95,8 @@ def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
             raise ValueError(f"{folder} is inside the input {path}. Put the output elsewhere.")
     sources: list[Any] = list(dict.fromkeys(find_origins(paths)))
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
-    real, claimed = {source.resolve() for source in sources}, dict[Path, Path]()
+    real = {source.resolve() for source in sources}
+    claimed = dict[Path, Path]()
     for source in sources:
         output = folder / source.relative_to(root).with_suffix(_SUFFIXES.get(task.to, f".{task.to}"))
         if output.resolve() in real:

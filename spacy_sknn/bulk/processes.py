@@ -41,7 +41,8 @@ def tag_stream_in_pool(
     nlp: Language, origins: Sequence[Origin], task: Task, run: Run, n_processes: int
 ) -> Tagged:
     """As `tag_stream`. This process reads, and the others split raw text and tag."""
-    items, frees = read_items(nlp, origins, task), can_free(origins, task)
+    items = read_items(nlp, origins, task)
+    frees = can_free(origins, task)
     pending: deque = deque()
     with pool(n_processes) as executor:
         while True:

@@ -27,7 +27,7 @@ Tagged = Generator[tuple[Doc, Original | None], None, None]
 
 BATCH_LENGTH = 100_000  # Characters of raw text, or tokens, that end a batch early.
 UNLABELLED: dict[str, Any] = {"label_type": "none", "ignore": CONLLU_FIELDS}
-_N_TELLING_LINES = 5
+_N_TELLING_LINES = 5  # Text that opens with this many lines like table rows is taken for a corpus.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ class Task:
                     stacklevel=2,
                 )
             else:
-                key, fields = keys[0], fields | {"entity"}
+                key = keys[0]
+                fields = fields | {"entity"}
         chosen = self.fields or ([name for name in FIELDS if name in fields] if ours else None)
         return {"format": self.to, "fields": chosen, "spans_key": key}
 
@@ -104,7 +105,8 @@ def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator
 
 
 def _texts(source: Source, task: Task) -> Iterator[str]:
-    n_rows, i = 0, -1
+    n_rows = 0
+    i = -1
     for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs)):
         n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
         if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
@@ -119,7 +121,8 @@ def _texts(source: Source, task: Task) -> Iterator[str]:
 
 
 def next_batch(items: Iterator[Item], size: int) -> list[Item]:
-    batch, length = [], 0
+    batch = []
+    length = 0
     for item in items:
         batch.append(item)
         length += len(item[0])
@@ -148,7 +151,8 @@ def can_free(origins: Sequence[Origin], task: Task) -> bool:
 
 def tag_stream(nlp: Language, origins: Sequence[Origin], task: Task) -> Tagged:
     """Use each Doc before asking for the next, which may free its words, and close the generator."""
-    items, frees = read_items(nlp, origins, task), can_free(origins, task)
+    items = read_items(nlp, origins, task)
+    frees = can_free(origins, task)
     while True:
         with zone(nlp, active=frees):
             if not (batch := next_batch(items, task.batch_size)):

@@ -119,7 +119,7 @@ class KernelCache(NullCache):
         # Two named tuples of different classes can print alike.
         return CompileResult._rebuild(target_context, *reduced) if signature == sig else None
 
-    def save_overload(self, sig: Any, cres: CompileResult) -> None:
+    def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
             with suppress(OSError):
                 self.folder.write(self._key(sig, cres.codegen), dumps((sig, cres._reduce())))

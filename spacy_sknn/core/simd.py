@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
-LANES = 16
+LANES = 16  # float32 values in a vector: one AVX-512 register, or one cache line.
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
 
@@ -202,9 +202,12 @@ def _define(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
     overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == _lanes else None)
 
 
-maximum, minimum = _binary(_choose(">")), _binary(_choose("<"))
-total, least = _reduction(ir.IRBuilder.fadd), _reduction(_choose("<"))
-root, rounded = _unary(f"llvm.sqrt.v{LANES}f32"), _unary(f"llvm.rint.v{LANES}f32")
+maximum = _binary(_choose(">"))
+minimum = _binary(_choose("<"))
+total = _reduction(ir.IRBuilder.fadd)
+least = _reduction(_choose("<"))
+root = _unary(f"llvm.sqrt.v{LANES}f32")
+rounded = _unary(f"llvm.rint.v{LANES}f32")
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)

@@ -18,7 +18,9 @@ from ..core.simd import (
     where_positive,
 )
 
-_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+# Knuth's 64-bit linear congruential generator.
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
 
 
 @kernel
@@ -27,13 +29,16 @@ def drop_features(rows: np.ndarray, rarity: np.ndarray, rate: float, seed: np.ui
 
     rarity: (row,) uint8, the chance in 256 of being hidden.
     """
-    state, threshold = np.uint64(seed), np.uint64(rate * 256)
+    state = np.uint64(seed)
+    threshold = np.uint64(rate * 256)
     for t in range(len(rows)):
         state = state * _MULTIPLIER + _INCREMENT
         novelty = state >> np.uint64(56)
-        own, n = rows[t], np.uint64(0)
+        own = rows[t]
+        n = np.uint64(0)
         for feature in range(len(own)):
-            row, own[feature] = own[feature], 0
+            row = own[feature]
+            own[feature] = 0
             if row == 0:
                 break
             state = state * _MULTIPLIER + _INCREMENT
@@ -49,7 +54,8 @@ def softmax_gradient(scores: np.ndarray, labels: np.ndarray, n_labels: int) -> N
         highest = splat(-np.inf)
         for column in range(0, scores.shape[1], LANES):
             highest = maximum(highest, load(scores, t, column))
-        shift, summed = splat(least(splat(0) - highest)), splat(0)
+        shift = splat(least(splat(0) - highest))
+        summed = splat(0)
         for column in range(0, scores.shape[1], LANES):
             # exp(x) as (1 + x / 256) ** 256: close enough for a gradient, and all in vector registers.
             value = multiply_add(
@@ -69,23 +75,29 @@ def softmax_gradient(scores: np.ndarray, labels: np.ndarray, n_labels: int) -> N
 @kernel
 def multiply_transposed(inputs: np.ndarray, taps: np.ndarray, gradient: np.ndarray, out: np.ndarray) -> None:
     """The gradient of `layers.multiply` for its weights. The inputs' width is a multiple of 4."""
-    width, zero = inputs.shape[1], splat(0)
+    width = inputs.shape[1]
+    zero = splat(0)
     for left in range(0, out.shape[1], 2 * LANES):
         right = min(left + LANES, out.shape[1] - LANES)
         for tap in range(taps.shape[1]):
             for i in range(0, width, 4):
                 a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
-                i0, i1, i2, i3 = np.uint64(i), np.uint64(i + 1), np.uint64(i + 2), np.uint64(i + 3)
+                i0 = np.uint64(i)
+                i1 = np.uint64(i + 1)
+                i2 = np.uint64(i + 2)
+                i3 = np.uint64(i + 3)
                 for t in range(len(taps)):
-                    x, a, b = (
-                        inputs[np.uint32(taps[t, tap])],
-                        load(gradient, t, left),
-                        load(gradient, t, right),
-                    )
-                    a0, b0 = multiply_add(splat(x[i0]), a, a0), multiply_add(splat(x[i0]), b, b0)
-                    a1, b1 = multiply_add(splat(x[i1]), a, a1), multiply_add(splat(x[i1]), b, b1)
-                    a2, b2 = multiply_add(splat(x[i2]), a, a2), multiply_add(splat(x[i2]), b, b2)
-                    a3, b3 = multiply_add(splat(x[i3]), a, a3), multiply_add(splat(x[i3]), b, b3)
+                    x = inputs[np.uint32(taps[t, tap])]
+                    a = load(gradient, t, left)
+                    b = load(gradient, t, right)
+                    a0 = multiply_add(splat(x[i0]), a, a0)
+                    b0 = multiply_add(splat(x[i0]), b, b0)
+                    a1 = multiply_add(splat(x[i1]), a, a1)
+                    b1 = multiply_add(splat(x[i1]), b, b1)
+                    a2 = multiply_add(splat(x[i2]), a, a2)
+                    b2 = multiply_add(splat(x[i2]), b, b2)
+                    a3 = multiply_add(splat(x[i3]), a, a3)
+                    b3 = multiply_add(splat(x[i3]), b, b3)
                 for row, a, b in ((i, a0, b0), (i + 1, a1, b1), (i + 2, a2, b2), (i + 3, a3, b3)):
                     store(out, tap * width + row, left, a)
                     store(out, tap * width + row, right, b)

@@ -5,7 +5,9 @@ import numpy as np
 from ..core.compiled import kernel
 from ..core.simd import prefetch
 
-_ODD, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
+_SHIFT = np.uint64(29)  # Folds the high bits back down.
+_PREFETCH = 24  # How many keys in advance a slot is loaded.
 
 
 @kernel
@@ -32,7 +34,7 @@ def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
 def look_up(table: np.ndarray, keys: np.ndarray) -> None:
     """Replace each key with its row, or with 0, whose embedding is zero. An empty table leaves the keys."""
     for i in range(len(keys) if len(table) else 0):
-        prefetch(table, np.int64(keys[min(i + 24, len(keys) - 1)] >> 1) & (len(table) - 1), 0)
+        prefetch(table, np.int64(keys[min(i + _PREFETCH, len(keys) - 1)] >> 1) & (len(table) - 1), 0)
         keys[i] = table[_slot(table, keys[i]), 1]
 
 
@@ -40,7 +42,8 @@ def look_up(table: np.ndarray, keys: np.ndarray) -> None:
 def _fill(keys: np.ndarray, table: np.ndarray) -> None:
     for i in range(len(keys)):
         slot = _slot(table, keys[i])
-        table[slot, 0], table[slot, 1] = keys[i], i + 1 if keys[i] else 0
+        table[slot, 0] = keys[i]
+        table[slot, 1] = i + 1 if keys[i] else 0
 
 
 def make_table(keys: np.ndarray) -> np.ndarray:
@@ -58,15 +61,17 @@ def _number(values: np.ndarray, slots: np.ndarray, distinct: np.ndarray, out: np
         while slots[slot] and distinct[slots[slot] - 1] != value:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot]:
-            distinct[n], slots[slot] = value, n + 1
+            distinct[n] = value
+            slots[slot] = n + 1
             n += 1
         out[i] = slots[slot] - 1
     return n
 
 
 def number_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct hashes, and the place of each among them. `np.unique` is slow on one sentence."""
-    distinct, places = np.empty(len(values), np.uint64), np.empty(len(values), np.int32)
-    return distinct[
-        : _number(values, np.zeros(2 << len(values).bit_length(), np.int32), distinct, places)
-    ], places
+    """The distinct hashes, and the index of each among them. `np.unique` is slow on one sentence."""
+    distinct = np.empty(len(values), np.uint64)
+    indices = np.empty(len(values), np.int32)
+    slots = np.zeros(2 << len(values).bit_length(), np.int32)
+    n_distinct = _number(values, slots, distinct, indices)
+    return distinct[:n_distinct], indices

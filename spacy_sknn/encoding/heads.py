@@ -16,14 +16,15 @@ class Supervision(NamedTuple):
     background: np.ndarray  # (label,) bool
     parts: np.ndarray  # (label, part) bool: labels that have a part in common share its direction
     classes: np.ndarray  # (label,): a coarser label, which is what is predicted of the neighbours
-    hints: Sequence[np.ndarray]  # each (token,): further classes to predict on the side, or -1
+    hints: Sequence[np.ndarray]  # each (token,): further classes for the auxiliary heads to predict, or -1
 
 
 class Weights:
     """A matrix that learns by Adam."""
 
     def __init__(self, values: np.ndarray, decay: float) -> None:
-        self.values, self.decay = aligned_copy(values.astype(np.float32)), decay
+        self.values = aligned_copy(values.astype(np.float32))
+        self.decay = decay
         self.change, *self.moments = (aligned_copy(np.zeros_like(self.values)) for _ in range(3))
         self.transposed = aligned(*values.shape[::-1])
 
@@ -51,10 +52,13 @@ class Directions:
     def __init__(
         self, supervision: Supervision, hyperparameters: Hyperparameters, rng: np.random.Generator
     ) -> None:
-        self.hyperparameters, self.rng, self.n_labels = hyperparameters, rng, len(supervision.background)
+        self.hyperparameters = hyperparameters
+        self.rng = rng
+        self.n_labels = len(supervision.background)
         self.importance = np.where(supervision.background, hyperparameters.background, 1).astype(np.float32)
         self.margins = np.where(supervision.background, 0, hyperparameters.margin).astype(np.float32)
-        n_parts, width = supervision.parts.shape[1], padded(hyperparameters.width)
+        n_parts = supervision.parts.shape[1]
+        width = padded(hyperparameters.width)
         self.parts = aligned_copy(np.zeros((padded(n_parts), padded(self.n_labels)), np.float32))
         self.parts[:n_parts, : self.n_labels] = supervision.parts.T
         self.by_label = aligned_copy(self.parts.T)
@@ -71,7 +75,9 @@ class Directions:
         Most tokens are soon right beyond doubt. Drawing them by their loss, and weighting them to make
         up for it, spares most of the backward pass.
         """
-        hyperparameters, n, own = self.hyperparameters, len(labels), own_rows(len(labels))
+        hyperparameters = self.hyperparameters
+        n = len(labels)
+        own = own_rows(len(labels))
         directions = self.own.values
         if self.shared:
             directions = directions + product(self.shared.values, own_rows(len(directions)), self.parts)[:-1]
@@ -87,7 +93,8 @@ class Directions:
         )
         tokens = ((self.rng.random(n, np.float32) < chances) & (labels >= 0)).nonzero()[0]
         weights = 1 / chances[tokens, None]
-        scores, units = scores[tokens] * (weights * self.importance[labels[tokens], None]), vectors[tokens]
+        scores = scores[tokens] * (weights * self.importance[labels[tokens], None])
+        units = vectors[tokens]
         change = self.own.change
         multiply_transposed(units, own[: len(tokens)], scores, change)
         change -= directions * np.einsum("ij,ij->j", change, directions)
@@ -113,15 +120,17 @@ class AuxiliaryHeads:
     ) -> None:
         """starts: (sentence + 1,)."""
         classes = np.where(supervision.labels < 0, -1, supervision.classes[supervision.labels])
-        before, after = np.roll(classes, 1), np.roll(classes, -1)
+        before = np.roll(classes, 1)
+        after = np.roll(classes, -1)
         before[starts[:-1]] = after[starts[1:] - 1] = classes.max() + 1
         self.targets = np.stack([before, after, *supervision.hints], axis=1).astype(np.int16)
-        self.n_classes, n_sides = int(self.targets.max()) + 1, self.targets.shape[1]
+        self.n_classes = int(self.targets.max()) + 1
+        n_heads = self.targets.shape[1]
         shares = [hyperparameters.neighbour_weight] * 2 + [hyperparameters.hint_weight] * len(
             supervision.hints
         )
         self.shares = np.repeat(np.array(shares, np.float32), padded(self.n_classes))
-        values = random_matrix(rng, hyperparameters.hidden, n_sides * padded(self.n_classes), 0.1)
+        values = random_matrix(rng, hyperparameters.hidden, n_heads * padded(self.n_classes), 0.1)
         self.weights = Weights(values, hyperparameters.decay)
 
     def back(self, hidden: np.ndarray, tokens: np.ndarray, rate: float) -> np.ndarray:

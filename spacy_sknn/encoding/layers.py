@@ -22,7 +22,9 @@ def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
 @kernel
 def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarray) -> None:
     """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
-    width, line, zero = embeddings.shape[1], 64 // embeddings.itemsize, splat(0)
+    width = embeddings.shape[1]
+    line = 64 // embeddings.itemsize  # Values in a cache line.
+    zero = splat(0)
     for t in range(len(rows)):
         n = 0
         for row in rows[t]:
@@ -34,7 +36,8 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarra
         for left in range(0, width, 2 * LANES):
             a = b = zero
             for row in rows[t, :n]:
-                a, b = a + load(embeddings, row, left), b + load(embeddings, row, left + LANES)
+                a = a + load(embeddings, row, left)
+                b = b + load(embeddings, row, left + LANES)
             for column, summed in ((left, a), (left + LANES, b)):
                 store(out, t, column, maximum(multiply_add(summed, splat(scale), load(out, t, column)), zero))
 
@@ -42,22 +45,33 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarra
 @kernel
 def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """`out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
-    n, width, zero = len(taps), inputs.shape[1], splat(0)
+    n = len(taps)
+    width = inputs.shape[1]
+    zero = splat(0)
     for block in range(0, n, 64):
         for left in range(0, weights.shape[1], 2 * LANES):
             right = min(left + LANES, weights.shape[1] - LANES)
             for t0 in range(block, min(block + 64, n), 4):
-                t1, t2, t3 = min(t0 + 1, n - 1), min(t0 + 2, n - 1), min(t0 + 3, n - 1)
+                t1 = min(t0 + 1, n - 1)
+                t2 = min(t0 + 2, n - 1)
+                t3 = min(t0 + 3, n - 1)
                 a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
                 for tap in range(taps.shape[1]):
-                    x0, x1 = inputs[taps[t0, tap]], inputs[taps[t1, tap]]
-                    x2, x3 = inputs[taps[t2, tap]], inputs[taps[t3, tap]]
+                    x0 = inputs[taps[t0, tap]]
+                    x1 = inputs[taps[t1, tap]]
+                    x2 = inputs[taps[t2, tap]]
+                    x3 = inputs[taps[t3, tap]]
                     for i in range(width):
-                        a, b = load(weights, tap * width + i, left), load(weights, tap * width + i, right)
-                        a0, b0 = multiply_add(splat(x0[i]), a, a0), multiply_add(splat(x0[i]), b, b0)
-                        a1, b1 = multiply_add(splat(x1[i]), a, a1), multiply_add(splat(x1[i]), b, b1)
-                        a2, b2 = multiply_add(splat(x2[i]), a, a2), multiply_add(splat(x2[i]), b, b2)
-                        a3, b3 = multiply_add(splat(x3[i]), a, a3), multiply_add(splat(x3[i]), b, b3)
+                        a = load(weights, tap * width + i, left)
+                        b = load(weights, tap * width + i, right)
+                        a0 = multiply_add(splat(x0[i]), a, a0)
+                        b0 = multiply_add(splat(x0[i]), b, b0)
+                        a1 = multiply_add(splat(x1[i]), a, a1)
+                        b1 = multiply_add(splat(x1[i]), b, b1)
+                        a2 = multiply_add(splat(x2[i]), a, a2)
+                        b2 = multiply_add(splat(x2[i]), b, b2)
+                        a3 = multiply_add(splat(x3[i]), a, a3)
+                        b3 = multiply_add(splat(x3[i]), b, b3)
                 for t, a, b in ((t0, a0, b0), (t1, a1, b1), (t2, a2, b2), (t3, a3, b3)):
                     store(out, t, left, a)
                     store(out, t, right, b)

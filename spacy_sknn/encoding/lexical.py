@@ -13,7 +13,14 @@ from .hashing import mix, to_key
 
 # What is hashed about each word. Affixes and trigrams are of the lower-case form with digits as 0.
 FORM, LOWER, SHAPE, SHORT_SHAPE, FIRST_PART, LAST_PART, LENGTH, PREFIX = range(8)
-SUFFIX, TRIGRAM, N_ATOMS = PREFIX + 5, PREFIX + 11, PREFIX + 17
+SUFFIX = PREFIX + 5  # after prefixes of 1 to 5 characters
+TRIGRAM = SUFFIX + 6  # after suffixes of 1 to 6
+N_ATOMS = TRIGRAM + 6  # after the first 6 inner trigrams
+
+_MAX_RUN = 4  # A shape keeps this many characters of one class in a row, as spaCy's does.
+_MAX_LENGTH = 12  # Longer words all count as this long.
+_JOINT_SEED = 1000  # Sets the keys of joint features apart from those of single ones.
+_PREFETCH = 6  # How many tokens in advance a word's features are loaded.
 
 # A feature is (atom, offset), or several of those together. Changing any of this changes the
 # meaning of saved tables, so it needs a new `metric.FEATURE_VERSION`.
@@ -32,6 +39,7 @@ class Templates(NamedTuple):
     joint: np.ndarray  # (feature, 3)
 
 
+# The last number is unique to an atom and an offset of -4 to 3. Trigrams share one, wherever they stand.
 TEMPLATES = Templates(
     np.array([(atom, offset, 8 * min(atom, TRIGRAM) + offset + 4) for atom, offset in _SINGLES]),
     np.array(_JOINT),
@@ -43,9 +51,8 @@ def _describe(character: str) -> tuple[int, int]:
     if character.isdigit():
         return ord("0"), ord("d")
     if character.isalpha():
-        return ord(character.lower()[0]), ord(
-            "X" if character.isupper() else "x" if character.islower() else "a"
-        )
+        case = "X" if character.isupper() else "x" if character.islower() else "a"
+        return ord(character.lower()[0]), ord(case)
     plain = {"’": "'", "‘": "'", "“": '"', "”": '"'}.get(character, character)
     return ord(plain), ord(plain) or 1
 
@@ -65,32 +72,37 @@ def spell(words: Sequence[str]) -> np.ndarray:
 
 @kernel
 def _spell(codes: np.ndarray, lengths: np.ndarray, characters: np.ndarray, atoms: np.ndarray) -> None:
-    end, seed = 0, np.uint64(2)
+    end = 0
+    seed = np.uint64(2)
     for word in range(len(lengths)):
-        start, end = end, end + lengths[word]
+        start = end
+        end = end + lengths[word]
         form = lower = shape = short = part = seed
         kind = run = 0
         for i in range(start, end):
             letter = characters[codes[i], 0]
-            run, kind = run + 1 if characters[codes[i], 1] == kind else 1, characters[codes[i], 1]
+            run = run + 1 if characters[codes[i], 1] == kind else 1
+            kind = characters[codes[i], 1]
             if letter == 32 or letter == 45:  # A space or a hyphen.
                 if atoms[word, FIRST_PART] == 0:
                     atoms[word, FIRST_PART] = lower
                 part = seed
             else:
                 part = mix(part, letter)
-            form, lower = mix(form, codes[i]), mix(lower, letter)
-            shape, short = mix(shape, kind) if run <= 4 else shape, mix(short, kind) if run == 1 else short
+            form = mix(form, codes[i])
+            lower = mix(lower, letter)
+            shape = mix(shape, kind) if run <= _MAX_RUN else shape
+            short = mix(short, kind) if run == 1 else short
             if i - start < SUFFIX - PREFIX:
                 atoms[word, PREFIX + i - start] = lower
         if atoms[word, FIRST_PART] == 0:
             atoms[word, FIRST_PART] = lower
-        atoms[word, FORM], atoms[word, LOWER], atoms[word, LAST_PART] = form, lower, part
-        atoms[word, SHAPE], atoms[word, SHORT_SHAPE], atoms[word, LENGTH] = (
-            shape,
-            short,
-            2 + min(end - start, 12),
-        )
+        atoms[word, FORM] = form
+        atoms[word, LOWER] = lower
+        atoms[word, LAST_PART] = part
+        atoms[word, SHAPE] = shape
+        atoms[word, SHORT_SHAPE] = short
+        atoms[word, LENGTH] = 2 + min(end - start, _MAX_LENGTH)
         suffix = seed
         for i in range(min(end - start, TRIGRAM - SUFFIX)):
             suffix = mix(suffix, characters[codes[end - 1 - i], 0])
@@ -131,13 +143,13 @@ def token_keys(
     for feature in range(len(joint)):
         atom, first, last = joint[feature]
         for t in range(len(words)):
-            state = mix(1000, feature)
+            state = mix(_JOINT_SEED, feature)
             for offset in range(first, last + 1):
                 state = mix(state, atoms[_neighbour(words, runs, t, offset, len(atoms)), atom])
             out[t, feature] = to_key(state)
     for feature in range(len(joint), out.shape[1]):
         for t in range(len(words)):
-            out[t, feature] = to_key(mix(mix(1000, feature), extra[t, feature - len(joint)]))
+            out[t, feature] = to_key(mix(mix(_JOINT_SEED, feature), extra[t, feature - len(joint)]))
 
 
 @kernel
@@ -152,11 +164,12 @@ def gather(
     """Fill `out[token]` with all of its features, and zeros after them."""
     n_own = min(N_ATOMS, len(singles))
     for t in range(len(words)):
-        row, n = out[t], np.uint64(0)
+        row = out[t]
+        n = np.uint64(0)
         row[:] = 0
         if n_own:
-            prefetch(by_word, words[min(t + 6, len(words) - 1)], 0)
-            prefetch(by_word, words[min(t + 6, len(words) - 1)], LANES)
+            prefetch(by_word, words[min(t + _PREFETCH, len(words) - 1)], 0)
+            prefetch(by_word, words[min(t + _PREFETCH, len(words) - 1)], LANES)
             for value in by_word[words[t], :n_own]:
                 row[n] = value
                 n += np.uint64(value != 0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .inputs import KEYS_ONLY, Inputs
 
-HASHED_WIDTH = 256
+HASHED_WIDTH = 256  # Dimensions that categorical features are hashed into.
 
 
 def raw_vectors(inputs: Inputs) -> np.ndarray:

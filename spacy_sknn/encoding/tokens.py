@@ -34,7 +34,7 @@ def _offsets(lengths: list[int]) -> np.ndarray:
 class Tokens:
     docs: Sequence[Doc]  # Empty when made from Texts.
     doc_starts: np.ndarray  # (doc + 1,) counted in tokens
-    kept: np.ndarray  # (word,) each word's place among the tokens
+    kept: np.ndarray  # (word,) each word's index among the tokens
     starts: np.ndarray  # (doc + 1,) counted in words
     breaks: np.ndarray  # (word,) int8, like `Text.sentence_starts`
     types: np.ndarray  # (word,) int32 rows of the next two
@@ -49,7 +49,8 @@ class Tokens:
     def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
         wanted: Any = list(map(int, (ORTH, IS_SPACE, SENT_START, *attributes)))  # Enums are slow there.
         arrays = [doc.to_array(wanted) for doc in docs]
-        table, doc_starts = np.concatenate(arrays), _offsets(list(map(len, arrays)))
+        table = np.concatenate(arrays)
+        doc_starts = _offsets(list(map(len, arrays)))
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(table[:, 0][kept])
 
@@ -89,9 +90,9 @@ class Tokens:
     def digests(self, starts: np.ndarray) -> np.ndarray:
         """A hash of the words, in order, between each pair of offsets. Whitespace does not count."""
         ranks = np.arange(len(self)) - np.repeat(starts[:-1], np.diff(starts))
-        mixed = self.hashes[self.types] + (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
+        # The constants are SplitMix64's: a step for each position, then two multipliers that mix the bits.
+        steps = (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = self.hashes[self.types] + steps
         for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(odd)
         sums = np.zeros(len(self) + 1, np.uint64)

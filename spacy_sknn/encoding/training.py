@@ -24,7 +24,9 @@ class Trainer:
     def __init__(
         self, inputs: Inputs, supervision: Supervision, hyperparameters: Hyperparameters, seed: int
     ) -> None:
-        self.inputs, self.labels, self.hyperparameters = inputs, supervision.labels, hyperparameters
+        self.inputs = inputs
+        self.labels = supervision.labels
+        self.hyperparameters = hyperparameters
         self.background = supervision.background
         self.rng = rng = np.random.default_rng(seed)
         self.starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
@@ -43,11 +45,14 @@ class Trainer:
         self.history = np.full(len(counts), 0.1, np.float32)
 
         sample = inputs.dense[:: 1 + len(inputs) // 20_000].astype(np.float32)
-        self.centre, spread = sample.mean(axis=0), sample.std(axis=0)
+        self.centre = sample.mean(axis=0)
+        spread = sample.std(axis=0)
         floor = 0.1 * spread.sum() / max(len(spread), 1) + 1e-12
         self.gain = (64 / max(len(spread), 64)) ** 0.5 / (spread + floor)
 
-        hidden, width, decay = hyperparameters.hidden, padded(hyperparameters.width), hyperparameters.decay
+        hidden = hyperparameters.hidden
+        width = padded(hyperparameters.width)
+        decay = hyperparameters.decay
         self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
         self.layers = [
             Weights(random_matrix(rng, offsets_of(dilation, inputs).shape[1] * hidden, hidden, 0.5), decay)
@@ -99,7 +104,8 @@ class Trainer:
 
     def _swap(self, tokens: np.ndarray) -> np.ndarray:
         """Names in other contexts teach the metric to judge by either alone."""
-        labels, order = self.labels[tokens], np.argsort(self.labels, kind="stable")
+        labels = self.labels[tokens]
+        order = np.argsort(self.labels, kind="stable")
         chosen = (
             (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
             & (labels >= 0)
@@ -112,8 +118,11 @@ class Trainer:
 
     def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
         """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
-        hyperparameters, inputs, n = self.hyperparameters, replace(self.inputs[shown], runs=runs), len(batch)
-        own, rate = own_rows(n), share * hyperparameters.layer_rate
+        hyperparameters = self.hyperparameters
+        inputs = replace(self.inputs[shown], runs=runs)
+        n = len(batch)
+        own = own_rows(n)
+        rate = share * hyperparameters.layer_rate
 
         rows = inputs.features(self.table, self.by_word)
         drop_features(
@@ -129,10 +138,13 @@ class Trainer:
         else:
             first = zeros(n, hyperparameters.hidden)
         embed(rows, self.embeddings, 1.0, first)
-        hidden, tape = first, []
+        hidden = first
+        tape = []
         for dilation, layer in zip(hyperparameters.dilations, self.layers, strict=True):
             taps = taps_of(runs, offsets_of(dilation, inputs))
-            change, below, hidden = product(hidden, taps, layer.values), hidden, aligned(*hidden.shape)
+            change = product(hidden, taps, layer.values)
+            below = hidden
+            hidden = aligned(*hidden.shape)
             if hyperparameters.layer_dropout:
                 change *= self._mask(change.shape, hyperparameters.layer_dropout)
             add_positive(below, change, hidden)
@@ -146,8 +158,10 @@ class Trainer:
         top = self.output.back(hidden, own[: len(tokens)], pull, rate)
         if self.auxiliary:
             top += self.auxiliary.back(hidden, batch[tokens], rate)
-        gradient, reached = zeros(n, hyperparameters.hidden), np.zeros(n + 1, bool)
-        gradient[tokens], reached[tokens] = top * mask[tokens], True
+        gradient = zeros(n, hyperparameters.hidden)
+        reached = np.zeros(n + 1, bool)
+        gradient[tokens] = top * mask[tokens]
+        reached[tokens] = True
         for layer, below, taps, change in reversed(tape):
             gate(change, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
             taps = taps[tokens]
@@ -161,7 +175,8 @@ class Trainer:
 
     def metric(self) -> Metric:
         """The network as it stands, with small whole-number embeddings."""
-        embeddings, used = np.empty(self.embeddings.shape, np.int8), np.empty(len(self.embeddings), bool)
+        embeddings = np.empty(self.embeddings.shape, np.int8)
+        used = np.empty(len(self.embeddings), bool)
         n_used = quantise(
             self.embeddings, (1 - self.hyperparameters.feature_dropout) / STEP, embeddings, used
         )

@@ -6,7 +6,7 @@ from .inputs import KEYS_ONLY, Inputs
 from .lexical import FORM, LOWER
 
 FEW_FEATURES = 100_000  # Up to here, even those seen once are kept.
-MAX_FEATURES = 600_000
+MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
 
 
 def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -15,7 +15,8 @@ def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     keys = inputs.features(KEYS_ONLY, by_word).ravel()
     keys.sort()
     starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    keys, counts = keys[starts], np.diff(starts, append=len(keys))
+    counts = np.diff(starts, append=len(keys))
+    keys = keys[starts]
     kept = keys != 0
     if len(keys) > FEW_FEATURES:
         whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word

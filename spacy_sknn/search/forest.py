@@ -26,11 +26,14 @@ from ..core.simd import (
     store,
 )
 
-NO_TREE = np.iinfo(np.int32).min
+NO_TREE = np.iinfo(np.int32).min  # The root of an empty tree: neither a node nor a `~leaf`.
 MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
-NO_BUDGET = 1 << 40
+NO_BUDGET = 1 << 40  # More cells than any tree has.
 _NEAR = 100.0  # A squared distance that is short among int8 vectors.
 _SAMPLE = 24  # Points looked at to find the widest dimension.
+_MAX_PENDING = 64  # Cells waiting to be split: one for each halving, so int32 sizes need fewer.
+_CACHE_LINE = 64  # bytes
+_LIKELY = 3  # A leaf is prefetched if its bound is within this factor of its nearest sibling's, plus _NEAR.
 
 
 class Forest(NamedTuple):
@@ -63,7 +66,8 @@ def plant(
 ) -> tuple[Forest, np.ndarray]:
     """Build a tree over each run of `sizes[i]` of the rows that `members` lists, and return the roots."""
     level = -(-sizes // LANES)
-    n_leaves, n_nodes = int(level.sum()), 0
+    n_leaves = int(level.sum())
+    n_nodes = 0
     while (level := -(-level[level > 1] // LANES)).size:
         n_nodes += int(level.sum())
     width = vectors.shape[1] * LANES
@@ -78,7 +82,8 @@ def plant(
     roots = np.empty(len(sizes), np.int64)
     if len(sizes):
         order = members.astype(np.int32)
-        _arrange(vectors, order, sizes, np.empty(len(order), np.float32), np.empty((64, 2), np.int64))
+        pending = np.empty((_MAX_PENDING, 2), np.int64)
+        _arrange(vectors, order, sizes, np.empty(len(order), np.float32), pending)
         _pack(vectors, order, sizes, forest, roots)
     return forest, roots
 
@@ -86,14 +91,21 @@ def plant(
 @kernel
 def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int:
     step = (end - start + _SAMPLE - 1) // _SAMPLE
-    widest, most = 0, -1.0
+    widest = 0
+    most = -1.0
     for dimension in range(vectors.shape[1]):
-        n, first, second = 0, 0.0, 0.0
+        n = 0
+        total = 0.0
+        total_squares = 0.0
         for i in range(start, end, step):
             value = np.float64(vectors[order[i], dimension])
-            n, first, second = n + 1, first + value, second + value * value
-        if n * second - first * first > most:
-            widest, most = dimension, n * second - first * first
+            n += 1
+            total += value
+            total_squares += value * value
+        spread = n * total_squares - total * total  # The variance, times n squared.
+        if spread > most:
+            widest = dimension
+            most = spread
     return widest
 
 
@@ -101,9 +113,12 @@ def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int
 def _select(keys: np.ndarray, order: np.ndarray, low: int, high: int, rank: int) -> None:
     """Quickselect within low..high inclusive. Splitting by rank keeps trees balanced on equal points."""
     while low < high:
-        a, b, c = keys[low], keys[(low + high) // 2], keys[high]
+        a = keys[low]
+        b = keys[(low + high) // 2]
+        c = keys[high]
         pivot = max(min(a, b), min(max(a, b), c))
-        i, j = low, high
+        i = low
+        j = high
         while i <= j:
             while keys[i] < pivot:
                 i += 1
@@ -112,7 +127,8 @@ def _select(keys: np.ndarray, order: np.ndarray, low: int, high: int, rank: int)
             if i <= j:
                 keys[i], keys[j] = keys[j], keys[i]
                 order[i], order[j] = order[j], order[i]
-                i, j = i + 1, j - 1
+                i += 1
+                j -= 1
         if j < rank:
             low = i
         if rank < i:
@@ -126,12 +142,14 @@ def _arrange(
     """Sort each tree's points so that every aligned run of a power of two of leaves is a KD cell."""
     tree_end = 0
     for size in sizes:
-        pending[0, 0], pending[0, 1] = tree_end, tree_end + size
+        pending[0, 0] = tree_end
+        pending[0, 1] = tree_end + size
         tree_end += size
         n_pending = 1
         while n_pending:
             n_pending -= 1
-            start, end = pending[n_pending, 0], pending[n_pending, 1]
+            start = pending[n_pending, 0]
+            end = pending[n_pending, 1]
             while end - start > LANES:
                 half = LANES
                 while 2 * half < end - start:
@@ -140,7 +158,8 @@ def _arrange(
                 for i in range(start, end):
                     keys[i] = vectors[order[i], dimension]
                 _select(keys, order, start, end - 1, start + half)
-                pending[n_pending, 0], pending[n_pending, 1] = start + half, end
+                pending[n_pending, 0] = start + half
+                pending[n_pending, 1] = end
                 n_pending += 1
                 end = start + half
 
@@ -152,7 +171,8 @@ def _enclose(forest: Forest, node: int, slot: int, child: int) -> None:
         if child < 0:
             lows = highs = load(forest.leaves, ~child, column)
         else:
-            lows, highs = load(forest.boxes, child, 2 * column), load(forest.boxes, child, 2 * column + LANES)
+            lows = load(forest.boxes, child, 2 * column)
+            highs = load(forest.boxes, child, 2 * column + LANES)
         forest.boxes[node, 2 * column + slot] = least(lows)
         forest.boxes[node, 2 * column + LANES + slot] = -least(splat(0) - highs)
 
@@ -164,8 +184,11 @@ def _pack(
     """Fill the leaves, then each level of nodes above them. Spare lanes repeat the last real one."""
     end = leaf = node = 0
     for tree in range(len(sizes)):
-        start, end = end, end + sizes[tree]
-        first, direction, count = ~leaf, -1, (sizes[tree] + LANES - 1) // LANES
+        start = end
+        end = end + sizes[tree]
+        first = ~leaf
+        direction = -1
+        count = (sizes[tree] + LANES - 1) // LANES
         for run in range(start, end, LANES):
             for slot in range(LANES):
                 element = order[min(run + slot, end - 1)]
@@ -181,7 +204,9 @@ def _pack(
                     forest.children[node, slot] = child if run + slot < count else NO_TREE
                     _enclose(forest, node, slot, child)
                 node += 1
-            first, direction, count = level, 1, node - level
+            first = level
+            direction = 1
+            count = node - level
         roots[tree] = first if count else NO_TREE
 
 
@@ -189,7 +214,8 @@ def _pack(
 def clear(nearest: Nearest, square: float) -> None:
     """Start a search for elements whose squared distance is less than `square`."""
     for i in range(len(nearest.squares)):
-        nearest.squares[i], nearest.owners[i] = square, -1
+        nearest.squares[i] = square
+        nearest.owners[i] = -1
 
 
 @kernel
@@ -197,18 +223,21 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
     i = len(nearest.squares) - 1
     if square < nearest.squares[i]:
         while i and square < nearest.squares[i - 1]:
-            nearest.squares[i], nearest.owners[i] = nearest.squares[i - 1], nearest.owners[i - 1]
+            nearest.squares[i] = nearest.squares[i - 1]
+            nearest.owners[i] = nearest.owners[i - 1]
             i -= 1
-        nearest.squares[i], nearest.owners[i] = square, owner
+        nearest.squares[i] = square
+        nearest.owners[i] = owner
 
 
 @kernel
 def _fetch(forest: Forest, node: int, slots: int) -> None:
     """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
     while slots:
-        child, slots = forest.children[node, lowest_bit(slots)], slots & (slots - 1)
+        child = forest.children[node, lowest_bit(slots)]
+        slots = slots & (slots - 1)
         if NO_TREE < child < 0:
-            for column in range(0, forest.leaves.shape[1], 64 // forest.leaves.itemsize):
+            for column in range(0, forest.leaves.shape[1], _CACHE_LINE // forest.leaves.itemsize):
                 prefetch(forest.leaves, ~child, column)
 
 
@@ -221,7 +250,9 @@ def search(
     A cell is skipped when its squared distance times `slack` is no improvement, so 1 is exact.
     Once there are k elements, the search also stops after `budget` cells.
     """
-    last, depth, zero = len(nearest.squares) - 1, -1, splat(0)
+    last = len(nearest.squares) - 1
+    depth = -1
+    zero = splat(0)
     while True:
         squares = others = zero  # Two sums in turn, so that neither waits for its last step.
         if child >= 0:
@@ -234,7 +265,8 @@ def search(
             nearest.trail[depth] = child
             squares = (squares + others) * splat(slack)
             store(nearest.bounds, depth, 0, squares)
-            _fetch(forest, child, below(squares, min(nearest.squares[last], 3 * least(squares) + _NEAR)))
+            likely = min(nearest.squares[last], _LIKELY * least(squares) + _NEAR)
+            _fetch(forest, child, below(squares, likely))
         elif child != NO_TREE:
             prefetch(forest.owners, ~child, 0)
             for d in range(queries.shape[1]):

@@ -5,7 +5,9 @@ import numpy as np
 from ..core.compiled import kernel
 from ..core.simd import LANES, load, multiply_add, splat, total
 
-_N_QUERIES, _N_ELEMENTS = 512, 4096
+# Queries and elements are compared in blocks of this size, which bounds the memory for their products.
+_N_QUERIES = 512
+_N_ELEMENTS = 4096
 
 
 def scan(
@@ -44,7 +46,8 @@ def scan(
 
 @kernel
 def _square(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
-    squares, whole = splat(0), a.shape[1] // LANES * LANES
+    squares = splat(0)
+    whole = a.shape[1] // LANES * LANES
     for d in range(0, whole, LANES):
         gap = load(a, i, d) - load(b, j, d)
         squares = multiply_add(gap, gap, squares)
@@ -80,4 +83,5 @@ def _merge(
                             squares[t, store, i] = squares[t, store, i - 1]
                             owners[t, store, i] = owners[t, store, i - 1]
                             i -= 1
-                        squares[t, store, i], owners[t, store, i] = square, first + element
+                        squares[t, store, i] = square
+                        owners[t, store, i] = first + element

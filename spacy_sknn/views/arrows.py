@@ -12,7 +12,9 @@ from .render import render
 from .text import cells, clip, plain
 
 MAX_NAME = 40  # cells
-HALF_HEIGHT, HEAD, STEPS = 13, 10, 60
+HALF_HEIGHT = 13  # of a box, in px
+HEAD = 10  # The length of an arrow's head, in px.
+STEPS = 60  # Straight pieces in a curve.
 
 
 class Box(NamedTuple):
@@ -28,13 +30,16 @@ class Box(NamedTuple):
 
 def _curve(a: Box, b: Box) -> list[complex]:
     """The points between two boxes. Arrows bend to their left, so that opposite ones keep apart."""
-    start, end = a.centre, b.centre
+    start = a.centre
+    end = b.centre
     if a is b:
         out = 1j if start.imag > 0 else -1j
-        first, second = start + out * (70 + 45j), start + out * (70 - 45j)
+        first = start + out * (70 + 45j)
+        second = start + out * (70 - 45j)
     else:
         bend = -26j * (end - start) / abs(end - start)
-        first, second = (2 * start + end) / 3 + bend, (start + 2 * end) / 3 + bend
+        first = (2 * start + end) / 3 + bend
+        second = (start + 2 * end) / 3 + bend
     points = (
         (1 - t) ** 3 * start + 3 * t * (1 - t) * ((1 - t) * first + t * second) + t**3 * end
         for t in (i / STEPS for i in range(STEPS + 1))
@@ -48,7 +53,8 @@ def _points(points: list[complex]) -> str:
 
 def draw_arrows(graph: LabelGraph) -> Markup:
     names = [clip(plain(str(node)), MAX_NAME) for node in graph.nodes]
-    n, widest = len(names), LETTER * max(map(cells, names)) + 20
+    n = len(names)
+    widest = LETTER * max(map(cells, names)) + 20
     tall = 60 + 16 * n
     wide = max(1.5 * tall, (widest + 60) / (2 * math.sin(math.pi / n)) + widest / 2)
     boxes = {}
@@ -57,13 +63,16 @@ def draw_arrows(graph: LabelGraph) -> Markup:
         centre = complex(wide * turn.real, tall * turn.imag)
         boxes[node] = Box(centre, LETTER * cells(name) / 2 + 10, name, isinstance(node, Terminal))
     arrows: list[dict[str, Any]] = []
-    most, taken = max(graph.edges.values(), default=1), list[complex]()
+    most = max(graph.edges.values(), default=1)
+    taken = list[complex]()
     for (a, b), count in graph.edges.items():
         points = _curve(boxes[a], boxes[b])
-        tip, line = points[-1], [point for point in points[:-1] if abs(point - points[-1]) > HEAD - 3]
+        tip = points[-1]
+        line = [point for point in points[:-1] if abs(point - points[-1]) > HEAD - 3]
         back = HEAD * (line[-1] - tip) / abs(line[-1] - tip)
         # The count goes near the middle, where no other is in the way.
-        middle, places = line[len(line) // 2], line[len(line) // 5 : len(line) - len(line) // 5]
+        middle = line[len(line) // 2]
+        places = line[len(line) // 5 : len(line) - len(line) // 5]
         spot = min(places, key=lambda p: (sum(abs(p - other) < 32 for other in taken), abs(p - middle)))
         taken.append(spot)
         arrows.append(

@@ -14,7 +14,9 @@ from .matrix import draw_matrix
 from .render import render, whole_page
 from .text import plain
 
-MAX_ARROW_NODES, MAX_ARROWS = 10, 24
+# Beyond either, arrows tangle and a matrix reads better.
+MAX_ARROW_NODES = 10
+MAX_ARROWS = 24
 
 
 def _in_order(graph: LabelGraph) -> LabelGraph:

@@ -34,7 +34,8 @@ def _condense(graph: LabelGraph) -> LabelGraph:
         if label in sizes:
             sizes[label] += n
     rare = {label for label, _ in sizes.most_common()[MAX_LABELS - 1 :]}
-    others, edges = Others(len(rare)), Counter[tuple[Hashable, Hashable]]()
+    others = Others(len(rare))
+    edges = Counter[tuple[Hashable, Hashable]]()
     for (a, b), n in graph.edges.items():
         edges[others if a in rare else a, others if b in rare else b] += n
     return LabelGraph((*(node for node in graph.nodes[:-1] if node not in rare), others, END), edges)
@@ -50,7 +51,8 @@ def draw_matrix(graph: LabelGraph) -> Markup:
         {node: i for i, node in enumerate(n for n in graph.nodes if n is not end)} for end in (END, START)
     )
     names = {node: clip(plain(str(node)), MAX_NAME) for node in graph.nodes}
-    numbered, most = len(columns) <= MAX_NUMBERED, max(graph.edges.values(), default=1)
+    numbered = len(columns) <= MAX_NUMBERED
+    most = max(graph.edges.values(), default=1)
     across, down = (34, 24) if numbered else (16, 16)
     # Each shade starts at a power of the step, as counts span several orders of magnitude.
     step = max(2, math.ceil((most + 1) ** (1 / len(SHADES))))

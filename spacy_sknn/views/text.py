@@ -30,7 +30,8 @@ def clip(text: str, room: int, *, keep_end: bool = False) -> str:
     """At most `room` cells of the text, with an ellipsis where it was cut."""
     if cells(text) <= room:
         return text
-    kept, used = [], 1
+    kept = []
+    used = 1
     for character in reversed(text) if keep_end else text:
         if (used := used + _cells(character)) > room:
             break

@@ -7,7 +7,7 @@ import pytest
 from spacy_sknn import StructuredKNN
 from spacy_sknn.core.graph import END, START
 
-DOCS = Path(__file__).parents[3] / "docs" / "structured-knn.md"
+DOCS = Path(__file__).parents[2] / "docs" / "structured-knn.md"
 
 
 def differ(a, b):

@@ -10,6 +10,8 @@ from spacy.tokens import Doc
 
 from ..tokens import Text, Tokens
 
+_ROUNDING = 2e-3  # The relative error of a sketch that is put down to rounding, as to float16.
+
 
 @dataclass(frozen=True)
 class PipelineContext:
@@ -64,6 +66,7 @@ def to_numpy(array: Any) -> np.ndarray:
 
 def sketch(array: np.ndarray) -> list[float]:
     """A few numbers that differ for different arrays, and agree where only rounding differs."""
+    # Projections on five fixed directions that look random. The steps are arbitrary.
     flat = np.nan_to_num(array.astype(np.float64)).ravel()
     return [
         float(np.sin(np.arange(len(flat)) ** 2.0 * step + 1) @ flat)
@@ -72,4 +75,4 @@ def sketch(array: np.ndarray) -> list[float]:
 
 
 def same_sketch(a: Sequence[float], b: Sequence[float]) -> bool:
-    return bool(np.linalg.norm(np.subtract(a, b)) <= 2e-3 * np.linalg.norm(a))
+    return bool(np.linalg.norm(np.subtract(a, b)) <= _ROUNDING * np.linalg.norm(a))

@@ -14,7 +14,8 @@ from .base import Source, to_numpy
 
 class Function(Source):
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
-        self.name, self.arguments = name, arguments
+        self.name = name
+        self.arguments = arguments
         if not callable(self.function):
             raise ValueError(
                 f"the feature source {name!r} must return a function of a Doc, not {self.function!r}."

@@ -30,7 +30,8 @@ class Predictions(Source):
         """
         if components is not None and (isinstance(components, str) or not components):
             raise TypeError("components must be a list of names")
-        self.components, self.optional = components, optional
+        self.components = components
+        self.optional = optional
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         factories = {name: context.nlp.get_pipe_meta(name).factory for name in context.earlier()}

@@ -9,11 +9,13 @@ from spacy.tokens import Doc
 from .base import to_numpy
 from .upstream import Upstream, bare_copy
 
-_BATCH = 256
+_BATCH = 256  # Docs encoded at once.
 
 
 class Tensor(Upstream):
-    name, output, kind = "tensor", "doc.tensor", "tok2vec"
+    name = "tensor"
+    output = "doc.tensor"
+    kind = "tok2vec"
 
     def has_output(self, doc: Doc) -> bool:
         return doc.tensor.ndim == 2 and len(doc.tensor) == len(doc)

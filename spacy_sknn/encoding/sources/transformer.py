@@ -19,7 +19,9 @@ _PREDICTING = Lock()
 
 
 class Transformer(Upstream):
-    name, output, kind = "transformer", "doc._.trf_data", "transformer"
+    name = "transformer"
+    output = "doc._.trf_data"
+    kind = "transformer"
 
     def __init__(self, layers: Sequence[int] | None = None) -> None:
         """layers: 0 is the embeddings and -1 the last. By default, the last and one two thirds up."""
@@ -59,7 +61,8 @@ class Transformer(Upstream):
     def run(self, docs: Sequence[Doc]) -> list[np.ndarray]:
         from spacy_transformers.util import batch_by_length
 
-        copies, arrays = list(map(bare_copy, docs)), {}
+        copies = list(map(bare_copy, docs))
+        arrays = {}
         for batch in batch_by_length(copies, min(_BATCH, self._pipe.cfg["max_batch_items"])) if docs else ():
             with _PREDICTING:
                 outputs = self._model().predict([copies[i] for i in batch]).doc_data
@@ -94,12 +97,14 @@ class Transformer(Upstream):
 
     def _pool(self, data: Any) -> np.ndarray:
         """A token without a piece gets zeros. One in overlapping spans has its pieces from each."""
-        output, depth = data.model_output, self._depth
+        output = data.model_output
+        depth = self._depth
         layers = [
             to_numpy(output["last_hidden_state"] if layer == depth else output["hidden_states"][layer])
             for layer in self.state["layers"]
         ]
         pieces = np.hstack([layer.reshape(-1, layer.shape[-1]) for layer in layers], dtype=np.float32)
-        counts, rows = to_numpy(data.align.lengths), to_numpy(data.align.data).ravel()
+        counts = to_numpy(data.align.lengths)
+        rows = to_numpy(data.align.data).ravel()
         shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
         return csr_array((shares, rows, np.append(0, counts.cumsum())), (len(counts), len(pieces))) @ pieces

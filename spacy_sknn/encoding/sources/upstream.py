@@ -49,7 +49,8 @@ class Upstream(Source):
         return [name for name in context.earlier() if self.output in context.nlp.get_pipe_meta(name).assigns]
 
     def _choose(self, context: PipelineContext) -> str:
-        name, writers = context.upstream, self._writers(context)
+        name = context.upstream
+        writers = self._writers(context)
         if name is not None:
             if name not in context.earlier():
                 raise ValueError(
@@ -106,7 +107,8 @@ class Upstream(Source):
             vectors.state = self.state["vectors"]
             if change := vectors.change(context, docs):
                 return change
-        docs, disabled = list(filter(len, docs)), context.nlp.disabled
+        docs = list(filter(len, docs))
+        disabled = context.nlp.disabled
         if name in disabled and not all(map(self.has_output, docs)):
             raise ValueError(
                 f"it reads the component {name!r}, which is disabled. Enable it, or disable both."

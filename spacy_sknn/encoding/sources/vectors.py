@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 from ..tokens import Tokens
 from .base import PipelineContext, Source, same_sketch, sketch, to_numpy
 
-_N_PROBES = 24
+_N_PROBES = 24  # Rows that are compared to tell one table of vectors from another.
 
 
 def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
@@ -50,7 +50,8 @@ class Vectors(Source):
         vectors = tokens.docs[0].vocab.vectors
         if vectors.mode == "floret":
             return to_numpy(vectors.get_batch(tokens.spellings()))[tokens.types]
-        keys, types = tokens.hashes, tokens.types
+        keys = tokens.hashes
+        types = tokens.types
         if vectors.attr != ORTH:
             keys = np.concatenate([doc.to_array(vectors.attr) for doc in tokens.docs])[tokens.kept]
             keys, types = np.unique(keys, return_inverse=True)
