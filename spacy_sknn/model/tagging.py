@@ -9,7 +9,7 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 
-from ..core.extensions import ROW, find_notes, leave_notes
+from ..core.notes import ROW, find_notes, leave_notes
 from ..encoding.tokens import Tokens
 from ..targets.base import Batch, Prediction
 from .model import Model, stage_inputs
@@ -88,6 +88,8 @@ class TaggingBatch:
         rows = np.zeros(len(tokens.columns), ROW)
         rows["sentence_start"] = tokens.columns[:, 0]
         rows["offset"] = offsets
+        rows["length"] = lengths
+        rows["word"][tokens.kept] = tokens.hashes[tokens.types]
         rows["confidence"] = 1
         rows["confidence"][tokens.kept] = reduce(mul, (some.confidence for some in self.predictions))
         rows["preset"] = self.model.target.is_preset(self.batch)
