@@ -14,12 +14,16 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from ..errors import Option, OptionError, OptionWarning, parts_of
+from ..formats.source import unpacked
 from . import worker
 from .cluster import map_on_cluster
 from .pipelines import locate
 from .processes import pool
 from .stream import Task, find_origins
 
+_FORCE = Option("force", True)
+_RESUME = Option("resume", True)
 _SUFFIXES = {"columns": ".conll", "table": ".txt"}
 
 Outcomes = Generator[tuple[Path, Any], None, None]
@@ -61,14 +65,13 @@ def tag_files(
     if processes < 1 or (processes > 1 and scheduler is not None):
         raise ValueError("give either a scheduler or a number of processes from 1 up.")
     if force and resume:
-        raise ValueError("give either force=True or resume=True.")
+        raise OptionError("give either ", _FORCE, " or ", _RESUME, ".")
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     outputs = _plan([Path(os.path.abspath(Path(p).expanduser())) for p in given], folder, task)
     kept = [output for output in outputs.values() if output.exists() and not force]
     if kept and not resume:
-        raise ValueError(
-            f"{kept[0]} exists. Replace such files with force=True, or keep them with resume=True."
-        )
+        cause = f"{kept[0]} exists. Replace such files with "
+        raise OptionError(cause, _FORCE, ", or keep them with ", _RESUME, ".")
     outputs = {source: output for source, output in outputs.items() if force or not output.exists()}
     run = worker.Run(locate(model), uuid.uuid4().hex)
     folder.mkdir(parents=True, exist_ok=True)
@@ -96,7 +99,9 @@ def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
     real, claimed = {source.resolve() for source in sources}, dict[Path, Path]()
     for source in sources:
-        output = folder / source.relative_to(root).with_suffix(_SUFFIXES.get(task.to, f".{task.to}"))
+        output = folder / unpacked(source.relative_to(root)).with_suffix(
+            _SUFFIXES.get(task.to, f".{task.to}")
+        )
         if output.resolve() in real:
             raise ValueError(f"the output {output} is one of the inputs. Put the output elsewhere.")
         if claimed.setdefault(output, source) != source:
@@ -140,9 +145,12 @@ def _collect(outcomes: Outcomes, outputs: dict[Path, Path]) -> None:
     firsts: dict[str, Path] = {}  # A fault in a worker's setup is the same for every file.
     for source in sorted(errors):
         firsts.setdefault(str(errors[source]), source)
-    causes = [cause if str(source) in cause else f"{source}: {cause}" for cause, source in firsts.items()]
-    for cause in causes[1:]:
-        warnings.warn(cause, stacklevel=3)
+    causes = [
+        ("" if str(source) in cause else f"{source}: ", *parts_of(errors[source]))
+        for cause, source in firsts.items()
+    ]
+    for parts in causes[1:]:
+        warnings.warn(OptionWarning(*parts), stacklevel=3)
     if causes:
-        summary = f"{len(errors):,} of {len(outputs):,} files failed; resume=True repeats only those."
-        raise ValueError(f"{causes[0]} {summary}") from errors[min(errors)]
+        summary = f" {len(errors):,} of {len(outputs):,} files failed; "
+        raise OptionError(*causes[0], summary, _RESUME, " repeats only those.") from errors[min(errors)]

@@ -11,12 +11,13 @@ from typing import Any, TextIO
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..errors import Option, OptionError, OptionWarning
 from ..formats import read_corpus, unannotated
 from ..formats.annotation import FIELDS
 from ..formats.discovery import CORPUS_SUFFIXES, find_inputs
 from ..formats.options import CONLLU_FIELDS, FORMATS, check_choice, check_encoding
 from ..formats.sentence import Original
-from ..formats.source import Source
+from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.writing import OUTPUT_FORMATS
 from .pipelines import TARGET_FIELDS, components, spans_key
@@ -50,14 +51,14 @@ class Task:
         for name in self.fields or ():
             check_choice("fields", name, FIELDS)
         if self.batch_size < 1:
-            raise ValueError(f"batch_size must be 1 or more, not {self.batch_size}.")
+            raise OptionError(Option("batch_size"), f" must be 1 or more, not {self.batch_size}.")
 
     def is_text(self, origin: Origin) -> bool:
-        suffix = origin.suffix.lower() if isinstance(origin, Path) else ""
+        suffix = suffix_of(origin) if isinstance(origin, Path) else ""
         return self.format == "text" if self.format else suffix not in CORPUS_SUFFIXES - {".txt"}
 
     def is_docbin(self, origin: Origin) -> bool:
-        suffix = origin.suffix.lower() if isinstance(origin, Path) else ""
+        suffix = suffix_of(origin) if isinstance(origin, Path) else ""
         return (self.format or suffix[1:]) == "spacy"
 
     def writing(self, nlp: Language) -> dict[str, Any]:
@@ -108,11 +109,9 @@ def _texts(source: Source, task: Task) -> Iterator[str]:
     for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs)):
         n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
         if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
-            warnings.warn(
-                f"{source.name} is read as raw text, but looks like a corpus. "
-                "Say which with format='columns', 'conllu', 'jsonl' or 'text'.",
-                stacklevel=2,
-            )
+            cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "
+            choices = (Option("format", "columns"), ", conllu, jsonl or text.")
+            warnings.warn(OptionWarning(cause, *choices), stacklevel=2)
         yield text
     if i < 0:
         warnings.warn(f"{source.name} holds no text.", stacklevel=2)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..errors import OptionWarning, parts_of
 from ..formats import write_corpus
 from .pipelines import load
 from .stream import Task, tag_stream, warn_dropped, zone
@@ -26,7 +27,7 @@ class Run(NamedTuple):
 
 class Draft(NamedTuple):
     path: Path
-    warnings: list[str]
+    warnings: list[OptionWarning]
 
 
 @lru_cache(maxsize=1)
@@ -44,7 +45,7 @@ def tag_file(source: Path, run: Run, task: Task, staging: Path) -> Draft:
         nlp = pipeline(run)
         with closing(tag_stream(nlp, [source], task)) as docs:
             warn_dropped(str(source), write_corpus(docs, path, **task.writing(nlp)))
-    return Draft(path, [str(warning.message) for warning in caught])
+    return Draft(path, [OptionWarning(*parts_of(warning.message)) for warning in caught])
 
 
 def tag_batch(items: list[str | bytes], run: Run) -> list[bytes]:

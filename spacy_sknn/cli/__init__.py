@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in said:
             said.add(str(message))
-            say(f"sknn: warning: {in_flags(str(message))}")
+            say(f"sknn: warning: {in_flags(message)}")
 
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that drafts are removed.
     try:
@@ -43,4 +43,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return "there is not enough memory." if isinstance(error, MemoryError) else in_flags(str(error))
+    return "there is not enough memory." if isinstance(error, MemoryError) else in_flags(error)

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 # In pipeline order: the parser reads the tags before it, and the later ones use its sentences.
 TARGETS = ("tagger", "pos", "morphologizer", "parser", "spans", "ner")
-FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
+WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
+FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
 
 COMMANDS = {
     "train": (
@@ -37,6 +38,7 @@ COMMANDS = {
     ),
     "audit": ("List the training labels that look wrong.", "model --corpus my.conll", "model --json"),
     "graph": ("Draw the graph of label transitions.", "model --output graph.html", "model --target pos"),
+    "inspect": ("Show how annotated files are read.", "my.conll", "export.json --lang de --limit 10"),
 }
 
 
@@ -63,7 +65,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     command = _top().parse_args(argv[:1] or ["--help"]).command
     description, *examples = COMMANDS[command]
     parser = Parser(f"sknn {command}", description, [f"{command} {example}" for example in examples])
-    if command != "train":
+    if command not in ("train", "inspect"):
         parser.add_argument("model", metavar="DIR", help="a pipeline's folder, or an installed one's name")
     _ARGUMENTS[command](parser)
     return parser.parse_intermixed_args(argv[1:], argparse.Namespace(command=command))
@@ -128,11 +130,11 @@ def _reading(parser: Parser, *, labels: bool, formats: Sequence[str] = FORMATS) 
     add("--encoding", default="utf-8", metavar="NAME", help="such as cp1252 (default: utf-8)")
     add("--word-column", type=_column, metavar="COLUMN", help="a position from 0, a header or a JSON key")
     if labels:
-        add("--label-column", type=_column, metavar="COLUMN", help="the same (default: the last)")
+        add("--label-column", type=_column, metavar="COLUMN", help="the same (default: by content)")
         add("--label-type", choices=("entities", "tags", "pos"), help="(default: the labels decide)")
-        _list(group, "--label-names", metavar="O,B-PER,...", help="for JSONL labels that are numbers")
+        _list(group, "--label-names", metavar="O,B-PER,...", help="for labels that are numbers")
         _list(group, "--ignore", metavar="FIELD", help="of CoNLL-U: lemma, upos, xpos, feats, head, ner")
-        add("--misaligned", choices=("error", "skip"), default="error", help="JSONL offsets inside a token")
+        add("--misaligned", choices=("error", "skip"), default="error", help="offsets that fit no tokens")
     return group
 
 
@@ -172,7 +174,7 @@ def _train(parser: Parser) -> None:
 def _tag(parser: Parser) -> None:
     add = parser.add_argument
     add("files", nargs="*", default=[], metavar="FILE", help="files or folders (default, or -: stdin)")
-    _output(parser, ("table", *FORMATS), "table")
+    _output(parser, ("table", *WRITTEN_FORMATS), "table")
     _choice_of_target(parser)
     _list(parser, "--fields", help="write these: lemma, pos, tag, morph, head, dep, entity, or all")
     group = _reading(parser, labels=False, formats=("text", *FORMATS))
@@ -225,4 +227,14 @@ def _graph(parser: Parser) -> None:
     _choice_of_target(parser)
 
 
-_ARGUMENTS = dict(zip(COMMANDS, (_train, _tag, _evaluate, _explain, _learn, _audit, _graph), strict=True))
+def _inspect(parser: Parser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="annotated files or folders; - is stdin")
+    add("--lang", metavar="CODE", help="the tokenizer's language (default: en)")
+    add("--limit", type=_count, default=3, metavar="N", help="sentences to show (default: 3)")
+    _reading(parser, labels=True)
+
+
+_ARGUMENTS = dict(
+    zip(COMMANDS, (_train, _tag, _evaluate, _explain, _learn, _audit, _graph, _inspect), strict=True)
+)

@@ -6,14 +6,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO, TypeVar
 
+from ..errors import Message
+
 T = TypeVar("T")
 
-# The library's messages name Python options. The guards spare a file name or a quoted word that has one.
+# Wordings for Python that some components' messages have as prose. The guards spare a file name or a word.
 _FLAGS = [
     (r"read_corpus takes label_column", "choose it with --label-column"),
-    (r"(word_column|label_column|label_type|format|encoding|misaligned|ignore)=\[?'?([\w-]+)'?\]?", None),
-    (r"(word_column|label_column|label_type|label_names|batch_size)()", None),
-    (r"(force|resume)=True()", None),
     (r"attach\(docs\)", "--corpus FILE"),
     (r"saved with keep_text = false", "trained without --keep-text"),
     (r"keep_text = true", "--keep-text"),
@@ -22,14 +21,14 @@ _FLAGS = [
 ]
 
 
-def in_flags(message: str) -> str:
+def in_flags(message: BaseException | str) -> str:
+    """The text of an error or a warning, with the command's spelling of the options that it names."""
+    if isinstance(message, Message):
+        return message.for_command()
+    text = str(message)
     for pattern, words in _FLAGS:
-        message = re.sub(rf"(?<![\w/\\'\"-]){pattern}(?![\w/\\]|\.\w)", words or _flag, message)
-    return message
-
-
-def _flag(match: re.Match) -> str:
-    return f"--{match[1].replace('_', '-')} {match[2]}".rstrip()
+        text = re.sub(rf"(?<![\w/\\'\"-]){pattern}(?![\w/\\]|\.\w)", words, text)
+    return text
 
 
 def set_up_streams() -> None:

@@ -2,18 +2,21 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..bulk.pipelines import components, load
 from ..bulk.stream import UNLABELLED
-from ..formats import read_corpus
-from ..pipeline.component import SkNN
+from ..formats.corpus import Corpus, read_corpus
 from .console import progress, say, standard_input
 
-Components = list[tuple[str, SkNN]]
+if TYPE_CHECKING:  # Reading a corpus needs none of the model's imports.
+    from ..pipeline.component import SkNN
+
+Components = list[tuple[str, "SkNN"]]
 
 _READING = (
     *("format", "encoding", "word_column", "label_column"),
@@ -37,9 +40,22 @@ def with_stdin(files: Sequence[str], args: Namespace) -> list[Any]:
     return [stdin if file == "-" else file for file in files]
 
 
-def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
+def blank_pipeline(lang: str | None, **options: Any) -> Language:
+    lang = lang or "en"
+    try:
+        spacy.util.get_lang_class(lang)
+    except (ImportError, AttributeError):
+        raise ValueError(f"spaCy has no language {lang!r}. Give --lang a code such as de, or xx.") from None
+    return spacy.blank(lang, **options)
+
+
+def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> Corpus:
     options = reading_options(args) | options
-    corpus = read_corpus(with_stdin(files, args), nlp.vocab, tokenizer=nlp.tokenizer, **options)
+    return read_corpus(with_stdin(files, args), nlp.vocab, tokenizer=nlp.tokenizer, **options)
+
+
+def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
+    corpus = open_corpus(files, nlp, args, **options)
     if not (docs := list(progress(corpus, "reading"))):
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs

@@ -8,6 +8,7 @@ from ..bulk.pipelines import spans_key
 from ..pipeline.component import SkNN
 from .console import say
 from .inputs import Components
+from .summary import advice
 
 # The label of each (start, end). For the parser, that of each (word, head).
 Units = dict[tuple[int, int], str]
@@ -45,15 +46,8 @@ def annotated(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, al
     found = [(target, pipe) for target, pipe in ours if any(is_annotated(target, pipe, doc) for doc in docs)]
     if not found or (all_needed and found != ours):
         lacking = " or ".join(pipe.target.annotation for target, pipe in ours if (target, pipe) not in found)
-        raise ValueError(f"there are no {lacking} in {', '.join(files)}. {_remedy(docs)}")
+        raise ValueError(f"there are no {lacking} in {', '.join(files)}. {advice(docs)}")
     return found
-
-
-def _remedy(docs: Sequence[Doc]) -> str:
-    marks = {"tagger": "TAG", "pos": "POS", "morphologizer": "MORPH", "parser": "DEP", "ner": "ENT_IOB"}
-    present = [target for target, mark in marks.items() if any(doc.has_annotation(mark) for doc in docs)]
-    suits = f"The labels there suit --target {', '.join(present)}. " if present else ""
-    return f"{suits}--label-column and --label-type say what to read."
 
 
 def addressed(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, chosen: bool) -> Components:

@@ -13,6 +13,7 @@ from ..bulk.pipelines import load, locate
 from ..bulk.processes import tag_stream_in_pool
 from ..bulk.stream import Task, find_origins, tag_stream, warn_dropped
 from ..bulk.worker import Run
+from ..errors import OptionError, parts_of
 from ..formats import write_corpus
 from ..formats.annotation import FIELDS
 from ..formats.writing import OUTPUT_SUFFIXES
@@ -36,7 +37,9 @@ def run(args: Namespace) -> None:
         (_to_folder if args.output_dir else _to_stream)(files, task, args)
     except ValueError as error:
         if args.format and not args.to and ", line 1: " in str(error):
-            raise ValueError(f"{error} --format describes the input, and --to the output.") from None
+            raise OptionError(
+                *parts_of(error), " --format describes the input, and --to the output."
+            ) from None
         raise
 
 

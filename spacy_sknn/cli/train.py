@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -16,9 +15,10 @@ from ..pipeline.factories import DEFAULTS
 from .arguments import TARGETS
 from .console import say
 from .evaluate import examples_of, headline, merged
-from .inputs import Components, read_docs, reading_options
+from .inputs import Components, blank_pipeline, read_docs, reading_options
 from .labels import annotated
 from .outputs import output_folder, replacing
+from .summary import check_training_corpus, show_training_corpus
 
 
 def run(args: Namespace) -> None:
@@ -31,11 +31,13 @@ def run(args: Namespace) -> None:
         ours = components(nlp, names)
         docs = read_docs(args.files, nlp, args)
         annotated(ours, docs, args.files, all_needed=True)
+        check_training_corpus(docs, nlp, targets, ", ".join(args.files))
         dev = read_docs(args.dev, nlp, args) if args.dev else []
         scored = annotated(ours, dev, args.dev, all_needed=False) if dev else []
         _fit(nlp, ours, docs, is_blank=not args.base)
         scores = _score(nlp, ours, scored, dev)
         nlp.to_disk(draft)
+    show_training_corpus(docs, targets)
     size = f"{len(docs):,} sentences, {sum(map(len, docs)):,} tokens"
     sources = dict.fromkeys(spec["name"] for _, pipe in ours for spec in pipe.settings.features)
     say(f"Trained {', '.join(names)} on {size} (features: {', '.join(sources)}). Saved to {args.output}.")
@@ -65,12 +67,7 @@ def _settings(assignments: Sequence[str], targets: list[str]) -> dict[str, dict[
 
 def _blank(args: Namespace) -> Language:
     """Its config is that of configs/, so `spacy train` can run the saved one."""
-    lang = args.lang or "en"
-    try:
-        spacy.util.get_lang_class(lang)
-    except (ImportError, AttributeError):
-        raise ValueError(f"spaCy has no language {lang!r}. Give --lang a code such as de, or xx.") from None
-    nlp = spacy.blank(lang, config={"training": {"max_steps": 1, "eval_frequency": 2}})
+    nlp = blank_pipeline(args.lang, config={"training": {"max_steps": 1, "eval_frequency": 2}})
     for split in "train", "dev":
         reader = {"@readers": "spacy_sknn.Corpus.v1", "path": f"${{paths.{split}}}"}
         nlp.config["corpora"][split] = reader | reading_options(args)

@@ -2,36 +2,46 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, takewhile
 
-from .labels import to_iob2
+from ..errors import Option
+from .conllu_plus import COLUMNS_COMMENT, PlusColumns
+from .labels import Scheme, to_iob2
 from .options import Options
 from .sentence import UD_TAGS, Sentence
 from .source import MAX_TOKENS, Lines, Source, brief
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 ENTITY = re.compile(r"(?:^|\|)(NER|NE|name)=([BIESLU]-[^|]+|O)(?=\||$)")
+NEW_DOCUMENT = re.compile(r"# ?newdoc\b")
 _OTHER_ID = re.compile(r"[0-9]{1,9}([-.])([0-9]{1,9})")
+_HEAD = re.compile(r"[0-9]+|_")
 FEATS_PATTERN = re.compile(r"[^=|]+=[^=|]+(?:\|[^=|]+=[^=|]+)*")
 _MAX_BLOCK_LINES = 2 * MAX_TOKENS  # Leaves room for comments, multiword tokens and empty nodes.
 
 
-def parse(lines: Lines, source: Source, options: Options) -> Iterator[Sentence]:
+def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    lines = source.lines()
     block: list[tuple[int, str]] = []
     has_words = False
-    for number, line in lines:
+    plus = None
+    for number, line in chain(lines, [(0, "")]):
         if line and not line.isspace():
             block.append((number, line))
-            has_words = has_words or line[0] != "#"
+            if line[0] != "#":
+                has_words = True
+            elif COLUMNS_COMMENT.match(line):
+                plus = PlusColumns(line, number, source, options)
             if len(block) > _MAX_BLOCK_LINES:
                 raise source.too_long(number)
         elif has_words:  # Comments that stand alone go with the next sentence.
-            yield _sentence(block, source, options, lines)
-            block, has_words = [], False
-    if has_words:
-        yield _sentence(block, source, options, lines)
-    else:
-        source.skipped["comment lines"] += len(block)
+            sentence = _sentence(plus.standard(block) if plus else block, source, options, lines)
+            if plus:
+                plus.add_labels(sentence, block)
+            yield sentence
+            block = []
+            has_words = False
+    source.skipped["comment lines"] += len(block)
 
 
 def split_row(line: str) -> list[str]:
@@ -40,12 +50,14 @@ def split_row(line: str) -> list[str]:
 
 def _sentence(block: list[tuple[int, str]], source: Source, options: Options, rest: Lines) -> Sentence:
     rows, numbers, multiwords = _word_rows(block, source)
-    columns = list(zip(*rows, strict=True))
+    columns = list(zip(*rows, strict=False))  # Some corpora add columns after the tenth.
     words = columns[FORM]
     if "" in words:
         raise source.error(numbers[words.index("")], "FORM is empty. Fill in the word.")
     sentence = Sentence(words, numbers, _spaces(words, columns[MISC], multiwords))
     sentence.original = tuple(line for _, line in block)
+    comments = takewhile(lambda line: line[0] == "#", sentence.original)
+    sentence.starts_document = any(map(NEW_DOCUMENT.match, comments))
     ignore = options.ignore
     if "lemma" not in ignore:
         pairs = zip(words, columns[LEMMA], strict=True)
@@ -62,7 +74,7 @@ def _sentence(block: list[tuple[int, str]], source: Source, options: Options, re
         sentence.heads, sentence.deps = _tree(columns[HEAD], columns[DEPREL], numbers, source)
     if "ner" not in ignore and ENTITY.search("|".join(columns[MISC])):
         labels = [match[2] if (match := ENTITY.search(misc)) else "" for misc in columns[MISC]]
-        sentence.ents = to_iob2(labels, numbers, source)
+        sentence.ents = to_iob2(labels, numbers, source, Scheme("entities"))
     return sentence
 
 
@@ -71,15 +83,20 @@ def _word_rows(
 ) -> tuple[list[list[str]], list[int], list[tuple[int, int, list[str]]]]:
     """The words' rows, their line numbers, and each multiword token's start, end and row."""
     rows: list[list[str]] = []
-    numbers, multiwords = [], []
+    numbers = []
+    multiwords = []
     for number, line in block:
         if line[0] == "#":
             source.skipped["comment lines"] += 1
             continue
         row = split_row(line)
-        if len(row) != 10:
+        if len(row) > 10 and _HEAD.fullmatch(row[HEAD]):
+            source.skipped["cells after the tenth column"] += len(row) - 10
+        elif len(row) != 10:
             cause = f"CoNLL-U has 10 columns split by tabs, but {brief(line)} has {len(row)}."
-            raise source.error(number, f"{cause} Correct the line, or read the file with format='columns'.")
+            raise source.error(
+                number, f"{cause} Correct the line, or read the file with ", Option("format", "columns"), "."
+            )
         if row[ID] == str(len(rows) + 1):
             rows.append(row)
             numbers.append(number)
@@ -126,7 +143,7 @@ def _morphs(feats: Sequence[str], upos: Sequence[str], numbers: list[int], sourc
     if wrong := {value for value in set(feats) - {"_", ""} if not FEATS_PATTERN.fullmatch(value)}:
         i = next(i for i, value in enumerate(feats) if value in wrong)
         cause = f"FEATS is {brief(feats[i])}, which is not like Case=Nom|Number=Sing."
-        raise source.error(numbers[i], f"{cause} Correct it, or read the rest with ignore=['feats'].")
+        raise source.error(numbers[i], f"{cause} Correct it, or", *_ignoring("feats"))
     return ["" if value == "_" == tag else value for value, tag in zip(feats, upos, strict=True)]
 
 
@@ -136,15 +153,20 @@ def _upos_error(tags: Sequence[str], numbers: list[int], source: Source, rest: L
     wrong = list(dict.fromkeys(t for t in [*tags, *(r[UPOS] for r in later if r[UPOS:])] if t not in allowed))
     names = ", ".join(map(brief, wrong[:10])) + (" and more" if wrong[10:] else "")
     cause = f"UPOS holds values that are not Universal Dependencies tags: {names}."
-    remedy = "Correct them, move them to XPOS, or read the other columns with ignore=['upos']."
-    return source.error(numbers[tags.index(wrong[0])], f"{cause} {remedy}")
+    remedy = "Correct them, move them to XPOS, or"
+    return source.error(numbers[tags.index(wrong[0])], f"{cause} {remedy}", *_ignoring("upos"))
+
+
+def _ignoring(field: str) -> tuple[str, Option, str]:
+    return " read the other columns with ", Option("ignore", [field]), "."
 
 
 def _tree(
     head_ids: Sequence[str], relations: Sequence[str], numbers: list[int], source: Source
 ) -> tuple[list[int], list[str]]:
-    remedy = "Correct it, or read the other columns with ignore=['head']."
-    heads, deps = list(range(len(head_ids))), _values(relations)
+    remedy = ("Correct it, or", *_ignoring("head"))
+    heads = list(range(len(head_ids)))
+    deps = _values(relations)
     for i, head in enumerate(head_ids):
         if head == "0":
             deps[i] = deps[i] and "ROOT"
@@ -154,9 +176,9 @@ def _tree(
         elif head.isdecimal() and len(head) < 10 and 0 < int(head) <= len(heads) and int(head) != i + 1:
             heads[i] = int(head) - 1
         else:
-            raise source.error(numbers[i], f"HEAD is {brief(head)}, not another word's ID or 0. {remedy}")
+            raise source.error(numbers[i], f"HEAD is {brief(head)}, not another word's ID or 0. ", *remedy)
     if (i := find_cycle(heads)) >= 0:
-        raise source.error(numbers[i], f"following HEAD from this word leads back to it. {remedy}")
+        raise source.error(numbers[i], "following HEAD from this word leads back to it. ", *remedy)
     return heads, deps
 
 

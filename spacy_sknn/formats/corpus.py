@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TextIO
@@ -11,66 +12,125 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from . import columns, conllu, docbin, jsonl, sheets
-from .discovery import Input, detect_format, find_inputs
-from .labels import apply_labels, decide_types
+from . import conllu, docbin
+from .detection import detect_format
+from .discovery import Input, find_named_inputs
+from .documents import group_documents, join
+from .labels import apply_labels, decide_schemes
 from .options import Options
-from .sentence import Original
+from .records import brat
+from .records import sentences as records
+from .sentence import LINES_KEY, SOURCE_KEY, Original, Sentence
 from .source import Source
+from .tables import columns, inline, sheets, workbook
 
-_PARSERS = {"conllu": conllu.parse, "columns": columns.parse, "csv": sheets.parse, "jsonl": jsonl.parse}
+_PARSERS = {
+    "conllu": conllu.parse,
+    "columns": columns.parse,
+    "inline": inline.parse,
+    "csv": sheets.parse,
+    "xlsx": workbook.parse,
+    "json": records.parse,
+    "jsonl": records.parse,
+    "brat": brat.parse,
+}
+
+Pairs = Iterator[tuple[Doc, Original | None]]
+
+
+@dataclass
+class FileReport:
+    """How one file was read."""
+
+    name: str
+    format: str
+    choices: dict[str, str]  # What was decided, such as the column that holds the words.
+    n_documents: int = 0  # Those that the file marks.
 
 
 class Corpus(Iterator[Doc]):
-    """An iterator of Docs. `skipped` counts, by reason, what the finished files hold and no Doc does."""
+    """An iterator of Docs.
+
+    skipped: counts, by reason, of what the finished files hold and no Doc does.
+    files: a report on each file that has been opened.
+    """
 
     def __init__(self, paths: Input | Iterable[Input], vocab: Vocab, options: Options) -> None:
         self.skipped: Counter[str] = Counter()
+        self.files: list[FileReport] = []
         self._vocab = vocab
         self._options = options
-        self._pairs = self._read_all(find_inputs(paths, self.skipped))
-        _warn("Folders", self.skipped)
+        self._pairs = self._read_all(find_named_inputs(paths, self.skipped, options))
+        _warn("Folders", self.skipped, Counter())
 
     def __next__(self) -> Doc:
         return next(self._pairs)[0]
 
-    def with_originals(self) -> Iterator[tuple[Doc, Original | None]]:
+    def with_originals(self) -> Pairs:
         """Each Doc with its CoNLL-U lines, if any, for `nlp.pipe(as_tuples=True)` and `write_corpus`."""
         return self._pairs
 
-    def _read_all(self, inputs: list[Path | TextIO]) -> Iterator[tuple[Doc, Original | None]]:
-        for origin in inputs:
-            source = Source(origin, self._options.encoding)
+    def _read_all(self, inputs: list[tuple[str | None, Path | TextIO]]) -> Pairs:
+        for name, origin in inputs:
+            source = Source(origin, self._options.encoding, name)
             is_empty = True
             for pair in self._read(source):
                 is_empty = False
+                while source.doubts:
+                    warnings.warn(source.doubts.pop(0), stacklevel=3)
                 yield pair
             if is_empty:
                 warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
-            self.skipped += source.skipped + source.dropped
-            _warn(source.name, +source.dropped)
+            self.skipped += source.skipped + source.dropped + source.changed
+            _warn(source.name, +source.dropped, +source.changed)
 
-    def _read(self, source: Source) -> Iterator[tuple[Doc, Original | None]]:
-        options = self._options
-        format = detect_format(source, options)
-        if format == "spacy":
-            yield from ((doc, None) for doc in docbin.read(source, self._vocab))
+    def _read(self, source: Source) -> Pairs:
+        report = FileReport(source.name, detect_format(source, self._options), source.choices)
+        self.files.append(report)
+        keeps_documents = self._options.documents
+        if report.format == "spacy":
+            for number, doc in docbin.read(source, self._vocab, keeps_documents):
+                report.n_documents = number
+                yield self._placed(doc, source, [number]), None
             return
-        parse = _PARSERS[format]
-        types = None
-        for sentence in parse(source.lines(), source, options):
+        sentences = self._labelled(source, report)
+        if not keeps_documents:
+            for sentence in sentences:
+                yield self._placed(sentence.to_doc(self._vocab), source, sentence.numbers), sentence.original
+            return
+        for parts in group_documents(sentences, source):
+            document = join(parts)
+            doc = self._placed(document.to_doc(self._vocab), source, document.numbers)
+            yield doc, document.original
+
+    def _labelled(self, source: Source, report: FileReport) -> Iterator[Sentence]:
+        options = self._options
+        parse = _PARSERS[report.format]
+        schemes = None
+        for sentence in parse(source, options):
             if sentence.labels:
-                if types is None:
-                    trial = parse(*source.rehearsal(), options)
-                    types = {} if options.label_type else decide_types(trial, source)
-                apply_labels(sentence, types, options.label_type, source)
-            yield sentence.to_doc(self._vocab), sentence.original
+                if schemes is None:
+                    schemes = decide_schemes(parse(source.rehearsal(), options), options.label_type, source)
+                apply_labels(sentence, schemes, options.label_type, source)
+            report.n_documents += sentence.starts_document
+            yield sentence
+
+    def _placed(self, doc: Doc, source: Source, numbers: Sequence[int]) -> Doc:
+        """Record where the Doc was read. `numbers` has the line of each word, or one for them all."""
+        doc.user_data[SOURCE_KEY] = (source.name, numbers[0])
+        if self._options.documents:
+            starts = [token.i for token in doc if token.is_sent_start or token.i == 0]
+            doc.user_data[LINES_KEY] = [numbers[min(i, len(numbers) - 1)] for i in starts]
+        return doc
 
 
-def _warn(name: str, dropped: Counter[str]) -> None:
+def _warn(name: str, dropped: Counter[str], changed: Counter[str]) -> None:
+    """All of a file's counts in one warning."""
+    clauses = [f"{reason}: {n:,}" for reason, n in changed.items()]
     if dropped:
-        counts = ", ".join(f"{reason}: {n:,}" for reason, n in dropped.items())
-        warnings.warn(f"{name}: left out {counts}.", stacklevel=4)
+        clauses.insert(0, "left out " + ", ".join(f"{reason}: {n:,}" for reason, n in dropped.items()))
+    if clauses:
+        warnings.warn(f"{name}: {'; '.join(clauses)}.", stacklevel=4)
 
 
 def read_corpus(
@@ -86,25 +146,39 @@ def read_corpus(
     ignore: Sequence[str] = (),
     misaligned: str = "error",
     tokenizer: Callable[[str], Doc] | None = None,
+    documents: bool = False,
 ) -> Corpus:
     """Stream annotated Docs, one a sentence, with the corpus's own tokens.
 
     path: a file, a folder, an open text stream, or a list of those.
-    format: "conllu", "columns", "csv", "tsv", "jsonl" or "spacy". By default, each file's extension
-        or first lines decide.
+    format: "conllu", "columns", "inline", "csv", "tsv", "xlsx", "json", "jsonl", "brat" or "spacy".
+        By default, each file's extension or first lines decide.
     word_column, label_column: a position from 0 (negative counts from the end), a header's name or a
-        JSON key. By default the first and the last column, or those that a header names.
+        JSON key. By default those that a header names, or else what the columns hold decides.
     label_type: "entities", "tags", "pos" or "none". By default, each file's labels decide.
-    label_names: the names of labels that a JSONL file gives as numbers.
+    label_names: the names of labels that a file gives as numbers.
     ignore: CoNLL-U fields to leave unread, among "lemma", "upos", "xpos", "feats", "head" and "ner".
-    misaligned: "skip" leaves tokens unlabelled where a JSONL offset falls inside one; "error" stops.
-    tokenizer: splits JSONL text that comes without tokens. By default, spaCy's for the vocab's language.
+    misaligned: "skip" leaves tokens unlabelled where a span's offsets do not fit them; "error" stops.
+    tokenizer: splits text that comes without tokens. By default, spaCy's for the vocab's language.
+    documents: give a Doc for each document that a file marks, with its sentence starts.
+
+    `doc.user_data["sknn_source"]` is the path and the line where a Doc starts. With `documents`,
+    `doc.user_data["sknn_lines"]` lists the line where each of its sentences starts.
     """
     if not isinstance(vocab, Vocab):
         raise ValueError(f"read_corpus needs a Vocab, not {type(vocab).__name__}. Pass nlp.vocab.")
     blank = cache(lambda: spacy.blank(vocab.lang or "xx"))
     tokenizer = tokenizer or (lambda text: blank().tokenizer(text))
     options = Options(
-        format, encoding, word_column, label_column, label_type, label_names, ignore, misaligned, tokenizer
+        format=format,
+        encoding=encoding,
+        word_column=word_column,
+        label_column=label_column,
+        label_type=label_type,
+        label_names=label_names,
+        ignore=ignore,
+        misaligned=misaligned,
+        tokenizer=tokenizer,
+        documents=documents,
     )
     return Corpus(path, vocab, options)

@@ -4,7 +4,6 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from spacy.attrs import SENT_START
@@ -20,22 +19,20 @@ _ANNOTATION = (
 )
 
 
-def read(source: Source, vocab: Vocab) -> Iterator[Doc]:
-    for doc in _load(source, vocab):
+def read(source: Source, vocab: Vocab, documents: bool) -> Iterator[tuple[int, Doc]]:
+    """Each Doc or sentence, with the number of the Doc in the file."""
+    for number, doc in enumerate(_load(source, vocab), 1):
         if not len(doc):
             source.dropped["empty Docs"] += 1
-        elif doc.has_annotation("SENT_START"):
-            yield from _sentences(doc, source)
+        elif doc.has_annotation("SENT_START") and not documents:
+            yield from ((number, sentence) for sentence in _sentences(doc, source))
         else:
-            yield doc
+            yield number, doc
 
 
 def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
-    origin = source.origin
-    if not isinstance(origin, Path) and not hasattr(origin, "buffer"):
-        raise ValueError(f"{source.name} is text, and .spacy is a binary format. Pass the file's path.")
+    data = source.read_bytes()
     try:
-        data = origin.read_bytes() if isinstance(origin, Path) else origin.buffer.read()
         stored = DocBin(store_user_data=True).from_bytes(data)
         column = stored.attrs.index(SENT_START) if SENT_START in stored.attrs else None
         for doc, array in zip(stored.get_docs(vocab), stored.tokens, strict=True):
@@ -43,8 +40,6 @@ def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
                 # Loading has made a sentence of each token that lacks a head.
                 set_columns(doc, [SENT_START], array[:, column])
             yield doc
-    except OSError as error:
-        raise ValueError(f"{source.name} cannot be read: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, IndexError, zlib.error):
         raise ValueError(f"{source.name} is not a whole .spacy file. Write it again with DocBin.") from None
 

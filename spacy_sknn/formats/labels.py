@@ -1,22 +1,86 @@
 """What a column of labels holds, decided once for a file, and entities from any IOB-like scheme."""
 
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from ..errors import Option
 from .sentence import UD_TAGS, Sentence
 from .source import Source, brief
 
-_PREFIXED = re.compile(r"([BIMELSU])[-_](.+)", re.IGNORECASE)
-_OUTSIDE = ("O", "o")
+PREFIXED = re.compile(r"([BIMELSU])[-_](.+)", re.IGNORECASE)
+_OUTSIDE = ("O", "o", "0")  # People type the digit for the letter.
+_OUTSIDE_WORDS = ("other", "others", "outside", "out", "none")
 _UNTYPED = ("B", "I")
 _UNTYPED_LABEL = "ENTITY"
+_BARE_TYPE = re.compile(r"[^\W\d_][\w .:/&-]+")
 _ENOUGH_LABELS = 2000
 
 
-def decide_types(sentences: Iterable[Sentence], source: Source) -> dict[str, str]:
-    """The type of each label column. Reads on only while the rest could change the answer."""
+class Scheme(NamedTuple):
+    """How to read a column of labels."""
+
+    type: str  # "entities", "tags" or "pos".
+    outside: str = "O"  # The label of words outside entities.
+    is_bare: bool = False  # Entity types may come without a prefix.
+
+
+def is_entity_label(label: str) -> bool:
+    return label in _OUTSIDE or label in _UNTYPED or PREFIXED.fullmatch(label) is not None
+
+
+def scheme_of(counts: Counter[str]) -> Scheme:
+    labels = set(counts) - {"", "_"}
+    if labels <= {"O", "o", *_UNTYPED, "-"}:
+        return Scheme("entities")
+    if labels <= UD_TAGS:
+        return Scheme("pos")
+    labels.discard("-")
+    outside = _outside_label(counts)
+    prefixed = {label for label in labels if PREFIXED.fullmatch(label)}
+    others = labels - prefixed - {outside, *_OUTSIDE}
+    n_iob = sum(counts[label] for label in labels - others)
+    n_other = sum(counts[label] for label in others)
+    # A majority, so that one mistyped label is reported and does not turn a file's entities into tags.
+    has_starts = any(label[0] in "BIbi" for label in prefixed)
+    if (has_starts and n_iob >= n_other) or (prefixed and not others):
+        return Scheme("entities", outside)
+    is_mostly_outside = counts[outside] >= max(counts[label] for label in labels)
+    if others and is_mostly_outside and all(map(_BARE_TYPE.fullmatch, others)):
+        return Scheme("entities", outside, is_bare=True)
+    return Scheme("tags", outside)
+
+
+def _outside_label(counts: Counter[str]) -> str:
+    """Beside O, a word such as OTHER is an entity type. Without O, it takes that place."""
+    letters = [label for label in _OUTSIDE if counts[label]]
+    words = [label for label in counts if label.lower() in _OUTSIDE_WORDS]
+    return max(letters or words, key=counts.__getitem__, default="O")
+
+
+def decide_schemes(sentences: Iterable[Sentence], stated: str | None, source: Source) -> dict[str, Scheme]:
+    """The scheme of each label column. `stated` is the user's `label_type`."""
+    columns = _count_labels(sentences)
+    found = {name: scheme_of(counts) for name, counts in columns.items() if counts.keys() - {""}}
+    has_prefixed = any(scheme.type == "entities" and not scheme.is_bare for scheme in found.values())
+    schemes = {}
+    for name, scheme in found.items():
+        counts = columns[name]
+        if scheme.is_bare and has_prefixed:
+            scheme = Scheme("tags", scheme.outside)
+        if stated:
+            scheme = Scheme(stated, scheme.outside, is_bare=True)
+        else:
+            _report_doubts(scheme, counts, source)
+        reading = f"entities, with {scheme.outside} for other words"
+        source.choices[f"labels in {name}"] = reading if scheme.type == "entities" else scheme.type
+        schemes[name] = scheme
+    return schemes
+
+
+def _count_labels(sentences: Iterable[Sentence]) -> dict[str, Counter[str]]:
+    """Reads on only while the rest could change what the labels are taken for."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     n_words = 0
     for sentence in sentences:
@@ -27,87 +91,103 @@ def decide_types(sentences: Iterable[Sentence], source: Source) -> dict[str, str
             n_words = 0
             if counts and all(map(_is_settled, counts.values())):
                 break
-    types = {name: _type_of(column) for name, column in counts.items()}
-    for name, column in counts.items():
-        others = sorted(set(column) - UD_TAGS - {""})
-        n_ud, n_others = (sum(column[tag] for tag in tags) for tags in (UD_TAGS, others))
-        if types[name] == "tags" and n_ud > 9 * n_others:
-            warnings.warn(
-                f"{source.name}: the labels are Universal Dependencies tags except for {brief(others)}, so "
-                "they set token.tag_ and not token.pos_. Correct those, or confirm with label_type='tags'.",
-                stacklevel=2,
-            )
-    return types
+    return counts
 
 
 def _is_settled(counts: Counter[str]) -> bool:
     n_telling = sum(n for label, n in counts.items() if label and label not in _OUTSIDE)
-    return n_telling >= _ENOUGH_LABELS and _type_of(counts) != "pos"
+    return n_telling >= _ENOUGH_LABELS and scheme_of(counts).type != "pos"
 
 
-def _type_of(counts: Counter[str]) -> str:
-    labels = set(counts) - {""}
-    if labels <= {*_OUTSIDE, *_UNTYPED, "-"}:
-        return "entities"
-    if labels <= UD_TAGS:
-        return "pos"
-    # A majority, so that one mistyped label is reported and does not turn a file's entities into tags.
-    prefixed = {label for label in labels if _PREFIXED.fullmatch(label)}
-    n_iob = sum(counts[label] for label in (*prefixed, *_OUTSIDE))
-    n_other = sum(counts[label] for label in labels - {"-"}) - n_iob
-    is_iob = any(label[0] in "BIbi" for label in prefixed) and n_iob >= n_other
-    return "entities" if is_iob or not n_other else "tags"
+def _report_doubts(scheme: Scheme, counts: Counter[str], source: Source) -> None:
+    others = sorted(set(counts) - UD_TAGS - {""})
+    n_ud = sum(counts[tag] for tag in UD_TAGS)
+    n_others = sum(counts[label] for label in others)
+    if scheme.type == "tags" and n_ud > 9 * n_others:
+        source.doubt(
+            f"the labels are Universal Dependencies tags except for {brief(others)}, so they set "
+            "token.tag_ and not token.pos_. Correct those, or confirm with ",
+            Option("label_type", "tags"),
+            ".",
+        )
+    elif scheme.is_bare:
+        source.doubt(
+            f"the labels have no B- or I-, so they are read both as entities, with {scheme.outside} for "
+            "other words, and as tags. Choose with ",
+            Option("label_type", "entities"),
+            " or ",
+            Option("label_type", "tags"),
+            ".",
+        )
+    elif scheme.type == "entities" and not counts[scheme.outside] and counts[""] > n_others > 0:
+        source.doubt(
+            "most words have no label, and none has O. A word without a label teaches nothing, "
+            "so write O for those that are outside entities."
+        )
 
 
-def apply_labels(sentence: Sentence, types: dict[str, str], stated: str | None, source: Source) -> None:
-    """Move the label columns to the annotation that each holds. `stated` is the user's `label_type`."""
+def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | None, source: Source) -> None:
+    """Move the label columns to the annotation that each holds."""
     filled: dict[str, str] = {}
     for name, labels in sentence.labels.items():
         if not any(labels):
             continue
-        kind = stated or types.get(name) or types.setdefault(name, _type_of(Counter(labels)))
-        if kind != "none" and filled.setdefault(kind, name) != name:
-            if kind == "pos" and "tags" not in filled and not stated:
-                kind, filled["tags"] = "tags", name
-            else:
-                cause = f"{filled[kind]!r} and {name!r} both hold {kind}. Choose one with label_column."
-                raise source.error(sentence.numbers[0], cause)
-        if kind == "entities":
-            sentence.ents = to_iob2(labels, sentence.numbers, source, bare=stated is not None)
-        elif kind == "tags":
+        if name not in schemes:
+            schemes[name] = Scheme(stated, is_bare=True) if stated else scheme_of(Counter(labels))
+        scheme = schemes[name]
+        kind = scheme.type
+        if kind == "pos" and kind in filled and "tags" not in filled and not stated:
+            kind = "tags"
+        if filled.setdefault(kind, name) != name:
+            first = filled[kind]
+            cause = f"{first!r} and {name!r} both hold {kind}. Choose with "
+            choices = (Option("label_column", first), " or ", Option("label_column", name), ".")
+            raise source.error(sentence.numbers[0], cause, *choices)
+        if kind == "tags":
             sentence.tags = labels
-        elif kind == "pos":
-            check_pos(labels, sentence.numbers, source, "Read the column with label_type='tags'.")
+        elif kind == "entities":
+            sentence.ents = to_iob2(labels, sentence.numbers, source, scheme)
+        elif wrong := first_non_ud(labels):
+            cause = f"{brief(wrong)} is not a Universal Dependencies tag. Read the column with "
+            raise source.error(
+                sentence.numbers[labels.index(wrong)], cause, Option("label_type", "tags"), "."
+            )
+        else:
             sentence.pos = labels
+        if kind == "pos" or (scheme.is_bare and not stated):
             sentence.tags = sentence.tags or labels
 
 
-def check_pos(labels: Sequence[str], numbers: Sequence[int], source: Source, remedy: str) -> None:
-    for label, number in zip(labels, numbers, strict=True):
-        if label and label not in UD_TAGS:
-            raise source.error(number, f"{brief(label)} is not a Universal Dependencies tag. {remedy}")
+def first_non_ud(labels: Sequence[str]) -> str | None:
+    return next((label for label in labels if label and label not in UD_TAGS), None)
 
 
-def to_iob2(labels: Sequence[str], numbers: Sequence[int], source: Source, bare: bool = False) -> list[str]:
-    """IO, IOB1, IOB2, BIOES or BILOU as IOB2. With `bare`, PER is read as I-PER."""
+def to_iob2(labels: Sequence[str], numbers: Sequence[int], source: Source, scheme: Scheme) -> list[str]:
+    """IO, IOB1, IOB2, BIOES or BILOU as IOB2. In a bare scheme, PER is read as I-PER."""
     result = []
     inside = None
+    outside = {*_OUTSIDE, scheme.outside}
     for label, number in zip(labels, numbers, strict=True):
-        if label in ("O", "o", "", "-"):
-            result.append("O" if label in _OUTSIDE else "")
+        if label in outside or label in ("", "-"):
+            result.append("O" if label in outside else "")
             inside = None
             continue
-        if match := _PREFIXED.fullmatch(label):
-            prefix, kind = match[1].upper(), match[2]
+        if match := PREFIXED.fullmatch(label):
+            prefix = match[1].upper()
+            kind = match[2]
         elif label in _UNTYPED:
-            prefix, kind = label, _UNTYPED_LABEL
-        elif bare:
-            prefix, kind = "I", label
+            prefix = label
+            kind = _UNTYPED_LABEL
+        elif scheme.is_bare:
+            prefix = "I"
+            kind = label
         else:
             raise source.error(
                 number,
-                f"{brief(label)} stands among entity labels but is neither O nor like B-PER. "
-                "Correct it, or read the column with label_type='tags'.",
+                f"{brief(label)} stands among entity labels but is neither O nor like B-PER. Correct it. "
+                "If it is an entity type, read the column with ",
+                Option("label_type", "entities"),
+                ".",
             )
         result.append(f"I-{kind}" if prefix in "IMEL" and kind == inside else f"B-{kind}")
         inside = kind if prefix in "BIM" else None

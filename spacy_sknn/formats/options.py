@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from spacy.tokens import Doc
 
-FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
+from ..errors import Option, OptionError
+
+WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
+FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
 LABEL_TYPES = ("entities", "tags", "pos", "none")
 CONLLU_FIELDS = ("lemma", "upos", "xpos", "feats", "head", "ner")
 
@@ -15,15 +18,16 @@ CONLLU_FIELDS = ("lemma", "upos", "xpos", "feats", "head", "ner")
 class Options:
     """`read_corpus` describes each."""
 
-    format: str | None
-    encoding: str
-    word_column: int | str | None
-    label_column: int | str | None
-    label_type: str | None
-    label_names: Sequence[str] | None
-    ignore: Sequence[str]
-    misaligned: str
-    tokenizer: Callable[[str], Doc]
+    format: str | None = None
+    encoding: str = "utf-8"
+    word_column: int | str | None = None
+    label_column: int | str | None = None
+    label_type: str | None = None
+    label_names: Sequence[str] | None = None
+    ignore: Sequence[str] = ()
+    misaligned: str = "error"
+    tokenizer: Callable[[str], Doc] | None = None
+    documents: bool = False
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -33,11 +37,13 @@ class Options:
         check_choice("misaligned", self.misaligned, ("error", "skip"))
         for name in ("word_column", "label_column"):
             if type(column := getattr(self, name)) not in (int, str, type(None)):
-                raise ValueError(f"{name} must be a position from 0 or a header's name, not {column!r}.")
+                raise OptionError(
+                    Option(name), f" must be a position from 0 or a header's name, not {column!r}."
+                )
         for name in ("ignore", "label_names"):
             values = getattr(self, name) or ()
             if not isinstance(values, list | tuple) or not all(isinstance(v, str) for v in values):
-                raise ValueError(f"{name} must be a list of strings, not {values!r}.")
+                raise OptionError(Option(name), f" must be a list of strings, not {values!r}.")
         for field in self.ignore:
             check_choice("ignore", field, CONLLU_FIELDS)
         check_encoding(self.encoding)
@@ -47,11 +53,11 @@ def check_encoding(name: str) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding=name)
     except (LookupError, TypeError):
-        raise ValueError(
-            f"encoding {name!r} is unknown. Use a name such as 'utf-8', 'cp1252' or 'utf-16'."
+        raise OptionError(
+            Option("encoding"), f" {name!r} is unknown. Use a name such as 'utf-8', 'cp1252' or 'utf-16'."
         ) from None
 
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} takes {', '.join(map(repr, choices))}, not {value!r}.")
+        raise OptionError(Option(name), f" takes {', '.join(map(repr, choices))}, not {value!r}.")

@@ -19,6 +19,7 @@ def create_reader(
     label_names: list[str] | None = None,
     ignore: list[str] | None = None,
     misaligned: str = "error",
+    documents: bool = False,
 ) -> Callable[[Language], Iterable[Example]]:
     """Examples with gold tokens on both sides. The arguments are those of `read_corpus`."""
 
@@ -39,6 +40,7 @@ def create_reader(
             label_names=label_names,
             ignore=ignore or (),
             misaligned=misaligned,
+            documents=documents,
             tokenizer=nlp.tokenizer,
         )
         return (Example(unannotated(doc), doc) for doc in docs)

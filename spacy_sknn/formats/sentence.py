@@ -14,6 +14,10 @@ from spacy.vocab import Vocab
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
 _IOB_IDS = {"": 0, "I": 1, "O": 2, "B": 3}
 
+# Keys of `doc.user_data`, which say where a Doc was read.
+SOURCE_KEY = "sknn_source"  # The path, and the line where the Doc starts.
+LINES_KEY = "sknn_lines"  # The line where each sentence of a document starts.
+
 Original = tuple[str, ...]  # The lines of a CoNLL-U sentence.
 
 
@@ -35,6 +39,7 @@ class Sentence:
     span_groups: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
     is_one_sentence: bool = True
     sent_starts: Sequence[bool | None] | None = None  # Where it is not.
+    starts_document: bool = False
     original: Original | None = None
 
     def to_doc(self, vocab: Vocab) -> Doc:
@@ -78,7 +83,8 @@ def mark_one_sentence(doc: Doc) -> None:
 
 def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = False) -> Doc:
     """A new Doc with the same tokens and nothing else, ready to be tagged."""
-    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+    words = [token.text for token in doc]
+    spaces = [bool(token.whitespace_) for token in doc]
     copy = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
     if keep_sentences and len(doc):
         set_columns(copy, [attrs.SENT_START], doc.to_array(attrs.SENT_START))

@@ -33,6 +33,7 @@ def read_texts(source: Source, *, paragraphs: bool = False) -> Iterator[str]:
                 raise source.error(number, f"{problem}. Split it.")
         if lines and not (paragraphs and line):
             yield " ".join(lines)
-            lines, size = [], 0
+            lines = []
+            size = 0
     if lines:
         yield " ".join(lines)

@@ -32,8 +32,8 @@ class JsonlWriter:
         for (field, key), values in lists.items():
             if field in self.fields and any(value is not None for value in values):
                 record[key] = values
-        if "entity" in self.fields and doc.has_annotation("ENT_IOB"):
-            record["spans"] = _offsets(doc.ents)
+        if "ner_tags" in record:
+            record["spans"] = _offsets(_labelled_spans(doc, entities))
         if doc.spans:
             record["span_groups"] = {key: _offsets(group) for key, group in doc.spans.items()}
         if not doc.has_annotation("SENT_START", require_complete=True) or any(
@@ -41,6 +41,19 @@ class JsonlWriter:
         ):
             record["sent_starts"] = [token.is_sent_start for token in doc]
         return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _labelled_spans(doc: Doc, labels: list[str]) -> list[Span]:
+    """The spans that the IOB2 labels give, so that a record's two copies of them agree."""
+    spans = []
+    for start, label in enumerate(labels):
+        if label[:1] == "B":
+            end = start + 1
+            while end < len(labels) and labels[end][:1] == "I":
+                end += 1
+            if not doc[start:end].text.isspace():
+                spans.append(Span(doc, start, end, label[2:]))
+    return spans
 
 
 def _offsets(spans: Iterable[Span]) -> list[dict[str, Any]]:

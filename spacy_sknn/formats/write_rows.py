@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from spacy.tokens import Doc
 
 from .annotation import FIELDS, Columns, check_cells, columns_of, sentences
-from .columns import is_document_start
 from .sentence import Original
-from .sheets import ESCAPED_HEADER, escape
+from .tables.table import ESCAPED_HEADER, escape, is_document_start
 
 _LABEL_FIELDS = ("pos", "tag", "entity")
 _MAX_PADDING = 80

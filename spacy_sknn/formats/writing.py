@@ -12,17 +12,16 @@ from typing import TextIO
 from spacy.tokens import Doc, DocBin
 
 from .annotation import FIELDS, entity_labels
-from .discovery import SUFFIX_FORMATS
-from .options import FORMATS, check_choice
-from .sentence import Original
+from .options import WRITTEN_FORMATS, check_choice
+from .sentence import LINES_KEY, SOURCE_KEY, Original
 from .write_conllu import ConlluWriter
 from .write_jsonl import JsonlWriter
 from .write_rows import RowWriter
 
-OUTPUT_FORMATS = ("table", *FORMATS)
+OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
 OUTPUT_SUFFIXES = {
-    **SUFFIX_FORMATS,
-    ".tsv": "tsv",
+    **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},
+    ".ndjson": "jsonl",
     **dict.fromkeys((".conll", ".iob", ".bio", ".txt"), "columns"),
 }
 
@@ -60,12 +59,25 @@ def write_corpus(
             if not hasattr(stream, "buffer"):
                 raise ValueError("spacy is a binary format, and the stream takes only text. Give a path.")
             stream.flush()
-            stream.buffer.write(DocBin(docs=(doc for doc, _ in pairs), store_user_data=True).to_bytes())
+            stream.buffer.write(_docbin(doc for doc, _ in pairs).to_bytes())
         else:
             render = _writer(format, fields, dropped)
             for doc, original in pairs:
                 stream.write(render(doc, original, entity_labels(doc, spans_key, dropped)))
     return +dropped
+
+
+def _docbin(docs: Iterable[Doc]) -> DocBin:
+    """With the Docs' user data, except for the paths and lines that they were read from."""
+    docbin = DocBin(store_user_data=True)
+    for doc in docs:
+        user_data = doc.user_data
+        doc.user_data = {key: value for key, value in user_data.items() if key not in (SOURCE_KEY, LINES_KEY)}
+        try:
+            docbin.add(doc)
+        finally:
+            doc.user_data = user_data
+    return docbin
 
 
 def _writer(

@@ -1,0 +1,162 @@
+"""What a corpus holds, in counts and examples, so that the user can see whether it was read as meant."""
+
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span, Token
+
+from ..formats.text import size_problem
+from .console import say
+
+MAX_SHOWN_TOKENS = 40
+_N_TRAINING_LABELS = 12
+_COMPARED_TOKENS = 5000
+_MAX_UNLIKE_SHARE = 0.1  # Published English corpora differ from spaCy's tokenizer in under half of this.
+_UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "FULLWIDTH", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER")
+
+_TOKEN_LABELS: dict[str, Callable[[Token], str]] = {
+    "parts of speech": lambda token: token.pos_,
+    "tags": lambda token: token.tag_,
+    "features": lambda token: str(token.morph),
+    "relations": lambda token: token.dep_,
+}
+KINDS = ("entities", "spans", *_TOKEN_LABELS)
+_TARGET_KINDS = {
+    "tagger": "tags",
+    "pos": "parts of speech",
+    "morphologizer": "features",
+    "parser": "relations",
+    "spans": "spans",
+    "ner": "entities",
+}
+
+
+def _spans(doc: Doc, kind: str) -> list[Span]:
+    return list(doc.ents) if kind == "entities" else [span for group in doc.spans.values() for span in group]
+
+
+def labels_of(doc: Doc, kind: str) -> list[str]:
+    if kind in _TOKEN_LABELS:
+        return [label for label in map(_TOKEN_LABELS[kind], doc) if label]
+    return [span.label_ for span in _spans(doc, kind)]
+
+
+def count_labels(docs: Iterable[Doc], kind: str) -> Counter[str]:
+    return Counter(label for doc in docs for label in labels_of(doc, kind))
+
+
+def listed(counts: Counter[str], limit: int) -> str:
+    """The commonest labels with their counts."""
+    shown = ", ".join(f"{label} {n:,}" for label, n in counts.most_common(limit))
+    return shown + (f", and {len(counts) - limit:,} more" if len(counts) > limit else "")
+
+
+def labelled_text(doc: Doc, kind: str | None) -> str:
+    """The words as `[New York]LOC` or `runs/VERB`. `word?` has no entity label, not even O."""
+    words = [token.text for token in doc]
+    first = 0
+    if kind in _TOKEN_LABELS:
+        words = [f"{token.text}/{_TOKEN_LABELS[kind](token) or '_'}" for token in doc]
+    elif kind is not None:
+        if kind == "entities":
+            words = [token.text + "?" * (not token.ent_iob) for token in doc]
+        spans = sorted(filter(len, _spans(doc, kind)), key=len)
+        for span in spans:
+            words[span.start] = f"[{words[span.start]}"
+            words[span.end - 1] += f"]{span.label_}"
+        if (start := min((span.start for span in spans), default=0)) > MAX_SHOWN_TOKENS // 2:
+            first = min(start - MAX_SHOWN_TOKENS // 4, max(len(doc) - MAX_SHOWN_TOKENS, 0))
+    stop = first + MAX_SHOWN_TOKENS
+    shown = [words[token.i] for token in doc[first:stop] if not token.is_space]
+    return "... " * (first > 0) + " ".join(shown) + " ..." * (stop < len(doc))
+
+
+def _kind_for(target: str, docs: Sequence[Doc]) -> str:
+    return "entities" if target == "spans" and not any(doc.spans for doc in docs) else _TARGET_KINDS[target]
+
+
+def check_training_corpus(docs: Sequence[Doc], nlp: Language, targets: Sequence[str], name: str) -> None:
+    """Refuse a corpus that would teach only O, and warn of tokens that raw text will not have."""
+    for target in {"ner", "spans"}.intersection(targets):
+        if not any(doc.ents or (target == "spans" and _spans(doc, "spans")) for doc in docs):
+            raise ValueError(
+                f"there are no entities in {name}: no word has a label other than O. "
+                "sknn inspect shows what was read, and --label-column chooses another column."
+            )
+    warn_of_unlike_tokens(docs, nlp)
+
+
+def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
+    """Each target's label counts, and one sentence with its labels."""
+    kinds = list(dict.fromkeys(_kind_for(target, docs) for target in targets))
+    for kind in kinds:
+        if counts := count_labels(docs, kind):
+            say(f"{kind.capitalize()}: {listed(counts, _N_TRAINING_LABELS)}.")
+    kind = min(kinds, key=KINDS.index)
+    if example := next((doc for doc in docs if labels_of(doc, kind)), None):
+        say(f"For example: {labelled_text(example, kind)}")
+
+
+def advice(docs: Sequence[Doc]) -> str:
+    """What to try where a corpus lacks a target's labels."""
+    suited = [
+        target
+        for target, kind in _TARGET_KINDS.items()
+        if target not in ("tagger", "spans") and any(labels_of(doc, kind) for doc in docs)
+    ]
+    look = "sknn inspect shows what was read, and --label-column chooses another column."
+    if suited:
+        return f"The labels there suit --target {', '.join(suited)}. {look}"
+    if not (tags := count_labels(docs, "tags")):
+        return look
+    examples = ", ".join(repr(tag) for tag, _ in tags.most_common(3))
+    if all(tag.isdecimal() for tag in tags):
+        return f"The labels there are numbers, such as {examples}. Name them in order with --label-names."
+    return (
+        f"The labels there, such as {examples}, are read as tags. "
+        f"If they are entity types, add --label-type entities. {look}"
+    )
+
+
+def warn_of_unlike_tokens(docs: Sequence[Doc], nlp: Language) -> None:
+    """Compares Docs from all over the corpus with what the tokenizer makes of their text."""
+    step = max(sum(map(len, docs)) // _COMPARED_TOKENS, 1)
+    unlike: list[str] = []
+    n_tokens = 0
+    for doc in docs[::step]:
+        tokens = list(doc[:_COMPARED_TOKENS])
+        text, starts = _raw_text(tokens)
+        if size_problem(text):
+            continue
+        made = {(token.idx, token.text) for token in nlp.tokenizer(text)}
+        pairs = zip(starts, (token.text for token in tokens), strict=True)
+        unlike += [word for start, word in pairs if (start, word) not in made and not word.isspace()]
+        n_tokens += len(tokens)
+    if len(unlike) > max(_MAX_UNLIKE_SHARE * n_tokens, 2):
+        examples = ", ".join(repr(word) for word, _ in Counter(unlike).most_common(3))
+        warnings.warn(
+            f"{len(unlike) / n_tokens:.0%} of the corpus's tokens, such as {examples}, are not what the "
+            f"tokenizer for {nlp.lang!r} makes, so raw text will be tagged less well than the corpus. "
+            "Check --lang, or tag text that is split as the corpus is.",
+            stacklevel=2,
+        )
+
+
+def _raw_text(tokens: list[Token]) -> tuple[str, list[int]]:
+    """The text and each token's offset. A column file has spaces where Chinese or Thai text has none."""
+    parts = []
+    starts = []
+    length = 0
+    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+        is_joined = following is not None and _is_unspaced(token.text[-1]) and _is_unspaced(following.text[0])
+        parts.append(token.text if is_joined else token.text_with_ws)
+        starts.append(length)
+        length += len(parts[-1])
+    return "".join(parts), starts
+
+
+def _is_unspaced(character: str) -> bool:
+    return unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)

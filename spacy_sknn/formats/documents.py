@@ -1,0 +1,56 @@
+"""Joining the sentences of a document."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from .sentence import Sentence
+from .source import MAX_TOKENS, Source
+
+_TEXT_ANNOTATION = ("tags", "pos", "morphs", "lemmas", "deps", "ents")
+
+
+def group_documents(sentences: Iterable[Sentence], source: Source) -> Iterator[list[Sentence]]:
+    """The sentences of each document. Where the file marks none, each sentence stands alone."""
+    held: list[Sentence] = []
+    n_tokens = 0
+    has_marks = False
+    for sentence in sentences:
+        has_marks = has_marks or sentence.starts_document
+        n_tokens += len(sentence.words)
+        if held and (sentence.starts_document or n_tokens > MAX_TOKENS):
+            if has_marks and not sentence.starts_document:
+                source.changed[f"cuts in documents of over {MAX_TOKENS:,} tokens"] += 1
+            yield from [held] if has_marks else ([alone] for alone in held)
+            held = []
+            n_tokens = len(sentence.words)
+        held.append(sentence)
+    if held:
+        yield from [held] if has_marks else ([alone] for alone in held)
+
+
+def join(sentences: list[Sentence]) -> Sentence:
+    """One run of words with the sentences' annotation and their starts."""
+    if len(sentences) == 1:
+        return sentences[0]
+    words: list[str] = []
+    numbers: list[int] = []
+    spaces: list[bool] = []
+    heads: list[int] = []
+    starts: list[bool] = []
+    for sentence in sentences:
+        n_words = len(sentence.words)
+        if spaces:
+            spaces[-1] = True
+        heads += [len(words) + head for head in sentence.heads or range(n_words)]
+        spaces += sentence.spaces or [True] * n_words
+        starts += [True] + [False] * (n_words - 1)
+        numbers += sentence.numbers
+        words += sentence.words
+    document = Sentence(words, numbers, spaces, sent_starts=starts)
+    if any(sentence.heads for sentence in sentences):
+        document.heads = heads
+    for name in _TEXT_ANNOTATION:
+        if any(getattr(sentence, name) for sentence in sentences):
+            parts = (getattr(sentence, name) or [""] * len(sentence.words) for sentence in sentences)
+            setattr(document, name, list(chain.from_iterable(parts)))
+    return document

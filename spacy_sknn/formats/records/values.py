@@ -1,0 +1,169 @@
+"""The values in a file of JSON, one at a time: JSON Lines, an array, or a Python literal."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from ..source import BYTE_ORDER_MARK, MAX_LINE_CHARS, Source, brief
+
+MAX_LITERAL_CHARS = 2_000_000  # Python's parser takes about a hundred bytes for each.
+PYTHON_START = re.compile(r"""\s*(?:#.*\n\s*)*(?:\w+\s*=\s*)?\[\s*(?:\(\s*u?["']|\{\s*'|\[\s*'.*?',\s*\{)""")
+
+_BETWEEN_VALUES = re.compile(rf"[\s,{BYTE_ORDER_MARK}]*")
+_ARRAY_OF_RECORDS = re.compile(r"\[\s*(?:[{\[\]]|null)")
+_OPEN_END = re.compile(r"\[\s*n?u?l?\Z")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
+_HEAD_CHARS = 10_000
+
+Values = Iterator[tuple[int, Any]]  # Each with the line where it starts.
+
+
+def head(source: Source) -> str:
+    """The start of the text, up to its third line that is neither blank nor a comment."""
+    text = ""
+    n_lines = 0
+    for piece in source.preview_pieces():
+        text += piece[:_HEAD_CHARS].lstrip(BYTE_ORDER_MARK)
+        n_lines += piece.strip()[:1] not in "#"
+        is_object = text.lstrip().startswith('{"')  # A program that feeds a stream may wait after one.
+        if is_object or n_lines == 3 or len(text) > _HEAD_CHARS:
+            break
+    return text
+
+
+def read_values(source: Source) -> Values:
+    values = _python_values(source) if PYTHON_START.match(head(source)) else _JsonValues(source)
+    return iter(values)
+
+
+class _JsonValues:
+    """Decodes from a buffer that holds little more than one value."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.pieces = source.pieces()
+        self.text = ""
+        self.at = 0
+        self.number = 1
+
+    def __iter__(self) -> Values:
+        is_in_array = False
+        while self._skip_to_value():
+            while not is_in_array and _OPEN_END.match(self.text, self.at) and self._extend():
+                pass
+            if is_in_array and self.text[self.at] == "]":
+                is_in_array = False
+                self.at += 1
+            elif not is_in_array and _ARRAY_OF_RECORDS.match(self.text, self.at):
+                is_in_array = True
+                self.at += 1
+            elif (decoded := self._decode()) is None:
+                return
+            else:
+                yield self.number, decoded[0]
+                self._advance(decoded[1])
+        if is_in_array and not self.source.is_rehearsal:
+            raise self.source.error(self.number, "the JSON array has no end, so the file is cut short.")
+
+    def _advance(self, end: int) -> None:
+        self.number += self.text.count("\n", self.at, end)
+        self.at = end
+
+    def _skip_to_value(self) -> bool:
+        while True:
+            self._advance(_BETWEEN_VALUES.match(self.text, self.at).end())  # type: ignore[union-attr]
+            if self.at < len(self.text):
+                return True
+            if not self._extend():
+                return False
+
+    def _extend(self) -> bool:
+        """At least double the unread text, so that decoding a value again and again stays linear."""
+        unread = self.text[self.at :]
+        if len(unread) > MAX_LINE_CHARS:
+            raise self._too_long()
+        added = []
+        n_added = 0
+        while n_added <= len(unread) and (piece := next(self.pieces, None)):
+            added.append(piece)
+            n_added += len(piece)
+        self.text = unread + "".join(added)
+        self.at = 0
+        return bool(added)
+
+    def _too_long(self) -> ValueError:
+        limit = f"the limit of {MAX_LINE_CHARS:,} characters"
+        return self.source.error(self.number, f"the record is longer than {limit}. Split it.")
+
+    def _decode(self) -> tuple[Any, int] | None:
+        """The next value and its end. None where a stream's preview ends inside it."""
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.text, self.at)
+                break
+            except (ValueError, RecursionError) as error:
+                # JSON has no line break inside a string, so a fault before the last one is a real fault.
+                position = getattr(error, "pos", self.at)
+                is_real = bool(self.text[position:].partition("\n")[2].strip())
+                fault = self._invalid(error, position)
+                if is_real or not self._extend():
+                    if not is_real and self.source.is_rehearsal and not self.source.is_file:
+                        return None
+                    raise fault from None
+        if end - self.at > MAX_LINE_CHARS:
+            raise self._too_long()
+        if _ESCAPED_HALF.search(self.text, self.at, end):
+            _check_characters(value, self.number, self.source)
+        return value, end
+
+    def _invalid(self, error: Exception, position: int) -> ValueError:
+        start = brief(self.text[self.at : self.at + 100].partition("\n")[0])
+        line = self.number + self.text.count("\n", self.at, position)
+        fault = getattr(error, "msg", "it is nested too deeply").removesuffix(" at").removesuffix(" starting")
+        place = f" on line {line}" if line > self.number else ""
+        return self.source.error(self.number, f"{start} is not valid JSON ({fault}{place}). Correct it.")
+
+
+_DECODER = json.JSONDecoder()
+
+
+def _check_characters(value: Any, number: int, source: Source) -> None:
+    if _HALF_CHARACTER.search(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)):
+        cause = "a \\u escape is half of a surrogate pair. Restore the character, or remove it."
+        raise source.error(number, cause)
+
+
+def _python_values(source: Source) -> Values:
+    """A list as spaCy 2's examples wrote it. It is parsed, and nothing in it is run."""
+    pieces = []
+    n_chars = 0
+    for piece in source.pieces():
+        pieces.append(piece)
+        n_chars += len(piece)
+        if n_chars > MAX_LITERAL_CHARS:
+            limit = f"the limit of {MAX_LITERAL_CHARS:,} characters"
+            raise source.error(1, f"the Python list is longer than {limit}. Save it with json.dump.")
+    number = 1
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About backslashes in the user's strings.
+            statements = ast.parse("".join(pieces).lstrip(BYTE_ORDER_MARK)).body
+        values = []
+        for statement in statements:
+            number = statement.lineno
+            items = getattr(statement, "value", None)
+            if not isinstance(items, ast.List):
+                raise ValueError
+            values += [(item.lineno, ast.literal_eval(item)) for item in items.elts]
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
+        if source.is_rehearsal and not source.is_file:
+            return
+        cause = "this is not a plain Python list of texts and their entities. Save the list with json.dump."
+        raise source.error(getattr(error, "lineno", None) or number, cause) from None
+    for number, value in values:
+        _check_characters(value, number, source)
+        yield number, value

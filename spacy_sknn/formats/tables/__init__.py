@@ -1,0 +1,1 @@
+"""Formats with a word a row: column files, CSV, workbooks, and lines of word/TAG."""

@@ -1,0 +1,111 @@
+"""What a column holds, judged from its values: numbers, entity labels, tags or text."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from spacy.glossary import GLOSSARY
+
+from ..labels import PREFIXED, Scheme, scheme_of
+from ..sentence import UD_TAGS
+
+MISSING = ("", "_", "-")
+ENOUGH_ROWS = 50  # For the variety of a column's values to mean something.
+
+_KNOWN_TAGS = UD_TAGS | set(GLOSSARY)  # spaCy's glossary has the Penn, TIGER and dependency labels.
+_PHRASE_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"})
+_NUMBER = re.compile(r"\d+(?:[-.:_]\d+)*")
+_DIGIT = re.compile(r"\d")
+_LOWER_CASE_WORD = re.compile(r"[^\W\dA-Z_]{3}")
+_NEARLY_ALL = 0.8
+_MANY_VALUES = 20
+
+
+class Column:
+    def __init__(self, position: int, values: Sequence[str]) -> None:
+        self.position = position
+        self.values = values
+        self.counts = Counter(values)
+
+    @property
+    def present(self) -> list[str]:
+        """The different values, without the marks for a missing one."""
+        return [value for value in self.counts if value not in MISSING]
+
+    @property
+    def variety(self) -> int:
+        return len(self.present)
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """The part of the filled cells that pass."""
+        present = self.present
+        n_passing = sum(self.counts[value] for value in present if test(value))
+        return n_passing / max(sum(self.counts[value] for value in present), 1)
+
+    @property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.counts)
+
+    @property
+    def holds_entities(self) -> bool:
+        """True also where every label is O."""
+        return bool(self.variety) and self.scheme.type == "entities"
+
+    @property
+    def entity_types(self) -> Counter[str]:
+        """How many words have each type."""
+        types: Counter[str] = Counter()
+        for value in set(self.present) - {"O", "o", "0", self.scheme.outside}:
+            match = PREFIXED.fullmatch(value)
+            types[match[2] if match else value] += self.counts[value]
+        return types
+
+    @property
+    def holds_chunks(self) -> bool:
+        types = self.entity_types
+        return 2 * sum(types[kind] for kind in _PHRASE_TYPES) > types.total()
+
+    @cached_property
+    def holds_numbers(self) -> bool:
+        return self.share(_NUMBER.fullmatch) > 0.95
+
+    @cached_property
+    def holds_ids(self) -> bool:
+        """Values with digits that never come twice, or that stay the same from row to row."""
+        if self.share(_DIGIT.search) < 1:
+            return False
+        return self.has_runs or self.variety == len(self.values) >= ENOUGH_ROWS
+
+    @cached_property
+    def has_runs(self) -> bool:
+        n_changes = sum(value not in ("", before) for before, value in pairwise(self.values))
+        return 2 * n_changes < len(self.values) > 1
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        if not self.holds_numbers:
+            return False
+        numbers = [int(value) for value in self.values if value.isdecimal() and len(value) < 10]
+        n_steps = sum(after == before + 1 for before, after in pairwise(numbers))
+        return 2 * n_steps >= len(self.values) > 1
+
+    @cached_property
+    def holds_known_tags(self) -> bool:
+        has_name = any(value in _KNOWN_TAGS and value[0].isalpha() for value in self.counts)
+        return has_name and self.share(_KNOWN_TAGS.__contains__) > _NEARLY_ALL
+
+    @cached_property
+    def holds_prose(self) -> bool:
+        return self.share(lambda value: value.count(" ") > 2) > 0.5
+
+    @property
+    def could_be_words(self) -> bool:
+        return self.is_wordy or self.variety >= _MANY_VALUES
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        """Like words, lemmas or remarks, where tags are short or in capitals."""
+        is_tags = self.holds_known_tags or self.share(lambda value: "=" in value or "|" in value) > 0.5
+        return not is_tags and self.share(_LOWER_CASE_WORD.search) > 0.5

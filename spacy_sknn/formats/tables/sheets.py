@@ -1,0 +1,135 @@
+"""Reading a spreadsheet's CSV or TSV: a token or a sentence a row, usually under a header."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import dropwhile, islice
+
+from ..options import Options
+from ..records.cells import holds_lists, parse_rows
+from ..sentence import Sentence
+from ..source import Lines, Source
+from .columns import sample_lines
+from .sentences import parse_table
+from .table import (
+    DOCUMENT_NAMES,
+    LABEL_NAMES,
+    SENTENCE_NAMES,
+    TEXT_NAMES,
+    WORD_NAMES,
+    Row,
+    Rows,
+    Table,
+    name_key,
+)
+
+MAX_TITLE_ROWS = 10
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_DELIMITERS = "\t,;| "
+_MAX_HEADER_CHARS = 10_000
+_N_TELLING_ROWS = 20
+
+
+def is_word_name(line: str) -> bool:
+    return name_key(line) in WORD_NAMES
+
+
+def is_header(cells: list[str], options: Options, *, is_spaced: bool = False) -> bool:
+    """Whether the cells name the words and one more column. Between spaces, each must be a name."""
+    named = [name_key(c) for c in (options.word_column, options.label_column) if isinstance(c, str)]
+    words = {*WORD_NAMES, *TEXT_NAMES, *named}
+    known = {*words, *LABEL_NAMES, *SENTENCE_NAMES, *DOCUMENT_NAMES}
+    keys = [name_key(cell) for cell in cells]
+    n_known = sum(key in known for key in keys)
+    return bool(words.intersection(keys)) and n_known > 1 and (n_known == len(keys) or not is_spaced)
+
+
+def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
+    """The header and its delimiter."""
+    lines = ((number, line) for number, line in source.preview() if line.strip(" \t,;"))
+    for number, line in islice(lines, MAX_TITLE_ROWS + 1):
+        for delimiter in _DELIMITERS:
+            with suppress(ValueError):  # A title need not be a well-formed row.
+                row = next(_rows(iter([(number, line[:_MAX_HEADER_CHARS])]), delimiter, source))
+                if is_header(row[1], options, is_spaced=delimiter == " "):
+                    return row, delimiter
+    return None
+
+
+def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    header, delimiter = find_header(source, options) or _without_header(source)
+    first_number = header[0] + 1 if header else 0
+
+    def below(lines: Lines) -> Rows:
+        return _rows(dropwhile(lambda line: line[0] < first_number, lines), delimiter, source)
+
+    yield from parse_sheet(
+        below(source.lines()), lambda: below(source.preview()), header, delimiter, source, options
+    )
+
+
+def parse_sheet(
+    rows: Rows,
+    preview: Callable[[], Rows],
+    header: Row | None,
+    delimiter: str,
+    source: Source,
+    options: Options,
+) -> Iterator[Sentence]:
+    """`rows` are those below the header, and `preview` gives them again."""
+    if header:
+        source.skipped["lines above the header"] += header[0] - 1
+    first = list(islice((row for row in preview() if any(row[1])), _N_TELLING_ROWS))
+    if holds_lists([cells for _, cells in first]):
+        yield from parse_rows(rows, header, source, options)
+        return
+    table = Table(_padded(rows, header), _padded(preview(), header), delimiter, header, is_sheet=True)
+    yield from parse_table(table, source, options)
+
+
+def _padded(rows: Rows, header: Row | None) -> Rows:
+    """Programs differ on whether they write the empty cells at the end of a row."""
+    names = header[1] if header else []
+    n_named = max((i + 1 for i, name in enumerate(names) if name), default=0)
+    for number, cells in rows:
+        if n_named <= len(cells) < len(names):
+            cells += [""] * (len(names) - len(cells))
+        yield number, cells
+
+
+def _without_header(source: Source) -> tuple[Row | None, str]:
+    number, line = next(((number, line) for number, line in source.preview() if line.strip()), (0, ""))
+    if is_word_name(line) and line.strip().isalpha():
+        return (number, [WORD_NAMES[0]]), "\t"
+    lines = sample_lines(source)
+    return None, max("\t;,|", key=lambda delimiter: sum(delimiter in line for line in lines))
+
+
+def _rows(lines: Lines, delimiter: str, source: Source) -> Rows:
+    if delimiter in "\t| ":
+        # A bare " is a common word in these, so only a wholly quoted cell is taken as quoted.
+        for number, line in lines:
+            cells = line.split(None if delimiter == " " else delimiter)
+            yield number, [_unquote(cell.strip(" ")) for cell in cells]
+        return
+    start = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal start
+        for number, line in lines:
+            start = start or number
+            yield line + "\n"
+
+    try:
+        for cells in csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True):
+            yield start, [cell.strip(" \t") for cell in cells]
+            start = 0
+    except csv.Error as error:
+        cause = f'the row is not valid CSV ({error}). A quotation mark as a word is written """".'
+        raise source.error(start, cause) from None
+
+
+def _unquote(cell: str) -> str:
+    match = _QUOTED.fullmatch(cell) if cell[:1] == '"' else None
+    return match[1].replace('""', '"') if match else cell

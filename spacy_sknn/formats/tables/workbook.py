@@ -1,0 +1,113 @@
+"""Reading an Excel workbook, whose sheets are like CSV files."""
+
+import datetime
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import dropwhile, islice
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from ..options import Options
+from ..sentence import Sentence
+from ..source import MAX_LINE_CHARS, Source
+from .sheets import MAX_TITLE_ROWS, is_header, is_word_name, parse_sheet
+from .table import Row, Rows
+
+_MAX_ROWS = 1_048_576  # Excel's own limit.
+_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, LookupError, SyntaxError, TypeError, ValueError)
+
+
+def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    """Every visible sheet that has a header, or else the first that is not empty."""
+    with closing(_load(source)) as book:
+        sheets = [sheet for sheet in book.worksheets if _first_rows(sheet, source)]
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        headed = [(sheet, header) for sheet in visible if (header := _header(sheet, source, options))]
+        chosen: list[tuple[Any, Row | None]] = [*headed] or [(sheet, None) for sheet in visible[:1]]
+        source.dropped["sheets that are hidden or have no header"] += len(sheets) - len(chosen)
+        source.choices["sheets"] = ", ".join(sheet.title for sheet, _ in chosen)
+        for sheet, header in chosen:
+            source.unit = f"sheet {sheet.title!r}, row"
+            rows = _below(sheet, header, source)
+            preview = partial(_below, sheet, header, source.rehearsal())
+            yield from parse_sheet(rows, preview, header, "", source, options)
+
+
+def has_header(source: Source, options: Options) -> bool:
+    with closing(_load(source)) as book:
+        return any(_header(sheet, source, options) for sheet in book.worksheets)
+
+
+def _load(source: Source) -> Any:
+    from openpyxl import load_workbook
+
+    data = io.BytesIO(source.read_bytes())
+    try:
+        with ZipFile(data) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    except _DAMAGE:
+        raise _damaged(source) from None
+    source.check_unpacked_size(size)
+    try:
+        return load_workbook(data, read_only=True, data_only=True, keep_links=False)
+    except _DAMAGE:
+        raise _damaged(source) from None
+
+
+def _damaged(source: Source) -> ValueError:
+    return ValueError(f"{source.name} is not a whole .xlsx workbook. Save it again, without a password.")
+
+
+def _first_rows(sheet: Any, source: Source) -> list[Row]:
+    rows = (row for row in _rows(sheet, source.rehearsal()) if any(row[1]))
+    return list(islice(rows, MAX_TITLE_ROWS + 1))
+
+
+def _header(sheet: Any, source: Source, options: Options) -> Row | None:
+    rows = _first_rows(sheet, source)
+    if rows and len(rows[0][1]) == 1 and is_word_name(rows[0][1][0]):
+        return rows[0]
+    return next((row for row in rows if is_header(row[1], options)), None)
+
+
+def _below(sheet: Any, header: Row | None, source: Source) -> Rows:
+    """A workbook does not store empty cells, so each row is given the header's width."""
+    number, names = header or (0, [])
+    for row_number, cells in dropwhile(lambda row: row[0] <= number, _rows(sheet, source)):
+        yield row_number, cells + [""] * (len(names) - len(cells))
+
+
+def _rows(sheet: Any, source: Source) -> Rows:
+    for number, values in enumerate(_values(sheet, source), 1):
+        if number > _MAX_ROWS:
+            raise _damaged(source)
+        cells = [_text(value, source) for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        if sum(map(len, cells)) > MAX_LINE_CHARS:
+            raise source.error(number, f"the row is longer than the limit of {MAX_LINE_CHARS:,} characters.")
+        yield number, cells
+
+
+def _values(sheet: Any, source: Source) -> Iterator[tuple]:
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    try:
+        yield from sheet.iter_rows(values_only=True)
+    except _DAMAGE:
+        raise _damaged(source) from None
+
+
+def _text(value: Any, source: Source) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        source.changed["cells that the spreadsheet has turned into dates"] += 1
+        return str(value).removesuffix(" 00:00:00")
+    return str(value).strip(" \t")
