@@ -111,7 +111,7 @@ def _add_labels(
         elif is_extra and key in ("ner", "annotations"):
             source.skipped[f"values of {key!r} beside 'ner_tags'"] += 1
         elif _are_spans(values) or (not values and key not in ("ner_tags", "tags")):
-            source.choices["spans"] = key
+            source.choices["spans under"] = key
             spans = [*(spans or ()), *values]
         elif not has_tokens:
             raise RecordError(f'{key!r} is {brief(values)}. Give [start, end, label] spans, or add "tokens".')
@@ -236,7 +236,7 @@ def _check_copies(
         return  # Another program's, which need not count characters.
     kept, _ = entity_labels(spans or [], len(tags), "O")
     if spans is None or _trimmed_entities(kept, sentence.words) != tagged:
-        key = source.choices["spans"]
+        key = source.choices["spans under"]
         raise RecordError(
             f"'ner_tags' and {key!r} give different entities. Say which is right with ",
             Option("label_column", key),

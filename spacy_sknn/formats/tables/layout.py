@@ -11,7 +11,7 @@ from ..labels import PREFIXED, is_entity_label
 from ..options import Options
 from ..source import Source, brief
 from .choice import choose_entities, choose_labels, choose_words, report_rivals
-from .contents import MISSING, Column
+from .contents import Column
 from .table import (
     DOCUMENT_NAMES,
     LABEL_NAMES,
@@ -142,13 +142,15 @@ def _read_on(columns: list[Column], rest: Rows) -> None:
     if len(columns) < 3:
         return
     layers = [column for column in columns if not column.variety or column.holds_entities]
-    while layers and not any(_holds_names(column) for column in layers):
+    has_blank_layer = any(not column.entity_types for column in layers)
+    while has_blank_layer and not any(map(_holds_names, layers)):
         if not (batch := list(islice(rest, _SAMPLE_ROWS))):
             return
         rows = [cells for _, cells in batch if len(cells) == len(columns) and cells[0][:1] != "#"]
         for column in layers:
             values = (cells[column.position] for cells in rows)
-            column.counts.update(value for value in values if value in MISSING or is_entity_label(value))
+            found = Counter(values)
+            column.counts.update({value: n for value, n in found.items() if is_entity_label(value)})
 
 
 def _holds_names(column: Column) -> bool:
