@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .algorithm.structured import StructuredKNN
     from .formats import read_corpus
+    from .formats.terms import read_terms
     from .pipeline.folders import load, save
 
-__all__ = ["StructuredKNN", "load", "read_corpus", "save"]
+__all__ = ["StructuredKNN", "load", "read_corpus", "read_terms", "save"]
 
 # spaCy imports this package whenever anyone creates a pipeline, so the names load on first use.
 _MODULES = {
     "StructuredKNN": ".algorithm.structured",
     "read_corpus": ".formats",
+    "read_terms": ".formats.terms",
     "load": ".pipeline.folders",
     "save": ".pipeline.folders",
 }

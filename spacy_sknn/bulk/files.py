@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from ..core.scratch import scratch_folder
 from ..errors import Option, OptionError, OptionWarning, parts_of
 from ..formats.source import unpacked
 from . import worker
@@ -76,9 +76,9 @@ def tag_files(
     outputs = {source: output for source, output in outputs.items() if force or not output.exists()}
     run = worker.Run(locate(model), uuid.uuid4().hex)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".sknn-", dir=folder, ignore_cleanup_errors=True) as staging:
+    with scratch_folder(folder) as staging:
         shutil.copymode(folder, staging)  # Workers may run as another user.
-        job = partial(worker.tag_file, run=run, task=task, staging=Path(staging))
+        job = partial(worker.tag_file, run=run, task=task, staging=staging)
         sources = sorted(outputs, key=lambda path: -path.stat().st_size)  # The small ones fill the gaps.
         if scheduler is not None:
             outcomes = map_on_cluster(job, sources, scheduler)

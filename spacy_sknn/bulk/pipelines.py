@@ -7,23 +7,19 @@ from typing import TYPE_CHECKING
 import spacy
 from spacy.language import Language
 
+from ..errors import OptionError, parts_of
+
 if TYPE_CHECKING:
     from ..pipeline.component import SkNN
-
-# The fields of `write_corpus` that each target fills. A target is its factory's name without "sknn_".
-TARGET_FIELDS = {
-    "tagger": ("tag",),
-    "pos": ("pos",),
-    "morphologizer": ("pos", "morph"),
-    "parser": ("head", "dep"),
-    "spans": (),
-    "ner": ("entity",),
-}
 
 
 def locate(model: str | os.PathLike) -> Path | str:
     """A pipeline's folder, or else the name of its package."""
     name, folder = os.fspath(model), Path(model).expanduser()
+    if not folder.exists():
+        from ..pipeline.folders import recover
+
+        recover(folder.resolve())
     if (folder / "config.cfg").is_file():
         return folder.absolute()
     if (folder / "model-best").is_dir():
@@ -34,12 +30,15 @@ def locate(model: str | os.PathLike) -> Path | str:
     raise ValueError(f"{name} {problem}. Give the output of sknn train, or an installed pipeline's name.")
 
 
-def load(model: str | os.PathLike) -> Language:
+def load(model: str | os.PathLike, *, with_examples: bool = False) -> Language:
+    from ..pipeline import folders
+
     place = locate(model)
     try:
-        return spacy.load(place)
+        return folders.load(place) if with_examples and isinstance(place, Path) else spacy.load(place)
     except Exception as error:  # A damaged file fails in whatever way its parser does.
-        raise ValueError(f"{model} cannot be loaded: {str(error) or type(error).__name__}") from error
+        cause = parts_of(error) if str(error) else (type(error).__name__,)
+        raise OptionError(f"{model} cannot be loaded: ", *cause) from error
 
 
 def target_of(nlp: Language, name: str) -> str | None:

@@ -20,7 +20,8 @@ from ..formats.sentence import Original
 from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.writing import OUTPUT_FORMATS
-from .pipelines import TARGET_FIELDS, components, spans_key
+from ..targets.registry import TARGETS
+from .pipelines import components, spans_key
 
 Origin = Path | TextIO
 Item = tuple[str | Doc, Original | None]
@@ -64,7 +65,7 @@ class Task:
     def writing(self, nlp: Language) -> dict[str, Any]:
         """Arguments for `write_corpus`. What a base pipeline predicts is left out unless asked for."""
         ours = components(nlp, list(self.targets))
-        fields = {name for target, _ in ours for name in TARGET_FIELDS[target]}
+        fields = {name for target, _ in ours for name in TARGETS[target].fields}
         keys = [spans_key(pipe) for target, pipe in ours if target == "spans"]
         key = None
         if keys and self.to not in ("jsonl", "spacy"):

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-# In pipeline order: the parser reads the tags before it, and the later ones use its sentences.
-TARGETS = ("tagger", "pos", "morphologizer", "parser", "spans", "ner")
+from ..targets.registry import TARGETS
+
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
 FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
 
@@ -15,7 +15,7 @@ COMMANDS = {
         "Train a spaCy pipeline on annotated files.",
         "my.conll --target ner --output model",
         "train.conllu -t pos -t parser --dev dev.conllu --lang de -o model",
-        "export.jsonl -t ner --base en_core_web_md --keep-text --set k=8 -o model",
+        "export.jsonl -t ner --base en_core_web_md --extend --terms drugs.csv -o model",
     ),
     "tag": (
         "Tag raw text or corpus files.",
@@ -28,15 +28,16 @@ COMMANDS = {
     "explain": (
         "Show the training words behind each label.",
         'model "Ada moved to Turin."',
-        'model "Ada moved to Turin." --corpus my.conll --output why.html',
+        'model "Ada moved to Turin." --output why.html',
     ),
     "learn": (
-        "Teach a saved pipeline more sentences, or make it forget some.",
+        "Teach a saved pipeline more sentences or terms, or make it forget some.",
         "model corrections.conll",
-        "model corrections.conll --refit --corpus my.conll",
+        "model --terms drugs.txt --term-label DRUG",
+        "model --refit --corpus edited.conll",
         "model --forget 300-304",
     ),
-    "audit": ("List the training labels that look wrong.", "model --corpus my.conll", "model --json"),
+    "audit": ("List the training labels that look wrong.", "model --limit 20", "model --json"),
     "graph": ("Draw the graph of label transitions.", "model --output graph.html", "model --target pos"),
     "inspect": ("Show how annotated files are read.", "my.conll", "export.json --lang de --limit 10"),
 }
@@ -143,8 +144,14 @@ def _choice_of_target(parser: Parser) -> None:
 
 
 def _corpus(parser: Parser) -> None:
-    about = "the training file or folder, for a pipeline trained without --keep-text; may be repeated"
+    about = "the labelled training file or folder, for a pipeline without its examples file; may be repeated"
     parser.add_argument("--corpus", action="append", metavar="FILE", help=about)
+
+
+def _terms(parser: Parser) -> None:
+    about = "terms: EntityRuler JSONL, a sheet of terms and labels, or a plain list; may be repeated"
+    parser.add_argument("--terms", action="append", metavar="FILE", help=about)
+    parser.add_argument("--term-label", metavar="LABEL", help="the label of the terms in a plain list")
 
 
 def _output(parser: Parser, formats: Sequence[str], default: str) -> None:
@@ -156,7 +163,7 @@ def _output(parser: Parser, formats: Sequence[str], default: str) -> None:
 
 def _train(parser: Parser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="annotated files or folders; - is stdin")
+    add("files", nargs="*", default=[], metavar="FILE", help="annotated files or folders; - is stdin")
     _list(
         parser, "-t", "--target", type=_targets, required=True, help=f"{', '.join(TARGETS)}; may be repeated"
     )
@@ -164,9 +171,11 @@ def _train(parser: Parser) -> None:
     add("--dev", action="append", metavar="FILE", help="score on this, and put the scores in meta.json")
     add("--lang", metavar="CODE", help="the tokenizer's language (default: en, or the base's)")
     add("--base", metavar="PIPELINE", help="add to this pretrained pipeline, and use its vectors")
+    _switch(parser, "--extend", "keep the base's entities, and give ours priority")
+    _terms(parser)
     _list(parser, "--features", help="lexical, vectors, tensor, transformer, predictions")
     add("--set", action="append", metavar="NAME=VALUE", help="a setting, such as k=8 or ner.k=8")
-    _switch(parser, "--keep-text", "save the training sentences too, for explain, audit and --refit")
+    _switch(parser, "--keep-text", "put the examples inside the pipeline too, for whoever gets the folder")
     _switch(parser, "--force", "replace the pipeline that is in the output folder")
     _reading(parser, labels=True)
 
@@ -202,14 +211,19 @@ def _explain(parser: Parser) -> None:
     _choice_of_target(parser)
     parser.add_argument("--sequence", choices=("arcs", "relations"), help="the parser's (default: relations)")
     _corpus(parser)
-    _reading(parser, labels=False)
+    _reading(parser, labels=True)
 
 
 def _learn(parser: Parser) -> None:
     parser.add_argument("files", nargs="*", default=[], metavar="FILE", help="annotated files; - is stdin")
     _choice_of_target(parser)
     _list(parser, "--forget", type=_ids, metavar="IDS", help="remove these examples, such as 7 or 300-304")
-    _switch(parser, "--refit", "train the metric anew, which generalises better and needs the text")
+    _terms(parser)
+    _switch(parser, "--refit", "train the metric anew now; with --corpus, on that edited corpus")
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", help="save a taught copy here, and leave the pipeline"
+    )
+    _switch(parser, "--force", "replace the pipeline that is in the output folder")
     _corpus(parser)
     _reading(parser, labels=True)
 
@@ -219,7 +233,7 @@ def _audit(parser: Parser) -> None:
     _switch(parser, "--json", "print JSON")
     _choice_of_target(parser)
     _corpus(parser)
-    _reading(parser, labels=False)
+    _reading(parser, labels=True)
 
 
 def _graph(parser: Parser) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 from ..core.explanation import Suspect
 from .console import print_json, print_table, say
@@ -12,7 +13,7 @@ CONTEXT = 6  # Words shown on each side.
 
 
 def run(args: Namespace) -> None:
-    nlp, ours = load_ours(args)
+    nlp, ours = load_ours(args, with_examples=True)
     attach_corpus(nlp, ours, args)
     found = {pipe.name: pipe.audit() for _, pipe in ours}
     if args.json:
@@ -20,9 +21,17 @@ def run(args: Namespace) -> None:
         return
     limit = args.limit or LIMIT
     print_table(
-        ("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT"),
+        ("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT", "FILE"),
         (
-            (name, suspect.example_id, suspect.score, suspect.label, suspect.suggestion, _context(suspect))
+            (
+                name,
+                suspect.example_id,
+                suspect.score,
+                suspect.label,
+                _suggestion(suspect),
+                _context(suspect),
+                _origin(suspect),
+            )
             for name, suspects in found.items()
             for suspect in suspects[:limit]
         ),
@@ -30,6 +39,22 @@ def run(args: Namespace) -> None:
     for name, suspects in found.items():
         if len(suspects) > limit:
             say(f"{name}: these are the likeliest {limit:,} of {len(suspects):,}. --limit shows more.")
+
+
+def _suggestion(suspect: Suspect) -> str:
+    if (suspect.suggested_start, suspect.suggested_end) == (suspect.start, suspect.end):
+        return suspect.suggestion
+    return (
+        f"{suspect.suggestion} [{' '.join(suspect.words[suspect.suggested_start : suspect.suggested_end])}]"
+    )
+
+
+def _origin(suspect: Suspect) -> str:
+    """A file below the current folder is named from there."""
+    if suspect.file is None:
+        return ""
+    file = Path(suspect.file)
+    return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{suspect.line}"
 
 
 def _context(suspect: Suspect) -> str:

@@ -10,25 +10,10 @@ from ..errors import Message
 
 T = TypeVar("T")
 
-# Wordings for Python that some components' messages have as prose. The guards spare a file name or a word.
-_FLAGS = [
-    (r"read_corpus takes label_column", "choose it with --label-column"),
-    (r"attach\(docs\)", "--corpus FILE"),
-    (r"saved with keep_text = false", "trained without --keep-text"),
-    (r"keep_text = true", "--keep-text"),
-    (r"call refit\(\)", "train it again"),
-    (r"Use sknn_tagger", "Use --target tagger"),
-]
-
 
 def in_flags(message: BaseException | str) -> str:
     """The text of an error or a warning, with the command's spelling of the options that it names."""
-    if isinstance(message, Message):
-        return message.for_command()
-    text = str(message)
-    for pattern, words in _FLAGS:
-        text = re.sub(rf"(?<![\w/\\'\"-]){pattern}(?![\w/\\]|\.\w)", words, text)
-    return text
+    return message.for_command() if isinstance(message, Message) else str(message)
 
 
 def set_up_streams() -> None:

@@ -62,6 +62,7 @@ def headline(name: str, scores: dict[str, Any]) -> str:
 
 def _pairs(target: str, pipe: SkNN, examples: Sequence[Example]) -> Pairs:
     pairs: Pairs = Counter()
+    own = set(pipe.labels)
     for example in examples:
         reference = example.reference
         if not is_annotated(target, pipe, reference):
@@ -69,6 +70,10 @@ def _pairs(target: str, pipe: SkNN, examples: Sequence[Example]) -> Pairs:
         if len(example.predicted) != len(reference):
             raise ValueError("the pipeline merges or splits tokens. Score it with spacy evaluate.")
         gold, found = units(target, pipe, reference), units(target, pipe, example.predicted)
+        if pipe.target.extends:  # The other labels are the base's.
+            gold, found = (
+                {at: label for at, label in side.items() if label in own} for side in (gold, found)
+            )
         pairs.update((label, found.get(place)) for place, label in gold.items())
         for (start, end), label in found.items():
             if (start, end) not in gold and _is_judged(target, reference, start, end):

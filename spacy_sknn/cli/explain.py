@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from ..bulk.stream import Task, find_origins, read_items
 from ..formats.text import size_problem
 from ..views import explanation_page, explanation_table
-from .console import progress, say
+from .console import progress
 from .inputs import attach_corpus, load_ours, reading_options, with_stdin
 from .outputs import output_file, output_format, write_text
 
@@ -22,7 +22,7 @@ MAX_TEXTS = 1000
 def run(args: Namespace) -> None:
     format = output_format(args, {".html": "html", ".htm": "html", ".txt": "table"}, "table")
     path = output_file(args, [*args.text, *(args.corpus or ())])
-    nlp, ours = load_ours(args)
+    nlp, ours = load_ours(args, with_examples=True)
     if args.sequence and not any(target == "parser" for target, _ in ours):
         raise ValueError("--sequence is for the target parser.")
     attach_corpus(nlp, ours, args)
@@ -39,8 +39,6 @@ def run(args: Namespace) -> None:
         colour = on_screen and not os.environ.get("NO_COLOR")
         tables = "\n\n".join(explanation_table(e, width=width, colour=colour).rstrip() for e in explanations)
         print(tables) if on_screen else write_text(tables, path)
-    if any(other.words is None for one in explanations for token in one for other in token.neighbours):
-        say("To see the training sentences, and not only their ids, add --corpus FILE.")
 
 
 def _texts(nlp: Language, args: Namespace) -> list[str | Doc]:

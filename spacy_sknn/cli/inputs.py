@@ -9,7 +9,6 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..bulk.pipelines import components, load
-from ..bulk.stream import UNLABELLED
 from ..formats.corpus import Corpus, read_corpus
 from .console import progress, say, standard_input
 
@@ -24,8 +23,8 @@ _READING = (
 )
 
 
-def load_ours(args: Namespace) -> tuple[Language, Components]:
-    nlp = load(args.model)
+def load_ours(args: Namespace, *, with_examples: bool = False) -> tuple[Language, Components]:
+    nlp = load(args.model, with_examples=with_examples)
     if not (ours := components(nlp, args.target)):
         raise ValueError(f"{args.model} has no sknn component. Add one with sknn train --base {args.model}.")
     return nlp, ours
@@ -63,7 +62,7 @@ def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: A
 
 def attach_corpus(nlp: Language, ours: Components, args: Namespace) -> None:
     if args.corpus:
-        docs = read_docs(args.corpus, nlp, args, **UNLABELLED)
+        docs = read_docs(args.corpus, nlp, args)
         for _, pipe in ours:
             if n_missing := pipe.attach(docs):
                 say(f"{pipe.name}: --corpus lacks {n_missing:,} of the sentences that it learned.")

@@ -6,6 +6,7 @@ from spacy.tokens import Doc, Token
 
 from ..bulk.pipelines import spans_key
 from ..pipeline.component import SkNN
+from ..targets.registry import TARGETS
 from .console import say
 from .inputs import Components
 from .summary import advice
@@ -34,7 +35,7 @@ def _label(target: str, token: Token) -> str:
 def is_annotated(target: str, pipe: SkNN, doc: Doc) -> bool:
     if target in SPAN_TARGETS:
         return doc.has_annotation("ENT_IOB") or (target == "spans" and spans_key(pipe) in doc.spans)
-    return doc.has_annotation({"morphologizer": "MORPH", "parser": "DEP", "pos": "POS"}.get(target, "TAG"))
+    return doc.has_annotation(TARGETS[target].attribute)
 
 
 def labels_in(target: str, pipe: SkNN, docs: Sequence[Doc]) -> set[str]:

@@ -1,15 +1,14 @@
 """Writing where --output says, without destroying what is there."""
 
-import shutil
+import os
 import sys
-import tempfile
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from .console import Terminal
+from .console import Terminal, say
 
 
 def output_format(args: Namespace, suffixes: Mapping[str, str], default: str) -> str:
@@ -50,12 +49,13 @@ def write_text(text: str, path: Path | None) -> None:
 
 
 def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
-    """The checked --output of `train`."""
+    """The checked --output of `train` or `learn`."""
     folder, name = Path(args.output).expanduser().resolve(), args.output
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{name} is a file. Give --output the name of a new folder.")
     if Path.cwd().is_relative_to(folder):
         raise ValueError(f"--output {name} holds the current folder. Name a new one, such as model.")
+    check_writable(folder)
     if not folder.exists() or not any(folder.iterdir()):
         return folder
     if not all((folder / file).is_file() for file in ("config.cfg", "meta.json")):
@@ -69,26 +69,24 @@ def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
     return folder
 
 
-@contextmanager
-def replacing(folder: Path, *, force: bool) -> Iterator[Path]:
-    """A new folder, which takes the place of `folder` if all goes well."""
+def in_turn(folder: Path) -> AbstractContextManager[None]:
+    """No other program changes the pipeline meanwhile."""
+    from ..pipeline.folders import locked
+
+    return locked(folder, lambda: say(f"Waiting for another program that is changing {folder}."))
+
+
+def check_writable(folder: Path) -> None:
+    """Before any long work."""
     home = next(parent for parent in folder.parents if parent.exists())
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix=".sknn-", dir=home)
-    except OSError as error:
-        raise ValueError(f"cannot write in {home}: {error.strerror}.") from None
-    with scratch as name:
-        draft, old = Path(name, "new"), Path(name, "old")
-        yield draft
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            if folder.exists():
-                shutil.copymode(folder, draft)
-                if force:
-                    folder.rename(old)
-                else:
-                    folder.rmdir()  # Fails if something has been put there since it was checked.
-            draft.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
+    if not os.access(home, os.W_OK) or not home.is_dir():
+        raise ValueError(f"cannot write in {home}. Give --output another folder.")
+
+
+def announce_examples(folder: Path) -> None:
+    from ..storage.examples_file import path_beside
+
+    say(
+        f"{path_beside(folder).name}, beside the pipeline, holds the examples' text for learn, audit and "
+        "explain. Keep it, and share only the folder."
+    )

@@ -3,44 +3,66 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..bulk.pipelines import TARGET_FIELDS, components, load
+from ..bulk.pipelines import components, load
 from ..formats import unannotated
 from ..pipeline.factories import DEFAULTS
-from .arguments import TARGETS
+from ..pipeline.folders import write
+from ..targets.registry import TARGETS
 from .console import say
 from .evaluate import examples_of, headline, merged
 from .inputs import Components, blank_pipeline, read_docs, reading_options
-from .labels import annotated
-from .outputs import output_folder, replacing
+from .labels import SPAN_TARGETS, annotated
+from .outputs import announce_examples, in_turn, output_folder
 from .summary import check_training_corpus, show_training_corpus
+from .terms import read_given_terms, term_takers
 
 
 def run(args: Namespace) -> None:
     targets = [target for target in TARGETS if target in args.target]
+    if not args.files and not args.terms:
+        raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
+    if args.extend and not (args.base and "ner" in targets):
+        raise ValueError(
+            "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
+        )
     settings = _settings(args.set or (), targets)
-    folder = output_folder(args, [*args.files, *(args.dev or ())])
-    with replacing(folder, force=args.force) as draft:
-        nlp = _base(args) if args.base else _blank(args)
-        names = [_add(nlp, target, settings[target], args) for target in targets]
-        ours = components(nlp, names)
-        docs = read_docs(args.files, nlp, args)
+    inputs = [*args.files, *(args.dev or ()), *(args.terms or ())]
+    output_folder(args, inputs)
+    nlp = _base(args) if args.base else _blank(args)
+    names = [_add(nlp, target, settings[target], args) for target in targets]
+    ours = components(nlp, names)
+    terms = read_given_terms(args)
+    takers = term_takers(ours) if terms else []
+    docs = read_docs(args.files, nlp, args) if args.files else []
+    if docs:
         annotated(ours, docs, args.files, all_needed=True)
         check_training_corpus(docs, nlp, targets, ", ".join(args.files))
-        dev = read_docs(args.dev, nlp, args) if args.dev else []
-        scored = annotated(ours, dev, args.dev, all_needed=False) if dev else []
+    elif takers != ours or takers[0][0] not in SPAN_TARGETS:
+        raise ValueError("terms alone can make only --target ner or spans. Give annotated files too.")
+    dev = read_docs(args.dev, nlp, args) if args.dev else []
+    scored = annotated(ours, dev, args.dev, all_needed=False) if dev else []
+    if docs:
         _fit(nlp, ours, docs, is_blank=not args.base)
-        scores = _score(nlp, ours, scored, dev)
-        nlp.to_disk(draft)
-    show_training_corpus(docs, targets)
-    size = f"{len(docs):,} sentences, {sum(map(len, docs)):,} tokens"
-    sources = dict.fromkeys(spec["name"] for _, pipe in ours for spec in pipe.settings.features)
-    say(f"Trained {', '.join(names)} on {size} (features: {', '.join(sources)}). Saved to {args.output}.")
+    term_ids = [(pipe.name, pipe.learn_terms(terms)) for _, pipe in takers]
+    scores = _score(nlp, ours, scored, dev)
+    with in_turn(folder := Path(args.output).expanduser().resolve()):
+        write(nlp, output_folder(args, inputs), replace_all=True)
+
+    sizes = []
+    if docs:
+        show_training_corpus(docs, targets)
+        sizes.append(f"{len(docs):,} sentences, {sum(map(len, docs)):,} tokens")
+    sizes += [f"{len(ids):,} terms (ids {ids[0]}-{ids[-1]})" for _, ids in term_ids]
+    sources = ", ".join(dict.fromkeys(spec["name"] for _, pipe in ours for spec in pipe.settings.features))
+    say(f"Trained {', '.join(names)} on {' and '.join(sizes)} (features: {sources}). Saved to {args.output}.")
+    announce_examples(folder)
     for name, own in scores.items():
         print(headline(name, own))
 
@@ -48,11 +70,12 @@ def run(args: Namespace) -> None:
 def _settings(assignments: Sequence[str], targets: list[str]) -> dict[str, dict[str, Any]]:
     """Each target's part of --set. One that names its target wins over one that does not."""
     settings: dict[str, dict[str, Any]] = {target: {} for target in targets}
+    owners = {name: target for target, entry in TARGETS.items() for name in entry.arguments}
     for assignment in sorted(assignments, key=lambda assignment: "." in assignment.partition("=")[0]):
         key, equals, text = (part.strip() for part in assignment.partition("="))
         owner, _, name = key.replace("-", "_").removeprefix("sknn_").rpartition(".")
-        owner = owner or ("spans" if name == "spans_key" else "")
-        if not equals or name not in (known := [*DEFAULTS, "spans_key"]):
+        owner = owner or owners.get(name, "")
+        if not equals or name not in (known := [*DEFAULTS, *owners]):
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}. The names are {', '.join(known)}.")
         if owner and owner not in targets:
             raise ValueError(f"--set {assignment} is for the target {owner}, which no --target names.")
@@ -75,7 +98,7 @@ def _blank(args: Namespace) -> Language:
 
 
 def _base(args: Namespace) -> Language:
-    nlp = load(args.base)
+    nlp = load(args.base, with_examples=True)
     if args.lang not in (None, nlp.lang):
         raise ValueError(f"--lang is {args.lang}, but the base's language is {nlp.lang}. Leave --lang out.")
     return nlp
@@ -84,7 +107,9 @@ def _base(args: Namespace) -> Language:
 def _add(nlp: Language, target: str, settings: dict[str, Any], args: Namespace) -> str:
     name = f"sknn_{target}"
     config = {"features": _features(nlp, target, args), "keep_text": args.keep_text}
-    if args.base:  # Whatever the base writes, with a model or by rule, must not pass for our output.
+    if args.extend and target == "ner":
+        config["extend"] = True
+    elif args.base:  # Whatever the base writes, with a model or by rule, must not pass for our output.
         config["overwrite"] = True
     if name in nlp.component_names:
         say(f"The base's {name} is trained anew, without what it knew.")
@@ -103,7 +128,7 @@ def _features(nlp: Language, target: str, args: Namespace) -> list[str]:
     if not offered and "tok2vec" in factories:
         offered.append("tensor")
     features = list(args.features or ["lexical", *offered])
-    has_tags = any({"pos", "tag"} & set(TARGET_FIELDS[earlier]) for earlier, _ in components(nlp))
+    has_tags = any({"pos", "tag"} & set(TARGETS[earlier].fields) for earlier, _ in components(nlp))
     if target == "parser" and has_tags:
         features.append("predictions")
     elif target == "parser":

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
+from ..views import plain
 from .annotation import FIELDS, Columns, check_cells, columns_of, sentences
 from .sentence import Original
 from .tables.table import ESCAPED_HEADER, escape, is_document_start
@@ -59,15 +60,10 @@ def _table(columns: Columns) -> str:
         columns = {"id": [str(i + 1) for i in range(len(columns["head"]))], **columns}
     padded = []
     for name, values in columns.items():
-        cells = [name.upper(), *(_printable(value) or "_" for value in values)]
+        cells = [name.upper(), *(plain(value) or "_" for value in values)]
         width = min(max(map(display_width, cells)), _MAX_PADDING)
         padded.append([cell + " " * (width - display_width(cell)) for cell in cells])
     return "".join("  ".join(row).rstrip(" ") + "\n" for row in zip(*padded, strict=True)) + "\n"
-
-
-def _printable(text: str) -> str:
-    """Control characters would command the terminal."""
-    return "".join(repr(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)
 
 
 def display_width(text: str) -> int:

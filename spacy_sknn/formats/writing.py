@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TextIO
 
 from spacy.tokens import Doc, DocBin
 
+from ..core.scratch import scratch_folder
 from .annotation import FIELDS, entity_labels
 from .options import WRITTEN_FORMATS, check_choice
 from .sentence import LINES_KEY, SOURCE_KEY, Original
@@ -103,7 +103,7 @@ def opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
             yield stream
         return
     path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".sknn-") as folder:
+    with scratch_folder(path.parent) as folder:
         draft = Path(folder, path.name)
         with draft.open("w", encoding="utf-8", newline="\n") as stream:
             yield stream

@@ -105,7 +105,7 @@ def attach(setup: Setup, model: Model, found: Sequence[Example]) -> Model:
 
 
 def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, phrases: PhraseMemory) -> Mentions:
-    """Which spans the lessons denied is not in their labels, so look for any that the memory has as denied."""
+    """Labels do not say which spans a lesson denied, so look for any that the memory has as denied."""
     if DENIED not in phrases.inherited.names:
         return mentions_of(scheme, gold, index)
     runs = gold.tokens.runs.tolist()

@@ -121,10 +121,18 @@ class ExampleStore:
         return chain.from_iterable(self.groups.values())
 
     def __contains__(self, example_id: int) -> bool:
-        return any(example_id in group.by_id for group in self.groups.values())
+        return self.get(example_id) is not None
+
+    def get(self, example_id: int) -> Example | None:
+        for group in self.groups.values():
+            if example_id in group.by_id:
+                return group.by_id[example_id]
+        return None
 
     def __getitem__(self, example_id: int) -> Example:
-        return next(group.by_id[example_id] for group in self.groups.values() if example_id in group.by_id)
+        if (example := self.get(example_id)) is None:
+            raise KeyError(example_id)
+        return example
 
     def copies(self, digest: int) -> list[Example]:
         """The sentences with these words. Each lesson outranks all that come before it."""

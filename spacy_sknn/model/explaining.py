@@ -68,7 +68,7 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
         bounds[start:end] = start, end
     keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1])
     phrases: list[Phrase | None] = []
-    for key, (first, last) in zip(keys, tokens.kept[bounds - [0, 1]].tolist(), strict=True):
+    for key, (first, last) in zip(keys, tokens.kept[bounds - np.array([0, 1])].tolist(), strict=True):
         counts = list(label_counts(batch.model, index, key))
         is_known = counts or stage.phrases.corpus is not None
         phrases.append(

@@ -15,6 +15,7 @@ from spacy.tokens import Doc
 from spacy.training import Example as DocPair
 
 from ..encoding.tokens import Text, Tokens
+from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Target
 from .examples import Example, Kind, Origin, blanks_of, checksum_of
@@ -23,6 +24,7 @@ MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
 UNLABELLED = "without a label"
 MISALIGNED = "misaligned with the gold tokens"
+_CHOOSE_COLUMN = Remedy("read_corpus takes label_column.", "choose it with --label-column.")
 
 
 @dataclass
@@ -123,9 +125,10 @@ def read_gold(items: Iterable[Doc | DocPair], target: Target, *, lessons: bool =
 
 def check_size(n_labels: int, n_tokens: int) -> None:
     if n_labels > MAX_LABELS:
-        raise ValueError(
+        raise OptionError(
             f"there are more than {MAX_LABELS:,} different labels, which is the limit. Check that the label "
-            "column is not the words or the lemmas; read_corpus takes label_column."
+            "column is not the words or the lemmas; ",
+            _CHOOSE_COLUMN,
         )
     if n_tokens > MAX_TOKENS:
         raise ValueError(
@@ -137,7 +140,7 @@ def _check_not_words(gold: Gold, seen: set[str | None]) -> None:
     if len(seen) > 100:
         words = {word for text in gold.texts for word in text.words}
         if len(seen & words) > 0.9 * max(len(seen), len(words)):
-            raise ValueError(
-                f"the {len(seen):,} labels are the words themselves. Check which column holds the labels; "
-                "read_corpus takes label_column."
+            raise OptionError(
+                f"the {len(seen):,} labels are the words themselves. Check which column holds the labels; ",
+                _CHOOSE_COLUMN,
             )

@@ -105,7 +105,7 @@ class Stage:
 
     @property
     def living_names(self) -> set[str]:
-        stored = {self.names[label] for label in np.flatnonzero(self.memory.stores.sizes)}
+        stored = {self.names[label] for label in np.flatnonzero(self.memory.stores.sizes).tolist()}
         return stored | self.phrases.taught_names
 
     @cached_property

@@ -188,7 +188,8 @@ def news(model: Model, gold: Gold) -> Gold:
     new = []
     later = set()
     for example in reversed(gold.examples("lesson", 0)):
-        sequences = example.labels or ()
+        sequences = example.labels
+        assert sequences
         # A later example that labels the same words wins, also when the memory has it already.
         place = example.digest, tuple(label is None for labels in sequences for label in labels)
         if any(sequences[0]) and place not in later and not _holds(model, example):

@@ -46,10 +46,10 @@ class Prefix(NamedTuple):
     """A phrase that is being extended."""
 
     hash: np.uint64
-    length: int
-    last_kind: int
-    first_case: int
-    cases: int
+    length: np.int64
+    last_kind: np.int64
+    first_case: np.int64
+    cases: np.int64
 
 
 def _describe(character: str) -> tuple[int, int, int]:
@@ -101,7 +101,7 @@ def phrase_keys(
 
 @kernel
 def _needs_gap(before: int, after: int) -> bool:
-    return before == after and (after == _LETTER or after == _DIGIT)
+    return before == after and after in (_LETTER, _DIGIT)
 
 
 @kernel

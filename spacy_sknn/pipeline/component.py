@@ -231,10 +231,10 @@ class SkNN(Pipe):
                 self._ready()
             self._keeper.refit(self._setup, f"{self.name}: refitting")
 
-    def refit_if_stale(self) -> None:
-        """What `learn` and `forget` do by default, for a program that would do it in another thread."""
+    def refit_if_stale(self) -> bool:
+        """What `learn` and `forget` do by default, for use in another thread. Returns whether it refitted."""
         with self._blame():
-            self._keeper.refit_if_stale(self._setup, f"{self.name}: refitting")
+            return self._keeper.refit_if_stale(self._setup, f"{self.name}: refitting")
 
     def revise(self, corpus: Iterable[Doc | Example]) -> Revision:
         """Refit with an edited copy of the training corpus. Ids, lessons and terms stay."""
@@ -277,7 +277,7 @@ class SkNN(Pipe):
         return TaggingBatch(self._ready([doc]), self.settings, [doc], undo=self.name)
 
     def explain(self, doc: Doc, *, sequence: str | None = None) -> Explanation:
-        """For each token, its label, what is known of its phrase, the stored tokens behind it, and its rival."""
+        """For each token, its label, what is known of its phrase, its neighbours, and its rival."""
         with self._blame():
             return Explanation(explaining.explain(self._batch_of(doc), self._stage(sequence, -1)), self.name)
 

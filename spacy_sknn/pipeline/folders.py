@@ -12,11 +12,10 @@ import spacy
 from filelock import FileLock, Timeout
 from spacy.language import Language
 
+from ..core.scratch import scratch_folder, sweep
 from ..model.examples import ExampleStore
 from ..storage.examples_file import ExamplesFile, Saved, path_beside
 from .component import MODEL_FILE, SkNN
-
-DRAFT = ".sknn-draft"  # Only the holder of the lock writes one, so any that it finds is a killed writer's.
 
 
 def save(nlp: Language, path: str | os.PathLike) -> None:
@@ -46,7 +45,8 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
 
 def _foreign(file: Path, folder: Path) -> ValueError:
     return ValueError(
-        f"{file} holds the examples of another pipeline than {folder}. Put the right file there, or move it away."
+        f"{file} holds the examples of another pipeline than {folder}. "
+        "Put the right file there, or move it away."
     )
 
 
@@ -55,14 +55,14 @@ def _ours(nlp: Language) -> dict[str, SkNN]:
 
 
 def _beside(folder: Path, ending: str) -> Path:
-    return folder.with_name(f".sknn-{folder.name}.{ending}")
+    return folder.with_name(f".{folder.name}.{ending}")
 
 
 @contextmanager
 def locked(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Writers take turns. A thread may take a lock that it holds, and the death of a process frees it."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"), is_singleton=True)
+    lock = FileLock(_beside(folder, "lock"), is_singleton=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(lock.acquire(blocking=False))
@@ -105,17 +105,16 @@ def write_components(pipes: Sequence[SkNN], folder: Path) -> None:
 
 @contextmanager
 def _draft(folder: Path, *, inside: bool) -> Iterator[Path]:
-    scratch = folder / DRAFT, _beside(folder, "new"), _beside(folder, "old")
-    for path in scratch:
-        shutil.rmtree(path, ignore_errors=True)
-    draft = scratch[0 if inside else 1]
-    draft.mkdir()
-    try:
-        yield draft
-    finally:
-        recover(folder)
-        for path in scratch:
-            shutil.rmtree(path, ignore_errors=True)
+    """The lock is held, so a folder that has been moved away is a killed writer's."""
+    shutil.rmtree(_beside(folder, "old"), ignore_errors=True)
+    sweep(folder.parent if inside else folder)
+    with scratch_folder(folder if inside else folder.parent) as scratch:
+        (scratch / "draft").mkdir()
+        try:
+            yield scratch / "draft"
+        finally:
+            recover(folder)
+            shutil.rmtree(_beside(folder, "old"), ignore_errors=True)
 
 
 def _write_models(draft: Path, saved: Mapping[str, Saved]) -> None:
@@ -162,8 +161,8 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
         if n_strangers:
             aside = examples.copy_aside()
             warnings.warn(
-                f"{path.name} held {n_strangers:,} example{'s' * (n_strangers > 1)} that this pipeline does not "
-                f"have, so the old file is moved aside to {aside}.",
+                f"{path.name} held {n_strangers:,} example{'s' * (n_strangers > 1)} that this pipeline "
+                f"does not have, so the old file is moved aside to {aside}.",
                 stacklevel=5,
             )
         with examples.transaction(write=True):

@@ -61,13 +61,15 @@ class Keeper:
             refitted = refit(setup, self.model, progress)
             self.change(lambda current: replay(setup, refitted, current))
 
-    def refit_if_stale(self, setup: Setup, title: str) -> None:
-        """A refit that is under way will do."""
-        if is_stale(self.model) and self._slow.acquire(blocking=False):
-            try:
-                self.refit(setup, title)
-            finally:
-                self._slow.release()
+    def refit_if_stale(self, setup: Setup, title: str) -> bool:
+        """Returns whether it did. It leaves the work to a refit that is under way."""
+        if not is_stale(self.model) or not self._slow.acquire(blocking=False):
+            return False
+        try:
+            self.refit(setup, title)
+        finally:
+            self._slow.release()
+        return True
 
 
 def _free_locks() -> None:

@@ -103,7 +103,7 @@ def own(store: ExampleStore, examples: Iterable[Example]) -> list[Example]:
     """Those that are examples of the store, in order of id."""
     found = {}
     for example in examples:
-        listed = store[example.id] if example.id in store else None
+        listed = store.get(example.id)
         if listed and listed[:3] == example[:3] and listed.checksum in (example.checksum, 0):
             found[example.id] = example._replace(stored=listed.stored)
     return sorted(found.values(), key=lambda example: example.id)

@@ -131,7 +131,7 @@ class ExamplesFile:
         for example_id, digest, checksum, kind in self._keys(component):
             if (example_id, digest) in forgotten or (example_id, _hex(0)) in forgotten:
                 continue
-            held = store[example_id] if example_id in store else None
+            held = store.get(example_id)
             is_same = held is not None and _hex(held.digest) == digest and held.kind == kind
             n += not (is_same and held and (kind == "corpus" or checksum in (_hex(held.checksum), _hex(0))))
         return n

@@ -69,7 +69,7 @@ def load(data: Data, target: Target) -> Model:
     corpus = Gold.of_examples(list(store.corpus), n_schemes) if is_readable else None
     by_word_hash = not all(lesson.text for lesson in store.lessons)
     for index, stage in enumerate(stages):
-        counts = corpus and count_corpus(stage.scheme, corpus, index)
+        counts = count_corpus(stage.scheme, corpus, index) if corpus else None
         phrases = recount_lessons(PhraseMemory(counts, by_word_hash=by_word_hash), store, stage.scheme, index)
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(store, phrases, index))
     first_late_id = int(layers[0]["shelves"][0]["sequence"].max(initial=-1)) + 1 if layers else 0

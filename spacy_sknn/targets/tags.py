@@ -9,6 +9,7 @@ from spacy.attrs import POS, TAG
 from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
+from ..errors import OptionError, Remedy
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 
@@ -61,7 +62,9 @@ class Pos(Tags):
 
 def _check_universal(labels: Labels) -> None:
     if others := sorted(label for label in set(labels) if label and label not in UD_TAGS):
-        raise ValueError(
+        raise OptionError(
             f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "
-            f"{', '.join(map(repr, others[:5]))} in their place. Use sknn_tagger for any other tag set."
+            f"{', '.join(map(repr, others[:5]))} in their place. Use ",
+            Remedy("sknn_tagger", "--target tagger"),
+            " for any other tag set.",
         )

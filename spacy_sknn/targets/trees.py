@@ -131,7 +131,7 @@ def _laid_out(trees: Iterable[tuple[int, tuple[list[str], list[str]]]], n_words:
 
 
 class Trees(Target):
-    annotation = "a whole dependency tree (token.head and token.dep_)"
+    annotation = "whole dependency trees (token.head and token.dep_)"
     attributes = (DEP,)
     schemes = (Arcs(), Relations(blank=UNSPECIFIED))
     gold_tokens = True  # One word that our tokenizer splits differently would cost the whole tree.

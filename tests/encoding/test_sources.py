@@ -195,7 +195,7 @@ def test_arrays_from_a_gpu_are_accepted():
 def test_narrow_and_wide_raw_vectors_give_the_published_algorithms_paths(width, k):
     nlp, vectors = spacy.blank("en"), create_noise(width)
     pipe = fitted(nlp, [{"name": "test_noise", "width": width}], **PUBLISHED | {"k": k})
-    assert pipe._model.layers[0].memory.with_trees == (width == 8)
+    assert bool(len(pipe._model.stages[0].memory.base.forest.leaves)) == (width == 8)
     docs = sample("sknn_pos", nlp.vocab)[:60]
     reference = StructuredKNN(k=k).fit(list(map(vectors, docs)), [[t.pos_ for t in doc] for doc in docs])
     for doc in map(bare, sample("sknn_pos", nlp.vocab, "dev")[:15]):

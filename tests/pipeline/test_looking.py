@@ -29,8 +29,8 @@ def test_an_explanation_agrees_with_the_doc_and_cites_real_sentences(factory):
         distances += distances[-1:] * (
             pipe.settings.k - len(distances)
         )  # A sparse edge repeats its farthest.
-        layer = pipe._model.layers[-1]
-        extra = pipe.settings.unseen_cost * token.unseen + layer.tolls[layer.numbers[token.label]]
+        stage = pipe._model.stages[-1]
+        extra = pipe.settings.unseen_cost * token.unseen + stage.opening_penalties[stage.numbers[token.label]]
         assert token.cost == pytest.approx(fmean(distances) + extra, abs=1e-3)
         assert token.rival is None or (token.rival.label != token.label and token.rival.margin >= -1e-4)
         for neighbour in token.neighbours:

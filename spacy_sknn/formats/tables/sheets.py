@@ -51,7 +51,7 @@ def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
     for number, line in islice(lines, MAX_TITLE_ROWS + 1):
         for delimiter in _DELIMITERS:
             with suppress(ValueError):  # A title need not be a well-formed row.
-                row = next(_rows(iter([(number, line[:_MAX_HEADER_CHARS])]), delimiter, source))
+                row = next(split_rows(iter([(number, line[:_MAX_HEADER_CHARS])]), delimiter, source))
                 if is_header(row[1], options, is_spaced=delimiter == " "):
                     return row, delimiter
     return None
@@ -62,7 +62,7 @@ def parse(source: Source, options: Options) -> Iterator[Sentence]:
     first_number = header[0] + 1 if header else 0
 
     def below(lines: Lines) -> Rows:
-        return _rows(dropwhile(lambda line: line[0] < first_number, lines), delimiter, source)
+        return split_rows(dropwhile(lambda line: line[0] < first_number, lines), delimiter, source)
 
     yield from parse_sheet(
         below(source.lines()), lambda: below(source.preview()), header, delimiter, source, options
@@ -106,7 +106,7 @@ def _without_header(source: Source) -> tuple[Row | None, str]:
     return None, max("\t;,|", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 
-def _rows(lines: Lines, delimiter: str, source: Source) -> Rows:
+def split_rows(lines: Lines, delimiter: str, source: Source) -> Rows:
     if delimiter in "\t| ":
         # A bare " is a common word in these, so only a wholly quoted cell is taken as quoted.
         for number, line in lines:

@@ -41,6 +41,19 @@ def has_header(source: Source, options: Options) -> bool:
         return any(_header(sheet, source, options) for sheet in book.worksheets)
 
 
+def visible_rows(source: Source) -> Rows:
+    """Those of the first visible sheet that is not empty."""
+    with closing(_load(source)) as book:
+        sheets = (
+            sheet
+            for sheet in book.worksheets
+            if sheet.sheet_state == "visible" and _first_rows(sheet, source)
+        )
+        for sheet in islice(sheets, 1):
+            source.unit = f"sheet {sheet.title!r}, row"
+            yield from _rows(sheet, source)
+
+
 def _load(source: Source) -> Any:
     from openpyxl import load_workbook
 
