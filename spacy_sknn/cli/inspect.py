@@ -80,7 +80,7 @@ def _count_rows(counts: Counts, corpus: Corpus) -> list[tuple[str, str]]:
     if not labels:
         rows.append(("labels", "only O" if counts.n_unlabelled < counts.n_tokens else "none"))
     if 0 < counts.n_unlabelled < counts.n_tokens:
-        rows.append(("unlabelled", f"{counts.n_unlabelled:,} tokens, shown with ?"))
+        rows.append(("unlabelled", f"{counts.n_unlabelled:,}, shown with ?"))
     for i, (reason, n) in enumerate(corpus.skipped.items()):
         rows.append(("" if i else "skipped or changed", f"{reason}: {n:,}"))
     return rows

@@ -13,6 +13,7 @@ from .source import MAX_TOKENS, Lines, Source, brief
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 ENTITY = re.compile(r"(?:^|\|)(NER|NE|name)=([BIESLU]-[^|]+|O)(?=\||$)")
+_ENTITY_LABEL = re.compile(r"[BIESLU]-[^|=]+|O")
 NEW_DOCUMENT = re.compile(r"# ?newdoc\b")
 _OTHER_ID = re.compile(r"[0-9]{1,9}([-.])([0-9]{1,9})")
 _HEAD = re.compile(r"[0-9]+|_")
@@ -72,10 +73,17 @@ def _sentence(block: list[tuple[int, str]], source: Source, options: Options, re
         sentence.morphs = _morphs(columns[FEATS], columns[UPOS], numbers, source)
     if "head" not in ignore and set(columns[HEAD]) - {"_", ""}:
         sentence.heads, sentence.deps = _tree(columns[HEAD], columns[DEPREL], numbers, source)
-    if "ner" not in ignore and ENTITY.search("|".join(columns[MISC])):
-        labels = [match[2] if (match := ENTITY.search(misc)) else "" for misc in columns[MISC]]
+    if "ner" not in ignore and (labels := _entity_labels(columns)):
         sentence.ents = to_iob2(labels, numbers, source, Scheme("entities"))
     return sentence
+
+
+def _entity_labels(columns: list[tuple[str, ...]]) -> Sequence[str] | None:
+    """From a key in MISC, or from a last column, the tenth or an eleventh, that has nothing else."""
+    if ENTITY.search("|".join(columns[MISC])):
+        return [match[2] if (match := ENTITY.search(misc)) else "" for misc in columns[MISC]]
+    is_labelled = len(columns) <= MISC + 2 and all(map(_ENTITY_LABEL.fullmatch, columns[-1]))
+    return columns[-1] if is_labelled else None
 
 
 def _word_rows(

@@ -16,7 +16,7 @@ from . import conllu, docbin
 from .detection import detect_format
 from .discovery import Input, find_named_inputs
 from .documents import group_documents, join
-from .labels import apply_labels, decide_schemes
+from .labels import apply_labels, decide_schemes, report_lookalikes
 from .options import Options
 from .records import brat
 from .records import sentences as records
@@ -76,9 +76,9 @@ class Corpus(Iterator[Doc]):
             is_empty = True
             for pair in self._read(source):
                 is_empty = False
-                while source.doubts:
-                    warnings.warn(source.doubts.pop(0), stacklevel=3)
+                _warn_of_doubts(source)
                 yield pair
+            _warn_of_doubts(source)
             if is_empty:
                 warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
             self.skipped += source.skipped + source.dropped + source.changed
@@ -107,13 +107,20 @@ class Corpus(Iterator[Doc]):
         options = self._options
         parse = _PARSERS[report.format]
         schemes = None
+        tags: Counter[str] = Counter()
+        entities: Counter[str] = Counter()
         for sentence in parse(source, options):
             if sentence.labels:
                 if schemes is None:
                     schemes = decide_schemes(parse(source.rehearsal(), options), options.label_type, source)
                 apply_labels(sentence, schemes, options.label_type, source)
+                tags.update(sentence.tags or ())
+            if sentence.ents:
+                entities.update(sentence.ents)
             report.n_documents += sentence.starts_document
             yield sentence
+        types = Counter({label[2:]: n for label, n in entities.items() if label[:1] == "B"})
+        report_lookalikes(types | tags, source)
 
     def _placed(self, doc: Doc, source: Source, numbers: Sequence[int]) -> Doc:
         """Record where the Doc was read. `numbers` has the line of each word, or one for them all."""
@@ -122,6 +129,11 @@ class Corpus(Iterator[Doc]):
             starts = [token.i for token in doc if token.is_sent_start or token.i == 0]
             doc.user_data[LINES_KEY] = [numbers[min(i, len(numbers) - 1)] for i in starts]
         return doc
+
+
+def _warn_of_doubts(source: Source) -> None:
+    while source.doubts:
+        warnings.warn(source.doubts.pop(0), stacklevel=4)
 
 
 def _warn(name: str, dropped: Counter[str], changed: Counter[str]) -> None:

@@ -1,6 +1,7 @@
 """What a column of labels holds, decided once for a file, and entities from any IOB-like scheme."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -28,6 +29,11 @@ class Scheme(NamedTuple):
 
 def is_entity_label(label: str) -> bool:
     return label in _OUTSIDE or label in _UNTYPED or PREFIXED.fullmatch(label) is not None
+
+
+def clean_label(label: str) -> str:
+    """Outer spaces and the two ways to encode an accent do not show, so they make no other label."""
+    return unicodedata.normalize("NFC", label).strip()
 
 
 def scheme_of(counts: Counter[str]) -> Scheme:
@@ -132,6 +138,8 @@ def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | N
     for name, labels in sentence.labels.items():
         if not any(labels):
             continue
+        if not "".join(labels).isascii():
+            labels = list(map(clean_label, labels))
         if name not in schemes:
             schemes[name] = Scheme(stated, is_bare=True) if stated else scheme_of(Counter(labels))
         scheme = schemes[name]
@@ -156,6 +164,17 @@ def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | N
             sentence.pos = labels
         if kind == "pos" or (scheme.is_bare and not stated):
             sentence.tags = sentence.tags or labels
+
+
+def report_lookalikes(counts: Counter[str], source: Source) -> None:
+    """Name labels that differ only as a slip of the hand would: LOC, loc and LOC. with a full stop."""
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
+    for label, _ in counts.most_common():
+        if any(map(str.isalpha, label)):
+            spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")].append(label)
+    if groups := [labels for labels in spellings.values() if len(labels) > 1]:
+        named = "; ".join(" and ".join(f"{x!r} ({counts[x]:,})" for x in labels) for labels in groups[:3])
+        source.doubt(f"{named} are learned as different labels. If they are one, spell them alike.")
 
 
 def first_non_ud(labels: Sequence[str]) -> str | None:

@@ -39,8 +39,8 @@ def test_the_whole_file_decides_what_its_labels_are(read, n_first):
 
 
 def test_a_stray_label_is_reported(read):
-    with pytest.raises(ValueError, match=r"a.conll, line 3: '0' stands among entity labels"):
-        read("a.conll", column("B-PER O 0 O"))
+    with pytest.raises(ValueError, match=r"a.conll, line 3: 'BPER' stands among entity labels"):
+        read("a.conll", column("B-PER O BPER O"))
     with pytest.warns(UserWarning, match=r"except for \['NOUM'\]"):
         read("a.conll", column("NOUN " * 20 + "NOUM"))
 
@@ -51,6 +51,7 @@ def test_missing_labels(read):
     assert [(t.text, t.tag_, t.ent_iob) for t in doc] == [("just", "", 0), ("words", "", 0)]
 
 
+@pytest.mark.filterwarnings("ignore:.*comment lines")
 @pytest.mark.parametrize(
     "text",
     [
@@ -72,13 +73,36 @@ def test_choice_of_columns(read):
     text = "1 cats NNS B-NP\n2 nap VBP B-VP\n"
     (doc,) = read("a.txt", text, word_column=1, label_column=-2)
     assert [(t.text, t.tag_) for t in doc] == [("cats", "NNS"), ("nap", "VBP")]
-    with pytest.raises(ValueError, match=r"numbers the rows.*word_column=1"):
-        read("a.txt", text)
     with pytest.raises(ValueError, match="label_column is 4, but the columns here are 0 to 3"):
         read("a.txt", text, word_column=1, label_column=4)
 
 
-@pytest.mark.parametrize(("text", "line"), [("a\nb\tO\nc\tO\n", 1), ("a O\nb O\n\nc d O\n", 4)])
-def test_the_ragged_row_is_named(read, text, line):
-    with pytest.raises(ValueError, match=f"a.conll, line {line}: .* where the file has 2"):
-        read("a.conll", text)
+def test_other_ways_to_write_outside(read, ents):
+    assert ents(read("a.conll", column("B-PER 0 0 O"))) == [[("w0", "PER")]]
+    assert ents(read("a.conll", column("B-PER OTHER OTHER"))) == [[("w0", "PER")]]
+    assert ents(read("a.conll", column("PER Other LOC"), label_type="entities")) == [
+        [("w0", "PER"), ("w2", "LOC")]
+    ]
+    assert ents(read("a.conll", column("OTHER O"), label_type="entities")) == [[("w0", "OTHER")]]
+
+
+def test_types_without_prefixes_are_read_both_ways(read, ents):
+    with pytest.warns(UserWarning, match="label_type='entities' or label_type='tags'"):
+        (doc,) = read("a.conll", column("PER PER O O LOC"))
+    assert ents([doc]) == [[("w0 w1", "PER"), ("w4", "LOC")]]
+    assert doc[0].tag_ == "PER"
+
+
+def test_numbered_labels_take_their_names(read, ents):
+    assert ents(read("a.conll", column("1 2 0"), label_names=["O", "B-P", "I-P"])) == [[("w0 w1", "P")]]
+
+
+def test_labels_that_look_alike(read, ents):
+    with pytest.warns(UserWarning, match=r"'LOC' \(2\) and 'loc' \(1\) are learned as different"):
+        read("a.conll", column("B-LOC B-loc B-LOC"))
+    assert ents(read("a.conll", column("B-Cité I-Cite\u0301"))) == [[("w0 w1", "Cité")]]
+
+
+def test_blanks_in_place_of_o_are_reported(read):
+    with pytest.warns(UserWarning, match="none has O"):
+        read("a.conll", "Al\tB-P\nran\t\nfar\t\n")

@@ -120,3 +120,25 @@ def test_a_real_treebank_agrees_with_the_conllu_package_and_is_rewritten_unchang
             (t["form"], t["upos"], t["feats"] or {}, t["head"]) for t in sentence if isinstance(t["id"], int)
         ]
     assert rewritten(text, vocab, lambda doc: doc) == text
+
+
+def test_columns_after_the_tenth(shown):
+    text = rows("1 Al _ PROPN\n2 ran _ VERB")
+    assert shown("a.conllu", text.replace("_\n", "_\t_\tARG0\n")) == "Al/PROPN ran/VERB"
+    assert shown("a.conllu", text.replace("_\n", "_\tB-P\n", 1).replace("_\n", "_\tO\n")) == "[Al]P ran"
+
+
+@pytest.mark.parametrize("name", ["a.conllup", "a.txt"])
+@pytest.mark.parametrize("labels", [("B-P", "I-P", "O"), ("1:P", "1", "*")])
+def test_conllu_plus(read, ents, name, labels):
+    text = "# global.columns = ID UPOS FORM MY:NE\n1\tPROPN\tAl\t{}\n2\tPROPN\tBo\t{}\n3\tVERB\tran\t{}\n"
+    (doc,) = read(name, text.format(*labels))
+    assert ents([doc]) == [[("Al Bo", "P")]]
+    assert [(t.pos_, t.ent_iob_) for t in doc] == [("PROPN", "B"), ("PROPN", "I"), ("VERB", "O")]
+
+
+def test_a_column_of_conllu_plus_by_name(shown):
+    text = "# global.columns = FORM SEM\nAl\thuman\nran\tmotion\n"
+    assert shown("a.conllup", text, label_column="sem") == "Al/human ran/motion"
+    with pytest.raises(ValueError, match=r"label_column is 'NE'. Choose among FORM, SEM"):
+        shown("a.conllup", text, label_column="NE")

@@ -1,3 +1,4 @@
+import gzip
 import io
 import subprocess
 import sys
@@ -28,6 +29,8 @@ def test_files_as_people_save_them(read, vocab, name, text):
     for variant in "\ufeff" + text, text.replace("\n", "\r\n"), f"\n \n{text}\n\n", text.rstrip():
         assert tagged(read(name.upper(), variant)) == EXPECTED
         assert tagged(read_corpus(io.StringIO(variant), vocab)) == EXPECTED
+    assert tagged(read(f"{name}.gz", gzip.compress(text.encode()))) == EXPECTED
+    assert tagged(read(name, f"\ufeff{text}\ufeff{text}")) == EXPECTED * 2
     with pytest.warns(UserWarning, match=f"{name} holds no sentences"):
         assert read(name, "") == []
 
@@ -43,6 +46,40 @@ def test_another_encoding_must_be_named(read, name, text, encoding):
 def test_the_line_of_a_bad_byte(read):
     with pytest.raises(ValueError, match="line 5001: the text is not valid utf-8"):
         read("a.conll", b"word O\n" * 5000 + b"caf\xe9 O\n")
+
+
+def test_a_broken_gzip_file(read):
+    for data in gzip.compress(b"a O\n" * 1000)[:-12], b"a O\n":
+        with pytest.raises(ValueError, match=r"a.conll.gz is not a whole gzip file"):
+            read("a.conll.gz", data)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n\n1-1\t0-2\tAl\t_\n", "WebAnno TSV.*Export it as CoNLL"),
+        ("a.gold", "#begin document (d); part 0\nd 0 0 Al NNP (P)\n", "CoNLL-2012.*word_column=3"),
+        ("a.json", '[{"id": 0, "paragraphs": []}]', "spaCy 2's training format.*spacy convert"),
+        ("a.xls", b"\xd0\xcf", "Save it as .xlsx"),
+        ("a.txt", "It rained all day.\nWe left.\nNobody was at the harbour.\n", "running text"),
+        ("a.csv", "text,label\nIt was a good film,good\n", "text holds whole sentences"),
+    ],
+)
+def test_what_is_not_read_is_named(read, name, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(name, text)
+
+
+def test_a_folder_gives_each_corpus_once(save, tmp_path, vocab, words):
+    save("a.conll", "one X\n")
+    save("a.conll.gz", gzip.compress(b"one X\n"))
+    save("b.conll.gz", gzip.compress(b"two X\n"))
+    save("c.txt", "three")
+    save("c.ann", "T1\tN 0 5\tthree\n")
+    save("d.json", '[["four", {"entities": []}]]')
+    save("labels.json", '{"labels": ["O", "B-N"]}')
+    with pytest.warns(UserWarning, match=r"gzipped copies.*: 1, files that hold no corpus \(.json\): 1"):
+        assert words(read_corpus(tmp_path, vocab)) == [["one"], ["two"], ["three"], ["four"]]
 
 
 def test_folders(save, tmp_path, vocab):
@@ -88,13 +125,13 @@ def test_a_stream_goes_on_past_its_preview(vocab):
 
 
 def test_limits(read):
-    assert len(read("a.conll", "a O\n" * MAX_TOKENS)[0]) == MAX_TOKENS
+    assert len(read("a.conll", "a O\n\n" + "a O\n" * MAX_TOKENS)[1]) == MAX_TOKENS
     with pytest.raises(ValueError, match=r"line 100001: .* limit of 100,000 tokens"):
-        read("a.conll", "a O\n" * (MAX_TOKENS + 1))
-    with pytest.raises(ValueError, match=r"line 100002: .* limit of 100,000 tokens"):
-        read("a.csv", "word,tag\n" + "a,O\n" * (MAX_TOKENS + 1))
+        read("a.conll", "a I-X\n" * (MAX_TOKENS + 1))
     with pytest.raises(ValueError, match=r"line 1: .* limit of 5,000,000 characters"):
-        read("a.jsonl", "a" * (MAX_LINE_CHARS + 1))
+        read("a.conll.gz", gzip.compress(b"a" * (MAX_LINE_CHARS + 1)))
+    with pytest.raises(ValueError, match=r"line 1: .* limit of 5,000,000 characters"):
+        read("a.jsonl", '{"text": "' + "a" * MAX_LINE_CHARS + '"}')
 
 
 def test_spacy_files_are_cut_into_sentences_but_not_through_an_entity(read, vocab, words, ents):

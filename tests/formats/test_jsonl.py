@@ -14,6 +14,9 @@ def lines(*records):
     [
         {"text": TEXT, "spans": [{"start": 5, "end": 10, "label": "P"}], "answer": "accept"},
         {"text": TEXT, "label": [[4, 10.0, "P"]]},
+        {"text": TEXT, "annotations": [{"start": "5", "end": "10", "label": "P "}]},
+        {"text": TEXT, "people": [{"start": 5, "end": 10, "labels": ["P"]}]},
+        [TEXT, {"entities": [[5, 10, "P"]]}],
         {"data": TEXT, "labels": [[5, 10, "P"], [5, 10, "P"]]},
         {"text": TEXT, "entities": [{"id": 1, "start_offset": 5, "end_offset": 10, "label": "P"}]},
         {"text": TEXT, "tokens": [{"text": w} for w in ("Hi,", "Al", "Bo", "!")], "label": [[5, 10, "P"]]},
@@ -52,9 +55,12 @@ def test_what_is_left_out_is_counted(read):
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        ({"text": "Al Bo", "label": [[0, 5, "P"], [3, 5, "Q"]]}, r"0-5 \(P\) and 3-5 \(Q\) overlap"),
+        (
+            {"text": "Al Bo", "spans": [{"start": 0, "end": 2, "label": "P", "text": "Bo"}]},
+            "is 'Bo', .* 'Al'",
+        ),
         ({"text": "Al Bo", "label": [[0, 4, "P"]]}, "inside the token 'Bo'"),
-        ({"text": "Al", "label": [[0, 9, "P"]]}, "0-9 covers no word"),
+        ({"text": "Al", "label": [[0, 9, "P"]]}, "0-9 .* past the end"),
         ({"text": "Al", "spans": [{"start": 0, "label": "P"}]}, "is not a span"),
         ({"text": "Al", "label": ["sport"]}, "Give .start, end, label. spans"),
         ({"text": "Al", "tokens": ["Bo"], "label": [[0, 2, "P"]]}, "that the tokens spell"),
@@ -64,7 +70,7 @@ def test_what_is_left_out_is_counted(read):
         ({"text": "\ud83d"}, "half of a surrogate pair"),
         ({"tokens": ["a", "b"], "tags": ["X"]}, "1 values for 2 tokens"),
         ({"tokens": ["a"], "ner_tags": [3]}, "holds 3.*label_names"),
-        ({"tokens": ["a", ""]}, "the token '' is not a word"),
+        ({"tokens": ["a", 1]}, "the token 1 is not a word"),
         ({"tokens": ["a", "b"], "heads": [1, 0]}, "not a tree"),
         ({"body": "a"}, r"has \['body'\].*word_column"),
         (["a"], "is not an object"),

@@ -14,12 +14,13 @@ from ..source import Source, brief
 from ..tables.table import LABEL_NAMES, TEXT_NAMES, WORD_NAMES, Row, Rows, name_key
 from .exports import to_record
 from .record import Fields, Record, RecordError
+from .repeats import merge_repeats
 from .sentences import parse_records
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"{_STRING}|\d+")
 _NUMPY_LIST = re.compile(rf"\[\s*(?:{_STRING}|\d+)(?:\s+(?:{_STRING}|\d+))+\s*\]")
-_LIST_START = re.compile(r"""\[\s*(?:['"{(\[]|\d+[,\s])""")
+_LIST_START = re.compile(r"""\[\s*(?:['"‘’“”{(\[]|\d+[,\s])""")
 _KEYS = {
     **dict.fromkeys(WORD_NAMES, "tokens"),
     **{"text": "text", "sentence": "text", "tag": "tags", "label": "labels", "entity": "entities"},
@@ -31,7 +32,7 @@ def holds_lists(rows: list[list[str]]) -> bool:
     """Whether the first rows have lists, or several entity labels to a cell, where a word would be."""
     n_listing = sum(any(_is_list(cell) or _is_label_run(cell) for cell in cells) for cells in rows)
     has_spans = any('"start":' in cell and _is_list(cell) for cells in rows for cell in cells)
-    return has_spans or 2 * n_listing > len(rows)
+    return has_spans or 0 < len(rows) <= 2 * n_listing
 
 
 def _is_list(cell: str) -> bool:
@@ -47,9 +48,13 @@ def _is_label_run(cell: str) -> bool:
     return len(labels) > 1 and "O" in labels and all(map(is_entity_label, labels))
 
 
-def parse_rows(rows: Rows, header: Row | None, source: Source, options: Options) -> Iterator[Sentence]:
+def parse_rows(
+    rows: Rows, preview: Rows, header: Row | None, source: Source, options: Options
+) -> Iterator[Sentence]:
     source.choices["rows"] = "a sentence each"
-    return parse_records(_records(rows, header, source, options), source, options)
+    records = _records(rows, header, source, options)
+    again = _records(preview, header, source.rehearsal(), options)
+    return parse_records(merge_repeats(records, again, source), source, options)
 
 
 def _records(rows: Rows, header: Row | None, source: Source, options: Options) -> Iterator[Record]:

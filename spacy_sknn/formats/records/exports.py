@@ -71,6 +71,9 @@ def to_record(number: int, value: Any, source: Source, options: Options) -> Reco
     if not isinstance(value, dict):
         raise RecordError(f'{brief(value)} is not an object, nor a pair like ["text", {{"entities": []}}].')
     fields = {key: item for key, item in value.items() if item is not None}
+    if value.get("text", "") is None and not has_words(fields):
+        source.dropped["records without words"] += 1
+        return None
     if "paragraphs" in fields and not has_words(fields):
         raise RecordError("this is spaCy 2's training format. Make it a .spacy file with spacy convert.")
     if isinstance(fields.get("data"), dict) and not any(key in fields for key in (*WORD_KEYS, "text")):
@@ -118,7 +121,7 @@ def _prodigy_task(number: int, fields: Fields, source: Source, options: Options)
 def _label_studio_task(number: int, task: Fields, source: Source, options: Options) -> Record | None:
     source.choices["export of"] = "Label Studio"
     if options.label_type == "none":
-        return Record(number, {"text": _task_text(task["data"], [], options)})
+        return Record(number, {"text": _task_text(task["data"], [], source, options)})
     annotations: list = next((task[key] for key in _TASK_KEYS if isinstance(task.get(key), list)), [])
     done = [
         a for a in annotations if isinstance(a, dict) and not (a.get("was_cancelled") or a.get("skipped"))
@@ -136,7 +139,10 @@ def _label_studio_task(number: int, task: Fields, source: Source, options: Optio
     if options.label_column is not None:
         regions = [region for region in regions if region.get("from_name") == options.label_column]
     spans = [region["value"] for region in regions]
-    fields = {"text": _task_text(task["data"], spans, options), str(options.label_column or "spans"): spans}
+    fields = {
+        "text": _task_text(task["data"], spans, source, options),
+        str(options.label_column or "spans"): spans,
+    }
     return Record(number, fields, counts_utf16=True)
 
 
@@ -150,7 +156,7 @@ def _label_studio_row(number: int, fields: Fields, source: Source, options: Opti
     keys = [key for key, items in fields.items() if is_span_list(items)]
     spans = [span for key in keys if options.label_column in (None, key) for span in fields[key]]
     data = {key: item for key, item in fields.items() if key not in ("annotator", "created_at", "updated_at")}
-    text = _task_text(data, spans, options)
+    text = _task_text(data, spans, source, options)
     record = Record(number, {"text": text, str(options.label_column or "spans"): spans}, counts_utf16=True)
     if is_read and "id" in fields:
         record.identity = hash((str(fields["id"]), text))
@@ -165,13 +171,16 @@ def is_span_list(items: Any) -> bool:
     return ("start" in first or "start_offset" in first) and ("label" in first or "labels" in first)
 
 
-def _task_text(data: Fields, spans: list, options: Options) -> str:
-    """A project names its own fields. The text is the one that holds the spans' words, or the longest."""
+def _task_text(data: Fields, spans: list, source: Source, options: Options) -> str:
+    """A project names its own fields. The text holds the spans' words, or is where it was before."""
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
     if options.word_column is not None:
         texts = {key: value for key, value in texts.items() if key == str(options.word_column)}
     if not texts:
         raise RecordError(f"the task's data has {brief(list(data))}, and the text is not among them.")
     marked = next((span["text"] for span in spans if isinstance(span, dict) and "text" in span), "")
-    best = max(texts, key=lambda key: (str(marked) in texts[key], key == "text", len(texts[key])))
+    before = source.choices.get("text under", "text")
+    best = max(texts, key=lambda key: (str(marked) in texts[key], key == before, len(texts[key])))
+    if marked:
+        source.choices["text under"] = best
     return texts[best]

@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ...errors import Option
+from ..labels import clean_label
 from ..source import Source, brief
 from .record import RecordError
 
@@ -55,14 +56,19 @@ def _char_spans(item: Any) -> list[CharSpan]:
     elif isinstance(item, list | tuple) and len(item) == 3:
         start, end, label = item
     labels = label if isinstance(label, list) else [label]
-    if not (_is_whole(start) and _is_whole(end) and all(isinstance(one, str) and one for one in labels)):
+    if not (
+        _is_whole(start) and _is_whole(end) and all(isinstance(one, str) and one.strip() for one in labels)
+    ):
         cause = "Give whole-number offsets start and end, and a label by its name."
         raise RecordError(f"{brief(item)} is not a span. {cause}")
-    return [CharSpan(int(start), int(end), one, text) for one in labels]  # type: ignore[arg-type]
+    return [CharSpan(int(start), int(end), clean_label(one), text) for one in labels]  # type: ignore[arg-type]
 
 
 def _is_whole(number: Any) -> bool:
-    return type(number) is int or (isinstance(number, float) and number.is_integer())  # pandas writes 3.0.
+    """pandas writes 3 as 3.0, and some scripts as "3"."""
+    if isinstance(number, str):
+        return number.isdecimal() and len(number) < 10
+    return type(number) is int or (isinstance(number, float) and number.is_integer())
 
 
 def spell(words: Sequence[str], text: str) -> tuple[list[str], list[bool]] | None:

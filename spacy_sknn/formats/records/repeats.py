@@ -1,16 +1,18 @@
 """Making one record of all those that annotate the same text."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from ..source import Source
 from .record import Record
 
 
-def merge_repeats(read: Callable[[Source], Iterator[Record]], source: Source) -> Iterator[Record]:
-    """A file is read twice, so that only its repeats are held. A stream that may have some is held whole."""
-    records: Iterator[Record] = read(source)
+def merge_repeats(records: Iterator[Record], preview: Iterator[Record], source: Source) -> Iterator[Record]:
+    """A file is read twice, so that only its repeats are held. A stream that may have some is held whole.
+
+    preview: the same records again, which must count nothing in `source`.
+    """
     for first in records:
         if first.identity is not None:
             break
@@ -19,7 +21,7 @@ def merge_repeats(read: Callable[[Source], Iterator[Record]], source: Source) ->
         return
     rest: Iterable[Record] = chain([first], records)
     if source.is_file:
-        repeats = _repeats(read(source.rehearsal()))
+        repeats = _repeats(preview)
     else:
         rest = list(rest)
         repeats = _repeats(rest)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from ...errors import Option
@@ -22,7 +21,9 @@ _PER_WORD_KEYS = (*LABEL_KEYS, "spaces", "pos", "morphs", "lemmas", "deps", "sen
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
-    return parse_records(merge_repeats(partial(read_records, options=options), source), source, options)
+    records = read_records(source, options)
+    preview = read_records(source.rehearsal(), options)
+    return parse_records(merge_repeats(records, preview, source), source, options)
 
 
 def parse_records(records: Iterable[Record], source: Source, options: Options) -> Iterator[Sentence]:
@@ -56,7 +57,7 @@ def _sentence(record: Record, source: Source, options: Options) -> Sentence:
     sentence.is_one_sentence = bool(tokens) and isinstance(tokens[0], str)  # type: ignore[index]
     if "sent_starts" in fields:
         sentence.sent_starts = _per_word(fields, "sent_starts", words, (bool,))
-    if options.label_type != "none":
+    if words and options.label_type != "none":
         spans = _add_labels(sentence, fields, tokens is not None, source, options)
         _add_grammar(sentence, fields)
         if spans is not None or "span_groups" in fields:
@@ -172,7 +173,7 @@ def _labels(values: list, key: str, options: Options) -> list[str]:
                 ".",
             )
     labels = (names[value] if isinstance(value, int) else value for value in values)
-    return ["" if label in (None, "_") else label for label in labels]
+    return ["" if label in (None, "_") else label.strip() for label in labels]
 
 
 def _add_grammar(sentence: Sentence, fields: Fields) -> None:
@@ -204,7 +205,7 @@ def _add_spans(
     has_tags = "ner_tags" in sentence.labels
     spaces = sentence.spaces or [True] * len(sentence.words)
     offsets = TokenOffsets(sentence.words, spaces, source, options.misaligned)
-    if sentence.words and (sentence.spaces is None or text not in (None, offsets.text)):
+    if sentence.spaces is None or text not in (None, offsets.text):
         if groups or (items and not has_tags):
             raise RecordError('character offsets need a "text" that the tokens spell. Correct one of them.')
         if has_tags:

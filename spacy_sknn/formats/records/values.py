@@ -13,6 +13,7 @@ MAX_LITERAL_CHARS = 2_000_000  # Python's parser takes about a hundred bytes for
 PYTHON_START = re.compile(r"""\s*(?:#.*\n\s*)*(?:\w+\s*=\s*)?\[\s*(?:\(\s*u?["']|\{\s*'|\[\s*'.*?',\s*\{)""")
 
 _BETWEEN_VALUES = re.compile(rf"[\s,{BYTE_ORDER_MARK}]*")
+_COMMENT = re.compile(r"(?:#|//).*")
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*(?:[{\[\]]|null)")
 _OPEN_END = re.compile(r"\[\s*n?u?l?\Z")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -23,14 +24,14 @@ Values = Iterator[tuple[int, Any]]  # Each with the line where it starts.
 
 
 def head(source: Source) -> str:
-    """The start of the text, up to its third line that is neither blank nor a comment."""
+    """The start of the text, up to its fifth line that is neither blank nor a comment."""
     text = ""
     n_lines = 0
     for piece in source.preview_pieces():
         text += piece[:_HEAD_CHARS].lstrip(BYTE_ORDER_MARK)
         n_lines += piece.strip()[:1] not in "#"
         is_object = text.lstrip().startswith('{"')  # A program that feeds a stream may wait after one.
-        if is_object or n_lines == 3 or len(text) > _HEAD_CHARS:
+        if is_object or n_lines == 5 or len(text) > _HEAD_CHARS:
             break
     return text
 
@@ -76,9 +77,12 @@ class _JsonValues:
     def _skip_to_value(self) -> bool:
         while True:
             self._advance(_BETWEEN_VALUES.match(self.text, self.at).end())  # type: ignore[union-attr]
-            if self.at < len(self.text):
+            if comment := _COMMENT.match(self.text, self.at):
+                self.source.dropped["comment lines"] += 1
+                self.at = comment.end()
+            elif self.at < len(self.text):
                 return True
-            if not self._extend():
+            elif not self._extend():
                 return False
 
     def _extend(self) -> bool:

@@ -16,11 +16,16 @@ ENOUGH_ROWS = 50  # For the variety of a column's values to mean something.
 
 _KNOWN_TAGS = UD_TAGS | set(GLOSSARY)  # spaCy's glossary has the Penn, TIGER and dependency labels.
 _PHRASE_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"})
-_NUMBER = re.compile(r"\d+(?:[-.:_]\d+)*")
+_NUMBER = re.compile(r"\d+(?:[-.,:_]\d+)*(?:[eE]\+\d+)?")
+_WHOLE_NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?(?:[eE]\+0?\d)?")  # A spreadsheet may write 2.0 or 2E+00.
 _DIGIT = re.compile(r"\d")
 _LOWER_CASE_WORD = re.compile(r"[^\W\dA-Z_]{3}")
 _NEARLY_ALL = 0.8
 _MANY_VALUES = 20
+
+
+def row_number(cell: str) -> int | None:
+    return int(float(cell)) if _WHOLE_NUMBER.fullmatch(cell) else None
 
 
 class Column:
@@ -69,7 +74,7 @@ class Column:
 
     @cached_property
     def holds_numbers(self) -> bool:
-        return self.share(_NUMBER.fullmatch) > 0.95
+        return self.share(_NUMBER.fullmatch) > _NEARLY_ALL
 
     @cached_property
     def holds_ids(self) -> bool:
@@ -87,7 +92,7 @@ class Column:
     def counts_rows(self) -> bool:
         if not self.holds_numbers:
             return False
-        numbers = [int(value) for value in self.values if value.isdecimal() and len(value) < 10]
+        numbers = [number for value in self.values if (number := row_number(value)) is not None]
         n_steps = sum(after == before + 1 for before, after in pairwise(numbers))
         return 2 * n_steps >= len(self.values) > 1
 

@@ -27,8 +27,11 @@ from .table import (
 
 LANGUAGE_PREFIX = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*:(?=.)")
 _SAMPLE_ROWS = 5000
+_BATCH_ROWS = 500
 _SAMPLE_CHARS = 1_000_000
-_COLUMN_NAME = re.compile(r"(?![BI][A-Z]+$)[^\W\d_][\w ()#/.-]+")  # BPER is a mistyped label.
+_COLUMN_NAME = re.compile(
+    r"(?!(?!BIO|IOB|BILOU)[BI][A-Z]+$)[^\W\d_][\w ()#/.-]+"
+)  # BPER is a mistyped label.
 
 
 @dataclass
@@ -65,6 +68,14 @@ def find_layout(table: Table, source: Source, options: Options) -> Layout | None
     names = header[1] if header else []
     chooser = _Chooser(columns, names, number, table.is_sheet, source, options)
     words = chooser.words()
+    if words.holds_prose and options.word_column is None:
+        raise source.error(
+            number,
+            f"{chooser.name(words)} holds whole sentences, and no column has a label for each word. Give "
+            "a word and its label a row, or confirm with ",
+            Option("word_column", chooser.columns.index(words)),
+            ".",
+        )
     labels = chooser.labels(words)
     layout = Layout(
         columns, words.position, {chooser.name(c): c.position for c in labels}, header, has_breaks
@@ -144,7 +155,7 @@ def _read_on(columns: list[Column], rest: Rows) -> None:
     layers = [column for column in columns if not column.variety or column.holds_entities]
     has_blank_layer = any(not column.entity_types for column in layers)
     while has_blank_layer and not any(map(_holds_names, layers)):
-        if not (batch := list(islice(rest, _SAMPLE_ROWS))):
+        if not (batch := list(islice(rest, _BATCH_ROWS))):
             return
         rows = [cells for _, cells in batch if len(cells) == len(columns) and cells[0][:1] != "#"]
         for column in layers:

@@ -9,7 +9,7 @@ from ..labels import PREFIXED, is_entity_label
 from ..options import Options
 from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
-from .contents import MISSING
+from .contents import MISSING, row_number
 from .layout import LANGUAGE_PREFIX, Layout, find_layout
 from .ragged import fit
 from .table import ESCAPED_HEADER, Row, Table, is_document_start, name_key, unescape
@@ -64,6 +64,7 @@ class _Blocks:
         self.has_words = False
         self.ids: dict[int, str] = {}
         self.count = -1
+        self._stop_cutting()
         self.header_keys = [name_key(name) for name in layout.header[1]] if layout.header else []
 
     def __iter__(self) -> Iterator[Block]:
@@ -73,24 +74,20 @@ class _Blocks:
         first_number = layout.header[0] + 1 if layout.header else 0
         has_ids = bool(layout.sentence_ids) or layout.document_id is not None or layout.counter is not None
         header_words = {name.lower() for name in layout.header[1] if name} if layout.header else set()
-        limit = MAX_TOKENS if layout.has_breaks else MAX_UNBROKEN
-        is_cutting = False
         for row in self.table.rows:
             number, cells = row
             if number < first_number:
                 continue
             if not any(cells):
                 if self.rows and not self._has_sentence_id():
-                    yield from self._finish(is_cutting)
-                    is_cutting = False
+                    yield from self._finish()
                 continue
             is_plain = len(cells) == width and cells[0][:1] != "#" and cells[word][:1] not in "-"
-            if not is_plain or (header_words and cells[word].lower() in header_words):
+            if not (is_plain and self.has_words) or (header_words and cells[word].lower() in header_words):
                 is_document = self._marks_document(cells)
                 if is_document or self._repeats_header(number, cells):
                     if is_document or not self._has_sentence_id():
-                        yield from self._finish(is_cutting)
-                        is_cutting = False
+                        yield from self._finish()
                     self.starts_document = self.starts_document or is_document
                     continue
                 if (fitted := self._unusual_row(number, cells)) is None:
@@ -100,18 +97,16 @@ class _Blocks:
             if has_ids:
                 is_document, is_sentence = self._new_ids(cells)
                 if is_document or is_sentence:
-                    yield from self._finish(is_cutting)
-                    is_cutting = False
+                    yield from self._finish()
                 self.starts_document = self.starts_document or is_document
             if not cells[word] or "\n" in cells[word]:
                 self._skip_blank_word(number, cells[word])
                 continue
             self.rows.append(row)
             self.has_words = True
-            if len(self.rows) > limit and (len(self.rows) - 1) % limit == 0:
-                is_cutting = True
+            if len(self.rows) > self.limit:
                 yield from self._cut()
-        yield from self._finish(is_cutting)
+        yield from self._finish()
 
     def _has_sentence_id(self) -> bool:
         return any(i in self.ids for i in self.layout.sentence_ids)
@@ -121,12 +116,17 @@ class _Blocks:
         self.starts_document = False
         return block
 
-    def _finish(self, is_cutting: bool) -> Iterator[Block]:
-        if is_cutting:
+    def _finish(self) -> Iterator[Block]:
+        if self.is_cutting:
             yield from self._cut()
+            self._stop_cutting()
         if self.rows:
             yield self._take(self.rows)
             self.rows = []
+
+    def _stop_cutting(self) -> None:
+        self.is_cutting = False
+        self.limit = MAX_TOKENS if self.layout.has_breaks else MAX_UNBROKEN
 
     def _cut(self) -> Iterator[Block]:
         """Part a long run of rows after each full stop, or else at a length, but never in an entity."""
@@ -145,6 +145,8 @@ class _Blocks:
                 start = i
             has_ended = is_end
         self.rows = rows[start:]
+        self.is_cutting = True
+        self.limit = min(2 * max(len(self.rows), MAX_UNBROKEN), MAX_TOKENS)  # Doubling keeps this linear.
         if len(self.rows) > MAX_TOKENS:
             raise self.source.too_long(self.rows[MAX_TOKENS][0])
 
@@ -166,9 +168,9 @@ class _Blocks:
                 self.ids[i] = cells[i]
                 changed.add(i)
         restarts = False
-        if layout.counter is not None and (value := cells[layout.counter]).isdecimal() and len(value) < 10:
-            restarts = int(value) <= self.count
-            self.count = int(value)
+        if layout.counter is not None and (count := row_number(cells[layout.counter])) is not None:
+            restarts = count <= self.count
+            self.count = count
         return layout.document_id in changed, bool(changed) or restarts
 
     def _marks_document(self, cells: list[str]) -> bool:
@@ -200,16 +202,15 @@ class _Blocks:
         if cells[0][:1] == "#" and self._is_comment(cells):
             source.dropped["comment lines"] += 1
             return None
-        if len(cells) == len(layout.columns):
-            return cells
-        fitted = fit(cells, layout, self.table.separator)
+        fits = len(cells) == len(layout.columns)
+        fitted = cells if fits else fit(cells, layout, self.table.separator)
         labels = layout.labels.values()
         is_unlabelled = fitted is None or bool(labels and not any(fitted[i] for i in labels))
-        is_above_words = not self.has_words and layout.header is None
-        is_phrase = " " in " ".join(cells).strip() and not any(map(is_entity_label, cells))
-        if is_unlabelled and is_above_words and is_phrase:
+        if is_unlabelled and self._is_title(cells):
             source.dropped["title lines"] += 1
             return None
+        if fits:
+            return cells
         if fitted is None:
             raise self._ragged_error(number, cells)
         if not is_unlabelled:
@@ -217,6 +218,11 @@ class _Blocks:
         elif fitted[layout.word]:
             source.dropped["labels of rows that end too soon"] += 1
         return fitted
+
+    def _is_title(self, cells: list[str]) -> bool:
+        """Whether a row without labels is a phrase above all the words."""
+        is_phrase = " " in " ".join(cells).strip() and not any(map(is_entity_label, cells))
+        return is_phrase and not self.has_words and self.layout.header is None
 
     def _is_comment(self, cells: list[str]) -> bool:
         """`#` is an ordinary word, so only a line that cannot be meant as a row is a comment."""

@@ -82,7 +82,7 @@ def parse_sheet(
         source.skipped["lines above the header"] += header[0] - 1
     first = list(islice((row for row in preview() if any(row[1])), _N_TELLING_ROWS))
     if holds_lists([cells for _, cells in first]):
-        yield from parse_rows(rows, header, source, options)
+        yield from parse_rows(rows, preview(), header, source, options)
         return
     table = Table(_padded(rows, header), _padded(preview(), header), delimiter, header, is_sheet=True)
     yield from parse_table(table, source, options)
