@@ -14,7 +14,7 @@ from .console import say
 MAX_SHOWN_TOKENS = 40
 _N_TRAINING_LABELS = 12
 _COMPARED_TOKENS = 5000
-_MAX_UNLIKE_SHARE = 0.1  # Published English corpora differ from spaCy's tokenizer in under half of this.
+_MAX_UNLIKE_SHARE = 0.1
 _UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "FULLWIDTH", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER")
 
 _TOKEN_LABELS: dict[str, Callable[[Token], str]] = {

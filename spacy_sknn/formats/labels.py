@@ -11,6 +11,7 @@ from .sentence import UD_TAGS, Sentence
 from .source import Source, brief
 
 PREFIXED = re.compile(r"([BIMELSU])[-_](.+)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(.+)[-_]([BIESLU])")
 _OUTSIDE = ("O", "o", "0")  # People type the digit for the letter.
 _OUTSIDE_WORDS = ("other", "others", "outside", "out", "none")
 _UNTYPED = ("B", "I")
@@ -25,6 +26,7 @@ class Scheme(NamedTuple):
     type: str  # "entities", "tags" or "pos".
     outside: str = "O"  # The label of words outside entities.
     is_bare: bool = False  # Entity types may come without a prefix.
+    has_suffixes: bool = False  # They are like PER-B.
 
 
 def is_entity_label(label: str) -> bool:
@@ -52,10 +54,16 @@ def scheme_of(counts: Counter[str]) -> Scheme:
     has_starts = any(label[0] in "BIbi" for label in prefixed)
     if (has_starts and n_iob >= n_other) or (prefixed and not others):
         return Scheme("entities", outside)
+    if all(map(_SUFFIXED.fullmatch, others)) and not prefixed and _marks_starts_and_rests(others, counts):
+        return Scheme("entities", outside, has_suffixes=True)
     is_mostly_outside = counts[outside] >= max(counts[label] for label in labels)
     if others and is_mostly_outside and all(map(_BARE_TYPE.fullmatch, others)):
         return Scheme("entities", outside, is_bare=True)
     return Scheme("tags", outside)
+
+
+def _marks_starts_and_rests(suffixed: set[str], counts: Counter[str]) -> bool:
+    return bool(counts["O"]) and {"B", "I"} <= {label[-1] for label in suffixed}
 
 
 def _outside_label(counts: Counter[str]) -> str:
@@ -76,7 +84,7 @@ def decide_schemes(sentences: Iterable[Sentence], stated: str | None, source: So
         if scheme.is_bare and has_prefixed:
             scheme = Scheme("tags", scheme.outside)
         if stated:
-            scheme = Scheme(stated, scheme.outside, is_bare=True)
+            scheme = scheme._replace(type=stated, is_bare=True)
         else:
             _report_doubts(scheme, counts, source)
         reading = f"entities, with {scheme.outside} for other words"
@@ -107,6 +115,7 @@ def _is_settled(counts: Counter[str]) -> bool:
 
 def _report_doubts(scheme: Scheme, counts: Counter[str], source: Source) -> None:
     others = sorted(set(counts) - UD_TAGS - {""})
+    n_missing = counts[""] + counts["-"]
     n_ud = sum(counts[tag] for tag in UD_TAGS)
     n_others = sum(counts[label] for label in others)
     if scheme.type == "tags" and n_ud > 9 * n_others:
@@ -125,7 +134,7 @@ def _report_doubts(scheme: Scheme, counts: Counter[str], source: Source) -> None
             Option("label_type", "tags"),
             ".",
         )
-    elif scheme.type == "entities" and not counts[scheme.outside] and counts[""] > n_others > 0:
+    elif scheme.type == "entities" and not counts[scheme.outside] and n_missing > counts.total() / 2:
         source.doubt(
             "most words have no label, and none has O. A word without a label teaches nothing, "
             "so write O for those that are outside entities."
@@ -191,7 +200,10 @@ def to_iob2(labels: Sequence[str], numbers: Sequence[int], source: Source, schem
             result.append("O" if label in outside else "")
             inside = None
             continue
-        if match := PREFIXED.fullmatch(label):
+        if scheme.has_suffixes and (match := _SUFFIXED.fullmatch(label)):
+            prefix = match[2]
+            kind = match[1]
+        elif match := PREFIXED.fullmatch(label):
             prefix = match[1].upper()
             kind = match[2]
         elif label in _UNTYPED:

@@ -154,3 +154,27 @@ def test_a_file_without_breaks_is_cut_outside_entities(read, words, ents):
 )
 def test_words_joined_to_their_labels(shown, text, expected):
     assert shown("a.txt", text) == expected
+
+
+def test_a_double_spaced_file(shown):
+    assert shown("a.txt", table("{w} {e}").replace("\n", "\r\r\n")) == ENTITIES
+
+
+def test_labels_with_suffixes(shown):
+    assert shown("a.txt", "Al PER-B\nBo PER-I\nCy PER-B\nran O\n") == "[Al Bo]PER [Cy]PER ran"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "Al ran\tB-P O\n"),
+        ("a.csv", 'sentence,word_labels\nAl ran,"B-P,O"\n'),
+        ("a.csv", ",0,1\n0,Al,B-P\n1,ran,O\n"),
+        ("a.csv", "word,tag,senses\nAl,B-P,['name']\nran,O,['move']\n"),
+        ("a.json", '[[["Al", "B-P"], ["ran", "O"]]]'),
+        ("a.jsonl", '{"sentence": ["Al", "ran"], "bio": ["B-P", "O"]}'),
+        ("a.jsonl", '{"text": "Al ran", "label": [[0, 2, "P"]], "annotations": [{"user": 1}]}'),
+    ],
+)
+def test_words_and_labels_under_other_names(shown, name, text):
+    assert shown(name, text) == "[Al]P ran"

@@ -21,6 +21,7 @@ _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"{_STRING}|\d+")
 _NUMPY_LIST = re.compile(rf"\[\s*(?:{_STRING}|\d+)(?:\s+(?:{_STRING}|\d+))+\s*\]")
 _LIST_START = re.compile(r"""\[\s*(?:['"‘’“”{(\[]|\d+[,\s])""")
+_UPPER_PREFIX = re.compile(r"[BIESLU]-.")
 _KEYS = {
     **dict.fromkeys(WORD_NAMES, "tokens"),
     **{"text": "text", "sentence": "text", "tag": "tags", "label": "labels", "entity": "entities"},
@@ -28,11 +29,20 @@ _KEYS = {
 }
 
 
-def holds_lists(rows: list[list[str]]) -> bool:
-    """Whether the first rows have lists, or several entity labels to a cell, where a word would be."""
+def holds_lists(rows: list[list[str]], names: list[str]) -> bool:
+    """Whether the first rows are sentences: they have spans, lists, or several entity labels to a cell."""
+    if any('"start":' in cell and _is_list(cell) for cells in rows for cell in cells):
+        return True
     n_listing = sum(any(_is_list(cell) or _is_label_run(cell) for cell in cells) for cells in rows)
-    has_spans = any('"start":' in cell and _is_list(cell) for cells in rows for cell in cells)
-    return has_spans or 0 < len(rows) <= 2 * n_listing
+    if not 0 < len(rows) <= 2 * n_listing:
+        return False
+    keys = [name_key(name) for name in names]
+    for i, cells in enumerate(zip(*rows, strict=False)):  # A row for each word may have a list as well.
+        is_single = not any(" " in cell or _is_list(cell) or _is_label_run(cell) for cell in cells)
+        is_labels = all(cell != "0" and is_entity_label(cell) for cell in cells)
+        if is_single and (is_labels or (i < len(keys) and keys[i] in WORD_NAMES)):
+            return False
+    return True
 
 
 def _is_list(cell: str) -> bool:
@@ -43,9 +53,15 @@ def _split_labels(cell: str) -> list[str]:
     return cell.replace(",", " ").split()
 
 
-def _is_label_run(cell: str) -> bool:
+def _are_entity_labels(cell: str) -> bool:
     labels = _split_labels(cell)
-    return len(labels) > 1 and "O" in labels and all(map(is_entity_label, labels))
+    return bool(labels) and all(label == "O" or _UPPER_PREFIX.match(label) for label in labels)
+
+
+def _is_label_run(cell: str) -> bool:
+    """Several labels. Commas between them may be those of one word's nested entities, unless one is O."""
+    labels = _split_labels(cell)
+    return len(labels) > 1 and ("O" in labels or "," not in cell) and _are_entity_labels(cell)
 
 
 def parse_rows(
@@ -62,18 +78,23 @@ def _records(rows: Rows, header: Row | None, source: Source, options: Options) -
     for number, cells in rows:
         if not any(cells) or cells == names:
             continue
-        if names is None:  # A header in which too few names are known.
-            if holds_lists([cells]):
-                cause = "the cells hold lists, and no header names them. Add one, such as tokens,ner_tags."
-                raise source.error(number, cause)
-            names = cells
-            continue
+        if names is None:
+            names = _assumed_names(cells)
+            if names is cells:
+                continue
         try:
             record = to_record(number, _fields(names, cells, options), source, options)
         except RecordError as error:
             raise source.error(number, *error.args) from None
         if record is not None:
             yield record
+
+
+def _assumed_names(first: list[str]) -> list[str]:
+    """The first row itself, if it is a header with few known names. Else the words precede their labels."""
+    if not any(_is_list(cell) or _are_entity_labels(cell) for cell in first):
+        return first
+    return [*(f"column {i}" for i in range(len(first) - 2)), "tokens", "tags"]
 
 
 def _fields(names: list[str], cells: list[str], options: Options) -> Fields:
@@ -87,7 +108,8 @@ def _fields(names: list[str], cells: list[str], options: Options) -> Fields:
         key = name_key(name)
         is_text = key in (*TEXT_NAMES, "sentence") and not (_is_list(cell) and cell[1:2] in "'\"")
         value = _list(cell) if not is_text and (cell == "[]" or cell[:1] + cell[-1:] == "[]") else cell
-        is_labels = key in LABEL_NAMES or _is_label_run(cell) or key == name_key(str(options.label_column))
+        is_entities = key not in (*WORD_NAMES, *TEXT_NAMES, "sentence") and _are_entity_labels(cell)
+        is_labels = key in LABEL_NAMES or is_entities or key == name_key(str(options.label_column))
         if isinstance(value, str) and is_labels:
             value = _split_labels(cell) or None
         fields[stated.get(key) or _KEYS.get(key, name)] = value

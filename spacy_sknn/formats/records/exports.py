@@ -41,6 +41,13 @@ def _is_pair(value: Any) -> bool:
     return is_two and isinstance(value[0], str) and isinstance(value[1], dict | list)
 
 
+def _is_tagged_words(value: Any) -> bool:
+    """A sentence as NLTK gives it: a list of pairs of a word and its label."""
+    return isinstance(value, list) and all(
+        isinstance(pair, list | tuple) and [*map(type, pair)] == [str, str] for pair in value
+    )
+
+
 def has_words(value: Any) -> bool:
     """Whether a value is like a record of ours or of a tool's."""
     if not isinstance(value, dict):
@@ -63,7 +70,9 @@ def to_record(number: int, value: Any, source: Source, options: Options) -> Reco
     if value is None:
         source.dropped["empty records"] += 1
         return None
-    if _is_pair(value):
+    if _is_tagged_words(value):
+        value = {"tokens": [pair[0] for pair in value], "tags": [pair[1] for pair in value]}
+    elif _is_pair(value):
         text, annotation = value
         source.choices["export of"] = "spaCy 2 or ner-annotator"
         fields = annotation if isinstance(annotation, dict) else {"entities": annotation}
@@ -89,7 +98,7 @@ def to_record(number: int, value: Any, source: Source, options: Options) -> Reco
 
 
 def _has_doccano_spans(fields: Fields) -> bool:
-    lists = (fields[key] for key in SPAN_KEYS if isinstance(fields.get(key), list))
+    lists = (fields[key] for key in (*SPAN_KEYS, "annotations") if isinstance(fields.get(key), list))
     return any(isinstance(spans[0], dict) and "start_offset" in spans[0] for spans in lists if spans)
 
 

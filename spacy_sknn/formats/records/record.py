@@ -9,8 +9,8 @@ Fields = dict[str, Any]
 
 WORD_KEYS = ("tokens", "words")
 TEXT_KEYS = ("text", "data", "content", "sentence")
-LABEL_KEYS = ("ner_tags", "tags", "labels", "pos_tags", "upos", "xpos", "ner")
-SPAN_KEYS = ("spans", "entities", "ents", "label", "labels", "annotations")
+LABEL_KEYS = ("ner_tags", "tags", "labels", "pos_tags", "upos", "xpos")
+SPAN_KEYS = ("spans", "entities", "ents", "label", "labels")
 
 
 class RecordError(OptionError):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import Option
 from ..conllu import FEATS_PATTERN, find_cycle
-from ..labels import Scheme, first_non_ud, to_iob2
+from ..labels import Scheme, first_non_ud, is_entity_label, to_iob2
 from ..options import Options
 from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
@@ -44,6 +44,8 @@ def _sentence(record: Record, source: Source, options: Options) -> Sentence:
     text_keys = TEXT_KEYS if options.word_column is None else (str(options.word_column), "text")
     word_key = next((key for key in word_keys if isinstance(fields.get(key), list)), None)
     text_key = next((key for key in text_keys if isinstance(fields.get(key), str)), None)
+    if word_key is None and text_key is None:
+        word_key = next((key for key in text_keys if isinstance(fields.get(key), list)), None)
     if word_key is not None:
         _drop_blank_words(fields, word_key, source, options)
     tokens = None if word_key is None else fields[word_key]
@@ -91,11 +93,27 @@ def _are_spans(values: list | tuple) -> bool:
 def _label_keys(fields: Fields, source: Source, options: Options) -> list[str]:
     if options.label_column is None:
         known = [key for key in dict.fromkeys((*LABEL_KEYS, *SPAN_KEYS)) if key in fields]
-        return known or [key for key, values in fields.items() if is_span_list(values)][:1]
+        if any(key in ("ner_tags", "tags", *SPAN_KEYS) for key in known):
+            return known
+        return (
+            known + [key for key in fields if key not in known and _holds_entities(key, fields, source)][:1]
+        )
     key = str(options.label_column)
     if key not in fields:
         source.dropped[f"labels of records that have no {key!r}"] += 1
     return [key] if key in fields else []
+
+
+def _holds_entities(key: str, fields: Fields, source: Source) -> bool:
+    """Whether a list under a name that is not known has spans, or an entity label for each word."""
+    values = fields[key]
+    if not isinstance(values, list) or key == source.choices["words"]:
+        return False
+    if not values:
+        return key in ("annotations", source.choices.get("spans under"))
+    tokens = fields.get(source.choices["words"], ())
+    is_labels = all(isinstance(value, str) and value != "0" and is_entity_label(value) for value in values)
+    return is_span_list(values) or (is_labels and len(values) == len(tokens))
 
 
 def _add_labels(
@@ -109,8 +127,6 @@ def _add_labels(
         is_extra = not is_chosen and "ner_tags" in fields and key not in ("ner_tags", "tags", "upos", "xpos")
         if not isinstance(values, list | tuple):
             source.dropped[f"values of {key!r} that are not lists"] += 1
-        elif is_extra and key in ("ner", "annotations"):
-            source.skipped[f"values of {key!r} beside 'ner_tags'"] += 1
         elif _are_spans(values) or (not values and key not in ("ner_tags", "tags")):
             source.choices["spans under"] = key
             spans = [*(spans or ()), *values]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ..options import Options
+from ..records.cells import holds_lists, parse_rows
 from ..sentence import Sentence
 from ..source import Lines, Source
 from .sentences import METADATA, parse_table
@@ -13,6 +14,7 @@ from .table import Rows, Table, is_document_start
 
 _SAMPLE_LINES = 2000
 _SAMPLE_LINE_CHARS = 1000
+_N_TELLING_LINES = 20
 _LABEL_STUDIO_FILLER = " -X- _ "  # Between the word and a label that may hold spaces.
 _QUOTED_QUOTE = '""""'
 
@@ -23,6 +25,9 @@ def parse(source: Source, options: Options) -> Iterator[Sentence]:
     is_quoted = separator in ";," or _is_quoted(lines, separator)
     rows = _rows(source.lines(), separator, is_quoted)
     preview = _rows(source.preview(), separator, is_quoted)
+    if separator == "\t" and holds_lists([line.split("\t") for line in lines[:_N_TELLING_LINES]], []):
+        yield from parse_rows(rows, preview, None, source, options)
+        return
     is_label_studio = bool(lines) and all(_LABEL_STUDIO_FILLER in line for line in lines)
     for sentence in parse_table(Table(rows, preview, separator), source, options):
         if is_label_studio:  # It marks one document for the whole export, and each block is a task.

@@ -16,7 +16,7 @@ ENOUGH_ROWS = 50  # For the variety of a column's values to mean something.
 
 _KNOWN_TAGS = UD_TAGS | set(GLOSSARY)  # spaCy's glossary has the Penn, TIGER and dependency labels.
 _PHRASE_TYPES = frozenset({"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"})
-_NUMBER = re.compile(r"\d+(?:[-.,:_]\d+)*(?:[eE]\+\d+)?")
+_NUMBER = re.compile(r"\d+(?:[-.,:_ ]\d+)*(?:[eE]\+\d+)?")
 _WHOLE_NUMBER = re.compile(r"\d{1,9}(?:\.\d+)?(?:[eE]\+0?\d)?")  # A spreadsheet may write 2.0 or 2E+00.
 _DIGIT = re.compile(r"\d")
 _LOWER_CASE_WORD = re.compile(r"[^\W\dA-Z_]{3}")
@@ -93,7 +93,7 @@ class Column:
         if not self.holds_numbers:
             return False
         numbers = [number for value in self.values if (number := row_number(value)) is not None]
-        n_steps = sum(after == before + 1 for before, after in pairwise(numbers))
+        n_steps = sum(after == before + 1 or after <= 1 < before for before, after in pairwise(numbers))
         return 2 * n_steps >= len(self.values) > 1
 
     @cached_property

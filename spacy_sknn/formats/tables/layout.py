@@ -27,6 +27,7 @@ from .table import (
 
 LANGUAGE_PREFIX = re.compile(r"[a-z]{2,3}(?:-[a-z]+)*:(?=.)")
 _SAMPLE_ROWS = 5000
+_ENOUGH_GAPS = 5
 _BATCH_ROWS = 500
 _SAMPLE_CHARS = 1_000_000
 _COLUMN_NAME = re.compile(
@@ -41,6 +42,7 @@ class Layout:
     labels: dict[str, int]  # By name.
     header: Row | None
     has_breaks: bool  # The file says where its sentences end.
+    min_gap: int = 1  # The blank rows that end a sentence. More than one in a double-spaced file.
     entity: int | None = None  # The label column whose cells are like O or B-PER.
     outside: str = "O"  # Its label for other words.
     bare_types: set[str] = field(default_factory=set)  # Entity labels that have no prefix.
@@ -52,7 +54,7 @@ class Layout:
 
 def find_layout(table: Table, source: Source, options: Options) -> Layout | None:
     """None for a table without words."""
-    sample, has_breaks = _sample(table)
+    sample, gaps = _sample(table)
     if not sample and not table.header:
         return None
     width = _width(sample, table)
@@ -77,15 +79,15 @@ def find_layout(table: Table, source: Source, options: Options) -> Layout | None
             ".",
         )
     labels = chooser.labels(words)
-    layout = Layout(
-        columns, words.position, {chooser.name(c): c.position for c in labels}, header, has_breaks
-    )
+    layout = Layout(columns, words.position, {chooser.name(c): c.position for c in labels}, header, any(gaps))
     for column in labels:
-        if column.scheme.is_bare:
-            layout.bare_types.update(column.entity_types)
+        if column.scheme.is_bare or column.scheme.has_suffixes:
+            layout.bare_types.update(label for label in column.entity_types if label[-2:] not in ("-B", "_B"))
         elif column.holds_entities and layout.entity is None:
             layout.entity = column.position
             layout.outside = column.scheme.outside
+    if gaps.total() >= _ENOUGH_GAPS and 0 < min(gaps) < max(gaps) and 2 * gaps[min(gaps)] > gaps.total():
+        layout.min_gap = min(gaps) + 1
     layout.has_prefix = words.variety > 1 and words.share(LANGUAGE_PREFIX.match) > 0.99
     if layout.entity is None and not header and table.separator == " " and 2 * len(fitting) <= len(sample):
         cause = "the lines have no columns in common, as in running text. Give a word and its label a line."
@@ -95,25 +97,27 @@ def find_layout(table: Table, source: Source, options: Options) -> Layout | None
     return layout
 
 
-def _sample(table: Table) -> tuple[list[Row], bool]:
-    """The first rows of words, and whether blank rows part them."""
+def _sample(table: Table) -> tuple[list[Row], Counter[int]]:
+    """The first rows of words, and how often each number of blank rows comes between two."""
     rows: list[Row] = []
     hashed: list[Row] = []  # Comments, unless the file has nothing else.
-    has_breaks = False
-    is_after_blank = False
+    gaps: Counter[int] = Counter()
+    n_blank = 0
     n_chars = 0
     for row in table.preview:
         cells = row[1]
         if not any(cells) or is_document_start(cells[0]):
-            is_after_blank = bool(rows or hashed)
+            n_blank += 1
         elif not table.header or cells != table.header[1]:
-            has_breaks = has_breaks or is_after_blank
+            if rows or hashed:
+                gaps[n_blank] += 1
+            n_blank = 0
             is_hashed = cells[0][:1] == "#" and not (table.is_sheet or PREFIXED.fullmatch(cells[-1]))
             (hashed if is_hashed and cells[-1] != "O" else rows).append(row)
             n_chars += sum(map(len, cells)) + len(cells)
             if len(rows) == _SAMPLE_ROWS or n_chars > _SAMPLE_CHARS:
                 break
-    return rows or hashed, has_breaks
+    return rows or hashed, gaps
 
 
 def _width(sample: list[Row], table: Table) -> int:
@@ -137,6 +141,8 @@ def _starts_with_header(rows: list[Row], table: Table) -> bool:
     if len(rows) < 2:
         return False
     first = rows[0][1]
+    if table.is_sheet and first in ([*map(str, range(len(first)))], ["", *map(str, range(len(first) - 1))]):
+        return len(first) > 1  # pandas numbers the columns that have no names.
     if any(map(is_entity_label, first[1:])) or PREFIXED.fullmatch(first[0]) or first[0] == "O":
         return False
     for name, column in zip(first, _columns(rows[1:], len(first)), strict=True):

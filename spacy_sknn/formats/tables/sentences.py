@@ -74,14 +74,17 @@ class _Blocks:
         first_number = layout.header[0] + 1 if layout.header else 0
         has_ids = bool(layout.sentence_ids) or layout.document_id is not None or layout.counter is not None
         header_words = {name.lower() for name in layout.header[1] if name} if layout.header else set()
+        n_blank = 0
         for row in self.table.rows:
             number, cells = row
             if number < first_number:
                 continue
             if not any(cells):
-                if self.rows and not self._has_sentence_id():
+                n_blank += 1
+                if self.rows and n_blank >= layout.min_gap and not self._has_sentence_id():
                     yield from self._finish()
                 continue
+            n_blank = 0
             is_plain = len(cells) == width and cells[0][:1] != "#" and cells[word][:1] not in "-"
             if not (is_plain and self.has_words) or (header_words and cells[word].lower() in header_words):
                 is_document = self._marks_document(cells)
@@ -155,7 +158,7 @@ class _Blocks:
             if match := PREFIXED.fullmatch(cells[i]):
                 if match[1].upper() in "IMEL" and before[i][2:] == match[2]:
                     return True
-            elif cells[i] == "I" or (cells[i] == before[i] and cells[i] in self.layout.bare_types):
+            elif cells[i] == "I" or (cells[i] in self.layout.bare_types and before[i][:-1] == cells[i][:-1]):
                 return True
         return False
 

@@ -81,7 +81,7 @@ def parse_sheet(
     if header:
         source.skipped["lines above the header"] += header[0] - 1
     first = list(islice((row for row in preview() if any(row[1])), _N_TELLING_ROWS))
-    if holds_lists([cells for _, cells in first]):
+    if holds_lists([cells for _, cells in first], header[1] if header else []):
         yield from parse_rows(rows, preview(), header, source, options)
         return
     table = Table(_padded(rows, header), _padded(preview(), header), delimiter, header, is_sheet=True)
