@@ -8,15 +8,14 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example
 
 from ..bulk.pipelines import components, load
-from ..formats import unannotated
 from ..pipeline.factories import DEFAULTS
 from ..pipeline.folders import write
 from ..targets.registry import TARGETS
 from .console import say
 from .evaluate import examples_of, headline, merged
+from .fitting import choose_features, fit_all
 from .inputs import Components, blank_pipeline, read_docs, reading_options
 from .labels import SPAN_TARGETS, annotated
 from .outputs import announce_examples, in_turn, output_folder
@@ -49,7 +48,7 @@ def run(args: Namespace) -> None:
     dev = read_docs(args.dev, nlp, args) if args.dev else []
     scored = annotated(ours, dev, args.dev, all_needed=False) if dev else []
     if docs:
-        _fit(nlp, ours, docs, is_blank=not args.base)
+        fit_all(nlp, ours, docs, args)
     term_ids = [(pipe.name, pipe.learn_terms(terms)) for _, pipe in takers]
     scores = _score(nlp, ours, scored, dev)
     with in_turn(folder := Path(args.output).expanduser().resolve()):
@@ -106,7 +105,7 @@ def _base(args: Namespace) -> Language:
 
 def _add(nlp: Language, target: str, settings: dict[str, Any], args: Namespace) -> str:
     name = f"sknn_{target}"
-    config = {"features": _features(nlp, target, args), "keep_text": args.keep_text}
+    config = {"features": choose_features(nlp, target, args), "keep_text": args.keep_text}
     if args.extend and target == "ner":
         config["extend"] = True
     elif args.base:  # Whatever the base writes, with a model or by rule, must not pass for our output.
@@ -118,33 +117,6 @@ def _add(nlp: Language, target: str, settings: dict[str, Any], args: Namespace) 
     else:
         nlp.add_pipe(name, config=config | settings)
     return name
-
-
-def _features(nlp: Language, target: str, args: Namespace) -> list[str]:
-    factories = {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
-    offered = ["vectors"] if nlp.vocab.vectors.size else []
-    if "transformer" in factories:
-        offered.append("transformer")
-    if not offered and "tok2vec" in factories:
-        offered.append("tensor")
-    features = list(args.features or ["lexical", *offered])
-    has_tags = any({"pos", "tag"} & set(TARGETS[earlier].fields) for earlier, _ in components(nlp))
-    if target == "parser" and has_tags:
-        features.append("predictions")
-    elif target == "parser":
-        say("The parser is more accurate with tags to read. Add --target pos, if the corpus has them.")
-    elif "predictions" in features and not has_tags and set(args.target) != {target}:
-        features.remove("predictions")  # It is meant for the targets after this one.
-    return list(dict.fromkeys(features))
-
-
-def _fit(nlp: Language, ours: Components, docs: list[Doc], *, is_blank: bool) -> None:
-    if is_blank:
-        nlp.initialize(lambda: (Example(unannotated(doc), doc) for doc in docs))
-    else:  # `nlp.initialize` would wipe the base's weights.
-        for _, pipe in ours:
-            pipe.fit(docs)
-    nlp(unannotated(docs[0]))  # A component that reads one of these may refuse the change.
 
 
 def _score(nlp: Language, ours: Components, scored: Components, dev: list[Doc]) -> dict[str, dict[str, Any]]:
