@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -72,15 +72,15 @@ class Source:
 
     def pieces(self) -> Iterator[str]:
         """The text a line at a time, with its ending, and a long line in parts. This uses a stream up."""
-        yield from self.preview_pieces()
-        if not self.is_rehearsal:
-            yield from self._stream
+        if self.is_file or self.is_rehearsal:
+            return self.preview_pieces()
+        return chain(self.preview_pieces(), self._stream)
 
     def preview_pieces(self) -> Iterator[str]:
         """All of a file, or the start of a stream, leaving it to be read again."""
-        if self.is_file:
-            yield from self._read()
-            return
+        return self._read() if self.is_file else self._start_of_stream()
+
+    def _start_of_stream(self) -> Iterator[str]:
         for i in count():
             if i == len(self._seen):
                 if (piece := next(self._unseen, None)) is None:

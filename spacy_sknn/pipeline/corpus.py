@@ -38,7 +38,8 @@ def _is_dummy(example: Example) -> bool:
 
 def _one_round(stream: Iterable[Example]) -> Iterator[Example]:
     """A stream may repeat for ever. It is taken to have come round after a long run of texts seen before."""
-    seen, repeats = set(), []
+    seen = set()
+    repeats: list[Example] = []
     for example in stream:
         if (key := hash(example.reference.text)) in seen:
             repeats.append(example)
