@@ -8,7 +8,7 @@ import numpy as np
 from ..core.explanation import Neighbour, Phrase, Rival, TokenExplanation, Tree
 from ..core.graph import END, START, UNKNOWN, Path
 from ..phrases.keys import phrase_keys, spell
-from ..phrases.matching import BY_TERM
+from ..phrases.matching import BY_DENIAL, BY_LESSON, BY_TERM
 from ..search.records import AT_START, AT_UNKNOWN, UNTIED
 from ..search.search import Evidence
 from ..targets.base import FOREIGN
@@ -20,6 +20,7 @@ from .tagging import TaggingBatch
 
 MAX_ARCS = 20_000_000  # Past this, margins are measured only up to the usual cap.
 DECISIVE_SHARE = 0.5  # A hint this strong is given as the reason for its label.
+_REASONS: dict[int, Literal["term", "phrase"]] = {BY_TERM: "term", BY_LESSON: "phrase", BY_DENIAL: "phrase"}
 
 
 def _name(stage: Stage, given: DecoderInput, word: int, label: int) -> str:
@@ -50,7 +51,7 @@ def _reason(
         return "lesson"
     matches = given.matches
     if matches is not None and matches.labels[word, 0] == label and matches.shares[word, 0] >= DECISIVE_SHARE:
-        return "term" if matches.reasons[word] == BY_TERM else "phrase"
+        return _REASONS.get(matches.reasons[word], "search")
     return "search"
 
 

@@ -152,8 +152,8 @@ class Stage:
         return NO_HINTS._replace(penalties=penalties * self.encoder.scale, background=background)
 
     def match(self, tokens: Tokens, inputs: Inputs) -> Matches | None:
-        """The taught phrases and terms among the words."""
-        if not (len(self.phrases.lessons) or len(self.phrases.terms)):
+        """The known phrases among the words."""
+        if not self._matcher:
             return None
         spellings = [spell(tokens.spellings())]
         if self.phrases.by_word_hash and len(inputs.atoms):

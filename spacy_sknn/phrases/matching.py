@@ -1,4 +1,4 @@
-"""Finding taught phrases in a text, and weighing what is known of each."""
+"""Finding known phrases in a text, and weighing what is known of each."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from .keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, ex
 from .table import LABEL_MASK
 
 # What stands behind a match's first label.
-BY_LESSON, BY_DENIAL, BY_TERM = range(1, 4)
+BY_CORPUS, BY_LESSON, BY_DENIAL, BY_TERM = range(1, 5)
 
 
 class Lookup(NamedTuple):
@@ -19,18 +19,34 @@ class Lookup(NamedTuple):
     keys: np.ndarray
     counts: np.ndarray
     latest: np.ndarray
-    filter: np.ndarray
+    filter: np.ndarray  # See `Table.filter`. It lets through the phrases that are looked for.
     longest: int
     labels: np.ndarray  # (name,) the stage's number for it, or -1 if it is no label
     weights: np.ndarray  # (name,) what one mention weighs
-    reasons: np.ndarray  # (name,) such as BY_LESSON
+    reasons: np.ndarray  # (name,) such as BY_LESSON, or 0 for a label that it never hints at
+    sought: np.ndarray  # (name,) bool: whether phrases with it are looked for
+
+
+class Tables(NamedTuple):
+    lessons: Lookup
+    terms: Lookup
+    corpus: Lookup
+
+
+class Words(NamedTuple):
+    spellings: Spellings
+    words: np.ndarray  # (word,) rows of the spellings
+    runs: np.ndarray  # (word,): a phrase lies within one
+    assumed: np.ndarray  # (word,) corpus weight beyond that in its table
 
 
 class Weighing(NamedTuple):
-    doubts: np.ndarray  # (label,) the weight that is set aside for labels that the phrase has not shown
+    doubt: float  # the weight that is set aside for labels that a phrase has not shown
     novel: np.ndarray  # (label,) bool: the corpus never has it, so says nothing against it
     spellings: np.ndarray  # (label, 4): its form for a lone word, and the first, inner and last of several
     background: int
+    weights: np.ndarray  # (2, label + 1) room to work in: what is taught, and what the corpus has
+    reasons: np.ndarray  # likewise
 
 
 class Matches(NamedTuple):
@@ -46,8 +62,6 @@ def _first_row(lookup: Lookup, key: np.uint64) -> int:
     phrase = key >> HASH_SHIFT
     low = 0
     high = len(lookup.keys)
-    if not lookup.filter[phrase & np.uint64(len(lookup.filter) - 1)]:
-        return high
     while low < high:
         middle = (low + high) // 2
         if lookup.keys[middle] >> HASH_SHIFT < phrase:
@@ -60,6 +74,19 @@ def _first_row(lookup: Lookup, key: np.uint64) -> int:
 @kernel
 def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
     return row < len(lookup.keys) and lookup.keys[row] >> HASH_SHIFT == key >> HASH_SHIFT
+
+
+@kernel
+def _has(lookup: Lookup, key: np.uint64) -> bool:
+    """Whether it has the phrase, with a name that is sought."""
+    if not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
+        return False
+    row = _first_row(lookup, key)
+    while _is_row(lookup, row, key):
+        if lookup.sought[lookup.keys[row] & LABEL_MASK]:
+            return True
+        row += 1
+    return False
 
 
 @kernel
@@ -95,58 +122,46 @@ def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray,
 
 
 @kernel
-def _against(corpus: Lookup, key: np.uint64, label: int) -> float:
-    """The weight of the corpus's mentions, in the same letter case, that have another label."""
-    weight = 0.0
-    row = _first_row(corpus, key)
-    while _is_row(corpus, row, key):
-        name = corpus.keys[row] & LABEL_MASK
-        if _same_case(corpus, row, key) and corpus.labels[name] != label:
-            weight += corpus.weights[name] * corpus.counts[row]
-        row += 1
-    return weight
+def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, assumed: float, t: int, out: Matches) -> None:
+    """Give word t the phrase's heaviest labels, each with its share of all the evidence.
 
-
-@kernel
-def _weigh(
-    lessons: Lookup,
-    terms: Lookup,
-    corpus: Lookup,
-    weighing: Weighing,
-    key: np.uint64,
-    assumed: float,
-    weights: np.ndarray,
-    reasons: np.ndarray,
-    t: int,
-    out: Matches,
-) -> None:
-    """Give word t the phrase's heaviest taught labels, each with its share of all the evidence.
-
-    What was taught in the same letter case comes first. assumed: corpus weight beyond that in its table.
+    What is known of the same letter case comes first. assumed: see `Words`.
     """
-    any_case = _count(lessons, key, False) + _count(terms, key, False) == 0
-    weights[:] = 0
-    reasons[:] = 0
-    _gather(lessons, key, any_case, weights, reasons)
-    _gather(terms, key, any_case, weights, reasons)
-    total = weights.sum()
+    taught = weighing.weights[0]
+    counted = weighing.weights[1]
+    reasons = weighing.reasons[0]
+    corpus_reasons = weighing.reasons[1]
+    weighing.weights[:] = 0
+    weighing.reasons[:] = 0
+    any_case = _count(tables.lessons, key, False) + _count(tables.terms, key, False) == 0
+    _gather(tables.lessons, key, any_case, taught, reasons)
+    _gather(tables.terms, key, any_case, taught, reasons)
+    all_taught = taught.sum()
+    _gather(tables.corpus, key, False, counted, corpus_reasons)
     if weighing.background >= 0 and reasons[weighing.background] == BY_TERM:
-        weights[:] = 0
-        weights[weighing.background] = total
+        taught[:] = 0
+        taught[weighing.background] = all_taught
+
+    # The corpus has no say against a term, or against a label that it never uses.
+    leader = taught[:-1].argmax()
+    doubt = weighing.doubt + assumed
+    if taught[leader] and (reasons[leader] == BY_TERM or weighing.novel[leader]):
+        doubt = 0.0
+        if not any_case:
+            counted[:] = 0
+    total = all_taught + counted.sum() + doubt
+    for label in range(len(taught) - 1):
+        if corpus_reasons[label]:
+            taught[label] += counted[label]
     for slot in range(N_SLOTS):
-        label = weights[:-1].argmax()
-        if weights[label] == 0:
+        label = taught[:-1].argmax()
+        if taught[label] == 0:
             break
-        rest = 0.0
-        if reasons[label] != BY_TERM and not weighing.novel[label]:
-            rest = weighing.doubts[label] + _against(corpus, key, label) + assumed
-        elif any_case:
-            rest = _against(corpus, key, label)
         out.labels[t, slot] = label
-        out.shares[t, slot] = weights[label] / (total + rest)
+        out.shares[t, slot] = taught[label] / (total - counted[label] * (corpus_reasons[label] == 0))
         if slot == 0:
-            out.reasons[t] = reasons[label]
-        weights[label] = 0
+            out.reasons[t] = max(reasons[label], corpus_reasons[label])
+        taught[label] = 0
 
 
 @kernel
@@ -164,46 +179,36 @@ def _spread(weighing: Weighing, start: int, end: int, out: Matches) -> None:
 
 
 @kernel
-def match(
-    lessons: Lookup,
-    terms: Lookup,
-    corpus: Lookup,
-    weighing: Weighing,
-    spellings: Spellings,
-    words: np.ndarray,
-    runs: np.ndarray,
-    assumed: np.ndarray,
-    weights: np.ndarray,
-    reasons: np.ndarray,
-    out: Matches,
-) -> None:
-    """Fill `out` for the leftmost longest taught phrases, except those inside a longer one of the corpus.
+def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Matches) -> None:
+    """Fill `out` for the leftmost longest phrases among the words that have no match yet.
 
-    assumed: (word,) see `_weigh`. weights, reasons: (label + 1,) room to work in.
+    taught: look for those of lessons and terms, except inside a longer one of the corpus. Otherwise
+    look for the corpus's.
     """
-    longest_taught = max(lessons.longest, terms.longest)
-    longest = max(longest_taught, corpus.longest)
-    covered = 0  # The end of the corpus's phrases so far.
+    longest_taught = max(tables.lessons.longest, tables.terms.longest) if taught else 0
+    longest = max(longest_taught, tables.corpus.longest)
+    covered = 0  # The end of the corpus's longer phrases so far.
     start = 0
-    while start < len(words):
+    while start < len(text.words):
         prefix = empty_prefix()
         found = np.uint64(0)
         end = start
-        for t in range(start, min(start + MAX_WORDS, len(words))):
-            prefix = extend(prefix, spellings, words[t])
-            if prefix.length > longest or runs[t] != runs[start]:
+        for t in range(start, min(start + MAX_WORDS, len(text.words))):
+            prefix = extend(prefix, text.spellings, text.words[t])
+            if prefix.length > longest or text.runs[t] != text.runs[start] or out.reasons[t]:
                 break
             key = key_of(prefix)
-            if prefix.length <= longest_taught and (
-                _is_row(lessons, _first_row(lessons, key), key) or _is_row(terms, _first_row(terms, key), key)
-            ):
+            if not taught:
+                is_found = _has(tables.corpus, key)
+            else:
+                is_found = _has(tables.lessons, key) or _has(tables.terms, key)
+                if not is_found and t > start and _has(tables.corpus, key):
+                    covered = max(covered, t + 1)
+            if is_found:
                 found = key
                 end = t + 1
-            elif t > start and _is_row(corpus, _first_row(corpus, key), key):
-                covered = max(covered, t + 1)
-        if end > max(start, covered) and out.reasons[start] == 0:
-            extra = assumed[start] if end == start + 1 else 0.0
-            _weigh(lessons, terms, corpus, weighing, found, extra, weights, reasons, start, out)
+        if end > max(start, covered):
+            _weigh(tables, weighing, found, text.assumed[start] * (end == start + 1), start, out)
             if out.reasons[start]:
                 _spread(weighing, start, end, out)
                 start = end - 1

@@ -8,7 +8,18 @@ import numpy as np
 from ..search.hints import N_SLOTS
 from ..targets.base import Labels, Scheme
 from .keys import MAX_WORDS, Spellings, phrase_keys
-from .matching import BY_DENIAL, BY_LESSON, BY_TERM, Lookup, Matches, Weighing, match
+from .matching import (
+    BY_CORPUS,
+    BY_DENIAL,
+    BY_LESSON,
+    BY_TERM,
+    Lookup,
+    Matches,
+    Tables,
+    Weighing,
+    Words,
+    match,
+)
 from .table import DENIED, INSIDE, Mentions, Table
 
 # What one mention weighs, beside one in the corpus.
@@ -64,34 +75,52 @@ class Matcher:
         self._numbers = {name: label for label, name in enumerate(names)}
         self._background = self._numbers[scheme.background] if scheme.background else -1
         corpus = memory.corpus or Table()
+        spans = frozenset(corpus.names) - {scheme.background, INSIDE} if scheme.background else frozenset()
+        # The metric knows the corpus's spans better than their counts do, unless it has nothing but spans.
+        is_list_of_names = bool(spans) and scheme.background not in corpus.names
         outside = {scheme.background or INSIDE: OUTSIDE_SHARE}
-        self._lookups = (
-            self._lookup(memory.lessons, LESSON_WEIGHT, BY_LESSON, outside),
-            self._lookup(memory.terms, TERM_WEIGHT, BY_TERM, {}),
-            self._lookup(corpus, 1.0, 0, {}),
+        self._tables = Tables(
+            self._lookup(
+                memory.lessons, LESSON_WEIGHT, outside, BY_LESSON, frozenset(memory.lessons.names) - {INSIDE}
+            ),
+            self._lookup(memory.terms, TERM_WEIGHT, {}, BY_TERM, frozenset(memory.terms.names)),
+            self._lookup(corpus, 1.0, {}, BY_CORPUS * is_list_of_names, spans),
         )
+        # See `match`.
+        self._passes = [True] * bool(len(memory.lessons) or len(memory.terms)) + [False] * is_list_of_names
         self._is_counted = memory.corpus is not None
         known = set(corpus.names) if self._is_counted else fitted
         self._weighing = Weighing(
-            doubts=np.full(len(names), scheme.ambiguity or 0.0),
+            doubt=scheme.ambiguity or 0.0,
             novel=np.array([bool(known) and name not in known for name in names]),
             spellings=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,
+            weights=np.empty((2, len(names) + 1)),
+            reasons=np.empty((2, len(names) + 1), np.int8),
         )
 
-    def _lookup(self, table: Table, weight: float, reason: int, shares: dict[str, float]) -> Lookup:
+    def _lookup(
+        self, table: Table, weight: float, shares: dict[str, float], reason: int, sought: frozenset[str]
+    ) -> Lookup:
+        """shares: of the weight, for the names that have less. sought: the names that are looked for."""
         shares = shares | {INSIDE: INSIDE_SHARE}
         numbers = self._numbers | {DENIED: self._background}
+        reasons = dict.fromkeys(sought, reason) | {DENIED: BY_DENIAL}
         return Lookup(
             table.keys,
             table.counts,
             table.latest,
-            table.filter,
-            table.longest,
+            table.filter(sought),
+            table.longest if sought else 0,
             np.array([numbers.get(name, -1) for name in table.names], np.int64),
             np.array([weight * shares.get(name, 1) for name in table.names], np.float64),
-            np.array([BY_DENIAL if name == DENIED else reason for name in table.names], np.int8),
+            np.array([reasons.get(name, 0) for name in table.names], np.int8),
+            np.array([name in sought for name in table.names], bool),
         )
+
+    def __bool__(self) -> bool:
+        """Whether it has any phrase to look for."""
+        return bool(self._passes)
 
     def __call__(
         self,
@@ -109,8 +138,9 @@ class Matcher:
             np.zeros((n, 2), np.int32),
         )
         assumed = np.zeros(n) if self._is_counted else common() * ASSUMED_COUNT
-        weights = np.empty(len(self._numbers) + 1)
-        reasons = np.empty(len(weights), np.int8)
-        for some in spellings:
-            match(*self._lookups, self._weighing, some, words, runs, assumed, weights, reasons, out)
+        weighing = self._weighing  # Each thread needs its own room.
+        weighing = weighing._replace(weights=weighing.weights.copy(), reasons=weighing.reasons.copy())
+        for taught in self._passes:
+            for some in spellings:
+                match(self._tables, weighing, Words(some, words, runs, assumed), taught, out)
         return out

@@ -108,12 +108,22 @@ class Table:
         for row in range(self.keys.searchsorted(low), self.keys.searchsorted(high, "right")):
             yield self.names[self.keys[row] & LABEL_MASK], int(self.counts[row])
 
+    def filter(self, names: frozenset[str]) -> np.ndarray:
+        """By the low bits of a hash, whether a phrase with one of the names may have it.
+
+        It spares most binary searches.
+        """
+        if names not in self._filters:
+            wanted = np.array([name in names for name in self.names], bool)
+            hashes = self.keys[wanted[self.keys & LABEL_MASK]] >> HASH_SHIFT
+            cells = np.zeros(1 << (len(hashes).bit_length() + _FILTER_BITS), bool)
+            cells[hashes & np.uint64(len(cells) - 1)] = True
+            self._filters[names] = cells
+        return self._filters[names]
+
     @cached_property
-    def filter(self) -> np.ndarray:
-        """By the low bits of a hash, whether any phrase may have it. It spares most binary searches."""
-        cells = np.zeros(1 << (len(self).bit_length() + _FILTER_BITS), bool)
-        cells[(self.keys >> HASH_SHIFT) & np.uint64(len(cells) - 1)] = True
-        return cells
+    def _filters(self) -> dict[frozenset[str], np.ndarray]:
+        return {}
 
     def is_sound(self) -> bool:
         """Whether the arrays fit each other, as the kernels take for granted."""
