@@ -1,110 +1,174 @@
-"""What lessons gain and cost, on CoNLL-2003."""
+"""How far corrections carry, what they break, and what they cost."""
 
+import random
 import time
+from collections.abc import Sequence
 from statistics import median
+from string import ascii_lowercase
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpora import bare, count_words, evaluate, predict
+import spacy_sknn
+
+from ..corpora import bare, count_words, evaluate
 from ..measure import Stopwatch, interleave
 from ..systems import Sknn
+from ..systems.sknn import COMPONENT
 from ..tables import print_table
 from ..tasks import NER, Setup, Source, Task
 
-NEW_LABEL, N_NEW, N_LESSONS = "LOC", 200, 1000
+N_CORRECTIONS = 60
+N_SMALL = 300  # sentences
+NEW_LABEL = "Chemical"
+LESSON_COUNTS = (1, 2, 4, 5, 10, 20, 50, 100, 200)
+N_TERMS = 100_000
+
+Entity = tuple[int, int, int, str]  # sentence, start, end, label
+Rows = list[list[str]]
 
 
 def run(setup: Setup) -> None:
-    task, system = setup.tasks["conll2003"], Sknn(setup.config)
-    system.warm_up(task)
+    system = Sknn(setup.config)
+    news = setup.tasks["conll2003"]
+    medicine = setup.tasks["bc5cdr"]
+    system.warm_up(news)
+    header = ["", "fixed", "broken for each fixed", "fixed, after a refit and a reload", "broken, likewise"]
+    corpora = {
+        "CoNLL-2003": (news, news.train),
+        f"BC5CDR, {N_SMALL} sentences": (medicine, Source(medicine.train.path, (0, N_SMALL))),
+    }
+    print_table(header, [[title, *_corrections(system, *corpus)] for title, corpus in corpora.items()])
+    rows = _new_label(system, news, medicine) + _one_at_a_time(system, medicine)
+    print_table(["", system.name], rows + _costs(system, news, setup.n_runs))
+
+
+def _fitted(system: Sknn, task: Task, train: Source) -> tuple[Language, Any]:
     nlp = task.blank()
-    train, test = task.train.read(nlp.vocab), task.test.read(nlp.vocab)
-    system.fit(nlp, task, train)
-    rows = _single_lessons(nlp, _copy(nlp, task, system), test, setup.n_runs)
-    rows += _halves(task, system, train, test)
-    rows += _new_label(task, system, train, test)
-    print_table(["", system.name], rows)
+    system.fit(nlp, task, train.read(nlp.vocab))
+    return nlp, nlp.get_pipe(COMPONENT)
 
 
-def _pipe(nlp: Language) -> Any:
-    return nlp.pipeline[-1][1]
+def _entities(docs: Sequence[Doc]) -> set[Entity]:
+    return {(i, span.start, span.end, span.label_) for i, doc in enumerate(docs) for span in doc.ents}
 
 
-def _copy(nlp: Language, task: Task, system: Sknn) -> Language:
-    copy = task.blank()
-    copy.add_pipe(NER.sknn_factory, config=system.config)
-    _pipe(copy).from_bytes(_pipe(nlp).to_bytes())
-    return copy
+def _found(nlp: Language, gold: Sequence[Doc]) -> set[Entity]:
+    return _entities(list(nlp.pipe(bare(nlp.vocab, gold))))
 
 
-def _words(doc: Doc) -> tuple[str, ...]:
-    return tuple(token.text for token in doc)
+def _corrections(system: Sknn, task: Task, train: Source) -> list[str]:
+    """Teach the first sentence of names that were missed in several, and score the other sentences."""
+    nlp, pipe = _fitted(system, task, train)
+    test = task.test.read(nlp.vocab)
+    gold = _entities(test)
+    before = _found(nlp, test)
+    groups: dict[tuple[str, str], list[Entity]] = {}
+    for entity in sorted(gold - before):
+        sentence, start, end, label = entity
+        groups.setdefault((test[sentence][start:end].text, label), []).append(entity)
+    repeated = [group for group in groups.values() if group[0][0] != group[-1][0]]
+    chosen = random.Random(0).sample(repeated, min(N_CORRECTIONS, len(repeated)))
+    taught = {group[0][0] for group in chosen}
+    for sentence in sorted(taught):
+        pipe.learn([test[sentence]])
+    gold = {entity for entity in gold if entity[0] not in taught}
+    probes = gold & {entity for group in chosen for entity in group}
+
+    def cells(after: set[Entity]) -> list[str]:
+        ratio = len(gold & before - after) / len(gold & after - before)
+        return [f"{len(probes & after) / len(probes):.0%}", f"{ratio:.2f}"]
+
+    at_once = cells(_found(nlp, test))
+    pipe.refit()
+    with TemporaryDirectory() as folder:
+        nlp.to_disk(folder)
+        return at_once + cells(_found(spacy_sknn.load(folder), test))
 
 
-def split_halves(test: list[Doc]) -> tuple[list[Doc], list[Doc]]:
-    """The even sentences, and the odd ones that repeat none of them."""
-    taught = set(map(_words, test[::2]))
-    return test[::2], [doc for doc in test[1::2] if _words(doc) not in taught]
+def _new_label(system: Sknn, news: Task, medicine: Task) -> Rows:
+    """Teach chemicals to a model of the news, one sentence at a time."""
+    nlp, pipe = _fitted(system, news, news.train)
+    lessons = Source(medicine.train.path, (0, None)).read(nlp.vocab)
+    test = medicine.test.read(nlp.vocab) + medicine.train.read(nlp.vocab)
+    for doc in lessons + test:
+        doc.ents = [span for span in doc.ents if span.label_ == NEW_LABEL]
+    lessons = [doc for doc in lessons if doc.ents][: LESSON_COUNTS[-1]]
+    taught = {doc.text for doc in lessons}
+    test = [doc for doc in test if doc.text not in taught]
+    news_test = news.test.read(nlp.vocab)
+    before = evaluate(nlp, news_test, NER)
+    names = set()
+    shares = []
+    for n, lesson in enumerate(lessons, 1):
+        pipe.learn([lesson])
+        names.update(span.text.lower() for span in lesson.ents)
+        docs = (
+            [doc for doc in test if any(span.text.lower() in names for span in doc.ents)]
+            if n in LESSON_COUNTS
+            else []
+        )
+        if wanted := {e for e in _entities(docs) if docs[e[0]][e[1] : e[2]].text.lower() in names}:
+            shares.append(len(wanted & _found(nlp, docs)) / len(wanted))
+    return [
+        [f"a new label's names found, at the worst of 1 to {len(lessons)} lessons", f"{min(shares):.1%}"],
+        ["change in F1 on the old labels' test set", f"{evaluate(nlp, news_test, NER) - before:+.1f}"],
+    ]
 
 
-def _single_lessons(before: Language, nlp: Language, test: list[Doc], n_runs: int) -> list[list[str]]:
-    lessons, others = split_halves(test)
+def _one_at_a_time(system: Sknn, task: Task) -> Rows:
+    train = Source(task.train.path, (0, N_SMALL))
+    fitted, _ = _fitted(system, task, train)
+    nlp = task.blank()
+    pipe: Any = nlp.add_pipe(NER.sknn_factory, config=system.config)
     seconds = []
-    for lesson, following in zip(lessons[:N_LESSONS], bare(nlp.vocab, others), strict=False):
+    for lesson in train.read(nlp.vocab):
+        with Stopwatch() as watch:
+            pipe.learn([lesson])
+        seconds.append(watch.cpu)
+    test = task.test.read(nlp.vocab)
+    return [
+        [f"F1 of a fit on {N_SMALL} BC5CDR sentences", f"{evaluate(fitted, test, NER):.1f}"],
+        ["F1 of `learn` on the same, one at a time", f"{evaluate(nlp, test, NER):.1f}"],
+        ["time of one such lesson, median", f"{1000 * median(seconds):.1f} ms"],
+        ["time of them all, with their refits", f"{sum(seconds):.0f} s"],
+    ]
+
+
+def _costs(system: Sknn, task: Task, n_runs: int) -> Rows:
+    pipelines = {name: _fitted(system, task, task.train) for name in ("plain", "lessons", "terms")}
+    nlp, pipe = pipelines["lessons"]
+    test = task.test.read(nlp.vocab)
+    seconds = []
+    for lesson, following in zip(test[:2000:2], bare(nlp.vocab, test[1::2]), strict=False):
         start = time.perf_counter()
-        _pipe(nlp).learn([lesson])
+        pipe.learn([lesson])
         nlp(following)
         seconds.append(time.perf_counter() - start)
 
+    rng = random.Random(0)
+    words = ("".join(rng.choices(ascii_lowercase, k=8)) for _ in range(3 * N_TERMS))
+    terms = [
+        {"label": "ORG", "pattern": " ".join(next(words) for _ in range(1 + i % 3))} for i in range(N_TERMS)
+    ]
+    with Stopwatch() as loading:
+        pipelines["terms"][1].learn_terms(terms)
+
     def speed(some: Language) -> float:
-        docs = bare(some.vocab, others)
+        docs = bare(some.vocab, test[2000:] * 3)
         with Stopwatch() as watch:
             list(some.pipe(docs))
         return count_words(docs) / watch.cpu
 
-    speeds = interleave({0: lambda: speed(before), 1: lambda: speed(nlp)}, 2 * n_runs)
+    speeds = interleave(
+        {name: lambda some=some: speed(some) for name, (some, _) in pipelines.items()}, 2 * n_runs
+    )
+    relative = {name: median(values) / median(speeds["plain"]) for name, values in speeds.items()}
     return [
-        ["learn one sentence and tag the next, median", f"{1000 * median(seconds):.1f} ms"],
-        [
-            f"tagging speed after {len(seconds):,} such lessons",
-            f"{median(speeds[1]) / median(speeds[0]):.0%}",
-        ],
-    ]
-
-
-def _halves(task: Task, system: Sknn, train: list[Doc], test: list[Doc]) -> list[list[str]]:
-    nlp, (lessons, others) = task.blank(), split_halves(test)
-    system.fit(nlp, task, train)
-    before = evaluate(nlp, others, NER)
-    _pipe(nlp).learn(lessons)
-    taught = evaluate(nlp, others, NER)
-    _pipe(nlp).refit()
-    refitted = evaluate(nlp, others, NER)
-    return [
-        ["F1 on the odd sentences", f"{before:.2f}"],
-        ["after `learn` of the even ones", f"{taught:.2f}"],
-        ["after `refit`", f"{refitted:.2f}"],
-        ["share of that gain that `learn` alone brings", f"{(taught - before) / (refitted - before):.0%}"],
-    ]
-
-
-def has_new_label(doc: Doc) -> bool:
-    return any(entity.label_ == NEW_LABEL for entity in doc.ents)
-
-
-def new_label_score(nlp: Language, test: list[Doc]) -> float:
-    return 100 * _pipe(nlp).score(predict(nlp, test))["ents_per_type"][NEW_LABEL]["f"]
-
-
-def _new_label(task: Task, system: Sknn, train: list[Doc], test: list[Doc]) -> list[list[str]]:
-    nlp, without = task.blank(), [doc for doc in test if not has_new_label(doc)]
-    system.fit(nlp, task, [doc for doc in train if not has_new_label(doc)])
-    before = evaluate(nlp, without, NER)
-    shuffled = Source(task.train.path, (0, None)).read(nlp.vocab)
-    _pipe(nlp).learn(list(filter(has_new_label, shuffled))[:N_NEW])
-    return [
-        [f"{NEW_LABEL} F1, from {N_NEW} lessons alone", f"{new_label_score(nlp, test):.2f}"],
-        [f"change in F1 on sentences without {NEW_LABEL}", f"{evaluate(nlp, without, NER) - before:+.2f}"],
+        ["learn a CoNLL-2003 sentence and tag the next, median", f"{1000 * median(seconds):.1f} ms"],
+        [f"tagging speed after {len(seconds):,} such lessons", f"{relative['lessons']:.0%}"],
+        [f"learning {N_TERMS:,} terms", f"{loading.cpu:.1f} s"],
+        ["tagging speed with them", f"{relative['terms']:.0%}"],
     ]

@@ -105,19 +105,20 @@ def attach(setup: Setup, model: Model, found: Sequence[Example]) -> Model:
 
 
 def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, phrases: PhraseMemory) -> Mentions:
-    """Labels do not say which spans a lesson denied, so look for any that the memory has as denied."""
-    if DENIED not in phrases.inherited.names:
-        return mentions_of(scheme, gold, index)
+    """Labels do not say what a lesson corrected or denied, so that is taken from the inherited counts."""
+    inherited = phrases.inherited
     runs = gold.tokens.runs.tolist()
     spans = (
         (start, end)
-        for start in range(len(runs))
+        for start in range(len(runs) if DENIED in inherited.names else 0)
         for end in range(start + 1, min(start + MAX_WORDS, len(runs)) + 1)
         if runs[start] == runs[end - 1]
     )
-    mentions = mentions_of(scheme, gold, index, outside(scheme, gold.labels[index], spans))
+    mentions = mentions_of(scheme, gold, index, denied=outside(scheme, gold.labels[index], spans))
+    rows = inherited.find(mentions)
+    mentions = mentions._replace(corrects=np.append(inherited.latest, True)[rows])
     is_given = np.array([label != DENIED for label in mentions.labels], bool)
-    return mentions.select(np.flatnonzero(is_given | (phrases.inherited.find(mentions) >= 0)))
+    return mentions.select(np.flatnonzero(is_given | (rows >= 0)))
 
 
 def _claimed(phrases: PhraseMemory, mentions: Mentions, examples: ExampleStore) -> PhraseMemory:

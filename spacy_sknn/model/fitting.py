@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from ..encoding.continuing import continue_training
 from ..encoding.encoder import Encoder
 from ..encoding.heads import Supervision
 from ..encoding.hyperparameters import Hyperparameters
@@ -31,6 +33,24 @@ LONG_RUN = 256  # tokens
 PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
 
 
+class _Corpus(NamedTuple):
+    """The sentences that have any label to train on."""
+
+    inputs: Inputs
+    records: Records
+    hints: list[np.ndarray]
+    pieces: np.ndarray  # (word,) see `_cut_long_runs`
+
+    @classmethod
+    def create(cls, inputs: Inputs, records: Records, hints: list[np.ndarray], end: int) -> "_Corpus":
+        """Of the words before `end`."""
+        taught = np.flatnonzero(np.isin(inputs.runs[:end], inputs.runs[records.alive]))
+        if len(taught) < len(inputs):
+            inputs = inputs[taught]
+            records = records[taught]
+        return cls(inputs, records, [values[taught] for values in hints], _cut_long_runs(inputs.runs))
+
+
 def fit_stage(
     scheme: Scheme,
     inputs: Inputs,
@@ -39,57 +59,91 @@ def fit_stage(
     hints: Sequence[Sequence[Hashable]],
     settings: Settings,
     progress: Callable[[float], object],
+    n_late: int = 0,
 ) -> Stage:
-    """records: one for each word. Those that are not alive are stored if labelled, but train nothing."""
-    taught = np.flatnonzero(np.isin(inputs.runs, inputs.runs[records.alive]))
-    some = inputs if len(taught) == len(inputs) else inputs[taught]
-    known = records if len(taught) == len(inputs) else records[taught]
-    pieces = _cut_long_runs(some.runs)
-    held_out = _hold_out(pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+    """records: one for each word. Those that are not alive are stored if labelled, but train nothing.
 
-    def store(
-        encoder: Encoder, inputs: Inputs, records: Records, kept: np.ndarray, weights: np.ndarray
-    ) -> Stage:
-        stored = replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))[kept]
-        return Stage.create(scheme, encoder, names, stored, weights)
+    n_late: so many of the last words are left out of the training, and then taught by a short sequel.
+    """
+    numbered = list(map(_number, hints))
+    end = len(inputs) - n_late
+    corpus = _Corpus.create(inputs, records, numbered, end)
+    held_out = _hold_out(corpus.pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
 
     def calibrate(encoder: Encoder) -> np.ndarray:
-        if not (known.alive & ~held_out).any():
+        some, known, _, pieces = corpus
+        if not held_out.any() or not (known.alive & ~held_out).any():
             return PRIOR
         # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
         rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
-        stage = store(encoder, some[rest], known[rest], known.alive[rest], PRIOR)
+        stored = _encoded(encoder, some[rest], known[rest])[known.alive[rest]]
+        stage = Stage.create(scheme, encoder, names, stored, PRIOR)
         return _calibrate(stage, some[held_out], known[held_out], settings)
 
-    calibration = PRIOR
     if settings.learn_metric:
-        hyperparameters = _hyperparameters(scheme, settings, len(names), some)
-        supervision = _supervision(scheme, names, known, [_number(values)[taught] for values in hints])
-        hyperparameters, supervision = simplified(scheme, names, some, hyperparameters, supervision)
-        trainer = Trainer(replace(some, runs=pieces), supervision, hyperparameters, settings.seed)
-        # The held-out sentences join for the last epochs, and make up for those that they missed.
-        early = 2 * hyperparameters.epochs // 3 if held_out.any() else 0
-        everything = np.arange(pieces[-1] + 1)
-        late = np.unique(pieces[held_out])
-        for epoch in range(hyperparameters.epochs):
-            if epoch == early and early:
-                calibration = calibrate(Encoder(trainer.metric()))
-            sentences = (
-                np.setdiff1d(everything, late) if epoch < early else np.concatenate([everything, late, late])
-            )
-            rates = 1 - epoch / hyperparameters.epochs, 1 - (epoch + 1) / hyperparameters.epochs
-            trainer.epoch(
-                sentences if early else everything,
-                rates,
-                lambda share: progress(share / hyperparameters.epochs),
-            )
+        trainer, calibration = _train(scheme, names, corpus, held_out, settings, calibrate, progress)
+        if n_late:
+            whole = _Corpus.create(inputs, records, numbered, len(inputs))
+            trainer = _continued(trainer, scheme, names, corpus, whole, settings.seed)
         encoder = Encoder(trainer.metric())
         del trainer
     else:
-        sample = raw_vectors(some[:: 1 + len(some) // 2000]).astype(np.float64)
+        sample = raw_vectors(corpus.inputs[:: 1 + len(corpus.inputs) // 2000]).astype(np.float64)
         encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
-        calibration = calibrate(encoder) if held_out.any() else PRIOR
-    return store(encoder, inputs, records, records.labels >= 0, calibration)
+        calibration = calibrate(encoder)
+    stored = _encoded(encoder, inputs, records)[records.labels >= 0]
+    return Stage.create(scheme, encoder, names, stored, calibration, int(np.sum(records.labels[end:] >= 0)))
+
+
+def _encoded(encoder: Encoder, inputs: Inputs, records: Records) -> Records:
+    return replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))
+
+
+def _train(
+    scheme: Scheme,
+    names: list[str],
+    corpus: _Corpus,
+    held_out: np.ndarray,
+    settings: Settings,
+    calibrate: Callable[[Encoder], np.ndarray],
+    progress: Callable[[float], object],
+) -> tuple[Trainer, np.ndarray]:
+    """Also returns the calibration, which is made before the held-out words have been seen."""
+    some, known, hints, pieces = corpus
+    hyperparameters = _hyperparameters(scheme, settings, len(names), some)
+    supervision = _supervision(scheme, names, known, hints)
+    hyperparameters, supervision = simplified(scheme, names, some, hyperparameters, supervision)
+    trainer = Trainer(replace(some, runs=pieces), supervision, hyperparameters, settings.seed)
+    calibration = PRIOR
+    # The held-out sentences join for the last epochs, and make up for those that they missed.
+    early = 2 * hyperparameters.epochs // 3 if held_out.any() else 0
+    everything = np.arange(pieces[-1] + 1)
+    late = np.unique(pieces[held_out])
+    for epoch in range(hyperparameters.epochs):
+        if epoch == early and early:
+            calibration = calibrate(Encoder(trainer.metric()))
+        sentences = (
+            np.setdiff1d(everything, late) if epoch < early else np.concatenate([everything, late, late])
+        )
+        rates = 1 - epoch / hyperparameters.epochs, 1 - (epoch + 1) / hyperparameters.epochs
+        trainer.epoch(
+            sentences if early else everything,
+            rates,
+            lambda share: progress(share / hyperparameters.epochs),
+        )
+    return trainer, calibration
+
+
+def _continued(
+    earlier: Trainer, scheme: Scheme, names: list[str], first: _Corpus, whole: _Corpus, seed: int
+) -> Trainer:
+    supervision = _supervision(scheme, names, whole.records, whole.hints)
+    merged = np.append(np.arange(len(names)), -1)  # The earlier trainer may take some labels as one.
+    merged[supervision.labels[: len(first.records)]] = earlier.labels
+    supervision = supervision._replace(labels=merged[supervision.labels].astype(earlier.labels.dtype))
+    trainer = Trainer(replace(whole.inputs, runs=whole.pieces), supervision, earlier.hyperparameters, seed)
+    continue_training(trainer, earlier)
+    return trainer
 
 
 def _number(values: Sequence[Hashable]) -> np.ndarray:

@@ -16,18 +16,22 @@ from .gold import Gold
 Bounds = Sequence[tuple[int, int]]
 
 
-def mentions_of(scheme: Scheme, gold: Gold, index: int, denied: Bounds = ()) -> Mentions:
-    """index: that of the scheme. denied: spans that were predicted where the labels have none."""
+def mentions_of(
+    scheme: Scheme, gold: Gold, index: int, wrong: np.ndarray | None = None, denied: Bounds = ()
+) -> Mentions:
+    """index: that of the scheme. For lessons, wrong: (word,) whether the model predicted another label;
+    and denied: the spans that it predicted where they have none.
+    """
     if scheme.ambiguity is None or not len(gold.tokens):
         return NO_MENTIONS
     spellings = spell(gold.tokens.spellings())
-    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index])
+    wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
+    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong)
     if not denied:
         return mentions
     starts, ends = zip(*denied, strict=True)
-    mentions = join(
-        [mentions, make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends))]
-    )
+    denials = make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends))
+    mentions = join([mentions, denials._replace(corrects=np.ones(len(ends), bool))])
     return mentions.select(np.argsort(mentions.starts, kind="stable"))
 
 
@@ -50,7 +54,7 @@ def by_example(mentions: Mentions, starts: np.ndarray) -> list[Mentions]:
 
 
 def count_corpus(scheme: Scheme, corpus: Gold, index: int) -> Table:
-    return Table().added(mentions_of(scheme, corpus, index), ordered=False)
+    return Table().added(mentions_of(scheme, corpus, index))
 
 
 def recount_lessons(
@@ -80,7 +84,9 @@ def count_terms(terms: Iterable[Example], scheme: Scheme, longest: int) -> Table
             labels[term.digest] = [*earlier, label]
     keys = np.array([key for key, some in labels.items() for _ in some], np.uint64)
     names = [label for some in labels.values() for label in some]
-    return Table().added(Mentions(keys, names, np.zeros(len(keys), np.int64), longest), ordered=False)
+    return Table().added(
+        Mentions(keys, names, np.zeros(len(keys), np.int64), np.zeros(len(keys), bool), longest)
+    )
 
 
 def term_label(term: Example) -> str:

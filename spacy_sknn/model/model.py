@@ -32,7 +32,7 @@ class Model:
     features: Features
     examples: ExampleStore = field(default_factory=ExampleStore)
     stages: Sequence[Stage] = ()  # One for each scheme, or none while it knows nothing.
-    first_late_id: int = 0  # Examples from this one on came after the metric was trained.
+    first_late_id: int = 0  # Examples from this one on came after the metric's main training.
 
     @property
     def is_trained(self) -> bool:

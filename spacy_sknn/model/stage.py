@@ -39,8 +39,8 @@ FORBIDDEN = 1e6  # An unseen transition, where those are forbidden: dearer than 
 FORBIDDEN_BREAK = 1e3  # Then a sentence break is a last resort too, as the published algorithm has none.
 # What other labels pay against a whole share of a hint. A word of a longer span pays less, since a name
 # may be part of another.
-HINT_PENALTY = 0.5
-HINT_PENALTY_INSIDE = 0.25
+HINT_PENALTY = 0.2
+HINT_PENALTY_INSIDE = 0.05
 
 # In label masks. Each outranks all that any path may pay for the lesser things.
 AGAINST_LESSON = 1e3 * LAST_RESORT
@@ -71,11 +71,19 @@ class Stage:
 
     @classmethod
     def create(
-        cls, scheme: Scheme, encoder: Encoder, names: Sequence[str], records: Records, calibration: np.ndarray
+        cls,
+        scheme: Scheme,
+        encoder: Encoder,
+        names: Sequence[str],
+        records: Records,
+        calibration: np.ndarray,
+        n_late: int = 0,
     ) -> "Stage":
-        """records: those that the encoder was trained on."""
-        memory = Memory.create(Space(encoder.unit, encoder.learned), records, len(records), len(names))
-        sizes = {name: n for name, n in zip(names, memory.stores.sizes.tolist(), strict=True) if n}
+        """records: those of the encoder's main training, then `n_late` others."""
+        n_fitted = len(records) - n_late
+        memory = Memory.create(Space(encoder.unit, encoder.learned), records, n_fitted, len(names))
+        counts = np.bincount(records.labels[:n_fitted][records.alive[:n_fitted]], minlength=len(names))
+        sizes = {name: n for name, n in zip(names, counts.tolist(), strict=True) if n}
         return cls(scheme, encoder, names, memory, calibration, sizes)
 
     def with_names(self, labels: set[str]) -> "Stage":

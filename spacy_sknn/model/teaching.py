@@ -11,6 +11,7 @@ from ..encoding.inputs import Inputs
 from ..encoding.tokens import Tokens
 from ..errors import OptionError
 from ..phrases.table import NO_MENTIONS, Mentions, join
+from ..targets.base import FOREIGN
 from .examples import Example, ExampleStore
 from .gold import Gold, check_size
 from .mentions import (
@@ -36,10 +37,10 @@ def learn(setup: Setup, model: Model, gold: Gold) -> Model:
     if not model.stages:
         model = untrained(setup.target, model.examples)
     inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
-    mentions = []
-    for index, stage in enumerate(model.stages):
-        denied = _denied(setup, stage, gold, inputs) if stage.scheme.background else ()
-        mentions.append(by_example(mentions_of(stage.scheme, gold, index, denied), gold.tokens.starts))
+    mentions = [
+        by_example(_taught_phrases(setup, stage, index, gold, inputs), gold.tokens.starts)
+        for index, stage in enumerate(model.stages)
+    ]
     lessons = [
         lesson._replace(mentions=own)
         for lesson, own in zip(
@@ -50,15 +51,22 @@ def learn(setup: Setup, model: Model, gold: Gold) -> Model:
     return model if is_trained else refit(setup, model, lambda _: None)
 
 
-def _denied(setup: Setup, stage: Stage, gold: Gold, inputs: Inputs) -> Bounds:
-    """The spans that are predicted for the lessons, where they say that there is none."""
+def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: Inputs) -> Mentions:
+    """It tags the lessons first, to tell what they correct from what they confirm."""
+    scheme = stage.scheme
     tokens = gold.tokens
+    if scheme.ambiguity is None:
+        return NO_MENTIONS
+    inputs = stage_inputs(inputs, scheme, index, gold.labels[0])
     given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
-    found = [stage.names[label] for label in stage.search(given, setup.settings).decoded.labels.tolist()]
-    spans = {(start, end) for start, end, _ in stage.scheme.units(found)}
+    found = [FOREIGN] * len(tokens)
+    if stage.living_names:
+        found = [stage.names[label] for label in stage.search(given, setup.settings).decoded.labels.tolist()]
+    wrong = np.array([a != b for a, b in zip(found, gold.labels[index], strict=True)], bool)
+    spans = {(start, end) for start, end, _ in scheme.units(found)} if scheme.background else set()
     if setup.target.extends:
         spans.update(_earlier_entities(setup, stage, gold))
-    return outside(stage.scheme, gold.labels[0], sorted(spans))
+    return mentions_of(scheme, gold, index, wrong, outside(scheme, gold.labels[index], sorted(spans)))
 
 
 def _earlier_entities(setup: Setup, stage: Stage, gold: Gold) -> Bounds:

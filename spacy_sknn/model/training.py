@@ -1,5 +1,6 @@
 """A new model, with a new metric, from an example store."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
 from .settings import Settings
 from .stage import Stage, make_records, number_labels
+from .staleness import has_changed
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
@@ -39,8 +41,9 @@ def fit_stages(
     settings: Settings,
     progress: Progress,
     hidden: Sequence[Mapping[int, Set[int]]] = (),
+    n_late: int = 0,
 ) -> list[Stage]:
-    """hidden: for each scheme, the positions in each example that a later lesson hides."""
+    """hidden: for each scheme, the positions in each example that a lesson hides. n_late: see `fit_stage`."""
     stages = []
     tokens = gold.tokens
     starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
@@ -64,6 +67,7 @@ def fit_stages(
             scheme.hints(gold.labels),
             settings,
             lambda share: progress(share / len(target.schemes)),
+            n_late,
         )
         stages.append(stage)
     return stages
@@ -103,13 +107,37 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
     inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
-    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden)
+    n_late = _count_late_words(model, gold, ids, hidden)
+    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden, n_late)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
-    return Model(setup.target, features, examples, stages, examples.next_id)
+    return Model(
+        setup.target, features, examples, stages, model.first_late_id if n_late else examples.next_id
+    )
+
+
+def _count_late_words(
+    model: Model, gold: Gold, ids: Sequence[int], hidden: Sequence[Mapping[int, Set[int]]]
+) -> int:
+    """Those of the lessons since the metric's main training, if that can be repeated and then continued.
+
+    The result is then much like the model at hand. A new label needs room in the metric, so a new start.
+    """
+    n_early = bisect_left(ids, model.first_late_id)
+    end = int(gold.tokens.starts[n_early])
+    if not model.is_trained or has_changed(model) or 2 * end <= len(gold.tokens):
+        return 0
+    for scheme, labels, positions in zip(model.target.schemes, gold.labels, hidden, strict=True):
+        n_hidden = sum(
+            len(some) for example_id, some in positions.items() if example_id < model.first_late_id
+        )
+        early = scheme.complete(filter(None, labels[:end]))
+        if scheme.complete(filter(None, labels)) != early or n_hidden + labels[:end].count(None) >= end:
+            return 0
+    return len(gold.tokens) - end
 
 
 def untrained(target: Target, examples: ExampleStore) -> Model:

@@ -19,6 +19,7 @@ class Lookup(NamedTuple):
     keys: np.ndarray
     counts: np.ndarray
     latest: np.ndarray
+    bonus: float
     filter: np.ndarray  # See `Table.filter`. It lets through the phrases that are looked for.
     longest: int
     labels: np.ndarray  # (name,) the stage's number for it, or -1 if it is no label
@@ -108,9 +109,9 @@ def _count(lookup: Lookup, key: np.uint64, any_case: bool) -> int:
 def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray, reasons: np.ndarray) -> None:
     """Add the phrase's weight for each label. The last place, -1, takes what is no label.
 
-    The latest mention counts for more, the more mentions it has to answer.
+    The phrase's latest correction counts as several mentions: the more, the more it has to answer.
     """
-    bonus = np.sqrt(_count(lookup, key, any_case))
+    bonus = lookup.bonus * np.sqrt(_count(lookup, key, any_case))
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
         if any_case or _same_case(lookup, row, key):

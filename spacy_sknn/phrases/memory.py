@@ -23,10 +23,11 @@ from .matching import (
 from .table import DENIED, INSIDE, Mentions, Table
 
 # What one mention weighs, beside one in the corpus.
-LESSON_WEIGHT = 4.0
-TERM_WEIGHT = 4.0
+LESSON_WEIGHT = 1.0
+TERM_WEIGHT = 8.0
+CORRECTION_BONUS = 8.0  # See `matching._gather`.
 OUTSIDE_SHARE = 0.25  # of a lesson's weight, for a word that it merely leaves outside every span
-INSIDE_SHARE = 0.25  # of any mention's weight, for a word of a longer span
+INSIDE_SHARE = 0.75  # of any mention's weight, for a word of a longer span
 # In place of the counts of a corpus that is not at hand, a word that the metric knows well has this many.
 ASSUMED_COUNT = 200.0
 
@@ -44,18 +45,25 @@ class PhraseMemory:
         return {*self.lessons.names, *self.terms.names} - {INSIDE, DENIED}
 
 
-def find_mentions(scheme: Scheme, spellings: Spellings, words: np.ndarray, labels: Labels) -> Mentions:
-    """Each labelled word, and each span of several, in order of their first word."""
+def find_mentions(
+    scheme: Scheme, spellings: Spellings, words: np.ndarray, labels: Labels, wrong: np.ndarray
+) -> Mentions:
+    """Each labelled word, and each span of several, in order of their first word.
+
+    wrong: (word,) bool, whether the model had another label.
+    """
     alone = {label: label if scheme.spread(label)[0] == label else INSIDE for label in set(labels) if label}
     starts = [i for i, label in enumerate(labels) if label]
     names = [alone[label] for label in labels if label]
-    ends = np.add(starts, 1).tolist()
+    ends = [start + 1 for start in starts]
     for start, end, kind in scheme.units(labels) if scheme.background else ():
         if 1 < end - start <= MAX_WORDS:
             starts.append(start)
             ends.append(end)
             names.append(scheme.unit_label(kind))
     mentions = make_mentions(spellings, words, starts, ends, names)
+    n_wrong = np.append(0, np.cumsum(wrong))
+    mentions = mentions._replace(corrects=n_wrong[ends] > n_wrong[starts])
     return mentions.select(np.argsort(mentions.starts, kind="stable")) if scheme.background else mentions
 
 
@@ -64,7 +72,7 @@ def make_mentions(
 ) -> Mentions:
     firsts = np.array(starts, np.int64)
     keys, lengths = phrase_keys(spellings, words, firsts, np.array(ends, np.int64))
-    return Mentions(keys, labels, firsts, int(lengths.max(initial=0)))
+    return Mentions(keys, labels, firsts, np.zeros(len(keys), bool), int(lengths.max(initial=0)))
 
 
 class Matcher:
@@ -110,6 +118,7 @@ class Matcher:
             table.keys,
             table.counts,
             table.latest,
+            CORRECTION_BONUS,
             table.filter(sought),
             table.longest if sought else 0,
             np.array([numbers.get(name, -1) for name in table.names], np.int64),

@@ -24,15 +24,20 @@ class Mentions(NamedTuple):
     keys: np.ndarray  # uint64
     labels: Sequence[str]
     starts: np.ndarray  # each one's first word
+    corrects: np.ndarray  # bool: whether the model had it otherwise when it was given
     longest: int  # in characters
 
     def select(self, rows: np.ndarray) -> "Mentions":
         return Mentions(
-            self.keys[rows], [self.labels[i] for i in rows.tolist()], self.starts[rows], self.longest
+            self.keys[rows],
+            [self.labels[i] for i in rows.tolist()],
+            self.starts[rows],
+            self.corrects[rows],
+            self.longest,
         )
 
 
-NO_MENTIONS = Mentions(np.empty(0, np.uint64), (), np.empty(0, np.int64), 0)
+NO_MENTIONS = Mentions(np.empty(0, np.uint64), (), np.empty(0, np.int64), np.empty(0, bool), 0)
 
 
 def join(parts: Sequence[Mentions]) -> Mentions:
@@ -41,6 +46,7 @@ def join(parts: Sequence[Mentions]) -> Mentions:
         np.concatenate([part.keys for part in parts]),
         list(chain.from_iterable(part.labels for part in parts)),
         np.concatenate([part.starts for part in parts]),
+        np.concatenate([part.corrects for part in parts]),
         max(part.longest for part in parts),
     )
 
@@ -52,14 +58,13 @@ class Table:
     names: tuple[str, ...] = ()  # sorted; a key ends in an index of these
     keys: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))  # sorted
     counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
-    latest: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # its last mention had this label
+    latest: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # its last correction was to this
     longest: int = 0  # No phrase has more characters.
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def added(self, mentions: Mentions, *, ordered: bool = True) -> "Table":
-        """ordered: whether to note each phrase's latest label."""
+    def added(self, mentions: Mentions) -> "Table":
         if not len(mentions.keys):
             return self
         names = tuple(sorted({*self.names, *mentions.labels}))
@@ -67,10 +72,10 @@ class Table:
         keys = np.concatenate([_renumbered(self.keys, self.names, names), new])
         counts = np.concatenate([self.counts, np.ones(len(new), np.int32)])
         latest = np.concatenate([self.latest, np.zeros(len(new), bool)])
-        if ordered:
-            phrases, from_end = np.unique(mentions.keys[::-1], return_index=True)
-            latest[_rows_between(self.keys, phrases, phrases | LABEL_MASK)] = False
-            latest[len(keys) - 1 - from_end] = True
+        corrections = np.flatnonzero(mentions.corrects)[::-1]
+        phrases, lasts = np.unique(mentions.keys[corrections], return_index=True)
+        latest[_rows_between(self.keys, phrases, phrases | LABEL_MASK)] = False
+        latest[len(self) + corrections[lasts]] = True
         order = np.argsort(keys, kind="stable")  # Timsort, which is quick on what is sorted already.
         keys = keys[order]
         firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))

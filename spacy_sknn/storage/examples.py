@@ -134,11 +134,21 @@ def _save_mentions(mentions: Mentions) -> Data:
         "keys": mentions.keys.tolist(),
         "labels": mentions.labels,
         "starts": mentions.starts.tolist(),
+        "corrects": mentions.corrects.tolist(),
         "longest": mentions.longest,
     }
 
 
 def _load_mentions(data: Data) -> Mentions:
-    require(len(data["keys"]) == len(data["labels"]) == len(data["starts"]), "its phrases are malformed")
+    require(
+        len(data["keys"]) == len(data["labels"]) == len(data["starts"]) == len(data["corrects"]),
+        "its phrases are malformed",
+    )
     keys = np.array(data["keys"], np.uint64)
-    return Mentions(keys, data["labels"], np.array(data["starts"], np.int64), int(data["longest"]))
+    return Mentions(
+        keys,
+        data["labels"],
+        np.array(data["starts"], np.int64),
+        np.array(data["corrects"], bool),
+        int(data["longest"]),
+    )

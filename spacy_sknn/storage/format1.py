@@ -137,7 +137,9 @@ def _mentions(lesson: Example, scheme: Scheme, index: int, hashes: tuple[int, ..
     assert lesson.labels
     if lesson.text:
         gold = Gold.of_examples([lesson], len(lesson.labels))
-        return by_example(mentions_of(scheme, gold, index), gold.tokens.starts)[0]
+        return by_example(
+            mentions_of(scheme, gold, index, np.ones(len(gold.tokens), bool)), gold.tokens.starts
+        )[0]
     if scheme.ambiguity is None:
         return NO_MENTIONS
     labels = list(lesson.labels[index])
@@ -146,4 +148,6 @@ def _mentions(lesson: Example, scheme: Scheme, index: int, hashes: tuple[int, ..
             labels[start:end] = [None] * (end - start)
     labels = [label if known else None for label, known in zip(labels, hashes, strict=True)]
     words = np.arange(len(hashes), dtype=np.int32)
-    return find_mentions(scheme, of_hashes(np.array(hashes, np.uint64)), words, labels)
+    return find_mentions(
+        scheme, of_hashes(np.array(hashes, np.uint64)), words, labels, np.ones(len(words), bool)
+    )
