@@ -73,6 +73,7 @@ def list_tasks(data: Path, split: str) -> dict[str, Task]:
 
     upos = task("EWT UPOS", "en", POS, "ewt/{}.conllu")
     conll = task("CoNLL-2003 F1", "en", NER, "conll2003/{}.txt")
+    bc5cdr = task("BC5CDR F1", "en", NER, "bc5cdr/{}.tsv")
     # Russian is fitted on its dev file, so tuning holds 120 of those sentences out.
     russian = task("Russian UPOS", "ru", POS, "ru_gsd/{}.conllu")
     held_out, rest = Source(russian.dev.path, (0, 120)), Source(russian.dev.path, (120, None))
@@ -85,11 +86,13 @@ def list_tasks(data: Path, split: str) -> dict[str, Task]:
         "ewt-xpos": task("EWT XPOS", "en", TAG, "ewt/{}.conllu"),
         "conll2003": conll,
         "wnut17": task("WNUT-17 F1", "en", NER, "wnut17/{}.conll"),
+        "bc5cdr": bc5cdr,
         "turkish": task("Turkish UPOS", "tr", POS, "tr_imst/{}.conllu"),
         "vietnamese": task("Vietnamese UPOS", "vi", POS, "vi_vtb/{}.conllu"),
         "russian": russian,
         "ewt-upos-200": small(upos),
         "conll2003-200": small(conll),
+        "bc5cdr-200": small(bc5cdr),
     }
 
 

@@ -44,7 +44,7 @@ class Encoder:
         """(token, width) float32."""
         if self.metric is None:
             return raw_vectors(inputs)
-        by_word = inputs.by_word(self.metric.table)
+        by_word = self.metric.by_word(inputs)
         if len(inputs) <= 2 * _BLOCK:
             return self.metric(inputs, by_word)
         overlap = 2 + sum(self.metric.dilations) + int(np.abs(inputs.links).max(initial=0))

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
-from .inputs import Inputs
+from .inputs import NO_STATIC, Inputs, Static
 from .lexical import N_ATOMS, spell
 from .sources import create_source
-from .sources.base import PipelineContext, Source
+from .sources.base import PipelineContext, Source, StaticSource
 from .tokens import Text, Tokens
+from .word_vectors import WordVectors
 
 MAX_DENSE_WIDTH = 8192
 MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
@@ -18,8 +20,9 @@ _BATCH = 256  # Docs whose upstream output is held at once.
 
 
 class Features:
-    def __init__(self, specs: Sequence[dict[str, Any]]) -> None:
+    def __init__(self, specs: Sequence[dict[str, Any]], word_vectors: WordVectors | None = None) -> None:
         """specs: each source's "name" and arguments."""
+        self.word_vectors = word_vectors
         self.specs = list(specs)
         self.lexical = {"name": "lexical"} in specs
         self.sources = [
@@ -27,6 +30,14 @@ class Features:
             for spec in specs
             if spec != {"name": "lexical"}
         ]
+        # The metric takes dense features in the order of their sources, with the static ones last.
+        self._by_word: list[StaticSource] = []
+        for source in reversed(self.sources):
+            if isinstance(source, StaticSource):
+                self._by_word.insert(0, source)
+            elif not source.categorical:
+                break
+        self._by_token = [source for source in self.sources if source not in self._by_word]
 
     @classmethod
     def lexical_only(cls) -> "Features":
@@ -41,22 +52,19 @@ class Features:
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
         """For Docs that have been through the pipeline up to us."""
-        if not self.sources:
-            return self._join(
-                tokens, np.ones((len(tokens), 1), np.uint64), np.empty((len(tokens), 0), np.float32)
-            )
-        return self._join(tokens, *self._columns(tokens))
+        return self._join(tokens, tokens.docs[0].vocab, *self._columns(tokens))
 
     def of_texts(
         self, texts: Sequence[Text], tokens: Tokens, context: PipelineContext, *, held_out: bool
     ) -> Inputs:
         """Runs the upstream components, on copies that hold no annotation."""
-        if not self.sources:
-            return self.of_tokens(tokens)
-        annotators = [source.annotator(context, texts, held_out) for source in self.sources]
+        vocab = context.nlp.vocab
+        if not self._by_token:
+            return self._join(tokens, vocab, *self._columns(tokens))
+        annotators = [source.annotator(context, texts, held_out) for source in self._by_token]
         columns: list[np.ndarray] = []
         for start in range(0, len(texts), _BATCH):
-            docs = [text.to_doc(context.nlp.vocab) for text in texts[start : start + _BATCH]]
+            docs = [text.to_doc(vocab) for text in texts[start : start + _BATCH]]
             for annotate in annotators:
                 annotate(docs)
             rows = slice(tokens.starts[start], tokens.starts[start + len(docs)])
@@ -65,30 +73,40 @@ class Features:
                 columns = columns or [np.empty((len(tokens), part.shape[1]), part.dtype) for part in parts]
                 for column, part in zip(columns, parts, strict=True):
                     column[rows] = part
-        return self._join(tokens, *columns)
+        return self._join(tokens, vocab, *columns)
 
     def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         categories = [np.ones((len(tokens), 1), np.uint64)]
         dense = []
-        for source in self.sources:
+        for source in self._by_token:
             values = source(tokens)
             if source.categorical:
                 categories.append(values)
             else:
-                _check(source, values)
-                dense.append(values.astype(np.float32, copy=False))
-        if len(dense) != 1:
-            dense = [np.hstack([np.empty((len(tokens), 0), np.float32), *dense])]
-        return np.hstack(categories), dense[0]
+                dense.append(_checked(source, values))
+        return _side_by_side(categories), _side_by_side(dense or [np.empty((len(tokens), 0), np.float32)])
 
-    def _join(self, tokens: Tokens, categories: np.ndarray, dense: np.ndarray) -> Inputs:
-        atoms = spell(tokens.spellings()) if self.lexical else np.empty((0, N_ATOMS), np.uint64)
-        return Inputs(
-            atoms, tokens.types, tokens.runs, categories, dense, np.empty((len(tokens), 0), np.int32)
-        )
+    def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
+        no_atoms = np.empty((0, N_ATOMS), np.uint64)
+        atoms = spell(tokens.spellings()) if self.lexical or self.word_vectors else no_atoms
+        static = self._static(tokens, vocab, atoms[:-1])
+        links = np.empty((len(tokens), 0), np.int32)
+        atoms = atoms if self.lexical else no_atoms
+        return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static)
+
+    def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
+        parts = [_checked(source, source.of_words(tokens, vocab)) for source in self._by_word]
+        if self.word_vectors is None:
+            return Static(_side_by_side(parts)) if parts else NO_STATIC
+        learned = self.word_vectors(atoms)
+        return learned._replace(values=_side_by_side([*parts, learned.values]))
 
 
-def _check(source: Source, values: np.ndarray) -> None:
+def _side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.hstack(arrays)
+
+
+def _checked(source: Source, values: np.ndarray) -> np.ndarray:
     width = source.state.setdefault("width", values.shape[1])
     if not 0 < values.shape[1] <= MAX_DENSE_WIDTH:
         problem = f"have width {values.shape[1]}, and must have 1 to {MAX_DENSE_WIDTH}. Project them to fewer"
@@ -99,5 +117,5 @@ def _check(source: Source, values: np.ndarray) -> None:
     elif not -MAX_VALUE < values.min() <= values.max() < MAX_VALUE:
         problem = f"hold NaN, infinity or a value beyond {MAX_VALUE:g}. Replace those, with zeros for example"
     else:
-        return
+        return values.astype(np.float32, copy=False)
     raise ValueError(f"the vectors from the feature source {source.name!r} {problem}.")

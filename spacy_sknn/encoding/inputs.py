@@ -1,6 +1,7 @@
 """What the metric is given about a run of tokens."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,18 @@ from .hashing import look_up
 from .lexical import NO_TEMPLATES, TEMPLATES, Templates, gather, token_keys, word_keys
 
 KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out as keys.
+
+
+class Static(NamedTuple):
+    """Dense features that depend on the word alone, so that a batch computes them once for each word."""
+
+    values: np.ndarray  # (word, width)
+    # In training, the last columns are hidden at times, since new text has words that lack them.
+    n_optional: int = 0
+    absence: np.ndarray = np.empty(0)  # (word,) the chance of that
+
+
+NO_STATIC = Static(np.empty((0, 0), np.float32))
 
 
 @dataclass(frozen=True)
@@ -18,13 +31,24 @@ class Inputs:
     categories: np.ndarray  # (token, n) uint64 hashes; the first column is constant, and acts as the bias
     dense: np.ndarray  # (token, width)
     links: np.ndarray  # (token, n) int32 offsets of related tokens, such as the head
+    static: Static = NO_STATIC
 
     def __len__(self) -> int:
         return len(self.words)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = self.words, self.runs, self.categories, self.dense, self.links
-        return Inputs(self.atoms, *(column[rows] for column in columns))
+        return Inputs(self.atoms, *(column[rows] for column in columns), static=self.static)
+
+    @property
+    def dense_width(self) -> int:
+        return int(self.dense.shape[1] + self.static.values.shape[1])
+
+    def all_dense(self) -> np.ndarray:
+        """(token, dense_width): its own dense features, then its word's."""
+        if not self.static.values.shape[1]:
+            return self.dense
+        return np.hstack([self.dense, self.static.values[self.words]])
 
     @property
     def templates(self) -> Templates:

@@ -78,6 +78,14 @@ def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.
 
 
 @kernel
+def add_rows(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """`out[t] += table[rows[t]]`."""
+    for t in range(len(rows)):
+        for column in range(0, out.shape[1], LANES):
+            store(out, t, column, load(out, t, column) + load(table, rows[t], column))
+
+
+@kernel
 def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
     """`out = inputs + ReLU(change)`, and zeros in the last row."""
     for t in range(len(out) - 1):

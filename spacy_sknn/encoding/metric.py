@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.simd import LANES, aligned_copy, padded
 from .hashing import look_up, make_table
 from .inputs import Inputs
-from .layers import add_positive, embed, own_rows, product, taps_of, to_sphere, zeros
+from .layers import add_positive, add_rows, embed, own_rows, product, taps_of, to_sphere, zeros
 from .lexical import LOWER, TEMPLATES, word_keys
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
 RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
+_OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
 
 
 def offsets_of(dilation: int, inputs: Inputs) -> np.ndarray:
@@ -28,6 +30,13 @@ def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
     keys = np.empty((len(atoms), 1), np.uint32)
     word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
     return keys.ravel()
+
+
+class ByWord(NamedTuple):
+    """What the metric makes of each distinct word of a batch."""
+
+    rows: np.ndarray  # (word, feature): see `Inputs.by_word`
+    static: np.ndarray | None  # (word + 1, hidden): what its static features add to the first layer
 
 
 @dataclass(frozen=True)
@@ -68,19 +77,32 @@ class Metric:
     def _aligned(self) -> list[np.ndarray]:
         return list(map(aligned_copy, (self.embeddings, *self.layers)))
 
-    def __call__(self, inputs: Inputs, by_word: np.ndarray) -> np.ndarray:
-        """(token, width) float32. by_word: `inputs.by_word(self.table)`."""
+    def by_word(self, inputs: Inputs) -> ByWord:
+        if inputs.dense_width != len(self.dense):
+            raise ValueError(_OTHER_SHAPE)
+        values = inputs.static.values
+        static = self._project(values, slice(inputs.dense.shape[1], None)) if values.shape[1] else None
+        return ByWord(inputs.by_word(self.table), static)
+
+    def _project(self, values: np.ndarray, columns: slice) -> np.ndarray:
+        centred = np.subtract(values, self.centre[columns], dtype=np.float32)
+        return product(centred, own_rows(len(values)), self.dense[columns])
+
+    def __call__(self, inputs: Inputs, by_word: ByWord) -> np.ndarray:
+        """(token, width) float32."""
         own = own_rows(len(inputs))
         (embeddings, *layers) = self._aligned
         offsets = [offsets_of(dilation, inputs) for dilation in self.dilations]
         taps = [len(weights) // len(self.output) for weights in self.layers]
-        if inputs.dense.shape[1] != len(self.dense) or taps != [some.shape[1] for some in offsets]:
-            raise ValueError("the metric was not trained on inputs of this shape. Fit again.")
-        if len(self.dense):
-            hidden = product(np.subtract(inputs.dense, self.centre, dtype=np.float32), own, self.dense)
+        if taps != [some.shape[1] for some in offsets]:
+            raise ValueError(_OTHER_SHAPE)
+        if n_own := inputs.dense.shape[1]:
+            hidden = self._project(inputs.dense, slice(n_own))
         else:
             hidden = zeros(len(inputs), len(self.output))
-        embed(inputs.features(self.table, by_word), embeddings, STEP, hidden)
+        if by_word.static is not None:
+            add_rows(by_word.static, inputs.words, hidden)
+        embed(inputs.features(self.table, by_word.rows), embeddings, STEP, hidden)
         for some, weights in zip(offsets, layers, strict=True):
             add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
         vectors = np.zeros((len(inputs), self.width), np.float32)

@@ -44,7 +44,7 @@ class Trainer:
         )
         self.history = np.full(len(counts), 0.1, np.float32)
 
-        sample = inputs.dense[:: 1 + len(inputs) // 20_000].astype(np.float32)
+        sample = inputs[:: 1 + len(inputs) // 20_000].all_dense().astype(np.float32)
         self.centre = sample.mean(axis=0)
         spread = sample.std(axis=0)
         floor = 0.1 * spread.sum() / max(len(spread), 1) + 1e-12
@@ -116,6 +116,13 @@ class Trainer:
         shown[chosen] = order[self.rng.integers(low, high)]
         return shown
 
+    def _dense_features(self, inputs: Inputs) -> np.ndarray:
+        values = inputs.all_dense()
+        if n_optional := inputs.static.n_optional:
+            is_absent = self.rng.random(len(inputs)) < inputs.static.absence[inputs.words]
+            values[is_absent, -n_optional:] = 0
+        return values
+
     def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
         """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
         hyperparameters = self.hyperparameters
@@ -130,7 +137,7 @@ class Trainer:
         )
         if len(self.centre):
             dense = np.zeros((n, len(self.dense.values)), np.float32)
-            dense[:, : len(self.centre)] = (inputs.dense - self.centre) * self.gain
+            dense[:, : len(self.centre)] = (self._dense_features(inputs) - self.centre) * self.gain
             dense *= self._mask(
                 dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / REDUNDANT, 1)
             )

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from ..encoding.tokens import Text
+from ..encoding.word_vectors import WordVectors
 from ..phrases.table import Mentions
 from ..targets.base import Scheme
 
@@ -99,6 +100,7 @@ class ExampleStore:
     next_id: int = 0
     groups: Mapping[Kind, Group] = field(default_factory=lambda: {kind: Group() for kind in KINDS})
     forgotten: frozenset[tuple[int, int]] = frozenset()  # (id, digest or 0): see `without`
+    word_vectors: WordVectors | None = None  # From raw text, for the next metric that is trained.
 
     @property
     def corpus(self) -> Group:

@@ -40,6 +40,11 @@ class Model:
         return bool(self.stages and self.stages[0].fitted_sizes)
 
     @property
+    def has_new_raw_text(self) -> bool:
+        """Whether it has read raw text that no metric has been trained with yet."""
+        return not self.is_trained or self.examples.word_vectors is not self.features.word_vectors
+
+    @property
     def labels(self) -> tuple[str, ...]:
         if not self.stages:
             return ()

@@ -11,7 +11,7 @@ MIN_READABLE = 4  # Words with their text, for each word whose tokens a refit wo
 def is_stale(model: Model) -> bool:
     """Whether a tenth of the tokens have come or gone, or one label's have doubled or halved.
 
-    It also takes the text to train on, and little to lose by doing so.
+    New raw text is reason enough. It also takes the text to train on, and little to lose by doing so.
     """
     if not model.is_trained:
         return False
@@ -25,6 +25,7 @@ def is_stale(model: Model) -> bool:
     has_changed = n_changed > GROWTH * min(n_trained, len(memory)) or any(
         abs(a - b) >= max(min(a, b), MIN_LABEL_CHANGE) for a, b in pairs
     )
+    has_changed = has_changed or model.has_new_raw_text
     if not has_changed or not all(example.text for example in model.examples.corpus):
         return False
     lacking = (lesson for lesson in model.examples.lessons if lesson.stored and lesson.text is None)

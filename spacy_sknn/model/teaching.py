@@ -9,6 +9,7 @@ import numpy as np
 
 from ..encoding.inputs import Inputs
 from ..encoding.tokens import Tokens
+from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError
 from ..phrases.table import NO_MENTIONS, Mentions, join
 from .examples import Example, ExampleStore
@@ -48,6 +49,10 @@ def learn(setup: Setup, model: Model, gold: Gold) -> Model:
     ]
     model = _with_lessons(model, lessons, gold, inputs)
     return model if is_trained else refit(setup, model, lambda _: None)
+
+
+def with_word_vectors(model: Model, word_vectors: WordVectors) -> Model:
+    return replace(model, examples=replace(model.examples, word_vectors=word_vectors))
 
 
 def _denied(setup: Setup, stage: Stage, gold: Gold, inputs: Inputs) -> Bounds:
@@ -180,7 +185,9 @@ def replay(setup: Setup, refitted: Model, current: Model) -> Model:
         model = forget(model, gone)
     forgotten = model.examples.forgotten | forgotten
     next_id = max(model.examples.next_id, current.examples.next_id)
-    return replace(model, examples=replace(model.examples, next_id=next_id, forgotten=forgotten))
+    word_vectors = current.examples.word_vectors
+    examples = replace(model.examples, next_id=next_id, forgotten=forgotten, word_vectors=word_vectors)
+    return replace(model, examples=examples)
 
 
 def news(model: Model, gold: Gold) -> Gold:

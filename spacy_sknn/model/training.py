@@ -9,6 +9,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.metric import Metric
+from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
 from ..targets.base import Target
@@ -69,13 +70,13 @@ def fit_stages(
     return stages
 
 
-def fit(setup: Setup, gold: Gold, progress: Progress) -> Model:
+def fit(setup: Setup, gold: Gold, word_vectors: WordVectors | None, progress: Progress) -> Model:
     if not len(gold.tokens):
         raise ValueError(
             "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
             "returns an iterator, which is empty the second time."
         )
-    examples = ExampleStore().updated(gold.examples("corpus", 0))
+    examples = ExampleStore(word_vectors=word_vectors).updated(gold.examples("corpus", 0))
     return _train(setup, Model(setup.target, Features(setup.settings.features), examples), gold, progress)
 
 
@@ -98,7 +99,7 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
     """gold: the model's sentences that have their text."""
     examples = model.examples
     schemes = setup.target.schemes
-    features = Features(setup.settings.features)
+    features = Features(setup.settings.features, examples.word_vectors)
     features.bind(setup.context)
     inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
     ids = [example.id for example in examples.sentences if example.text]

@@ -26,6 +26,8 @@ from ..model import attaching, crossfit, explaining, teaching, training
 from ..model.audit import audit
 from ..model.gold import UNLABELLED, Gold, read_gold
 from ..model.model import Model, Setup
+from ..model.passages import RawTexts
+from ..model.raw_text import read_raw_text
 from ..model.revising import Revision, refit_revised
 from ..model.settings import Settings
 from ..model.tagging import TaggingBatch, decode
@@ -57,9 +59,7 @@ class SkNN(Pipe):
             self.settings = Settings(**settings)
             features = Features(self.settings.features)
         self._keeper = Keeper(Model(target, features))
-        # Most components never look at their pipeline, and without it their pickles stay small.
-        needed: Any = nlp if features.sources or target.extends else None
-        self._context = PipelineContext(needed, self, self.settings.upstream)
+        self._context = PipelineContext(nlp, self, self.settings.upstream)
         self.skipped: Counter[str] = Counter()  # Tokens that the last fit or lesson left out, by reason.
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
         self._batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
@@ -148,11 +148,17 @@ class SkNN(Pipe):
 
     # Learning
 
-    def fit(self, examples: Iterable[Doc | Example]) -> "SkNN":
-        """Replace all that the component knows. The examples get the ids 0, 1, 2, ..."""
+    def fit(self, examples: Iterable[Doc | Example], *, raw_text: RawTexts | None = None) -> "SkNN":
+        """Replace all that the component knows. The examples get the ids 0, 1, 2, ...
+
+        raw_text: strings or Docs to learn about words from. They are read once, without their annotation.
+        """
         with self._blame(), progress_bar(f"{self.name}: fitting") as progress:
             gold = read_gold(examples, self.target)
-            self._keeper.replace(lambda _: training.fit(self._setup, gold, progress))
+            word_vectors = self._model.examples.word_vectors if self._model.has_new_raw_text else None
+            if raw_text is not None:
+                word_vectors, _ = read_raw_text(raw_text, self._context.nlp, 0)
+            self._keeper.replace(lambda _: training.fit(self._setup, gold, word_vectors, progress))
         self._report(gold, gold.skipped)
         return self
 
@@ -215,6 +221,16 @@ class SkNN(Pipe):
         with self._blame():
             before, after = self._keeper.change(lambda model: learn_terms(model, terms))
         return list(range(before.examples.next_id, after.examples.next_id))
+
+    def learn_raw_text(self, texts: RawTexts) -> None:
+        """Learn word vectors from strings or Docs, in place of any from before. It needs no label yet.
+
+        They take effect at the next fit or refit, which this makes due. Other threads need not wait.
+        """
+        with self._blame():
+            word_vectors, _ = read_raw_text(texts, self._context.nlp, 0)
+            if word_vectors is not None:
+                self._keeper.change(lambda model: teaching.with_word_vectors(model, word_vectors))
 
     def forget(self, ids: Iterable[int], *, refit: bool = True) -> None:
         """Remove examples and terms. A metric that was trained on them keeps their trace until a refit."""

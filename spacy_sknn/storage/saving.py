@@ -7,6 +7,7 @@ their text: to the examples file or, with `keep_text`, into the same bytes.
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from .examples import (
     save_listing,
     save_standing,
 )
+from .raw_text import load_word_vectors, save_word_vectors
 from .stages import load_stage, save_stage, save_ties
 
 Data = dict[str, Any]
@@ -54,6 +56,7 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "first_late_id": model.first_late_id,
         "examples": save_listing(model.examples),
         "stages": list(map(save_stage, model.stages)),
+        "word_vectors": save_word_vectors(model),
     }
     if keep_text:
         ties, examples = private_part(model)
@@ -88,7 +91,7 @@ def load(packed: bytes, target: Target, settings: Settings, private: Private | N
         states = data["sources"]
     if not model.is_trained:
         return model
-    features = Features(settings.features)
+    features = Features(settings.features, model.features.word_vectors)
     saved = specs, model.stages[0].encoder.learned
     given = features.specs, settings.learn_metric
     if saved != given:
@@ -112,7 +115,10 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
         ties = private.ties["stages"]
     schemes = target.schemes if data["stages"] else ()
     stages = [load_stage(*parts) for parts in zip(data["stages"], ties, schemes, strict=True)]
-    return Model(target, Features.lexical_only(), examples, stages, int(data["first_late_id"]))
+    in_use, latest = load_word_vectors(data["word_vectors"])
+    features = Features([{"name": "lexical"}], in_use)
+    examples = replace(examples, word_vectors=latest)
+    return Model(target, features, examples, stages, int(data["first_late_id"]))
 
 
 def _check(model: Model) -> None:

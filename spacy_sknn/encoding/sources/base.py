@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ..tokens import Text, Tokens
 
@@ -57,6 +58,17 @@ class Source:
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         raise NotImplementedError
+
+
+class StaticSource(Source):
+    """One whose row depends on the word alone."""
+
+    def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
+        """(type, width), for the distinct words of the tokens."""
+        raise NotImplementedError
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        return self.of_words(tokens, tokens.docs[0].vocab)[tokens.types]
 
 
 def to_numpy(array: Any) -> np.ndarray:

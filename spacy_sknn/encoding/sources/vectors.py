@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..tokens import Tokens
-from .base import PipelineContext, Source, same_sketch, sketch, to_numpy
+from .base import PipelineContext, StaticSource, same_sketch, sketch, to_numpy
 
 _N_PROBES = 24  # Rows that are compared to tell one table of vectors from another.
 
@@ -24,7 +24,7 @@ def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
     return to_numpy(vectors.data[rows]) * (rows >= 0)[:, None]
 
 
-class Vectors(Source):
+class Vectors(StaticSource):
     name = "vectors"
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
@@ -46,16 +46,14 @@ class Vectors(Source):
             return "the word vectors are not those that it was fitted with"
         return None
 
-    def __call__(self, tokens: Tokens) -> np.ndarray:
-        vectors = tokens.docs[0].vocab.vectors
+    def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
+        vectors = vocab.vectors
         if vectors.mode == "floret":
-            return to_numpy(vectors.get_batch(tokens.spellings()))[tokens.types]
+            return to_numpy(vectors.get_batch(tokens.spellings()))
         keys = tokens.hashes
-        types = tokens.types
         if vectors.attr != ORTH:
-            keys = np.concatenate([doc.to_array(vectors.attr) for doc in tokens.docs])[tokens.kept]
-            keys, types = np.unique(keys, return_inverse=True)
+            keys = Doc(vocab, words=tokens.spellings()).to_array(vectors.attr)
         rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), int, len(keys))
         found = to_numpy(vectors.data[rows])
         found[rows < 0] = 0
-        return found[types]
+        return found
