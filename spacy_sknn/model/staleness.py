@@ -9,7 +9,12 @@ MIN_READABLE = 4  # Words with their text, for each word whose tokens a refit wo
 
 
 def has_changed(model: Model) -> bool:
-    """Whether a tenth of the tokens have come or gone, or one label's have doubled or halved."""
+    """Whether a tenth of the tokens have come or gone, or one label's have doubled or halved.
+
+    New raw text is change enough.
+    """
+    if model.has_new_raw_text:
+        return True
     stage = model.stages[-1]
     memory = stage.memory
     n_trained = sum(stage.fitted_sizes.values())

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..encoding.inputs import Inputs
 from ..encoding.tokens import Tokens
+from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError
 from ..phrases.table import NO_MENTIONS, Mentions, join
 from ..targets.base import FOREIGN
@@ -49,6 +50,10 @@ def learn(setup: Setup, model: Model, gold: Gold) -> Model:
     ]
     model = _with_lessons(model, lessons, gold, inputs)
     return model if is_trained else refit(setup, model, lambda _: None)
+
+
+def with_word_vectors(model: Model, word_vectors: WordVectors) -> Model:
+    return replace(model, examples=replace(model.examples, word_vectors=word_vectors))
 
 
 def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: Inputs) -> Mentions:
@@ -188,7 +193,9 @@ def replay(setup: Setup, refitted: Model, current: Model) -> Model:
         model = forget(model, gone)
     forgotten = model.examples.forgotten | forgotten
     next_id = max(model.examples.next_id, current.examples.next_id)
-    return replace(model, examples=replace(model.examples, next_id=next_id, forgotten=forgotten))
+    word_vectors = current.examples.word_vectors
+    examples = replace(model.examples, next_id=next_id, forgotten=forgotten, word_vectors=word_vectors)
+    return replace(model, examples=examples)
 
 
 def news(model: Model, gold: Gold) -> Gold:
