@@ -13,7 +13,7 @@ from ..bulk.stream import Task, find_origins, read_items
 from ..formats.text import size_problem
 from ..views import explanation_page, explanation_table
 from .console import progress
-from .inputs import attach_corpus, load_ours, reading_options, with_stdin
+from .inputs import attach_corpus, load_ours, with_stdin
 from .outputs import output_file, output_format, write_text
 
 MAX_TEXTS = 1000
@@ -46,7 +46,11 @@ def _texts(nlp: Language, args: Namespace) -> list[str | Doc]:
     texts: list[str | Doc]
     if len(words) == 1 and (words == ["-"] or os.path.isfile(words[0])):
         # With --corpus, the options for reading are about that.
-        task = Task() if args.corpus else Task(**reading_options(args))
+        task = (
+            Task()
+            if args.corpus
+            else Task(format=args.format, encoding=args.encoding, word_column=args.word_column)
+        )
         origins = find_origins(with_stdin(words, Namespace(encoding=task.encoding)))
         texts = [text for text, _ in islice(read_items(nlp, origins, task), MAX_TEXTS + 1)]
     else:

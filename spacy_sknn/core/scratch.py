@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 PREFIX = ".sknn-"
 _LOCK = ".lock"
-_GRACE = 60  # Seconds in which a folder with no draft in it may be one that is just being made.
+_GRACE = 60  # Seconds in which a folder with nothing but a lock in it may be one that is just being made.
 
 
 @contextmanager
@@ -20,13 +20,14 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     sweep(parent)
     scratch = tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent, ignore_cleanup_errors=True)
     with scratch as name, FileLock(Path(name, _LOCK)):
+        Path(name, ".claimed").touch()
         yield Path(name)
 
 
 def sweep(parent: Path) -> None:
     for folder in parent.glob(f"{PREFIX}*/"):
         with suppress(OSError, Timeout):  # It is in use, or another user's, or has just gone.
-            has_draft = any(path.name != _LOCK for path in folder.iterdir())
-            if has_draft or time.time() - folder.stat().st_mtime > _GRACE:
+            is_claimed = any(path.name != _LOCK for path in folder.iterdir())
+            if is_claimed or time.time() - folder.stat().st_mtime > _GRACE:
                 with FileLock(folder / _LOCK, blocking=False):
                     shutil.rmtree(folder)

@@ -7,6 +7,7 @@ import numpy as np
 from .inputs import Inputs
 from .metric import RADIUS, Metric
 from .raw import raw_vectors
+from .spelling import N_SPELLING, spelling_vectors
 
 _BLOCK = 1024  # Tokens encoded at once, so that activations stay in the cache.
 
@@ -15,6 +16,7 @@ _BLOCK = 1024  # Tokens encoded at once, so that activations stay in the cache.
 class Encoder:
     metric: Metric | None  # Without one, vectors are used as they come.
     scale: float = 1.0  # The distance between typical unrelated tokens, roughly.
+    has_spelling: bool = False  # See `spelling`.
 
     @property
     def learned(self) -> bool:
@@ -26,7 +28,7 @@ class Encoder:
 
     @property
     def width(self) -> int | None:
-        return self.metric.width if self.metric else None
+        return self.metric.width + N_SPELLING * self.has_spelling if self.metric else None
 
     def is_sound(self) -> bool:
         return (
@@ -42,6 +44,10 @@ class Encoder:
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""
+        vectors = self._encode(inputs)
+        return np.hstack([vectors, spelling_vectors(inputs)]) if self.has_spelling else vectors
+
+    def _encode(self, inputs: Inputs) -> np.ndarray:
         if self.metric is None:
             return raw_vectors(inputs)
         by_word = self.metric.by_word(inputs)

@@ -24,5 +24,7 @@ def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[Wor
             while n_held > sample_size:
                 n_held -= len(heapq.heappop(sample)[1].words)
     if (word_vectors := cooccurrence.word_vectors()) is None:
-        warnings.warn("The raw text is empty or has no word twice, so it gives no word vectors.", stacklevel=3)
+        warnings.warn(
+            "The raw text is empty or has no word twice, so it gives no word vectors.", stacklevel=3
+        )
     return word_vectors, [passage for _, passage in sorted(sample)]

@@ -1,5 +1,6 @@
 """Terms: phrases with a label, and without a sentence."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from .model import Model
 from .training import untrained
 
 MAX_TERMS = 5_000_000
+_PIECE = re.compile(r"\w+|[^\w\s]")  # A tokenizer may make a token of each.
 
 
 def learn_terms(model: Model, terms: Iterable[Mapping[str, Any]]) -> Model:
@@ -70,8 +72,10 @@ def _check(term: Mapping[str, Any], target: Target) -> tuple[str, str, Origin | 
             f'a term needs a "pattern" and a "label", both text, and {dict(term)!r:.80} has not.'
         )
     assert pattern and label
-    if len(pattern.split()) > MAX_WORDS:
-        raise ValueError(f"the term {pattern!r:.80} has more than {MAX_WORDS} words, which is the limit.")
+    if len(pattern) > MAX_WORDS and len(_PIECE.findall(pattern)) > MAX_WORDS:
+        raise ValueError(
+            f"the term {pattern!r:.80} has more than {MAX_WORDS} words and marks, which is the limit."
+        )
     source = term.get("source")
     origin = Origin(*source) if isinstance(source, tuple) else None
     return pattern.strip(), target.term_label(label.strip()), origin

@@ -330,7 +330,9 @@ class SkNN(Pipe):
         with self._blame():
             model = self._settled()
             packed = saving.save(model, keep_text=self.settings.keep_text)
-            return Saved(packed, model.examples, saving.private_part(model))
+            return Saved(
+                packed, model.examples, saving.private_part(model, keep_text=self.settings.keep_text)
+            )
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkNN":
         with self._blame():

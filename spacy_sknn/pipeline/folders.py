@@ -4,7 +4,7 @@ import os
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,14 @@ def locked(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterat
         except Timeout:
             on_wait()
             stack.enter_context(lock.acquire())
+        if lock.lock_counter == 1:
+            stack.callback(_remove, Path(lock.lock_file))  # Whoever waits then starts on a new one.
         yield
+
+
+def _remove(lock_file: Path) -> None:
+    with suppress(OSError):  # Windows removes no open file.
+        lock_file.unlink()
 
 
 def recover(folder: Path) -> None:

@@ -121,7 +121,7 @@ def restore(store: ExampleStore, standing: Data, examples: Iterable[Example]) ->
     untied = set(standing["untied"].tolist())
     store = store.updated([example for example in own(store, examples) if example.id not in untied])
     missing = [example.id for example in store.sentences if not example.tied and example.id not in untied]
-    require(not missing, f"it lacks example {missing[:1]}")
+    require(not missing, f"its examples file lacks example {min(missing, default=0)}")
     return replace(store, forgotten=frozenset((int(a), int(b)) for a, b in standing["forgotten"]))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..encoding.features import Features
+from ..encoding.spelling import N_SPELLING
 from ..encoding.tokens import Text
 from ..model.examples import Example, ExampleStore, checksum_of, padded
 from ..model.gold import Gold
@@ -16,6 +17,7 @@ from ..model.stage import Stage
 from ..phrases.keys import of_hashes
 from ..phrases.memory import PhraseMemory, find_mentions
 from ..phrases.table import NO_MENTIONS, Mentions
+from ..search.memory import Memory
 from ..targets.base import Scheme, Target
 from .container import require
 from .stages import load_stage
@@ -30,7 +32,6 @@ TARGETS = {
     "Spans": "spans",
     "Entities": "ner",
 }
-N_SPELLING = 4  # The last dimensions of a learned vector hashed its word.
 _NO_PHRASES = {
     "names": [],
     "keys": np.empty(0, np.uint64),
@@ -76,6 +77,19 @@ def load(data: Data, target: Target) -> Model:
     return Model(target, Features.lexical_only(), store, stages, first_late_id)
 
 
+def without_spelling(model: Model) -> Model:
+    stages = []
+    for stage in model.stages:
+        if stage.encoder.has_spelling:
+            memory = stage.memory
+            records = memory.records
+            records = replace(records, vectors=records.vectors[:, :-N_SPELLING].copy())
+            memory = Memory.create(memory.space, records, memory.n_fitted, memory.n_labels)
+            stage = replace(stage, encoder=replace(stage.encoder, has_spelling=False), memory=memory)
+        stages.append(stage)
+    return replace(model, stages=stages)
+
+
 def _joined(shelves: list[Data]) -> Data:
     settled, recent = shelves
     tokens = {name: np.concatenate([settled[name], recent[name]]) for name in settled}
@@ -86,7 +100,6 @@ def _joined(shelves: list[Data]) -> Data:
 
 def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
     metric = layer["encoder"]["metric"]
-    vectors = np.ascontiguousarray(tokens["vectors"][:, :-N_SPELLING]) if metric else tokens["vectors"]
     settled = layer["shelves"][0]
     fitted = settled if settled["alive"].any() else tokens
     labels, sizes = np.unique(fitted["labels"][fitted["alive"]], return_counts=True)
@@ -94,10 +107,11 @@ def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
         "names": layer["names"],
         "metric": metric and {**metric, "dilations": metric["reaches"]},
         "scale": layer["encoder"]["scale"],
+        "has_spelling": metric is not None,
         "calibration": layer["calibration"],
         "fitted_sizes": [(layer["names"][label], size) for label, size in zip(labels, sizes, strict=True)],
         "n_fitted": len(settled["labels"]),
-        "tokens": {**tokens, "vectors": vectors},
+        "tokens": tokens,
         "corpus_phrases": None,
         "lesson_phrases": _NO_PHRASES,
         "terms": _NO_PHRASES,

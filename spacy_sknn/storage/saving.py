@@ -42,12 +42,14 @@ class Private(NamedTuple):
     examples: Sequence[Example]
 
 
-def private_part(model: Model) -> Private:
+def private_part(model: Model, *, keep_text: bool) -> Private:
+    model = model if keep_text else format1.without_spelling(model)
     ties = {"stages": list(map(save_ties, model.stages)), **save_standing(model.examples)}
     return Private(ties, list(filter(has_content, model.examples)))
 
 
 def save(model: Model, *, keep_text: bool) -> bytes:
+    model = model if keep_text else format1.without_spelling(model)
     data = {
         "target": model.target.name,
         "feature_version": FEATURE_VERSION,
@@ -59,7 +61,7 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "word_vectors": save_word_vectors(model),
     }
     if keep_text:
-        ties, examples = private_part(model)
+        ties, examples = private_part(model, keep_text=True)
         data["private"] = {"ties": ties, "examples": list(map(save_example, examples))}
     return pack(data)
 

@@ -34,6 +34,7 @@ def save_stage(stage: Stage) -> Data:
         "names": list(stage.names),
         "metric": stage.encoder.metric and _save_metric(stage.encoder.metric),
         "scale": stage.encoder.scale,
+        "has_spelling": stage.encoder.has_spelling,
         "calibration": stage.calibration,
         "fitted_sizes": sorted(stage.fitted_sizes.items()),
         "n_fitted": stage.memory.n_fitted,
@@ -90,7 +91,9 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
     require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
 
-    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"])
+    encoder = Encoder(
+        data["metric"] and _load_metric(data["metric"]), data["scale"], bool(data["has_spelling"])
+    )
     require(encoder.is_sound(), "its metric is malformed")
     calibration = data["calibration"]
     valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)

@@ -55,15 +55,14 @@ def test_evaluating_on_other_annotation_is_an_error(sknn, ner):
     sknn("evaluate", ner, CORPUS / "dev.conllu", error="there are no entities")
 
 
-def test_explain_shows_the_training_text_once_it_has_it(sknn, ner):
+def test_explain_shows_the_training_text_once_it_has_it(sknn, ner, copy):
     words = ["Shares in", "Turin"]
-    without = sknn("explain", ner, *words)
-    assert "--corpus" in without.err
-    attached = sknn("explain", ner, *words, "--corpus", TRAIN)
-    assert not attached.err
-    assert attached.out != without.out
+    alone = copy(ner)
+    assert "--corpus" in sknn("explain", alone, *words).out
+    quoted = sknn("explain", ner, *words)
+    assert "--corpus" not in quoted.out and sknn("explain", alone, *words, "--corpus", TRAIN) == quoted
     Path("text.txt").write_text("Shares in Turin\n")
-    assert sknn("explain", ner, "text.txt") == sknn("explain", ner, stdin=b"Shares in Turin") == without
+    assert sknn("explain", ner, "text.txt") == sknn("explain", ner, stdin=b"Shares in Turin") == quoted
     sknn("explain", ner, "Turin", "--corpus", DEV, error="none of these 60 sentences")
     sknn("explain", ner, " ", error="got none")
 
@@ -80,11 +79,15 @@ def test_audit_finds_a_planted_error(sknn):
         DEV.read_text("utf-8") + "We\tO\nmet\tO\nin\tO\nthe\tB-LOC\npark\tO\n", "utf-8"
     )
     sknn("train", "my.conll", "-t", "ner", "-o", "model")
-    sknn("audit", "model", error="with --corpus FILE, or train with --keep-text")
+    quoted = sknn("audit", "model")
+    Path("model.examples").unlink()
+    sknn("audit", "model", error="with --corpus FILE")
+    assert sknn("audit", "model", "--corpus", "my.conll") == quoted
     suspects = json.loads(sknn("audit", "model", "--corpus", "my.conll", "--json").out)["sknn_ner"]
     [rank] = [i for i, suspect in enumerate(suspects) if (suspect["example_id"], suspect["start"]) == (60, 3)]
     rows = sknn("audit", "model", "--corpus", "my.conll", "--limit", rank + 1).out.splitlines()
-    assert rows[-1].split()[3:] == ["LOC", "O", "We", "met", "in", "[the]", "park"]
+    line = len(DEV.read_text("utf-8").splitlines()) + 1
+    assert rows[-1].split()[3:] == ["LOC", "O", "We", "met", "in", "[the]", "park", f"my.conll:{line}"]
 
 
 def test_graph(sknn, tagger):

@@ -1,11 +1,14 @@
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import spacy
 from helpers import CORPUS, entities
 
-from spacy_sknn.pipeline.component import SkNN
+import spacy_sknn
 
 TEXT = "We grow quorple here"
 
@@ -55,28 +58,97 @@ def test_a_pipeline_with_text_keeps_it_and_only_the_right_tagger_learns(sknn, ta
 
 
 def test_a_full_disk_changes_nothing(sknn, tagger, copy, contents, monkeypatch):
-    model, to_disk = copy(tagger), SkNN.to_disk
+    model = copy(tagger)
 
-    def fail_on_the_second(pipe, path):
-        to_disk(pipe, path)
-        if pipe.name == "sknn_pos":
-            raise OSError(28, "No space left on device")
+    def fail(_):
+        raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(SkNN, "to_disk", fail_on_the_second)
+    monkeypatch.setattr(os, "fsync", fail)
     sknn("learn", model, CORPUS / "dev.conllu", error="No space left")
     assert contents(model) == contents(tagger)
 
 
-def test_another_writers_change_is_not_lost(sknn, ner, copy, lesson, contents, monkeypatch):
-    model, learn = copy(ner), SkNN.learn
+def test_two_runs_at_once_both_count(ner, copy):
+    model = copy(ner)
+    for name in "ab":
+        model.with_name(f"{name}.conll").write_text(f"We\tO\ngrow\tO\n{name}x\tB-{name.upper()}\n")
+    command = [sys.executable, "-m", "spacy_sknn", "learn", model]
+    runs = [
+        subprocess.Popen([*command, model.with_name(f"{name}.conll")], stdout=subprocess.PIPE)
+        for name in "ab"
+    ]
+    assert sorted(run.communicate()[0] for run in runs) == [b"sknn_ner\t300\n", b"sknn_ner\t301\n"]
+    assert {"A", "B"} <= set(spacy.load(model).get_pipe("sknn_ner").labels)
 
-    def meanwhile(pipe, docs):
-        Path(shutil.copy(model / "sknn_ner/model", "other")).replace(model / "sknn_ner/model")
-        return learn(pipe, docs)
 
-    monkeypatch.setattr(SkNN, "learn", meanwhile)
-    sknn("learn", model, lesson, error="another program has changed")
-    assert contents(model) == contents(ner)
+@pytest.fixture
+def small(sknn):
+    """A pipeline that was trained on my.conll."""
+    shutil.copy(CORPUS / "dev.conll", "my.conll")
+    assert "model.examples" in sknn("train", "my.conll", "-t", "ner", "--set", "epochs=3", "-o", "model").err
+
+
+def test_everything_works_once_the_files_are_gone(sknn, small, lesson):
+    sknn("learn", "model", lesson)
+    result = sknn("learn", "model", "-", stdin=b"Ask O\nZed B-PER\n")
+    assert result.out == "sknn_ner\t61\n" and "examples" not in result.err
+    lesson.unlink()
+    Path("my.conll").unlink()
+    sknn("learn", "model", "--refit")
+    assert "my.conll:" in sknn("audit", "model").out
+    assert "We grow [quorple] here" in sknn("explain", "model", "Is quorple safe?").out
+    sknn("learn", "model", "--forget", "0,60")
+    assert "PLANT" not in spacy.load("model").get_pipe("sknn_ner").labels
+
+
+def test_training_anew_moves_the_lessons_aside(sknn, small, lesson):
+    sknn("learn", "model", lesson)
+    assert "model.1.examples" in sknn("train", "my.conll", "-t", "ner", "-o", "model", "--force").err
+    assert b"quorple" in Path("model.1.examples").read_bytes()
+    assert b"quorple" not in Path("model.examples").read_bytes()
+
+
+@pytest.mark.parametrize("has_examples", [True, False])
+def test_a_refit_follows_an_edited_corpus(sknn, small, lesson, has_examples):
+    sentences = Path("my.conll").read_text().strip().split("\n\n")
+    sknn("learn", "model", "--forget", "1")
+    if has_examples:
+        del sentences[2]
+    else:
+        Path("model.examples").unlink()
+        del sentences[1]
+    sentences[0] = "\n".join(f"{line.split()[0]}\tB-ODD" for line in sentences[0].splitlines())
+    Path("my.conll").write_text("\n\n".join([*sentences, lesson.read_text()]))
+    result = sknn("learn", "model", "--refit", "--corpus", "my.conll")
+    assert ("1 relabelled, 1 added, 1 removed." if has_examples else "1 relabelled, 1 added.") in result.err
+    pipe = spacy_sknn.load("model").get_pipe("sknn_ner")
+    assert {"ODD", "PLANT"} <= set(pipe.labels) and 1 not in pipe._model.examples and pipe.attach([]) == 0
+    assert sorted(path.name for path in Path().glob("*.examples")) == ["model.examples"]
+
+
+def test_terms_and_a_taught_copy(sknn, ner, contents):
+    before = contents(ner.parent)
+    Path("plants.txt").write_text("quorple\nwild teasel\n")
+    sknn("learn", ner, "--terms", "plants.txt", "-o", "copy", error="Give one with --term-label")
+    result = sknn("learn", ner, "--terms", "plants.txt", "--term-label", "PLANT", "-o", "copy")
+    assert result.out == "sknn_ner\t300-301\n" and contents(ner.parent) == before
+    assert entities(spacy.load("copy")(TEXT)) == [("quorple", "PLANT")]
+    sknn("learn", "copy", "--refit", "--forget", "300")
+    assert entities(spacy.load("copy")("We grow quorple and wild teasel")) == [("wild teasel", "PLANT")]
+
+
+def test_terms_alone_extend_a_base(sknn, ner, lesson):
+    base = spacy.blank("en")
+    base.add_pipe("entity_ruler").add_patterns(
+        [{"label": "WHO", "pattern": name} for name in ("We", "Jenkins")]
+    )
+    base.to_disk("base")
+    Path("terms.csv").write_text("quorple,PLANT\nJenkins,O\n")
+    options = ["-t", "ner", "--terms", "terms.csv", "--extend", "-o", "model"]
+    sknn("train", *options, error="needs --base")
+    assert "ents_f 100.00" in sknn("train", *options, "--base", "base", "--dev", lesson).out
+    assert entities(spacy.load("model")("We gave Jenkins quorple")) == [("We", "WHO"), ("quorple", "PLANT")]
+    assert "WHO" not in sknn("evaluate", "model", lesson).out
 
 
 @pytest.mark.parametrize(
@@ -86,7 +158,8 @@ def test_another_writers_change_is_not_lost(sknn, ner, copy, lesson, contents, m
         ([CORPUS / "dev.conllu"], "there are no entities"),
         ([CORPUS / "dev.conll", "--refit"], "--corpus FILE"),
         (["--forget", "299-99999999999"], "no example with the id 300"),
-        (["--forget", "0-299"], "knowing nothing"),
+        (["--forget", "0-299", "--corpus", CORPUS / "train.conll"], "knowing nothing"),
+        (["--forget", "7"], "Put its examples file beside it"),
         (["--forget", "last"], "is not like 7"),
     ],
 )

@@ -125,7 +125,7 @@ def test_nothing_is_destroyed_unasked(sknn, tagger, copy, contents, tmp_path):
     assert contents(tmp_path) == before
     sknn(*train, model, DEV, "--force")
     assert not (model / "sknn_pos").exists()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "papers"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "model.examples", "papers"]
 
 
 @pytest.mark.parametrize(

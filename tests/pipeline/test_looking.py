@@ -8,6 +8,7 @@ from helpers import annotation, bare, blank, marked, sample, tagged, trained
 from lessons import FACTORIES, TEXT, lesson
 from spacy.tokens import DocBin
 
+from spacy_sknn.core.explanation import Neighbour
 from spacy_sknn.core.graph import START
 
 every_target = pytest.mark.parametrize("factory", FACTORIES)
@@ -55,7 +56,7 @@ def test_neighbours_are_stored_on_the_chosen_edge():
 
 
 @every_target
-def test_without_text_the_explanation_has_the_same_ids(factory):
+def test_without_text_the_explanation_has_the_same_distances(factory):
     nlp, pipe = trained(factory)
 
     def cited():
@@ -63,9 +64,7 @@ def test_without_text_the_explanation_has_the_same_ids(factory):
 
     before = cited()
     pipe.from_bytes(pipe.to_bytes())
-    assert [(n.example_id, n.token_index, n.words) for n in cited()] == [
-        (n.example_id, n.token_index, None) for n in before
-    ]
+    assert cited() == [Neighbour(None, None, n.distance, None) for n in before]
     pipe.attach(sample(factory, nlp.vocab))
     assert cited() == before
 

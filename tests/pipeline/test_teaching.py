@@ -6,11 +6,14 @@ import warnings
 import pytest
 import spacy
 from helpers import CORPUS, ROOT, bare, blank, entities, marked, output, sample, tagged, trained
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lessons import FACTORIES, TEXT, comes_back, labels, lesson
 from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
+import spacy_sknn
 from spacy_sknn.core.graph import END, START, UNKNOWN
 
 every_target = pytest.mark.parametrize("factory", FACTORIES)
@@ -88,9 +91,10 @@ def test_forgetting_a_large_lesson_restores_a_component_that_was_only_taught():
 def test_forget_and_refit_predict_as_fit_does(factory):
     nlp, pipe = blank(factory, epochs=3)
     docs = sample(factory, nlp.vocab)[:40]
-    pipe.fit(docs[:30])
-    ids = pipe.learn([lesson(factory, nlp.vocab), *docs[30:]])
-    pipe.forget([0, 7, ids[0], ids[4]])
+    pipe.fit(docs)
+    ids = pipe.learn([lesson(factory, nlp.vocab)])
+    pipe.refit()
+    pipe.forget([0, 7, ids[0], 33])
     pipe.refit()
     other, fresh = blank(factory, epochs=3)
     fresh.fit(doc for i, doc in enumerate(docs) if i not in (0, 7, 33))
@@ -103,8 +107,8 @@ def test_lessons_survive_saving_and_pickling(factory, tmp_path):
     first, second = (lesson(factory, nlp.vocab, variant=variant) for variant in (0, 1))
     _, two, three = pipe.learn([first, second, first])
     pipe.forget([three])
-    nlp.to_disk(tmp_path)
-    loaded, unpickled = spacy.load(tmp_path), spacy.blank("en")
+    spacy_sknn.save(nlp, tmp_path / "model")
+    loaded, unpickled = spacy_sknn.load(tmp_path / "model"), spacy.blank("en")
     unpickled.add_pipe(factory)
     unpickled._components[0] = factory, pickle.loads(pickle.dumps(pipe))
     for copy in loaded, unpickled:
@@ -123,17 +127,17 @@ def test_lessons_reach_other_processes():
 
 
 @every_target
-def test_without_its_text_a_pipeline_learns_and_forgets_but_refits_only_after_attach(factory):
+def test_without_its_text_a_pipeline_learns_but_forgets_and_refits_only_after_attach(factory):
     nlp, pipe = trained(factory, epochs=2)
     pipe.from_bytes(pipe.to_bytes())
     docs, taught = sample(factory, nlp.vocab), lesson(factory, nlp.vocab)
     pipe.learn([taught])
-    pipe.forget([0])
-    for action in pipe.refit, pipe.audit:
-        with pytest.raises(ValueError, match=rf"\[{factory}\].*keep_text.*attach"):
+    for action in pipe.refit, pipe.audit, lambda: pipe.forget([0]):
+        with pytest.raises(ValueError, match=rf"\[{factory}\].*spacy_sknn\.load.*attach"):
             action()
     assert pipe.attach(docs[:11]) == len(docs) - 11
-    assert pipe.attach(map(bare, reversed(docs))) == 0
+    pipe.forget([0])
+    assert pipe.attach(reversed(docs)) == 0
     pipe.refit()
     assert comes_back(factory, nlp, taught)
     pipe.from_bytes(pipe.to_bytes())  # Neither attached text nor a lesson's is saved.
@@ -169,6 +173,39 @@ def test_any_tree_comes_back_also_behind_a_tagger_that_is_taught_too():
         assert comes_back("sknn_parser", nlp, doc)
         tagger.learn([lesson("sknn_pos", nlp.vocab)])
         assert comes_back("sknn_parser", nlp, doc)
+
+
+@given(st.data())
+@settings(max_examples=25)
+def test_a_tree_with_crossing_arcs_comes_back_as_taught(data):
+    nlp, pipe = trained("sknn_parser")
+    order = data.draw(st.permutations(range(8)))
+    heads = list(range(8))
+    for rank, word in enumerate(order[1:], 1):
+        heads[word] = order[data.draw(st.integers(0, rank - 1))]
+    deps = ["ROOT" if word == head else "dep" for word, head in enumerate(heads)]
+    pipe.learn([doc := Doc(nlp.vocab, words=list("abcdefgh"), heads=heads, deps=deps)])
+    assert comes_back("sknn_parser", nlp, doc)
+
+
+def test_a_tree_that_is_too_deep_to_come_back_is_refused_with_the_reason():
+    nlp, pipe = trained("sknn_parser")
+    heads = [0, *range(19), *reversed(range(20))]
+    deps = ["ROOT"] + ["dep"] * 39
+    with pytest.raises(ValueError, match="nested more than 12 deep"):
+        pipe.learn([Doc(nlp.vocab, words=["w"] * 40, heads=heads, deps=deps)])
+
+
+def test_attach_finds_tokens_whose_features_have_changed_since():
+    nlp, _ = trained("sknn_pos")
+    docs = sample("sknn_parser", nlp.vocab)
+    pipe = nlp.add_pipe("sknn_parser", config={"epochs": 2}).fit(docs)
+    twin = pickle.loads(pickle.dumps(pipe))
+    before = output(nlp)
+    assert pipe.from_bytes(pipe.to_bytes()).attach(docs) == 0 and output(nlp) == before
+    for some in pipe, twin:
+        some.forget(range(2), refit=False)
+    assert pipe.graph == twin.graph
 
 
 def test_a_partial_lesson_leaves_the_rest_of_an_earlier_one():

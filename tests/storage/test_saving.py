@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spacy
-from helpers import ROOT, blank, entities, output, sample, trained
+from helpers import ROOT, bare, blank, entities, output, sample, trained
 
+import spacy_sknn
 from spacy_sknn.storage.container import FORMAT_VERSION, pack, unpack
 
 
@@ -29,11 +30,13 @@ def test_attach_gives_the_text_back(saved):
     nlp, pipe = blank("sknn_ner")
     pipe.from_bytes(saved)
     for action in pipe.refit, pipe.audit:
-        with pytest.raises(ValueError, match=r"300 of 300 are missing.*keep_text.*attach"):
+        with pytest.raises(ValueError, match=r"300 of 300 are missing.*spacy_sknn\.load.*attach"):
             action()
     with pytest.raises(ValueError, match="none of these 60 sentences"):
         pipe.attach(sample("sknn_ner", nlp.vocab, "dev"))
     docs = sample("sknn_ner", nlp.vocab)
+    with pytest.raises(ValueError, match="do not have the labels"):
+        pipe.attach(map(bare, docs))
     assert pipe.attach(docs[100:]) == 100
     assert pipe.attach(reversed(docs)) == 0
     pipe.refit()
@@ -68,12 +71,15 @@ def arrays_in(value):
 
 def test_a_right_checksum_does_not_get_wrong_arrays_past_the_checks(saved):
     data, (_, pipe) = unpack(saved), blank("sknn_ner")
-    shelf = data["layers"][0]["shelves"][0]
+    tokens = data["stages"][0]["tokens"]
     changes = [(holder, key, holder[key][1:]) for holder, key in arrays_in(data) if len(holder[key])]
-    changes += [(shelf, key, shelf[key] + 99) for key in ("labels", "previous", "sequence")]
+    changes += [(tokens, key, tokens[key] + 99) for key in ("labels", "previous")]
     changes += [
-        (shelf, "vectors", shelf["vectors"][:, 1:]),
-        (shelf, "labels", shelf["labels"].astype(np.int64)),
+        (table, "keys", table["keys"] + np.uint64(99)) for table in [data["stages"][0]["corpus_phrases"]]
+    ]
+    changes += [
+        (tokens, "vectors", tokens["vectors"][:, 1:]),
+        (tokens, "labels", tokens["labels"].astype(np.int64)),
     ]
     assert len(changes) > 20
     for holder, key, wrong in changes:
@@ -114,7 +120,7 @@ def test_overrides_at_loading_hold(tmp_path):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_pipeline_of_each_format_version_opens_whole(version):
     """Each was fitted on two sentences. Its `sknn_ner` was taught one anew, and has forgotten a lesson."""
-    nlp = spacy.load(ROOT / "tests" / "saved" / f"format-{version}")
+    nlp = spacy_sknn.load(ROOT / "tests" / "saved" / f"format-{version}")
     doc, ner = nlp("Ada moved to Turin"), nlp.get_pipe("sknn_ner")
     assert [(t.tag_, t.pos_, str(t.morph), t.head.i, t.dep_) for t in doc] == [
         ("NNP", "PROPN", "Number=Sing", 1, "nsubj"),

@@ -1,0 +1,200 @@
+"""`spacy_sknn.save` and `load`."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+from itertools import count
+
+import pytest
+import spacy
+from helpers import ROOT, blank, entities, marked, output, sample, trained
+
+import spacy_sknn
+from spacy_sknn.pipeline import folders
+from spacy_sknn.storage.container import pack, unpack
+from spacy_sknn.storage.examples_file import ExamplesFile
+
+TEXT = "We grow quorple here"
+
+
+def teach(nlp, text="We grow quorple/B-PLANT here"):
+    return nlp.get_pipe("sknn_ner").learn([marked(nlp.vocab, text)])
+
+
+@pytest.fixture
+def model(tmp_path):
+    spacy_sknn.save(trained("sknn_ner", epochs=2)[0], tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_the_file_is_private_and_brings_everything_back(model):
+    nlp = spacy_sknn.load(model)
+    before = output(nlp)
+    ids = teach(nlp)
+    spacy_sknn.save(nlp, model)
+    assert sorted(os.listdir(model.parent)) == ["model", "model.examples"]
+    assert model.with_suffix(".examples").stat().st_mode & 0o777 == 0o600
+    again = spacy_sknn.load(model)
+    pipe = again.get_pipe("sknn_ner")
+    assert output(again) == output(nlp)
+    assert pipe.explain(again(TEXT))[2].neighbours[0].words == TEXT.split()
+    pipe.forget(ids)
+    assert output(again) == before
+    spacy_sknn.save(again, model)
+    assert b"quorple" not in model.with_suffix(".examples").read_bytes()
+
+
+def test_a_copy_of_the_folder_takes_no_example_along(model):
+    nlp = spacy_sknn.load(shutil.copytree(model, model.with_name("copy")))
+    pipe = nlp.get_pipe("sknn_ner")
+    assert output(nlp) == output(spacy_sknn.load(model))
+    assert {(n.example_id, n.token_index, n.words) for n in pipe.explain(nlp("Wales"))[0].neighbours} == {
+        (None,) * 3
+    }
+    with pytest.raises(ValueError, match=r"example 3.*spacy_sknn\.load"):
+        pipe.forget([3])
+
+
+def test_a_folder_that_spacy_alone_has_saved_since_still_finds_its_examples(model):
+    nlp = spacy.load(model)
+    teach(nlp)
+    nlp.to_disk(model)
+    again = spacy_sknn.load(model)
+    pipe = again.get_pipe("sknn_ner")
+    assert output(again) == output(nlp) and pipe.attach([]) == 1
+    pipe.forget([3])
+    pipe.refit()
+    assert entities(again(TEXT)) == entities(again("Is quorple edible?")) == [("quorple", "PLANT")]
+
+
+def test_saving_a_pipeline_that_was_loaded_alone_keeps_the_files_text(model):
+    nlp = spacy.load(model)
+    teach(nlp)
+    spacy_sknn.save(nlp, model)
+    assert spacy_sknn.load(model).get_pipe("sknn_ner").attach([]) == 0
+    assert sorted(os.listdir(model.parent)) == ["model", "model.examples"]
+
+
+def test_another_pipelines_file_is_refused_by_name(model):
+    nlp, pipe = blank("sknn_ner", epochs=1)
+    pipe.fit(sample("sknn_ner", nlp.vocab, "dev"))
+    for other in nlp, trained("sknn_pos")[0]:
+        other.to_disk(model.with_name("other"))
+        shutil.copy(model.with_suffix(".examples"), model.with_name("other.examples"))
+        with pytest.raises(ValueError, match=r"other\.examples holds the examples of another pipeline"):
+            spacy_sknn.load(model.with_name("other"))
+        shutil.rmtree(model.with_name("other"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        (None, "not a database"),
+        ("PRAGMA user_version = 99", "format version 99; upgrade"),
+        ("PRAGMA application_id = 1", "another program's"),
+        ("DELETE FROM examples WHERE id = 7", "lacks example 7"),
+        ("UPDATE examples SET content = '{}' WHERE id = 7", "malformed"),
+    ],
+)
+def test_a_damaged_file_is_named(model, statement, message):
+    file = model.with_suffix(".examples")
+    if statement:
+        with closing(sqlite3.connect(file)) as connection, connection:
+            connection.execute(statement)
+    else:
+        file.write_text("my own notes " * 50)
+    with pytest.raises(ValueError, match=rf"examples file.*{message}"):
+        spacy_sknn.load(model)
+
+
+def test_a_save_over_anothers_lesson_moves_it_aside(model):
+    first, second = spacy_sknn.load(model), spacy_sknn.load(model)
+    teach(first)
+    spacy_sknn.save(first, model)
+    teach(second, "We grow teasel/B-PLANT here")
+    with pytest.warns(UserWarning, match=r"1 example that.*model\.1\.examples"):
+        spacy_sknn.save(second, model)
+    assert b"quorple" in model.with_suffix(".1.examples").read_bytes()
+    assert model.with_suffix(".1.examples").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_save_leaves_other_files_in_the_folder(model):
+    (model / "NOTES.txt").write_text("mine")
+    spacy_sknn.save(spacy_sknn.load(model), model)
+    assert (model / "NOTES.txt").read_text() == "mine"
+
+
+def is_killed(action, step):
+    """Run it in a child that gets SIGKILL just before its nth change to a file's name or to the database."""
+    if pid := os.fork():
+        status = os.waitpid(pid, 0)[1]
+        assert status in (0, signal.SIGKILL)
+        return status != 0
+    steps = count()
+
+    def tick():
+        if next(steps) == step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def then_tick(method):
+        return lambda *arguments: (method(*arguments), tick())
+
+    sys.addaudithook(lambda event, _: tick() if event in ("os.rename", "sqlite3.connect") else None)
+    ExamplesFile.add, ExamplesFile.prune = then_tick(ExamplesFile.add), then_tick(ExamplesFile.prune)
+    try:
+        action()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("has_file", [False, True])
+def test_the_two_agree_wherever_a_save_is_killed(model, whole, has_file):
+    if not has_file:
+        model.with_suffix(".examples").unlink()
+    nlp = spacy_sknn.load(model)
+    teach(nlp)
+    outcomes = []
+    for step in count():
+        home = shutil.copytree(model.parent, model.parent.with_name(f"{model.parent.name}-{step}"))
+        copy = home / "model"
+
+        def write(copy=copy):
+            if whole:
+                return folders.write(nlp, copy, replace_all=True)
+            return folders.write_components([nlp.get_pipe("sknn_ner")], copy)
+
+        killed = is_killed(write, step)
+        pipe = spacy_sknn.load(copy).get_pipe("sknn_ner")
+        outcomes.append("PLANT" in pipe.labels)
+        assert pipe.attach([]) == (0 if has_file else 300)
+        write()
+        assert not list(home.rglob(".*"))
+        if not killed:
+            break
+    assert outcomes == sorted(outcomes) and outcomes.count(False) > 1 < outcomes.count(True)
+
+
+def test_a_format_1_pipeline_without_text_keeps_its_ids_in_the_file(tmp_path):
+    old = shutil.copytree(ROOT / "tests" / "saved" / "format-1", tmp_path / "old")
+    file = old / "sknn_ner" / "model"
+    packed = pack(unpack(file.read_bytes()) | {"texts": []})
+    file.write_bytes(packed[:4] + b"\1" + packed[5:])
+    spacy_sknn.save(spacy.load(old, config={"components.sknn_ner.keep_text": False}), tmp_path / "new")
+    nlp = spacy_sknn.load(tmp_path / "new")
+    ner = nlp.get_pipe("sknn_ner")
+    assert entities(nlp("Bo sings")) == [("Bo", "BAND")] and ("Bo", "BAND") in entities(
+        nlp("Ada moved to Bo")
+    )
+    assert ner.explain(nlp("Ada moved to Turin"))[3].neighbours[0].example_id == 0
+    assert ner.attach([nlp.make_doc("Ada moved to Turin")]) == 2
+    ner.forget([2])
+    assert entities(nlp("Bo sings")) == [("Bo", "PER")]
+    assert ner.attach([nlp.make_doc("Bo sings")]) == 0
+    ner.refit()
+    assert entities(nlp("Ada moved to Turin")) == [("Ada", "PER"), ("Turin", "LOC")]
