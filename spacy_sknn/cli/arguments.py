@@ -5,16 +5,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from ..targets.registry import TARGETS
+from ..targets.registry import ALL, TARGETS, TOKENIZER
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
+TRAINED = (TOKENIZER, *TARGETS, ALL)
 FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
 
 COMMANDS = {
     "train": (
         "Train a spaCy pipeline on annotated files.",
         "my.conll --target ner --output model",
-        "train.conllu -t pos -t parser --dev dev.conllu --lang de -o model",
+        "train.conllu -t all --dev dev.conllu --lang de -o model",
+        "train.conllu -t pos -t parser --lang de -o model",
         "export.jsonl -t ner --base en_core_web_md --extend --terms drugs.csv -o model",
     ),
     "tag": (
@@ -24,7 +26,12 @@ COMMANDS = {
         "model --to jsonl < notes.txt",
         "model texts/ --output-dir tagged/ --processes 4",
     ),
-    "evaluate": ("Score a pipeline on annotated files.", "model test.conll", "model test.conllu --json"),
+    "evaluate": (
+        "Score a pipeline on annotated files.",
+        "model test.conll",
+        "model test.conllu --json",
+        "model test.conllu --end-to-end",
+    ),
     "explain": (
         "Show the training words behind each label.",
         'model "Ada moved to Turin."',
@@ -93,8 +100,8 @@ def _names(text: str) -> list[str]:
 
 def _targets(text: str) -> list[str]:
     names = [name.removeprefix("sknn_") for name in _names(text)]
-    if not names or not set(names) <= set(TARGETS):
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(TARGETS)}")
+    if not names or not set(names) <= set(TRAINED):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(TRAINED)}")
     return names
 
 
@@ -165,7 +172,7 @@ def _train(parser: Parser) -> None:
     add = parser.add_argument
     add("files", nargs="*", default=[], metavar="FILE", help="annotated files or folders; - is stdin")
     _list(
-        parser, "-t", "--target", type=_targets, required=True, help=f"{', '.join(TARGETS)}; may be repeated"
+        parser, "-t", "--target", type=_targets, required=True, help=f"{', '.join(TRAINED)}; may be repeated"
     )
     add("-o", "--output", required=True, metavar="DIR", help="the folder to save the pipeline in")
     add("--dev", action="append", metavar="FILE", help="score on this, and put the scores in meta.json")
@@ -175,6 +182,7 @@ def _train(parser: Parser) -> None:
     _terms(parser)
     _list(parser, "--features", help="lexical, vectors, tensor, transformer, predictions")
     add("--set", action="append", metavar="NAME=VALUE", help="a setting, such as k=8 or ner.k=8")
+    _switch(parser, "--keep-tokenizer", "keep the language's tokenizer, however the corpus's tokens differ")
     _switch(parser, "--keep-text", "put the examples inside the pipeline too, for whoever gets the folder")
     _switch(parser, "--force", "replace the pipeline that is in the output folder")
     _reading(parser, labels=True)
@@ -200,6 +208,7 @@ def _tag(parser: Parser) -> None:
 def _evaluate(parser: Parser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="annotated files or folders; - is stdin")
     _switch(parser, "--json", "print JSON, with spaCy's score names")
+    _switch(parser, "--end-to-end", "start from raw text, and score as UD's udeval does")
     _choice_of_target(parser)
     _reading(parser, labels=True)
 

@@ -13,8 +13,9 @@ from ..bulk.pipelines import spans_key
 from ..formats import unannotated
 from ..pipeline.component import SkNN
 from .console import print_json, print_table, progress
+from .end_to_end import report, score_raw_text
 from .inputs import Components, load_ours, read_docs
-from .labels import SPAN_TARGETS, addressed, is_annotated, units
+from .labels import SPAN_TARGETS, SPLITTING_TARGETS, addressed, is_annotated, units
 
 N_CONFUSIONS = 10
 
@@ -24,7 +25,12 @@ Pairs = Counter[tuple[str | None, str | None]]  # (gold, predicted). None: that 
 def run(args: Namespace) -> None:
     nlp, ours = load_ours(args)
     docs = read_docs(args.files, nlp, args)
-    ours = addressed(ours, docs, args.files, chosen=bool(args.target))
+    # The usual scores take the tokens and sentences as given.
+    labellers = [(target, pipe) for target, pipe in ours if target not in SPLITTING_TARGETS]
+    if args.end_to_end or not labellers or (args.target and labellers != ours):
+        report(score_raw_text(nlp, docs), as_json=args.json)
+        return
+    ours = addressed(labellers, docs, args.files, chosen=bool(args.target))
     examples = examples_of(docs, ours)
     tagged = nlp.pipe([example.predicted for example in examples])
     for example, doc in zip(examples, progress(tagged, "tagging"), strict=True):
@@ -37,8 +43,10 @@ def run(args: Namespace) -> None:
         print_json(merged(scores) | {"per_label": per_label, "confusions": confusions})
         return
     for i, (target, pipe) in enumerate(ours):
-        print("\n" * bool(i) + headline(pipe.name, scores[pipe.name]), end="\n\n")
-        _print_details(pairs[pipe.name], "(another head)" if target == "parser" else "(none)")
+        print("\n" * bool(i) + headline(pipe.name, scores[pipe.name]))
+        if target != "lemmatizer":  # Every lemma would have a row.
+            _print_labels(pairs[pipe.name])
+        _print_confusions(pairs[pipe.name], "(another head)" if target == "parser" else "(none)")
 
 
 def examples_of(docs: Sequence[Doc], ours: Components) -> list[Example]:
@@ -107,11 +115,15 @@ def _confusions(pairs: Pairs) -> list[dict[str, Any]]:
     return [{"gold": a, "predicted": b, "count": n} for (a, b), n in pairs.most_common() if a != b]
 
 
-def _print_details(pairs: Pairs, absent: str) -> None:
+def _print_labels(pairs: Pairs) -> None:
+    print()
     print_table(
         ("LABEL", "PRECISION", "RECALL", "F1", "SUPPORT"),
         ((label, *(100 * s[key] for key in "prf"), s["support"]) for label, s in _per_label(pairs).items()),
     )
+
+
+def _print_confusions(pairs: Pairs, absent: str) -> None:
     if confusions := _confusions(pairs)[:N_CONFUSIONS]:
         print()
         rows = ((row["gold"] or absent, row["predicted"] or absent, row["count"]) for row in confusions)

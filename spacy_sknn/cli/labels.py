@@ -6,7 +6,8 @@ from spacy.tokens import Doc, Token
 
 from ..bulk.pipelines import spans_key
 from ..pipeline.component import SkNN
-from ..targets.registry import TARGETS
+from ..targets.registry import TARGETS, TOKENIZER
+from ..tokenizing.reading import records_spacing
 from .console import say
 from .inputs import Components
 from .summary import advice
@@ -15,6 +16,7 @@ from .summary import advice
 Units = dict[tuple[int, int], str]
 
 SPAN_TARGETS = ("ner", "spans")
+SPLITTING_TARGETS = (TOKENIZER, "senter")
 
 
 def units(target: str, pipe: SkNN, doc: Doc) -> Units:
@@ -29,13 +31,13 @@ def units(target: str, pipe: SkNN, doc: Doc) -> Units:
 def _label(target: str, token: Token) -> str:
     if target == "morphologizer":
         return f"{token.pos_} {token.morph}".strip() if token.has_morph() else ""
-    return token.tag_ if target == "tagger" else token.pos_
+    return {"tagger": token.tag_, "lemmatizer": token.lemma_}.get(target, token.pos_)
 
 
 def is_annotated(target: str, pipe: SkNN, doc: Doc) -> bool:
     if target in SPAN_TARGETS:
         return doc.has_annotation("ENT_IOB") or (target == "spans" and spans_key(pipe) in doc.spans)
-    return doc.has_annotation(TARGETS[target].attribute)
+    return target == TOKENIZER or doc.has_annotation(TARGETS[target].attribute)
 
 
 def labels_in(target: str, pipe: SkNN, docs: Sequence[Doc]) -> set[str]:
@@ -51,6 +53,10 @@ def annotated(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, al
     return found
 
 
+def _is_familiar(target: str, pipe: SkNN, docs: Sequence[Doc]) -> bool:
+    return target in ("morphologizer", "lemmatizer") or bool(labels_in(target, pipe, docs) & set(pipe.labels))
+
+
 def addressed(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, chosen: bool) -> Components:
     """The trained components that the Docs are meant for, unless the user has `chosen` them.
 
@@ -59,12 +65,14 @@ def addressed(ours: Components, docs: Sequence[Doc], files: Sequence[str], *, ch
     """
     found = annotated(ours, docs, files, all_needed=chosen)
     if not chosen:
-        familiar = [
-            (target, pipe)
-            for target, pipe in found
-            if target == "morphologizer" or labels_in(target, pipe, docs) & set(pipe.labels)
-        ]
-        found = familiar or found
+        labellers = [(target, pipe) for target, pipe in found if target not in SPLITTING_TARGETS]
+        familiar = [pair for pair in labellers if _is_familiar(*pair, docs)] or labellers
+        # A column file says nothing of how raw text is split.
+        if any(map(records_spacing, docs)) or all(target in SPLITTING_TARGETS for target, _ in ours):
+            found = [pair for pair in found if pair in familiar or pair not in labellers]
+        else:
+            rest = [pair for pair in ours if pair[0] not in SPLITTING_TARGETS]
+            found = familiar or annotated(rest, docs, files, all_needed=False)
     if others := [pipe.name for target, pipe in ours if (target, pipe) not in found]:
         say(f"Leaving out {', '.join(others)}, whose labels are not in {', '.join(files)}.")
     return found

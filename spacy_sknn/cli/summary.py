@@ -78,25 +78,24 @@ def _kind_for(target: str, docs: Sequence[Doc]) -> str:
     return "entities" if target == "spans" and not any(doc.spans for doc in docs) else _TARGET_KINDS[target]
 
 
-def check_training_corpus(docs: Sequence[Doc], nlp: Language, targets: Sequence[str], name: str) -> None:
-    """Refuse a corpus that would teach only O, and warn of tokens that raw text will not have."""
+def check_training_corpus(docs: Sequence[Doc], targets: Sequence[str], name: str) -> None:
+    """Refuse a corpus that would teach only O."""
     for target in {"ner", "spans"}.intersection(targets):
         if not any(doc.ents or (target == "spans" and _spans(doc, "spans")) for doc in docs):
             raise ValueError(
                 f"there are no entities in {name}: no word has a label other than O. "
                 "sknn inspect shows what was read, and --label-column chooses another column."
             )
-    warn_of_unlike_tokens(docs, nlp)
 
 
 def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
     """Each target's label counts, and one sentence with its labels."""
-    kinds = list(dict.fromkeys(_kind_for(target, docs) for target in targets))
+    kinds = list(dict.fromkeys(_kind_for(target, docs) for target in targets if target in _TARGET_KINDS))
     for kind in kinds:
         if counts := count_labels(docs, kind):
             say(f"{kind.capitalize()}: {listed(counts, _N_TRAINING_LABELS)}.")
-    kind = min(kinds, key=KINDS.index)
-    if example := next((doc for doc in docs if labels_of(doc, kind)), None):
+    kind = min(kinds, key=KINDS.index, default=None)
+    if kind and (example := next((doc for doc in docs if labels_of(doc, kind)), None)):
         say(f"For example: {labelled_text(example, kind)}")
 
 

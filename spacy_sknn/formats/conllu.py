@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 
+from ..core.multiwords import Multiword
 from ..errors import Option
 from .conllu_plus import COLUMNS_COMMENT, PlusColumns
 from .labels import Scheme, to_iob2
@@ -15,6 +16,7 @@ ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 ENTITY = re.compile(r"(?:^|\|)(NER|NE|name)=([BIESLU]-[^|]+|O)(?=\||$)")
 _ENTITY_LABEL = re.compile(r"[BIESLU]-[^|=]+|O")
 NEW_DOCUMENT = re.compile(r"# ?newdoc\b")
+_NEW_PARAGRAPH = re.compile(r"# ?new(?:doc|par)\b")
 _OTHER_ID = re.compile(r"[0-9]{1,9}([-.])([0-9]{1,9})")
 _HEAD = re.compile(r"[0-9]+|_")
 FEATS_PATTERN = re.compile(r"[^=|]+=[^=|]+(?:\|[^=|]+=[^=|]+)*")
@@ -55,9 +57,12 @@ def _sentence(block: list[tuple[int, str]], source: Source, options: Options, re
     words = columns[FORM]
     if "" in words:
         raise source.error(numbers[words.index("")], "FORM is empty. Fill in the word.")
-    sentence = Sentence(words, numbers, _spaces(words, columns[MISC], multiwords))
+    spaces = _spaces(words, columns[MISC], multiwords)
+    sentence = Sentence(words, numbers, [*spaces[:-1], False])
+    sentence.multiwords = [Multiword(start, row[FORM], words[start:end]) for start, end, row in multiwords]
     sentence.original = tuple(line for _, line in block)
-    comments = takewhile(lambda line: line[0] == "#", sentence.original)
+    comments = list(takewhile(lambda line: line[0] == "#", sentence.original))
+    sentence.layout = any(map(_NEW_PARAGRAPH.match, comments)), spaces[-1]
     sentence.starts_document = any(map(NEW_DOCUMENT.match, comments))
     ignore = options.ignore
     if "lemma" not in ignore:
@@ -143,7 +148,6 @@ def _spaces(
         # "do" and "n't" spell their token; "de" and "el" do not spell "del", and stay apart.
         spaces[start:end] = ["".join(words[start:end]) != row[FORM]] * (end - start)
         spaces[end - 1] = "SpaceAfter=No" not in row[MISC].split("|")
-    spaces[-1] = False
     return spaces
 
 

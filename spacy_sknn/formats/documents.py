@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from ..core.multiwords import Multiword
 from .sentence import Sentence
 from .source import MAX_TOKENS, Source
 
@@ -37,16 +38,20 @@ def join(sentences: list[Sentence]) -> Sentence:
     spaces: list[bool] = []
     heads: list[int] = []
     starts: list[bool] = []
+    multiwords: list[Multiword] = []
+    space_after = True
     for sentence in sentences:
         n_words = len(sentence.words)
         if spaces:
-            spaces[-1] = True
+            spaces[-1] = space_after
+        space_after = not sentence.layout or sentence.layout[1]
         heads += [len(words) + head for head in sentence.heads or range(n_words)]
         spaces += sentence.spaces or [True] * n_words
         starts += [True] + [False] * (n_words - 1)
+        multiwords += [own._replace(start=len(words) + own.start) for own in sentence.multiwords]
         numbers += sentence.numbers
         words += sentence.words
-    document = Sentence(words, numbers, spaces, sent_starts=starts)
+    document = Sentence(words, numbers, spaces, sent_starts=starts, multiwords=multiwords)
     if any(sentence.heads for sentence in sentences):
         document.heads = heads
     for name in _TEXT_ANNOTATION:

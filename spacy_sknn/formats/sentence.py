@@ -10,6 +10,9 @@ from spacy.parts_of_speech import IDS as POS_IDS
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
+from ..core.layout import LAYOUT_KEY
+from ..core.multiwords import Multiword, mark_multiword, multiwords
+
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
 _IOB_IDS = {"": 0, "I": 1, "O": 2, "B": 3}
@@ -40,6 +43,8 @@ class Sentence:
     is_one_sentence: bool = True
     sent_starts: Sequence[bool | None] | None = None  # Where it is not.
     starts_document: bool = False
+    layout: tuple[bool, bool] | None = None  # See `LAYOUT_KEY`.
+    multiwords: Sequence[Multiword] = ()
     original: Original | None = None
 
     def to_doc(self, vocab: Vocab) -> Doc:
@@ -66,6 +71,10 @@ class Sentence:
             mark_one_sentence(doc)
         for key, spans in self.span_groups.items():
             doc.spans[key] = [Span(doc, *span) for span in spans]
+        for multiword in self.multiwords:
+            mark_multiword(doc, multiword)
+        if self.layout:
+            doc.user_data[LAYOUT_KEY] = self.layout
         return doc
 
 
@@ -86,6 +95,8 @@ def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = 
     words = [token.text for token in doc]
     spaces = [bool(token.whitespace_) for token in doc]
     copy = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)
+    for multiword in multiwords(doc):
+        mark_multiword(copy, multiword)
     if keep_sentences and len(doc):
         set_columns(copy, [attrs.SENT_START], doc.to_array(attrs.SENT_START))
     return copy

@@ -10,10 +10,12 @@ MAX_STRETCH_CHARS = 10_000
 MAX_STRETCH_MARKS = 1000
 
 
-def size_problem(text: str) -> str | None:
-    """Why the text is too much for spaCy's tokenizer, if it is."""
+def size_problem(text: str, *, any_stretch: bool = False) -> str | None:
+    """Why the text is too much for spaCy's tokenizer, if it is. any_stretch: it is for the learned one."""
     if len(text) > MAX_TEXT_CHARS:
         return f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters"
+    if any_stretch:
+        return None
     for stretch in (stretch for stretch in text.split() if len(stretch) > MAX_STRETCH_MARKS):
         if len(stretch) > MAX_STRETCH_CHARS or sum(not c.isalnum() for c in stretch) > MAX_STRETCH_MARKS:
             limit = f"{MAX_STRETCH_CHARS:,} characters or {MAX_STRETCH_MARKS:,} punctuation marks"
@@ -21,7 +23,7 @@ def size_problem(text: str) -> str | None:
     return None
 
 
-def read_texts(source: Source, *, paragraphs: bool = False) -> Iterator[str]:
+def read_texts(source: Source, *, paragraphs: bool = False, any_stretch: bool = False) -> Iterator[str]:
     """Each line that is not blank, trimmed. With `paragraphs`, each run of them, joined by spaces."""
     lines: list[str] = []
     size = 0
@@ -29,7 +31,8 @@ def read_texts(source: Source, *, paragraphs: bool = False) -> Iterator[str]:
         if line := line.strip():
             lines.append(line)
             size += len(line) + 1
-            if problem := size_problem(" ".join(lines) if size > MAX_TEXT_CHARS else line):
+            text = " ".join(lines) if size > MAX_TEXT_CHARS else line
+            if problem := size_problem(text, any_stretch=any_stretch):
                 raise source.error(number, f"{problem}. Split it.")
         if lines and not (paragraphs and line):
             yield " ".join(lines)

@@ -1,10 +1,11 @@
 """Writing CoNLL-U, anew or over the lines that a Doc was read from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spacy.tokens import Doc, Token
 
+from ..core.multiwords import Multiword, multiwords
 from .annotation import Columns, check_cells, columns_of, sentences
 from .conllu import DEPREL, ENTITY, FEATS, FORM, HEAD, ID, LEMMA, MISC, UPOS, XPOS, split_row
 from .sentence import Original
@@ -23,18 +24,35 @@ class ConlluWriter:
         if original is not None:
             self.n_sentences += 1
             return self._fill(original, columns_of(list(doc), entities))
-        blocks = [self._fill(self._bare(s), columns_of(s, entities)) for s in sentences(doc, self.dropped)]
+        several = {multiword.start: multiword for multiword in multiwords(doc)}
+        blocks = []
+        for tokens in sentences(doc, self.dropped):
+            lines, forms = self._bare(tokens, several)
+            blocks.append(self._fill(lines, columns_of(tokens, entities) | {"word": forms}))
         return "".join(blocks)
 
-    def _bare(self, tokens: list[Token]) -> list[str]:
+    def _bare(self, tokens: list[Token], several: Mapping[int, Multiword]) -> tuple[list[str], list[str]]:
+        """The sentence's lines without annotation, and its words' true forms."""
         self.n_sentences += 1
-        check_cells({"word": [token.text for token in tokens]}, "conllu")
-        spaces = [_has_space_after(token) for token in tokens]
-        text = "".join(token.text + " " * space for token, space in zip(tokens, spaces, strict=True))
-        lines = [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}"]
-        for number, (token, space) in enumerate(zip(tokens, spaces, strict=True), 1):
-            lines.append("\t".join([str(number), token.text, *"_" * 7, "_" if space else "SpaceAfter=No"]))
-        return lines
+        text = ""
+        lines = []
+        forms: list[str] = []
+        while len(forms) < len(tokens):
+            first = len(forms)
+            token = tokens[first]
+            own = several.get(token.i)
+            if own is None or own.end > tokens[-1].i + 1:
+                own = Multiword(token.i, token.text, [token.text])
+            check_cells({"word": [own.text, *own.forms]}, "conllu")
+            forms += own.forms
+            has_space = _has_space_after(tokens[len(forms) - 1])
+            text += own.text + " " * has_space
+            misc = "_" if has_space else "SpaceAfter=No"
+            if len(own.forms) > 1:
+                lines.append(_row(f"{first + 1}-{len(forms)}", own.text, misc))
+                misc = "_"
+            lines += [_row(str(number), form, misc) for number, form in enumerate(own.forms, first + 1)]
+        return [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}", *lines], forms
 
     def _fill(self, lines: Sequence[str], columns: Columns) -> str:
         """Write each value that the Doc has. Every other cell and line stays as it is."""
@@ -56,6 +74,10 @@ class ConlluWriter:
                 elif value:
                     row[_POSITIONS[field]] = value
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
+
+
+def _row(number: str, form: str, misc: str) -> str:
+    return "\t".join([number, form, *"_" * 7, misc])
 
 
 def _feature_name(feature: str) -> str:

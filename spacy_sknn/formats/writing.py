@@ -10,6 +10,7 @@ from typing import TextIO
 
 from spacy.tokens import Doc, DocBin
 
+from ..core.layout import LAYOUT_KEY
 from ..core.scratch import scratch_folder
 from .annotation import FIELDS, entity_labels
 from .options import WRITTEN_FORMATS, check_choice
@@ -18,6 +19,7 @@ from .write_conllu import ConlluWriter
 from .write_jsonl import JsonlWriter
 from .write_rows import RowWriter
 
+_PLACE_KEYS = (SOURCE_KEY, LINES_KEY, LAYOUT_KEY)
 OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
 OUTPUT_SUFFIXES = {
     **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},
@@ -68,11 +70,11 @@ def write_corpus(
 
 
 def _docbin(docs: Iterable[Doc]) -> DocBin:
-    """With the Docs' user data, except for the paths and lines that they were read from."""
+    """With the Docs' user data, except for where in which files they were read."""
     docbin = DocBin(store_user_data=True)
     for doc in docs:
         user_data = doc.user_data
-        doc.user_data = {key: value for key, value in user_data.items() if key not in (SOURCE_KEY, LINES_KEY)}
+        doc.user_data = {key: value for key, value in user_data.items() if key not in _PLACE_KEYS}
         try:
             docbin.add(doc)
         finally:

@@ -9,7 +9,7 @@ from spacy.scorer import Scorer
 from spacy.training import Example
 from spacy.util import registry
 
-from ..core import extensions  # noqa: F401  A Doc from disk may carry confidence before any component exists.
+from ..core import extensions, multiwords  # noqa: F401  A Doc from disk may use these before any component.
 from ..targets.registry import TARGETS, Entry
 
 DEFAULTS: dict[str, Any] = {
@@ -81,6 +81,14 @@ def score_pos(examples: Iterable[Example], **options: Any) -> dict[str, Any]:
 @registry.scorers("spacy_sknn.pos_scorer.v1")
 def make_pos_scorer() -> Callable:
     return score_pos
+
+
+@registry.callbacks("spacy_sknn.keep_annotated.v1")
+def make_keep_annotated() -> Callable[[Language], None]:
+    """For `[initialize.before_init]`: it leaves only the targets that the corpus has annotation for."""
+    from .choosing import keep_annotated
+
+    return keep_annotated
 
 
 for _target, _entry in TARGETS.items():

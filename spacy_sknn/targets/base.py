@@ -1,13 +1,14 @@
 """What a target does. Label sequences run over words: the tokens that are not whitespace."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..encoding.tokens import Text
 from .alignment import Alignment
 
 FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
@@ -52,6 +53,7 @@ class Prediction(NamedTuple):
     confidence: np.ndarray  # (word,)
     span_confidence: np.ndarray  # (word,): a span's is the least among its words
     denied: np.ndarray | None = None  # (word,) bool: a lesson or a term says that it is outside every span
+    listed: Mapping[int, str] = {}  # by word: what its label stands for, if that is the pool of rare ones
 
 
 class Written(NamedTuple):
@@ -76,6 +78,8 @@ class Scheme:
     # None where the words alone say nothing of the labels.
     ambiguity: float | None = 2.0
     hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
+    runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
+    is_drafted = False  # Whether the labels are hexatags, for which draft trees give hints.
 
     def __init__(self, blank: str = "") -> None:
         self.blank = blank
@@ -116,6 +120,18 @@ class Scheme:
         """Whether the label is the first of a span."""
         return False
 
+    def unpooled(self, labels: Labels, words: np.ndarray) -> Container[str]:
+        """The labels of a corpus that get stores of their own. words: (word,) the number of its spelling."""
+        return ()
+
+    def pooled(self, labels: Labels, unpooled: Container[str]) -> Labels:
+        """The labels as they are stored. A scheme with very many has one that stands for the rare ones."""
+        return labels
+
+    def fitting(self, names: Sequence[str]) -> Callable[[str], Iterable[int]] | None:
+        """Where a word cannot have every label: a function from its spelling to the labels that it can."""
+        return None
+
     def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         """Other facts about each word, from the target's sequences, that the metric learns on the side."""
         return []
@@ -133,6 +149,11 @@ class Target:
     scorer_options: dict[str, Any] = {}  # noqa: RUF012
     extends = False  # Whether it adds to what the components before it write, and has priority over them.
     gold_tokens = False  # Whether to learn from an Example's reference tokens and not its predicted ones.
+    pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
+
+    def text_to_learn(self, text: Text, gold: Doc) -> Text:
+        """The example as it is kept. It may differ in whitespace."""
+        return text
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A label sequence for each scheme, with None where nothing is known.

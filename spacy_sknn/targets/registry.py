@@ -19,8 +19,20 @@ class Entry:
     arguments: Mapping[str, Any] = field(default_factory=dict)  # its own settings, with their defaults
 
 
+TOKENIZER = "tokenizer"  # A target too, but it has no factory: it is the pipeline's tokenizer.
+ALL = "all"  # For the command: every target that a corpus has annotation for.
+
 # In pipeline order: the parser reads the tags before it, and the later ones use its sentences.
 TARGETS = {
+    "senter": Entry(
+        "sentences.Sentences",
+        ["token.is_sent_start", "doc.sents"],
+        "spacy.senter_scorer.v1",
+        {"sents_f": 1.0, "sents_p": 0.0, "sents_r": 0.0},
+        "SENT_START",
+        (),
+        {"features": ["lexical", "spacing"]},
+    ),
     "tagger": Entry("tags.Tags", ["token.tag"], "spacy.tagger_scorer.v1", {"tag_acc": 1.0}, "TAG", ("tag",)),
     "pos": Entry(
         "tags.Pos",
@@ -39,6 +51,14 @@ TARGETS = {
         "MORPH",
         ("pos", "morph"),
         {"overwrite": True},
+    ),
+    "lemmatizer": Entry(
+        "lemmas.Lemmas",
+        ["token.lemma"],
+        "spacy.lemmatizer_scorer.v1",
+        {"lemma_acc": 1.0},
+        "LEMMA",
+        ("lemma",),
     ),
     "parser": Entry(
         "trees.Trees",

@@ -36,6 +36,7 @@ class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
     ambiguity = None
+    is_drafted = True
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 128,
         "dilations": (1, 2, 4, 8, 1, 2),

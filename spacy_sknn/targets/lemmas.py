@@ -1,0 +1,90 @@
+"""Lemmas: `token.lemma_`. A label is the edit that turns the word into its lemma."""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from sys import intern
+from typing import Any, ClassVar
+
+import numpy as np
+from spacy.attrs import LEMMA
+from spacy.tokens import Doc
+
+from ..core.multiwords import true_forms
+from . import edits
+from .alignment import Alignment
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, write_columns
+
+UNCHANGED = "keep"  # The edit that fits every word.
+LISTED = "listed"  # Stands for every rare edit. The phrase memory knows which one a word has.
+MAX_EDITS = 60_000  # The phrase memory numbers its labels in 16 bits.
+MAX_LABELS = 400  # Edits that are labels of their own. Each one adds to the time that a word takes.
+MIN_COUNT = 5  # An edit that only one word has is a label if that word is this common.
+
+
+class Edits(Scheme):
+    ambiguity = 0.5
+    beam = 0.35
+    hyperparameters: ClassVar[dict[str, Any]] = {"width": 32, "dilations": (1,), "neighbour_weight": 0.0}
+
+    def complete(self, labels: Iterable[str]) -> set[str]:
+        return {FOREIGN, UNCHANGED, *labels}
+
+    def parts(self, label: str) -> list[str]:
+        edit = edits.parse(label)
+        return [f"+{edit.new_back}", f"-{edit.old_back}", edit.case] if edit else []
+
+    def unpooled(self, labels: Labels, words: np.ndarray) -> set[str]:
+        counts = Counter(filter(None, labels))
+        if len(counts) > MAX_EDITS:
+            raise ValueError(
+                f"the lemmas need more than {MAX_EDITS:,} different edits, which is the limit. Use a sample."
+            )
+        n_words = Counter(label for label, _ in set(zip(labels, words.tolist(), strict=True)))
+        general = [label for label, n in counts.most_common() if n_words[label] > 1 or n >= MIN_COUNT]
+        return set(general[:MAX_LABELS])
+
+    def pooled(self, labels: Labels, kept: Container[str]) -> Labels:
+        return [label if label is None or label in kept else LISTED for label in labels]
+
+
+class Lemmas(Target):
+    annotation = "lemmas (token.lemma_)"
+    attributes = (LEMMA,)
+    pools_labels = True
+    schemes = (Edits(blank=UNCHANGED),)
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        pairs = zip(true_forms(gold), (token.lemma_ for token in gold), strict=True)
+        labels = [intern(edits.find(word, lemma)) if lemma else None for word, lemma in pairs]
+        return [alignment.project(labels)]
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        words = np.flatnonzero(batch.columns[batch.words, 0])
+        if not len(words):
+            return {}
+        forms = [form for doc in batch.docs for form in true_forms(doc)]
+        lemmas = [token.lemma_ for doc in batch.docs for token in doc]
+        places = zip(words.tolist(), batch.words[words].tolist(), strict=True)
+        return {word: edits.find(forms[token], lemmas[token]) for word, token in places}
+
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        [prediction] = predictions
+        labels = np.full(len(batch.free), UNCHANGED, object)
+        labels[batch.words] = np.array(prediction.names, object)[prediction.labels]
+        for word, edit in prediction.listed.items():
+            if labels[batch.words[word]] == LISTED:
+                labels[batch.words[word]] = edit
+        ids = []
+        known: dict[tuple[str, str], int] = {}
+        vocab = batch.docs[0].vocab
+        for doc, start in zip(batch.docs, batch.doc_starts.tolist(), strict=False):
+            if doc.vocab is not vocab:
+                vocab = doc.vocab
+                known = {}
+            for pair in zip(labels[start : start + len(doc)], true_forms(doc), strict=True):
+                if pair not in known:
+                    # Only a preset's label can fail to fit, and the preset stays.
+                    known[pair] = vocab.strings.add(edits.apply(*pair) or pair[1])
+                ids.append(known[pair])
+        given = batch.columns[:, 0]
+        write_columns(batch, self.attributes, np.where(given, given, np.array(ids, np.uint64)))

@@ -1,0 +1,84 @@
+"""Sentence boundaries: `token.is_sent_start`. A label says whether a sentence ends with the word."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from spacy.attrs import SENT_START
+from spacy.tokens import Doc
+
+from ..core.layout import LAYOUT_KEY
+from ..encoding.tokens import Text
+from .alignment import Alignment
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, by_doc
+
+INSIDE = "inside"
+END = "end"
+
+
+class Ends(Scheme):
+    """Only END leads to the final state, so the boundaries that are known bind the search as they are."""
+
+    final = END
+    ambiguity = 4.0
+    runs_on = True
+    hyperparameters: ClassVar[dict[str, Any]] = {"joining": 1.0, "neighbour_weight": 0.0}
+
+    def complete(self, labels: Iterable[str]) -> set[str]:
+        return {FOREIGN, INSIDE, END}
+
+    def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
+        return [(0, label), (INSIDE, label)] if label else []
+
+
+class Sentences(Target):
+    annotation = "sentence boundaries (token.is_sent_start)"
+    attributes = (SENT_START,)
+    schemes = (Ends(blank=INSIDE),)
+
+    def text_to_learn(self, text: Text, gold: Doc) -> Text:
+        """With the whitespace that a sentence has around it in running text."""
+        if not text.words:
+            return text
+        is_spaced = 2 * sum(text.spaces) >= len(text.spaces) - 1
+        starts_paragraph, space_after = gold.user_data.get(LAYOUT_KEY, (False, is_spaced))
+        spaces = text.spaces[:-1] + bytes([space_after or text.spaces[-1]])
+        if not starts_paragraph:
+            return text._replace(spaces=spaces)
+        return Text(("\n", *text.words), b"\0" + spaces, b"\0" + text.sentence_starts)
+
+    def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
+        """Where any boundary is marked, or ruled out, the end of the Doc is one."""
+        starts = gold.to_array(SENT_START).astype(np.int8).tolist()
+        following = 1 if len(starts) == 1 or any(starts[1:]) else 0
+        labels: Labels = [None] * len(gold)
+        for token in reversed(gold):
+            labels[token.i] = {1: END, -1: INSIDE, 0: None}[following]
+            if not token.is_space or starts[token.i] == 1:
+                following = starts[token.i]
+        # No sentence ends inside a gold token.
+        return [[labels[token] if token >= 0 else INSIDE for token in alignment.closes]]
+
+    def is_preset(self, batch: Batch) -> np.ndarray:
+        return np.append(batch.columns[1:, 0] != 0, False)
+
+    def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        return {}
+
+    def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
+        """Whitespace stays with the sentence before it."""
+        [prediction] = predictions
+        ends = prediction.labels == prediction.names.index(END)
+        given = batch.columns[:, 0].astype(np.int8)
+        starts = np.full(len(given), -1, np.int64)
+        is_marked = np.diff(np.cumsum(given == 1)[batch.words]) > 0  # on the word, or on whitespace before it
+        starts[batch.words[1:][ends[:-1] & ~is_marked]] = 1
+        firsts = batch.words.searchsorted(batch.doc_starts[:-1])
+        starts[batch.words[firsts[firsts < len(batch.words)]]] = -1
+        starts[batch.doc_starts[:-1]] = 1
+        np.copyto(starts, given, where=given != 0)
+        attributes: Any = [int(SENT_START)]
+        for doc, values in by_doc(batch, starts.view(np.uint64)):
+            if not doc.has_annotation("DEP"):  # The trees of a parsed Doc are its sentences.
+                doc.from_array(attributes, values)  # type: ignore[arg-type]

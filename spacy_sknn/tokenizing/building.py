@@ -1,0 +1,120 @@
+"""From the labels of a text's atoms to its Doc. Tokens are slices of the text, so `doc.text` is the text."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.attrs import IDX, LENGTH, ORTH
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..core.multiwords import Multiword, mark_multiword
+from ..core.notes import ROW, leave_notes
+from ..targets import edits
+from .atoms import Atoms
+from .labels import TOKEN_BREAK, WORD_BREAK, folded, full_edit
+from .pieces import divide, recased
+
+_MAX_CACHED_LENGTH = 64  # characters
+
+
+class Labelling(NamedTuple):
+    """What the search says of each atom of one text."""
+
+    opens: np.ndarray  # bool: whether it starts a run
+    has_edit: np.ndarray  # bool
+    labels: np.ndarray
+    names: Sequence[str]
+    confidence: np.ndarray
+
+
+class Split(NamedTuple):
+    """The words of a run of atoms that has edits."""
+
+    pieces: list[str]
+    multiwords: list[Multiword]  # counted in the pieces
+
+
+def _split(atoms: tuple[str, ...], labels: tuple[str, ...]) -> Split:
+    text = "".join(atoms)
+    marked = "".join(
+        edits.apply(full_edit(label), atom) or folded(atom) for atom, label in zip(atoms, labels, strict=True)
+    )
+    tokens = [list(filter(None, token.split(WORD_BREAK))) for token in marked.split(TOKEN_BREAK)]
+    words = [word for token in tokens for word in token]
+    pieces = divide(text, words) if len(words) > 1 and not {TOKEN_BREAK, WORD_BREAK} & set(text) else None
+    if pieces is None:
+        return Split([text], [])
+    multiwords = []
+    first = 0
+    for token in tokens:
+        own = pieces[first : first + len(token)]
+        if len(token) > 1:
+            whole = "".join(own)
+            forms = [recased(word, piece, whole) for word, piece in zip(token, own, strict=True)]
+            multiwords.append(Multiword(first, whole, forms))
+        first += len(token)
+    return Split(pieces, multiwords)
+
+
+_cached_split = lru_cache(maxsize=1 << 12)(_split)
+
+
+def _splits(atoms: Atoms, labelling: Labelling, firsts: np.ndarray) -> Iterator[tuple[int, Split]]:
+    """For each run with an edit, its number and its words."""
+    edited = firsts.searchsorted(labelling.has_edit.nonzero()[0], "right") - 1
+    for run in dict.fromkeys(edited.tolist()):
+        own = slice(firsts[run], firsts[run + 1] if run + 1 < len(firsts) else None)
+        spellings = tuple(map(str.lstrip, atoms.text.words[own]))
+        labels = tuple(labelling.names[label] for label in labelling.labels[own].tolist())
+        is_short = sum(map(len, spellings)) <= _MAX_CACHED_LENGTH
+        yield run, (_cached_split if is_short else _split)(spellings, labels)
+
+
+def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: Labelling) -> Doc:
+    [firsts] = labelling.opens.nonzero()
+    if not len(firsts):
+        return Doc(vocab, words=[text] if text else [], spaces=[False] if text else [])
+    starts = atoms.starts[firsts].tolist()
+    ends = [*atoms.ends[firsts[1:] - 1].tolist(), int(atoms.ends[-1])]
+    splits = dict(_splits(atoms, labelling, firsts))
+    words = [text[: starts[0]]] if starts[0] else []
+    spaces = [False] * len(words)
+    multiwords = []
+    for run, (start, end, following) in enumerate(zip(starts, ends, [*starts[1:], len(text)], strict=True)):
+        if run in splits:
+            pieces, own = splits[run]
+            multiwords += [multiword._replace(start=multiword.start + len(words)) for multiword in own]
+            words += pieces
+            spaces += [False] * (len(pieces) - 1)
+        else:
+            words.append(text[start:end])
+        # As with spaCy's tokenizer, one space belongs to the token, and more whitespace is a token.
+        has_space = end < following and text[end] == " "
+        spaces.append(has_space)
+        if end + has_space < following:
+            words.append(text[end + has_space : following])
+            spaces.append(False)
+    doc = Doc(vocab, words=words, spaces=spaces)
+    for multiword in multiwords:
+        mark_multiword(doc, multiword)
+        for token, form in zip(doc[multiword.start : multiword.end], multiword.forms, strict=True):
+            if form != token.text:
+                token.norm_ = form.lower()
+    return doc
+
+
+def note_confidence(doc: Doc, name: str, atoms: Atoms, confidence: np.ndarray) -> None:
+    """A token's is that of the least sure of its atoms."""
+    attributes: Any = [int(IDX), int(LENGTH), int(ORTH)]
+    table = doc.to_array(attributes)
+    rows = np.zeros(len(doc), ROW)
+    rows["offset"] = table[:, 0]
+    rows["length"] = table[:, 1]
+    rows["word"] = table[:, 2]
+    firsts = atoms.ends.searchsorted(rows["offset"], "right")
+    least = np.minimum.reduceat(np.append(confidence, 1), firsts)
+    is_blank = np.append(atoms.starts, np.iinfo(np.int64).max)[firsts] > rows["offset"]
+    rows["confidence"] = np.where(is_blank, 1, least)
+    leave_notes(doc, name, rows.tobytes())
