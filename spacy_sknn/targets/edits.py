@@ -116,18 +116,20 @@ class EditIndex:
 
     def __init__(self, labels: Sequence[str]) -> None:
         self._by_case: dict[str, dict[str, list[tuple[int, Edit]]]] = {}
-        self._longest = 0
+        self._endings = {""}  # Every ending of an edit's old back.
         for number, edit in enumerate(map(parse, labels)):
             if edit:
                 self._by_case.setdefault(edit.case, {}).setdefault(edit.old_back, []).append((number, edit))
-                self._longest = max(self._longest, len(edit.old_back))
+                self._endings.update(edit.old_back[start:] for start in range(len(edit.old_back)))
 
     def lemmas(self, word: str) -> Iterator[tuple[int, str]]:
         """The number of each label that fits, and the lemma that it gives."""
         word = normalize("NFC", word)
         for case, by_back in self._by_case.items():
             cased = CASES[case](word)
-            for start in range(max(len(cased) - self._longest, 0), len(cased) + 1):
+            for start in range(len(cased), -1, -1):
+                if cased[start:] not in self._endings:
+                    break
                 for number, edit in by_back.get(cased[start:], ()):
                     if cased.startswith(edit.old_front) and (lemma := edit.rewrite(cased)):
                         yield number, lemma

@@ -17,7 +17,7 @@ from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, wr
 UNCHANGED = "keep"  # The edit that fits every word.
 LISTED = "listed"  # Stands for every rare edit. The phrase memory knows which one a word has.
 MAX_EDITS = 60_000  # The phrase memory numbers its labels in 16 bits.
-MAX_LABELS = 400  # Edits that are labels of their own. Each one adds to the time that a word takes.
+MAX_LABELS = 600  # Edits that are labels of their own. Each one adds to the time that a word takes.
 MIN_COUNT = 5  # An edit that only one word has is a label if that word is this common.
 
 

@@ -23,7 +23,17 @@ class Ends(Scheme):
     final = END
     ambiguity = 4.0
     runs_on = True
-    hyperparameters: ClassVar[dict[str, Any]] = {"joining": 1.0, "neighbour_weight": 0.0}
+    min_passed = 30_000  # Boundaries are few, and longer training learns the words around them by heart.
+    hyperparameters: ClassVar[dict[str, Any]] = {
+        "hidden": 32,
+        "dilations": (1,),
+        "epochs": 3,
+        "joining": 1.0,
+        "rarity": 10.0,
+        "margin": 0.0,
+        "sharpness": 5.0,
+        "neighbour_weight": 0.0,
+    }
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, INSIDE, END}

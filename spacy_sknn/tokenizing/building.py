@@ -17,6 +17,7 @@ from .labels import TOKEN_BREAK, WORD_BREAK, folded, full_edit
 from .pieces import divide, recased
 
 _MAX_CACHED_LENGTH = 64  # characters
+_PLAIN_GAPS = frozenset(("", " "))
 
 
 class Labelling(NamedTuple):
@@ -77,31 +78,37 @@ def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: Labelling) -> Do
     if not len(firsts):
         return Doc(vocab, words=[text] if text else [], spaces=[False] if text else [])
     starts = atoms.starts[firsts].tolist()
-    ends = [*atoms.ends[firsts[1:] - 1].tolist(), int(atoms.ends[-1])]
+    ends = atoms.ends[firsts - 1].tolist()
+    ends.append(ends.pop(0))  # The atom before the first is the last.
+    runs = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    gaps = [text[end:start] for end, start in zip(ends, [*starts[1:], len(text)], strict=True)]
     splits = dict(_splits(atoms, labelling, firsts))
+    if not splits and not starts[0] and _PLAIN_GAPS.issuperset(gaps):
+        return Doc(vocab, words=runs, spaces=list(map(bool, gaps)))
     words = [text[: starts[0]]] if starts[0] else []
     spaces = [False] * len(words)
     multiwords = []
-    for run, (start, end, following) in enumerate(zip(starts, ends, [*starts[1:], len(text)], strict=True)):
-        if run in splits:
-            pieces, own = splits[run]
-            multiwords += [multiword._replace(start=multiword.start + len(words)) for multiword in own]
-            words += pieces
-            spaces += [False] * (len(pieces) - 1)
-        else:
-            words.append(text[start:end])
+    done = 0
+    for run in [run for run, gap in enumerate(gaps) if run in splits or gap not in _PLAIN_GAPS]:
+        words += runs[done:run]
+        spaces += map(bool, gaps[done:run])
+        done = run + 1
+        pieces, own = splits.get(run) or Split([runs[run]], [])
+        multiwords += [multiword._replace(start=multiword.start + len(words)) for multiword in own]
+        words += pieces
+        spaces += [False] * (len(pieces) - 1) + [gaps[run].startswith(" ")]
         # As with spaCy's tokenizer, one space belongs to the token, and more whitespace is a token.
-        has_space = end < following and text[end] == " "
-        spaces.append(has_space)
-        if end + has_space < following:
-            words.append(text[end + has_space : following])
+        if rest := gaps[run].removeprefix(" "):
+            words.append(rest)
             spaces.append(False)
+    words += runs[done:]
+    spaces += map(bool, gaps[done:])
     doc = Doc(vocab, words=words, spaces=spaces)
     for multiword in multiwords:
         mark_multiword(doc, multiword)
-        for token, form in zip(doc[multiword.start : multiword.end], multiword.forms, strict=True):
-            if form != token.text:
-                token.norm_ = form.lower()
+        for token, form in enumerate(multiword.forms, multiword.start):
+            if form != words[token]:
+                doc[token].norm_ = form.lower()
     return doc
 
 
@@ -114,7 +121,8 @@ def note_confidence(doc: Doc, name: str, atoms: Atoms, confidence: np.ndarray) -
     rows["length"] = table[:, 1]
     rows["word"] = table[:, 2]
     firsts = atoms.ends.searchsorted(rows["offset"], "right")
-    least = np.minimum.reduceat(np.append(confidence, 1), firsts)
-    is_blank = np.append(atoms.starts, np.iinfo(np.int64).max)[firsts] > rows["offset"]
-    rows["confidence"] = np.where(is_blank, 1, least)
+    firsts = firsts[: firsts.searchsorted(len(confidence))]  # Whitespace at the end comes after every atom.
+    is_word = atoms.starts[firsts] <= rows["offset"][: len(firsts)]
+    rows["confidence"] = 1
+    np.copyto(rows["confidence"][: len(firsts)], np.minimum.reduceat(confidence, firsts), where=is_word)
     leave_notes(doc, name, rows.tobytes())

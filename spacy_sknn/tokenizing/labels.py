@@ -74,7 +74,16 @@ class Boundaries(Scheme):
 
     background = ALONE
     ambiguity = 0.5
-    hyperparameters: ClassVar[dict[str, Any]] = {"hidden": 32, "background": 1.0, "margin": 0.0, "epochs": 4}
+    beam = 0.3
+    budget = 16
+    min_passed = 600_000
+    hyperparameters: ClassVar[dict[str, Any]] = {
+        "hidden": 32,
+        "epochs": 4,
+        "feature_dropout": 0.4,
+        "rarity": 3.0,
+        "joining": 0.8,
+    }
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         labels = set(labels)
@@ -115,11 +124,14 @@ class Boundaries(Scheme):
         index = edits.EditIndex(list(map(full_edit, names)))
         plain = [label for label, name in enumerate(names) if name and " " not in name]
         after_space = {label for label, name in enumerate(names) if opens_run(name) or name.endswith(SPACED)}
+        plain_after_space = [label for label in plain if label in after_space]
 
         def fitting(spelling: str) -> Iterable[int]:
             atom = spelling.lstrip()
-            labels = [*plain, *(label for label, _ in index.lemmas(atom))]
-            return labels if atom == spelling else after_space.intersection(labels)
+            edited = [label for label, _ in index.lemmas(atom)]
+            if atom == spelling:
+                return plain + edited
+            return plain_after_space + [label for label in edited if label in after_space]
 
         return fitting
 
