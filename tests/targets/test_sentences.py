@@ -1,0 +1,84 @@
+"""Sentence boundaries."""
+
+import pytest
+import spacy
+import treebank
+from spacy.tokens import Doc
+
+SENTENCES = ["Le chat parle avec M. Martin.", "M. Leroy reste avec le chien!", "Les ponts vont avec le port."]
+TEXT = " ".join(SENTENCES)
+
+
+@pytest.fixture(scope="module")
+def saved():
+    nlp = spacy.blank("xx")
+    return nlp.add_pipe("sknn_senter", config={"keep_text": True}).fit(treebank.docs(nlp.vocab)).to_bytes()
+
+
+def pipeline(saved, **config):
+    nlp = treebank.tokenizing()
+    nlp.add_pipe("sknn_senter", config=config).from_bytes(saved)
+    return nlp
+
+
+def sentences(doc):
+    return [sentence.text for sentence in doc.sents]
+
+
+def test_it_learns_from_single_sentences_where_they_end(saved):
+    doc = pipeline(saved)(TEXT)
+    assert sentences(doc) == SENTENCES
+    assert all(token.is_sent_start is not None for token in doc)
+
+
+def test_whitespace_stays_with_the_sentence_before_it(saved):
+    nlp = pipeline(saved)
+    first, second, _ = SENTENCES
+    assert sentences(nlp(f"\n {first}\n\n{second}\n")) == [f"\n {first}\n\n", f"{second}\n"]
+    assert [sentences(nlp(text)) for text in ("", " \n", "chat")] == [[], [" \n"], ["chat"]]
+
+
+def test_a_doc_is_split_alike_in_any_batch(saved):
+    nlp = pipeline(saved)
+    texts = ["Le chat (", TEXT, "parle\n", TEXT[:40]]
+    for doc, text in zip(nlp.pipe(texts), texts, strict=True):
+        assert [t._.sknn_confidence for t in doc] == [t._.sknn_confidence for t in nlp(text)]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_boundaries_that_are_set_stay_unless_it_overwrites(saved, overwrite):
+    nlp = pipeline(saved, overwrite=overwrite)
+    doc = nlp.make_doc(TEXT)
+    doc[2].is_sent_start = True
+    doc[7].is_sent_start = False
+    starts = [sentence.start for sentence in nlp(doc).sents]
+    assert starts == ([0, 7, 14] if overwrite else [0, 2, 14])
+
+
+def test_a_parsed_doc_keeps_its_sentences(saved):
+    nlp = pipeline(saved, overwrite=True)
+    doc = Doc(nlp.vocab, words=["chat", ".", "Le", "chien"], heads=[0, 0, 0, 0], deps=["dep"] * 4)
+    assert len(sentences(nlp(doc))) == 1
+
+
+def test_a_taught_text_comes_back_as_taught(saved):
+    nlp = pipeline(saved)
+    lesson = nlp.make_doc(TEXT)
+    for token in lesson:
+        token.is_sent_start = token.i in (0, 14)
+    nlp.get_pipe("sknn_senter").learn([lesson])
+    assert sentences(nlp(TEXT)) == [" ".join(SENTENCES[:2]), SENTENCES[2]]
+
+
+def test_a_new_line_ends_a_sentence_where_the_corpus_has_it_so():
+    heading = "# newpar\n" + "".join(f"{i}\t{w}" + "\t_" * 8 + "\n" for i, w in enumerate(["Le", "chat"], 1))
+    corpus = treebank.conllu().replace("# newpar\n", heading + "\n# newpar\n")
+    nlp = treebank.tokenizing()
+    nlp.add_pipe("sknn_senter").fit(treebank.docs(nlp.vocab, corpus))
+    assert sentences(nlp(f"Le chat\n{SENTENCES[0]}")) == ["Le chat\n", SENTENCES[0]]
+
+
+def test_docs_without_boundaries_teach_nothing():
+    nlp = spacy.blank("xx")
+    with pytest.raises(ValueError, match="sentence boundaries"):
+        nlp.add_pipe("sknn_senter").fit([nlp.make_doc(TEXT)])
