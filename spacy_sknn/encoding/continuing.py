@@ -4,14 +4,17 @@ Two trainings from scratch disagree on many borderline words, however alike thei
 the first changes little besides what the new sentences teach.
 """
 
+import math
+
 import numpy as np
 
 from .hashing import look_up
 from .training import Trainer
 
-N_EPOCHS = 4
+EPOCH_SHARE = 0.5  # of the epochs of a whole training
 N_OLD = 4  # In each epoch, this many old sentences are drawn for each new one, so that none is unlearned.
 RATE = 0.2  # of the peak of a whole training
+RATE_GROWTH = 0.5  # It rises by this times the ratio of new sentences to old.
 
 
 def continue_training(trainer: Trainer, earlier: Trainer) -> None:
@@ -35,7 +38,9 @@ def continue_training(trainer: Trainer, earlier: Trainer) -> None:
 
     n_old = len(earlier.starts) - 1
     new = np.arange(n_old, len(trainer.starts) - 1)
-    for epoch in range(N_EPOCHS if len(new) else 0):
+    n_epochs = math.ceil(EPOCH_SHARE * trainer.hyperparameters.epochs)
+    peak = RATE + RATE_GROWTH * len(new) / n_old
+    for epoch in range(n_epochs if len(new) else 0):
         old = trainer.rng.choice(n_old, min(N_OLD * len(new), n_old), replace=False)
-        rates = RATE * (1 - epoch / N_EPOCHS), RATE * (1 - (epoch + 1) / N_EPOCHS)
+        rates = peak * (1 - epoch / n_epochs), peak * (1 - (epoch + 1) / n_epochs)
         trainer.epoch(np.concatenate([old, new]), rates, lambda _: None)

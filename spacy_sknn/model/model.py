@@ -32,7 +32,8 @@ class Model:
     features: Features
     examples: ExampleStore = field(default_factory=ExampleStore)
     stages: Sequence[Stage] = ()  # One for each scheme, or none while it knows nothing.
-    first_late_id: int = 0  # Examples from this one on came after the metric's main training.
+    first_late_id: int = 0  # Examples from this one on came after the metric's main training,
+    first_unseen_id: int = 0  # and those from this one on after all of its training.
 
     @property
     def is_trained(self) -> bool:

@@ -40,7 +40,7 @@ FORBIDDEN_BREAK = 1e3  # Then a sentence break is a last resort too, as the publ
 # What other labels pay against a whole share of a hint. A word of a longer span pays less, since a name
 # may be part of another.
 HINT_PENALTY = 0.2
-HINT_PENALTY_INSIDE = 0.05
+HINT_PENALTY_INSIDE = 0.1
 
 # In label masks. Each outranks all that any path may pay for the lesser things.
 AGAINST_LESSON = 1e3 * LAST_RESORT
@@ -82,7 +82,7 @@ class Stage:
         """records: those of the encoder's main training, then `n_late` others."""
         n_fitted = len(records) - n_late
         memory = Memory.create(Space(encoder.unit, encoder.learned), records, n_fitted, len(names))
-        counts = np.bincount(records.labels[:n_fitted][records.alive[:n_fitted]], minlength=len(names))
+        counts = np.bincount(records.labels[records.alive], minlength=len(names))
         sizes = {name: n for name, n in zip(names, counts.tolist(), strict=True) if n}
         return cls(scheme, encoder, names, memory, calibration, sizes)
 

@@ -1,6 +1,7 @@
 """A new model, with a new metric, from an example store."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -22,10 +23,11 @@ from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
 from .settings import Settings
 from .stage import Stage, make_records, number_labels
-from .staleness import has_changed
+from .staleness import is_reshaped
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
+MAX_CONTINUED = 1.5  # A metric is continued while the memory is at most this many times its main corpus.
 
 RESTORE = Remedy(
     "Open it with spacy_sknn.load, with its examples file beside it, or give the labelled corpus to "
@@ -116,7 +118,12 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
     return Model(
-        setup.target, features, examples, stages, model.first_late_id if n_late else examples.next_id
+        setup.target,
+        features,
+        examples,
+        stages,
+        model.first_late_id if n_late else examples.next_id,
+        examples.next_id,
     )
 
 
@@ -129,14 +136,19 @@ def _count_late_words(
     """
     n_early = bisect_left(ids, model.first_late_id)
     end = int(gold.tokens.starts[n_early])
-    if not model.is_trained or has_changed(model) or 2 * end <= len(gold.tokens):
+    if not model.is_trained or model.has_new_raw_text or len(gold.tokens) > MAX_CONTINUED * end:
         return 0
     for scheme, labels, positions in zip(model.target.schemes, gold.labels, hidden, strict=True):
         n_hidden = sum(
             len(some) for example_id, some in positions.items() if example_id < model.first_late_id
         )
-        early = scheme.complete(filter(None, labels[:end]))
-        if scheme.complete(filter(None, labels)) != early or n_hidden + labels[:end].count(None) >= end:
+        early = Counter(filter(None, labels[:end]))
+        whole = Counter(filter(None, labels))
+        if (
+            scheme.complete(whole) != scheme.complete(early)
+            or is_reshaped(early, whole)
+            or n_hidden >= early.total()
+        ):
             return 0
     return len(gold.tokens) - end
 

@@ -74,7 +74,7 @@ def load(data: Data, target: Target) -> Model:
         phrases = recount_lessons(PhraseMemory(counts, by_word_hash=by_word_hash), store, stage.scheme, index)
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(store, phrases, index))
     first_late_id = int(layers[0]["shelves"][0]["sequence"].max(initial=-1)) + 1 if layers else 0
-    return Model(target, Features.lexical_only(), store, stages, first_late_id)
+    return Model(target, Features.lexical_only(), store, stages, first_late_id, first_late_id)
 
 
 def without_spelling(model: Model) -> Model:

@@ -56,6 +56,7 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "features": model.features.specs,
         "sources": [source.state for source in model.features.sources] if model.stages else [],
         "first_late_id": model.first_late_id,
+        "first_unseen_id": model.first_unseen_id,
         "examples": save_listing(model.examples),
         "stages": list(map(save_stage, model.stages)),
         "word_vectors": save_word_vectors(model),
@@ -104,7 +105,7 @@ def load(packed: bytes, target: Target, settings: Settings, private: Private | N
         )
     for source, state in zip(features.sources, states, strict=True):
         source.state = state
-    return Model(target, features, model.examples, model.stages, model.first_late_id)
+    return Model(target, features, model.examples, model.stages, model.first_late_id, model.first_unseen_id)
 
 
 def _load(data: Data, target: Target, private: Private | None) -> Model:
@@ -120,7 +121,7 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
     in_use, latest = load_word_vectors(data["word_vectors"])
     features = Features([{"name": "lexical"}], in_use)
     examples = replace(examples, word_vectors=latest)
-    return Model(target, features, examples, stages, int(data["first_late_id"]))
+    return Model(target, features, examples, stages, int(data["first_late_id"]), int(data["first_unseen_id"]))
 
 
 def _check(model: Model) -> None:

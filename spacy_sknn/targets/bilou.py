@@ -22,7 +22,7 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
-    ambiguity = 1.0
+    ambiguity = 0.7
     budget = 512  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,
