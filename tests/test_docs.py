@@ -39,6 +39,7 @@ def test_the_readme_commands():
         ("docs/training.md", "('LOC', 'MISC', 'ORG', 'PER')"),
         ("docs/targets.md", "'ROOT'"),
         ("docs/teaching.md", "U-LOC"),
+        ("docs/saving.md", "0\n"),
     ],
 )
 def test_the_python_examples(page, printed, capsys):
