@@ -1,6 +1,5 @@
 """The two draft parsers of a stage: what they read of the metric's inputs, and how they are trained."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,14 +47,14 @@ def _reversed(words: Words) -> Words:
 @dataclass(frozen=True)
 class Drafter:
     weights: np.ndarray  # (N_DRAFTS, row, action) int8
+    shares: np.ndarray  # (N_DRAFTS,) of the hint that each gives
 
     def is_sound(self) -> bool:
-        shape = self.weights.shape
         return (
-            self.weights.dtype == np.int8
-            and shape[::2] == (N_DRAFTS, N_ACTIONS)
-            and shape[1:-1] > (0,)
-            and len(shape) == 3
+            (self.weights.dtype, self.weights.ndim, self.shares.shape) == (np.int8, 3, (N_DRAFTS,))
+            and self.weights.shape[::2] == (N_DRAFTS, N_ACTIONS)
+            and self.weights.size > 0
+            and bool(self.shares.min() >= 0 and self.shares.sum() < 1)
         )
 
     def __call__(self, inputs: Inputs, breaks: np.ndarray) -> np.ndarray:
@@ -78,17 +77,18 @@ class DraftTrainer:
     def __init__(self, n_words: int, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         self._epochs = round(float(np.interp(np.log(n_words), np.log(list(EPOCHS)), list(EPOCHS.values()))))
-        self._epochs = int(os.environ.get("DE", self._epochs))
         n_rows = min(max(ROWS_A_WORD * n_words, MIN_ROWS), MAX_ROWS)
         self._sums = np.zeros((N_DRAFTS, n_rows, N_ACTIONS), np.float32)
 
-    def round(self, inputs: Inputs, offsets: np.ndarray, starts: np.ndarray) -> Drafter:
+    def round(self, inputs: Inputs, offsets: np.ndarray, starts: np.ndarray) -> None:
         """starts: (tree + 1,). The trees are projective."""
         forward = Words(_attributes(inputs), np.zeros(len(inputs), np.int8), starts)
         n_rows = self._sums.shape[1]
         self._sums[0] += train(forward, offsets, n_rows, self._epochs, self._rng)
         self._sums[1] += train(_reversed(forward), -offsets[::-1], n_rows, self._epochs, self._rng)
+
+    def drafter(self, shares: np.ndarray) -> Drafter:
         weights = np.empty(self._sums.shape, np.int8)
         for sums, out in zip(self._sums, weights, strict=True):
             out[:] = np.rint(sums * np.float32(np.iinfo(np.int8).max / max(np.abs(sums).max(), 1e-6)))
-        return Drafter(weights)
+        return Drafter(weights, shares)

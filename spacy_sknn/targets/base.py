@@ -79,6 +79,7 @@ class Scheme:
     ambiguity: float | None = 2.0
     hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
     min_passed = 250_000  # A small corpus is repeated until about this many tokens have passed.
+    distrust = 0.0  # 1 where a label says little of the next: an edge with few elements then borrows others'.
     runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
     is_drafted = False  # Whether the labels are hexatags, for which draft trees give hints.
 

@@ -131,5 +131,5 @@ class EditIndex:
                 if cased[start:] not in self._endings:
                     break
                 for number, edit in by_back.get(cased[start:], ()):
-                    if cased.startswith(edit.old_front) and (lemma := edit.rewrite(cased)):
+                    if cased.startswith(edit.old_front) and (lemma := edit.rewrite(cased)) is not None:
                         yield number, lemma

@@ -39,8 +39,8 @@ class Arcs(Scheme):
     is_drafted = True
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 128,
-        "dilations": (1, 2, 4, 8, 1, 2),
-        "epochs": 16,
+        "dilations": (1, 2, 4, 1),
+        "epochs": 6,
         "feature_dropout": 0.35,
         "layer_dropout": 0.1,
         "layer_rate": 0.001,

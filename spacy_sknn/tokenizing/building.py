@@ -37,11 +37,14 @@ class Split(NamedTuple):
     multiwords: list[Multiword]  # counted in the pieces
 
 
+def _marked(atom: str, label: str) -> str:
+    edited = edits.apply(full_edit(label), atom)
+    return folded(atom) if edited is None else edited
+
+
 def _split(atoms: tuple[str, ...], labels: tuple[str, ...]) -> Split:
     text = "".join(atoms)
-    marked = "".join(
-        edits.apply(full_edit(label), atom) or folded(atom) for atom, label in zip(atoms, labels, strict=True)
-    )
+    marked = "".join(map(_marked, atoms, labels))
     tokens = [list(filter(None, token.split(WORD_BREAK))) for token in marked.split(TOKEN_BREAK)]
     words = [word for token in tokens for word in token]
     pieces = divide(text, words) if len(words) > 1 and not {TOKEN_BREAK, WORD_BREAK} & set(text) else None

@@ -74,14 +74,14 @@ class Boundaries(Scheme):
 
     background = ALONE
     ambiguity = 0.5
-    beam = 0.3
-    budget = 16
+    distrust = 1.0
+    beam = 0.4
+    budget = 32
     min_passed = 600_000
     hyperparameters: ClassVar[dict[str, Any]] = {
-        "hidden": 32,
+        "dilations": (1,),
         "epochs": 4,
         "feature_dropout": 0.4,
-        "rarity": 3.0,
         "joining": 0.8,
     }
 
