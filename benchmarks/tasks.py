@@ -101,7 +101,7 @@ class Setup:
     """What the command line asked for. Every section receives one."""
 
     data: Path
-    split: str = "test"
+    split: str = "dev"
     n_runs: int = 5
     config: dict[str, Any] = field(default_factory=dict)
 

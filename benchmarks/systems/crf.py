@@ -10,36 +10,56 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
+from ..corpora import evaluate
 from ..measure import Stopwatch
 from ..tasks import NER, POS, TAG, Task
 from .base import System
 
 OFFSETS = (-2, -1, 1, 2)
+BIGRAM = 5
 Features = list[bytes]  # CRFsuite would have to encode strings on every call.
 
 
-class WordFeatures(dict[int, list[Features]]):
-    """By word id, computed once: the word's own features, then those it gives from each of `OFFSETS`."""
+class WordFeatures(dict[int | str, list[Features]]):
+    """By word or word id, computed once: its own features, those it gives from each of `OFFSETS`, and
+    the halves of its bigrams.
+    """
 
     def __init__(self, vocab: Vocab) -> None:
         self.vocab = vocab
-        self.padding = [[], *([f"{offset}:edge".encode()] for offset in OFFSETS)]
+        self.padding = [
+            [],
+            *([f"{offset}:edge".encode()] for offset in OFFSETS),
+            [b"before= ", b"after= ", b""],
+        ]
 
-    def __missing__(self, orth: int) -> list[Features]:
-        word = self.vocab[orth]
+    def __missing__(self, key: int | str) -> list[Features]:
+        word = self.vocab[key]
         lower, shape = word.lower_, word.shape_
         own = ["bias", f"form={word.text}", f"lower={lower}", f"shape={shape}"]
         own += [f"prefix{n}={lower[:n]}" for n in range(1, 5)]
         own += [f"suffix{n}={lower[-n:]}" for n in range(1, 6)]
         given = [[f"{i}:lower={lower}", f"{i}:shape={shape}", f"{i}:suffix={lower[-3:]}"] for i in OFFSETS]
-        self[orth] = features = [[name.encode() for name in group] for group in (own, *given)]
+        halves = [f"before={lower} ", f"after={lower} ", lower]
+        self[key] = features = [[name.encode() for name in group] for group in (own, *given, halves)]
         return features
 
-    def of(self, doc: Doc) -> list[Features]:
+    def of(self, keys: Sequence[int | str]) -> list[Features]:
         edge = [self.padding] * 2
-        words = edge + [self[orth] for orth in doc.to_array("ORTH").tolist()] + edge
+        words = edge + [self[key] for key in keys] + edge
         windows = zip(words, words[1:], words[2:], words[3:], words[4:], strict=False)
-        return [own[0] + a[1] + b[2] + c[3] + d[4] for a, b, own, c, d in windows]
+        return [
+            [
+                *own[0],
+                *a[1],
+                *b[2],
+                *c[3],
+                *d[4],
+                b[BIGRAM][0] + own[BIGRAM][2],
+                own[BIGRAM][1] + c[BIGRAM][2],
+            ]
+            for a, b, own, c, d in windows
+        ]
 
 
 class CrfComponent:
@@ -54,7 +74,7 @@ class CrfComponent:
     def fit(self, docs: Sequence[Doc], algorithm: str, params: dict[str, float]) -> None:
         trainer = pycrfsuite.Trainer(algorithm, params, verbose=False)
         for doc in docs:
-            trainer.append(self.features.of(doc), self._read_labels(doc))
+            trainer.append(self.features.of(doc.to_array("ORTH").tolist()), self._read_labels(doc))
         with TemporaryDirectory() as folder:
             trainer.train(f"{folder}/model")
             self.from_disk(Path(folder, "model"))
@@ -64,8 +84,11 @@ class CrfComponent:
             return [f"{token.ent_iob_}-{token.ent_type_}" if token.ent_type else "O" for token in doc]
         return [token.pos_ if self.attr == "POS" else token.tag_ for token in doc]
 
+    def tag(self, words: Sequence[int | str]) -> list[str]:
+        return self.tagger.tag(self.features.of(words))
+
     def __call__(self, doc: Doc) -> Doc:
-        labels = self.tagger.tag(self.features.of(doc))
+        labels = self.tag(doc.to_array("ORTH").tolist())
         if self.attr == "ENT_IOB":
             doc.set_ents(_entities(doc, labels))
         elif self.attr == "POS":
@@ -103,10 +126,12 @@ def make_crfsuite(nlp: Language, name: str, attr: str) -> CrfComponent:
 
 @dataclass(frozen=True)
 class Crf(System):
-    """Trained by L-BFGS or, for the many labels of XPOS, by the averaged perceptron."""
+    """Trained by L-BFGS or, for the many labels of XPOS, by the averaged perceptron, which has no penalty.
 
-    c1: float = 0.1
-    c2: float = 0.1
+    It keeps the pair of L1 and L2 penalties that is best on dev. Its time is that of this one training.
+    """
+
+    penalties: tuple[tuple[float, float], ...] = ((0.1, 0.1), (0.1, 0.01), (0.01, 0.1), (0.01, 0.01))
     n_iterations: int = 100
 
     name = "CRFsuite"
@@ -114,11 +139,16 @@ class Crf(System):
     def train(self, task: Task) -> tuple[Language, float]:
         if task.target not in (POS, TAG, NER):
             raise ValueError(f"CRFsuite is set up for tags and entities, not {task.target.attrs}; use Cnn")
+        trials = [self._train(task, "ap", {})] if task.target == TAG else []
+        for c1, c2 in () if trials else self.penalties:
+            trials.append(self._train(task, "lbfgs", {"c1": c1, "c2": c2}))
+        return max(trials, key=lambda trial: evaluate(trial[0], task.dev.read(trial[0].vocab), task.target))
+
+    def _train(self, task: Task, algorithm: str, params: dict[str, float]) -> tuple[Language, float]:
         nlp = task.blank()
         docs = task.train.read(nlp.vocab)
         pipe = nlp.add_pipe("crfsuite", config={"attr": task.target.attrs[0]})
         assert isinstance(pipe, CrfComponent)
-        algorithm, params = ("ap", {}) if task.target == TAG else ("lbfgs", {"c1": self.c1, "c2": self.c2})
         with Stopwatch() as watch:
             pipe.fit(docs, algorithm, {**params, "max_iterations": self.n_iterations})
         return nlp, watch.cpu

@@ -6,10 +6,13 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from .cache import CacheFolder, KernelCache
 
 _PACKAGE = __name__.partition(".")[0]
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 try:
     _FOLDER: CacheFolder | None = CacheFolder()
@@ -23,11 +26,20 @@ def kernel(function: Callable[..., Any]) -> Any:
     Kernels never allocate: callers pass every buffer. That lets us switch off Numba's reference
     counting (`_nrt`), which would otherwise cost an atomic operation per array per call.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     if _FOLDER:
         dispatcher._cache = KernelCache(function, _FOLDER)
     return dispatcher
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """A part of kernels, which is compiled only into those that call it.
+
+    It is inlined, since a call would pass every field of its named tuples. Without the code that unpacks
+    those from Python, it also compiles in a fraction of the time.
+    """
+    register = register_jitable(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return register(function)
 
 
 class _Notice(event.Listener):

@@ -18,6 +18,7 @@ from numba.extending import models, overload, register_model
 LANES = 16  # float32 values in a vector: one AVX-512 register, or one cache line.
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
+_INTEGERS = ir.VectorType(_INT32, LANES)
 
 # Kernels call an intrinsic without its first argument, which its type hints do not know.
 intrinsic: Callable[[Callable], Any] = numba.extending.intrinsic
@@ -131,6 +132,34 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *args)
 
     return _lanes(_lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
+    """On bits, not floats: each lane of `a` and `b` holds two int16, and of `sums` one int32.
+
+    It adds both products of a lane, which processors do twice as fast as two products of floats.
+    """
+
+    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
+        shorts = ir.VectorType(ir.IntType(16), 2 * LANES)
+        wide = (
+            builder.sext(builder.bitcast(arg, shorts), ir.VectorType(_INT32, 2 * LANES)) for arg in args[:2]
+        )
+        products = builder.mul(*wide)
+        halves = (ir.Constant(_INTEGERS, list(range(first, 2 * LANES, 2))) for first in (0, 1))
+        pairs = builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+        return builder.bitcast(builder.add(builder.bitcast(args[2], _INTEGERS), pairs), _FLOATS)
+
+    return _lanes(_lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def from_integers(_: Any, sums: Any) -> Any:
+    """The result of `add_pair_products` as floats."""
+    return _lanes(_lanes), lambda _c, builder, _s, args: builder.sitofp(
+        builder.bitcast(args[0], _INTEGERS), _FLOATS
+    )
 
 
 @intrinsic

@@ -8,15 +8,17 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .inputs import NO_STATIC, Inputs, Static
-from .lexical import N_ATOMS, spell
+from .lexical import N_ATOMS, PAST_THE_END, spell
 from .sources import create_source
 from .sources.base import PipelineContext, Source, StaticSource
 from .tokens import Text, Tokens
+from .word_cache import WordCache
 from .word_vectors import WordVectors
 
 MAX_DENSE_WIDTH = 8192
 MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
 _BATCH = 256  # Docs whose upstream output is held at once.
+_ATOMS = WordCache(N_ATOMS, np.uint64)
 
 
 class Features:
@@ -88,7 +90,7 @@ class Features:
 
     def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
         no_atoms = np.empty((0, N_ATOMS), np.uint64)
-        atoms = spell(tokens.spellings()) if self.lexical or self.word_vectors else no_atoms
+        atoms = _atoms(tokens) if self.lexical or self.word_vectors else no_atoms
         static = self._static(tokens, vocab, atoms[:-1])
         links = np.empty((len(tokens), 0), np.int32)
         atoms = atoms if self.lexical else no_atoms
@@ -119,3 +121,9 @@ def _checked(source: Source, values: np.ndarray) -> np.ndarray:
     else:
         return values.astype(np.float32, copy=False)
     raise ValueError(f"the vectors from the feature source {source.name!r} {problem}.")
+
+
+def _atoms(tokens: Tokens) -> np.ndarray:
+    """`spell` of its distinct words."""
+    known = _ATOMS.get(tokens.hashes, lambda new: spell(tokens.spell_some(new))[:-1])
+    return np.concatenate([known, PAST_THE_END])

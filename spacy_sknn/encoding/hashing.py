@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..core.simd import prefetch
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
@@ -10,19 +10,19 @@ _SHIFT = np.uint64(29)  # Folds the high bits back down.
 _PREFETCH = 24  # How many keys in advance a slot is loaded.
 
 
-@kernel
+@step
 def mix(state: np.uint64, value: np.uint64) -> np.uint64:
     mixed = (np.uint64(state) ^ np.uint64(value)) * _ODD + _ODD
     return mixed ^ (mixed >> _SHIFT)
 
 
-@kernel
+@step
 def to_key(state: np.uint64) -> np.uint32:
     """32 bits of a hash, never 0, which stands for no feature."""
     return np.uint32(mix(state, 1) >> np.uint64(32)) | np.uint32(1)
 
 
-@kernel
+@step
 def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
     slot = np.int64(key >> 1) & (len(table) - 1)
     while table[slot, 0] != key and table[slot, 0] != 0:

@@ -7,7 +7,7 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..core.simd import LANES, prefetch
 from .hashing import mix, to_key
 
@@ -31,6 +31,7 @@ _JOINT = [(LOWER, -1, 0), (LOWER, 0, 1), (SHORT_SHAPE, -1, 1)]  # (atom, first o
 
 # (lower case, class) of each character, filled as they are met. Threads need no lock: a row is written
 # in one step, and only ever with the same values.
+PAST_THE_END = np.ones((1, N_ATOMS), np.uint64)  # The atoms of what lies beyond a sentence.
 _CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)
 
 
@@ -65,7 +66,7 @@ def spell(words: Sequence[str]) -> np.ndarray:
     for code in set(codes[_CHARACTERS[codes, 1] == 0].tolist()):
         _CHARACTERS[code] = _describe(chr(code))
     atoms = np.zeros((len(words) + 1, N_ATOMS), np.uint64)
-    atoms[-1] = 1
+    atoms[-1:] = PAST_THE_END
     _spell(codes, np.fromiter(map(len, words), np.int64, len(words)), _CHARACTERS, atoms)
     return atoms
 
@@ -123,7 +124,7 @@ def word_keys(atoms: np.ndarray, singles: np.ndarray, out: np.ndarray) -> None:
             out[word, feature] = to_key(mix(atom, singles[feature, 2])) * np.uint32(atom != 0)
 
 
-@kernel
+@step
 def _neighbour(words: np.ndarray, runs: np.ndarray, t: int, offset: int, n_words: int) -> np.uint32:
     """runs: (token,), equal for tokens that may see each other."""
     other = np.uint64(t + offset)

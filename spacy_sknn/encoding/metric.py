@@ -1,17 +1,19 @@
 """The learned metric: a small network from a token's features to a point on a sphere."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.simd import LANES, aligned_copy, padded
+from ..core.simd import LANES, aligned, aligned_copy, padded
+from .fixed_point import Layer, add_layer
 from .hashing import look_up, make_table
 from .inputs import Inputs
-from .layers import add_positive, add_rows, embed, own_rows, product, taps_of, to_sphere, zeros
-from .lexical import LOWER, TEMPLATES, word_keys
+from .layers import add_rows, embed, own_rows, product, taps_of, to_sphere, zeros
+from .lexical import FORM, LOWER, TEMPLATES, word_keys
+from .word_cache import WordCache
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
@@ -74,15 +76,29 @@ class Metric:
         return make_table(self.keys)
 
     @cached_property
-    def _aligned(self) -> list[np.ndarray]:
-        return list(map(aligned_copy, (self.embeddings, *self.layers)))
+    def _aligned_embeddings(self) -> np.ndarray:
+        return aligned_copy(self.embeddings)
+
+    @cached_property
+    def _fixed_layers(self) -> list[Layer]:
+        return list(map(Layer.create, self.layers))
+
+    @cached_property
+    def _word_rows(self) -> WordCache:
+        return WordCache(len(TEMPLATES.singles), np.uint32)
 
     def by_word(self, inputs: Inputs) -> ByWord:
         if inputs.dense_width != len(self.dense):
             raise ValueError(_OTHER_SHAPE)
         values = inputs.static.values
         static = self._project(values, slice(inputs.dense.shape[1], None)) if values.shape[1] else None
-        return ByWord(inputs.by_word(self.table), static)
+        if not len(inputs.atoms):
+            return ByWord(inputs.by_word(self.table), static)
+        atoms = inputs.atoms  # A word's form decides all of its other atoms.
+        rows = self._word_rows.get(
+            atoms[:, FORM], lambda new: replace(inputs, atoms=atoms[new]).by_word(self.table)
+        )
+        return ByWord(rows, static)
 
     def _project(self, values: np.ndarray, columns: slice) -> np.ndarray:
         centred = np.subtract(values, self.centre[columns], dtype=np.float32)
@@ -91,7 +107,6 @@ class Metric:
     def __call__(self, inputs: Inputs, by_word: ByWord) -> np.ndarray:
         """(token, width) float32."""
         own = own_rows(len(inputs))
-        (embeddings, *layers) = self._aligned
         offsets = [offsets_of(dilation, inputs) for dilation in self.dilations]
         taps = [len(weights) // len(self.output) for weights in self.layers]
         if taps != [some.shape[1] for some in offsets]:
@@ -102,9 +117,10 @@ class Metric:
             hidden = zeros(len(inputs), len(self.output))
         if by_word.static is not None:
             add_rows(by_word.static, inputs.words, hidden)
-        embed(inputs.features(self.table, by_word.rows), embeddings, STEP, hidden)
-        for some, weights in zip(offsets, layers, strict=True):
-            add_positive(hidden, product(hidden, taps_of(inputs.runs, some), weights), hidden)
+        embed(inputs.features(self.table, by_word.rows), self._aligned_embeddings, STEP, hidden)
+        shorts = aligned(len(hidden), len(self.output), np.int16)
+        for some, layer in zip(offsets, self._fixed_layers, strict=True):
+            add_layer(layer, taps_of(inputs.runs, some), shorts, shorts.view(np.float32), hidden)
         vectors = np.zeros((len(inputs), self.width), np.float32)
         to_sphere(product(hidden, own, self.output), self.width, RADIUS, vectors)
         return vectors

@@ -39,7 +39,7 @@ class Tokens:
     breaks: np.ndarray  # (word,) int8, like `Text.sentence_starts`
     types: np.ndarray  # (word,) int32 rows of the next two
     hashes: np.ndarray  # (type,) spaCy's id for the string
-    spellings: Callable[[], list[str]]
+    spell_some: Callable[[np.ndarray | slice], list[str]]  # the text of some of the types
     columns: np.ndarray  # (token, attribute): SENT_START, then those asked for
 
     def set_sentence_starts(self, sentence_starts: np.ndarray) -> None:
@@ -54,11 +54,11 @@ class Tokens:
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(table[:, 0][kept])
 
-        def spellings() -> list[str]:
+        def spellings(some: np.ndarray | slice) -> list[str]:
             if all(doc.vocab is docs[0].vocab for doc in docs):
-                return list(map(docs[0].vocab.strings.__getitem__, hashes.tolist()))
+                return list(map(docs[0].vocab.strings.__getitem__, hashes[some].tolist()))
             known = {token.orth: token.text for doc in docs for token in doc}
-            return [known[orth] for orth in hashes.tolist()]
+            return [known[orth] for orth in hashes[some].tolist()]
 
         starts = kept.searchsorted(doc_starts)
         breaks = _breaks(table[:, 2].astype(np.int8), kept, starts)
@@ -77,7 +77,21 @@ class Tokens:
         )
         hashes = np.fromiter(map(get_string_id, rows), np.uint64, len(rows))
         columns = np.empty((len(words), 0), np.uint64)
-        return cls((), doc_starts, kept, starts, breaks, types[kept], hashes, lambda: list(rows), columns)
+        return cls(
+            (),
+            doc_starts,
+            kept,
+            starts,
+            breaks,
+            types[kept],
+            hashes,
+            lambda some: np.array(list(rows), object)[some].tolist(),
+            columns,
+        )
+
+    def spellings(self) -> list[str]:
+        """(type,) its text."""
+        return self.spell_some(slice(None))
 
     def __len__(self) -> int:
         return len(self.kept)

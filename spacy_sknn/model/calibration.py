@@ -14,7 +14,6 @@ PRIOR = np.array([[4.0, 1.0, 2.0, 4.0, 1.2, 0.7], [2.5, 1.0, 2.0, 3.0, 1.0, 0.5]
 
 @kernel
 def find_features(
-    labels: np.ndarray,
     margins: np.ndarray,
     scale: float,
     coarse: np.ndarray,
@@ -24,13 +23,13 @@ def find_features(
 ) -> None:
     """Fill `out[word]` with 1, or infinity where no other label was allowed, and what speaks for the label.
 
-    margins: (word, 2), exact and coarse. coarse: (word, label), the distance to each label's centre.
+    margins: (word, 2), exact and coarse. coarse: (word,), the distance to its label's centre.
     """
     for t in range(len(out)):
         out[t, 0] = np.inf if margins[t, 1] > _CERTAIN else 1.0
         out[t, 1] = min(margins[t, 0] / scale, CAP)
         out[t, 2] = min(margins[t, 1], _FAR)
-        out[t, 3] = -min(coarse[t, labels[t]], _FAR)
+        out[t, 3] = -min(coarse[t], _FAR)
         out[t, 4] = 0.0
         out[t, 5] = -1.0 * rare[t]
         if t and runs[t] == runs[t - 1]:  # A doubtful word casts doubt on those beside it.

@@ -9,8 +9,8 @@ from ..core.explanation import Neighbour, Phrase, Rival, TokenExplanation, Tree
 from ..core.graph import END, START, UNKNOWN, Path
 from ..phrases.keys import phrase_keys, spell
 from ..phrases.matching import BY_DENIAL, BY_LESSON, BY_TERM
+from ..search.evidence import Evidence, find_evidence, find_rivals
 from ..search.records import AT_START, AT_UNKNOWN, UNTIED
-from ..search.search import Evidence
 from ..targets.base import FOREIGN
 from .calibration import CAP
 from .knowledge import label_counts
@@ -18,7 +18,6 @@ from .model import Model
 from .stage import FORBIDDEN_BREAK, DecoderInput, Stage
 from .tagging import TaggingBatch
 
-MAX_ARCS = 20_000_000  # Past this, margins are measured only up to the usual cap.
 DECISIVE_SHARE = 0.5  # A hint this strong is given as the reason for its label.
 _REASONS: dict[int, Literal["term", "phrase"]] = {BY_TERM: "term", BY_LESSON: "phrase", BY_DENIAL: "phrase"}
 
@@ -32,13 +31,13 @@ def _name(stage: Stage, given: DecoderInput, word: int, label: int) -> str:
 def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbour]:
     found = []
     for element, distance in evidence.neighbours:
-        record = stage.memory.record(element)
-        if record.example[0] == UNTIED:
+        example_id, position = stage.memory.origin(element)
+        if example_id == UNTIED:
             found.append(Neighbour(None, None, distance, None))
             continue
-        example = model.examples[int(record.example[0])]
+        example = model.examples[example_id]
         words = list(example.text.words) if example.text else None
-        found.append(Neighbour(example.id, example.token_index(int(record.position[0])), distance, words))
+        found.append(Neighbour(example_id, example.token_index(position), distance, words))
     return found
 
 
@@ -87,23 +86,24 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
         return tokens
     usual = batch.decode().predictions[index]
     given = batch.decoder_inputs[index]
-    small = len(batch.tokens) * len(stage.names) * len(stage.grammar.labels) <= MAX_ARCS
-    search = stage.search(given, batch.settings, cap=np.inf if small else CAP)
-    exact = stage.prediction(search, given)
+    search = stage.search(given, batch.settings, with_rivals=True)
+    wider = stage.prediction(search, given)
     # Where the searches agree, give the figure that is on the Doc.
-    confidence = np.where(exact.labels == usual.labels, usual.confidence, exact.confidence).tolist()
-    phrases = _phrases(batch, index, [stage.names[label] for label in exact.labels.tolist()])
-    inherited = model.target.inherited(batch.batch, exact)
-    for word, i in enumerate(batch.tokens.kept.tolist()):
-        evidence = search.evidence(word, search.decoded.nodes[word])
+    confidence = np.where(wider.labels == usual.labels, usual.confidence, wider.confidence).tolist()
+    phrases = _phrases(batch, index, [stage.names[label] for label in wider.labels.tolist()])
+    inherited = model.target.inherited(batch.batch, wider)
+    rivals = find_rivals(search)
+    nodes = np.array([*search.decoded.nodes, *(node for node, _ in rivals.values())])
+    found = find_evidence(search, nodes)
+    against = dict(zip(rivals, found[len(batch.tokens) :], strict=True))
+    for word, (i, evidence) in enumerate(zip(batch.tokens.kept.tolist(), found, strict=False)):
         rival = None
-        if found := search.rival(word):
-            against = search.evidence(word, found[0])
-            rival = Rival(stage.names[against.label], found[1], _neighbours(model, stage, against))
+        if other := against.get(word):
+            rival = Rival(stage.names[other.label], rivals[word][1], _neighbours(model, stage, other))
         starts = evidence.previous == AT_START
         tokens[i] = TokenExplanation(
-            text=doc[i].text,
-            whitespace=doc[i].whitespace_,
+            text=tokens[i].text,
+            whitespace=tokens[i].whitespace,
             label=inherited.get(word) or _name(stage, given, word, evidence.label),
             confidence=confidence[word],
             reason="base" if word in inherited else _reason(given, word, evidence.label),

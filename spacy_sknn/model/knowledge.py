@@ -1,5 +1,6 @@
 """What the memory knows of a word or a name, for an explanation."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
@@ -27,21 +28,19 @@ class Concordance:
         self._sentences = [example for example in sentences if example.text]
         gold = Gold.of_examples(self._sentences, len(model.stages))
         mentions = mentions_of(self._scheme, gold, index)
-        order = np.argsort(mentions.keys >> HASH_SHIFT, kind="stable")
-        self._phrases = (mentions.keys >> HASH_SHIFT)[order]
-        self._words = mentions.starts[order]
-        self._labels = np.array(mentions.labels, object)[order]
-        self._starts = gold.tokens.starts
+        phrases = (mentions.keys >> HASH_SHIFT).tolist()
+        pairs = zip(phrases[::-1], mentions.labels[::-1], strict=True)
+        self._first_words = dict(zip(pairs, mentions.starts.tolist()[::-1], strict=True))
+        self._starts = gold.tokens.starts.tolist()
 
     def find(self, key: np.uint64, label: str) -> Mention | None:
-        rows = slice(*self._phrases.searchsorted([key >> HASH_SHIFT, (key >> HASH_SHIFT) + np.uint64(1)]))
-        if not len(words := self._words[rows][self._labels[rows] == np.array(label, object)]):
+        if (word := self._first_words.get((int(key >> HASH_SHIFT), label))) is None:
             return None
-        place = int(self._starts.searchsorted(words[0], "right")) - 1
+        place = bisect_right(self._starts, word) - 1
         example = self._sentences[place]
         assert example.text and example.labels
-        word = int(words[0] - self._starts[place])
-        units = self._scheme.units(example.labels[self._index])
+        word -= self._starts[place]
+        units = self._scheme.units(example.labels[self._index]) if self._scheme.background else ()
         start, end = next(((a, b) for a, b, _ in units if a <= word < b), (word, word + 1))
         last = example.token_index(end - 1)
         return Mention(example.id, example.token_index(start), last + 1, list(example.text.words))
@@ -55,6 +54,8 @@ def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCoun
         "corpus": stage.phrases.corpus or Table(),
     }
     for source, table in tables.items():
+        if not len(table):
+            continue
         counts = Counter[str]()
         for label, count in table.counts_of(key):
             counts[label] += count

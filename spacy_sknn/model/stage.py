@@ -124,7 +124,9 @@ class Stage:
     @cached_property
     def _beam(self) -> float:
         n_labels = np.count_nonzero(self.memory.stores.sizes)
-        return self.scheme.beam or float(np.interp(n_labels, list(BEAMS), list(BEAMS.values())))
+        return self.scheme.beam or self.scheme.beam_share * float(
+            np.interp(n_labels, list(BEAMS), list(BEAMS.values()))
+        )
 
     @cached_property
     def _few_shot_weight(self) -> float:
@@ -223,13 +225,20 @@ class Stage:
             absent=self._absent_costs,
             distrust=0.0 if strict else self._few_shot_weight,
             beam=EXACT_BEAM if exact else self._beam,
+            reach=self.scheme.outlier_reach,
             cap=(cap or CAP) * scale,
             slack=1.0 if exact else SLACK,
             budget=NO_BUDGET if exact else self.scheme.budget,
         )
 
-    def search(self, given: DecoderInput, settings: Settings, *, cap: float | None = None) -> Search:
-        """With a cap, the search is exact and measures every edge that lies within it."""
+    def search(
+        self, given: DecoderInput, settings: Settings, *, cap: float | None = None, with_rivals: bool = False
+    ) -> Search:
+        """With a cap, the search is exact and measures every edge that lies within it.
+
+        with_rivals: give every word a second label, and measure every edge on the shortlist.
+        """
+        rules = self._rules(settings, cap)
         hints = self._no_hints
         if given.matches is not None:
             hints = hints._replace(labels=given.matches.labels, shares=given.matches.shares)
@@ -239,16 +248,17 @@ class Stage:
             self.encoder(given.inputs),
             self._constraints(given),
             hints,
-            self._rules(settings, cap),
+            rules._replace(cap=np.inf) if with_rivals else rules,
             k=settings.k,
-            skip_forced=not cap,
+            skip_forced=not (cap or with_rivals),
+            with_rivals=with_rivals,
         )
 
     def calibration_features(self, search: Search, inputs: Inputs) -> np.ndarray:
         features = np.empty((len(inputs), PRIOR.shape[1]), np.float32)
-        labels, _, margins = search.decoded
+        _, nodes, margins = search.decoded
         rare = self.encoder.is_rare(inputs)
-        find_features(labels, margins, self.encoder.scale, search.coarse, inputs.runs, rare, features)
+        find_features(margins, self.encoder.scale, search.listed.costs[nodes], inputs.runs, rare, features)
         return features
 
     def prediction(self, search: Search, given: DecoderInput) -> Prediction:

@@ -27,7 +27,8 @@ def _has_changed(model: Model) -> bool:
     stage = model.stages[-1]
     memory = stage.memory
     n_trained = sum(stage.fitted_sizes.values())
-    n_seen = sum(segment.records.example.searchsorted(model.first_unseen_id) for segment in memory.segments)
+    ids = (segment.records.example for segment in memory.segments)
+    n_seen = sum(int(some.searchsorted(model.first_unseen_id)) for some in ids)
     n_changed = len(memory) - n_seen + max(n_trained - n_seen, 0)
     sizes = dict(zip(stage.names, memory.stores.sizes.tolist(), strict=True))
     return n_changed > GROWTH * min(n_trained, len(memory)) or is_reshaped(stage.fitted_sizes, sizes)

@@ -12,7 +12,7 @@ from unicodedata import category, east_asian_width, is_normalized, normalize
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 
 LABEL_BITS = np.uint64(16)
 HASH_SHIFT = np.uint64(18)  # Above the label and two bits of letter case.
@@ -99,7 +99,7 @@ def phrase_keys(
     return keys, lengths
 
 
-@kernel
+@step
 def _needs_gap(before: int, after: int) -> bool:
     return before == after and after in (_LETTER, _DIGIT)
 
@@ -137,12 +137,12 @@ def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Sp
         out.lengths[word] = length
 
 
-@kernel
+@step
 def empty_prefix() -> Prefix:
     return Prefix(np.uint64(0), np.int64(0), np.int64(0), np.int64(0), np.int64(0))
 
 
-@kernel
+@step
 def extend(prefix: Prefix, spellings: Spellings, word: int) -> Prefix:
     value = prefix.hash
     if _needs_gap(prefix.last_kind, spellings.traits[word, 0]):
@@ -156,7 +156,7 @@ def extend(prefix: Prefix, spellings: Spellings, word: int) -> Prefix:
     )
 
 
-@kernel
+@step
 def key_of(prefix: Prefix) -> np.uint64:
     case = LOWER_CASE
     if prefix.first_case == _IS_UPPER:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..search.hints import N_SLOTS
 from .keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, extend, key_of
 from .table import LABEL_MASK
@@ -57,7 +57,7 @@ class Matches(NamedTuple):
     bounds: np.ndarray  # (word, 2) int32: the match that it is in, counted from the word
 
 
-@kernel
+@step
 def _first_row(lookup: Lookup, key: np.uint64) -> int:
     """Where the phrase's rows begin, in any letter case. If it has none, `_is_row` is false there."""
     phrase = key >> HASH_SHIFT
@@ -72,12 +72,12 @@ def _first_row(lookup: Lookup, key: np.uint64) -> int:
     return low
 
 
-@kernel
+@step
 def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
     return row < len(lookup.keys) and lookup.keys[row] >> HASH_SHIFT == key >> HASH_SHIFT
 
 
-@kernel
+@step
 def _has(lookup: Lookup, key: np.uint64) -> bool:
     """Whether it has the phrase, with a name that is sought."""
     if not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
@@ -90,7 +90,7 @@ def _has(lookup: Lookup, key: np.uint64) -> bool:
     return False
 
 
-@kernel
+@step
 def _same_case(lookup: Lookup, row: int, key: np.uint64) -> bool:
     return lookup.keys[row] >> LABEL_BITS == key >> LABEL_BITS
 
@@ -165,7 +165,7 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, assumed: float, t
         taught[label] = 0
 
 
-@kernel
+@step
 def _spread(weighing: Weighing, start: int, end: int, out: Matches) -> None:
     """Copy what the first word has to the others, in the form that each place in a span takes."""
     for t in range(end - 1, start - 1, -1):

@@ -108,10 +108,13 @@ class Table:
 
     def counts_of(self, key: np.uint64) -> Iterator[tuple[str, int]]:
         """The phrase's labels and counts, for each kind of letter case."""
-        low = key >> HASH_SHIFT << HASH_SHIFT
-        high = low | ((np.uint64(1) << HASH_SHIFT) - np.uint64(1))
-        for row in range(self.keys.searchsorted(low), self.keys.searchsorted(high, "right")):
-            yield self.names[self.keys[row] & LABEL_MASK], int(self.counts[row])
+        phrase = int(key >> HASH_SHIFT)
+        bounds = np.array([phrase << int(HASH_SHIFT), ((phrase + 1) << int(HASH_SHIFT)) - 1], np.uint64)
+        rows = slice(*self.keys.searchsorted(bounds).tolist())
+        for number, count in zip(
+            (self.keys[rows] & LABEL_MASK).tolist(), self.counts[rows].tolist(), strict=True
+        ):
+            yield self.names[number], count
 
     def filter(self, names: frozenset[str]) -> np.ndarray:
         """By the low bits of a hash, whether a phrase with one of the names may have it.

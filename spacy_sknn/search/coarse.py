@@ -1,4 +1,4 @@
-"""A label's coarse cost, which needs no search of its stores.
+"""A label's coarse cost, which needs no search of its guide.
 
 It is the distance to the centre of the label's elements, or to an outlier: an element that lies nearer
 to another label's centre.
@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..core.simd import LANES, least, load, minimum, multiply_add, root, splat, store
-from .forest import NO_BUDGET, NO_TREE, Nearest, clear, search
-from .hints import penalty_of, share_of
-from .stores import Queries, Rules, Stores
+from .forest import NO_BUDGET, NO_TREE, Forest, Nearest, clear, search
+from .hints import Hints, penalty_of, share_of
+from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
-OUTLIER_REACH = 0.5  # An outlier counts within this share of the distance to the nearest centre.
 _OUTLIER_SLACK = 2.0  # See `forest.search`.
 
 
@@ -24,9 +23,12 @@ class Guide(NamedTuple):
     outlier_roots: np.ndarray  # (2,) their tree in the base and in the delta
     base_labels: np.ndarray  # (element,)
     delta_labels: np.ndarray
+    base: Forest
+    delta: Forest
+    unit: float  # See `Stores`.
 
 
-@kernel
+@step
 def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: float, out: np.ndarray) -> float:
     """Fill `out[0]` with the distances from `vectors[t]` to the centres, and return the least."""
     nearest = splat(np.inf)
@@ -43,27 +45,26 @@ def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: flo
 
 @kernel
 def coarse_distances(
-    stores: Stores, guide: Guide, vectors: np.ndarray, nearest: Nearest, out: np.ndarray
+    guide: Guide, vectors: np.ndarray, reach: float, nearest: Nearest, out: np.ndarray
 ) -> None:
-    """Fill `out[t, label]`."""
+    """Fill `out[t, label]`. reach: see `Rules`."""
     for t in range(len(out)):
-        radius = centre_distances(guide.centres, vectors, t, stores.unit, out[t:])
-        clear(nearest, (OUTLIER_REACH * radius / stores.unit) ** 2)
+        radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
+        clear(nearest, (reach * radius / guide.unit) ** 2)
         for i in range(2):
             if guide.outlier_roots[i] != NO_TREE:
-                forest = stores.delta if i else stores.base
+                forest = guide.delta if i else guide.base
                 search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, NO_BUDGET, nearest)
         outlier = nearest.owners[0]
         if outlier >= 0:
-            late = outlier - stores.delta.first
+            late = outlier - guide.delta.first
             label = guide.delta_labels[late] if late >= 0 else guide.base_labels[outlier]
             out[t, label] = radius
 
 
 @kernel
-def add_knowledge(queries: Queries, empty: np.ndarray, rules: Rules, out: np.ndarray) -> None:
+def add_knowledge(hints: Hints, empty: np.ndarray, rules: Rules, out: np.ndarray) -> None:
     """Do to the distances in `out[t, label]` what `edge_cost` will. empty: the labels without elements."""
-    hints = queries.hints
     for t in range(len(out)):
         for label in empty:
             needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0

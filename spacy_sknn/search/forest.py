@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..core.simd import (
     LANES,
     aligned,
@@ -88,16 +88,16 @@ def plant(
     return forest, roots
 
 
-@kernel
+@step
 def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int:
-    step = (end - start + _SAMPLE - 1) // _SAMPLE
+    stride = (end - start + _SAMPLE - 1) // _SAMPLE
     widest = 0
     most = -1.0
     for dimension in range(vectors.shape[1]):
         n = 0
         total = 0.0
         total_squares = 0.0
-        for i in range(start, end, step):
+        for i in range(start, end, stride):
             value = np.float64(vectors[order[i], dimension])
             n += 1
             total += value
@@ -109,7 +109,7 @@ def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int
     return widest
 
 
-@kernel
+@step
 def _select(keys: np.ndarray, order: np.ndarray, low: int, high: int, rank: int) -> None:
     """Quickselect within low..high inclusive. Splitting by rank keeps trees balanced on equal points."""
     while low < high:
@@ -164,7 +164,7 @@ def _arrange(
                 end = start + half
 
 
-@kernel
+@step
 def _enclose(forest: Forest, node: int, slot: int, child: int) -> None:
     """Write the child's bounding box into one lane of the node."""
     for column in range(0, forest.leaves.shape[1], LANES):
@@ -210,7 +210,7 @@ def _pack(
         roots[tree] = first if count else NO_TREE
 
 
-@kernel
+@step
 def clear(nearest: Nearest, square: float) -> None:
     """Start a search for elements whose squared distance is less than `square`."""
     for i in range(len(nearest.squares)):
@@ -218,7 +218,7 @@ def clear(nearest: Nearest, square: float) -> None:
         nearest.owners[i] = -1
 
 
-@kernel
+@step
 def offer(nearest: Nearest, square: float, owner: int) -> None:
     i = len(nearest.squares) - 1
     if square < nearest.squares[i]:
@@ -230,7 +230,7 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
         nearest.owners[i] = owner
 
 
-@kernel
+@step
 def _fetch(forest: Forest, node: int, slots: int) -> None:
     """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
     while slots:
@@ -241,7 +241,7 @@ def _fetch(forest: Forest, node: int, slots: int) -> None:
                 prefetch(forest.leaves, ~child, column)
 
 
-@kernel
+@step
 def search(
     forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
 ) -> None:

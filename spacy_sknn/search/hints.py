@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import step
 
 N_SLOTS = 2  # Enough for a name that is known both ways.
 
@@ -21,7 +21,7 @@ class Hints(NamedTuple):
 NO_HINTS = Hints(np.empty((0, N_SLOTS), np.int32), np.empty((0, N_SLOTS), np.float32), np.empty((2, 0)), -1)
 
 
-@kernel
+@step
 def share_of(hints: Hints, t: int, label: int) -> float:
     if len(hints.labels) and label >= 0:
         for slot in range(N_SLOTS):
@@ -30,7 +30,7 @@ def share_of(hints: Hints, t: int, label: int) -> float:
     return 0.0
 
 
-@kernel
+@step
 def penalty_of(hints: Hints, t: int, label: int) -> float:
     penalty = 0.0
     for slot in range(N_SLOTS if len(hints.labels) else 0):

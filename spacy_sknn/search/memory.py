@@ -124,16 +124,28 @@ class Memory:
             segments.append(segment.with_alive(np.array(rows, int), np.array(alive, bool)))
         return replace(self, base=segments[0], delta=segments[1])
 
-    def record(self, element: int) -> Records:
-        """One element, by the number that a search gave."""
-        segment = self.delta if element >= len(self.base.records) else self.base
+    def origin(self, element: int) -> tuple[int, int]:
+        """The example and the position of an element, by the number that a search gave."""
+        segment = self.delta if element >= len(self.base.order) else self.base
         row = element - segment.forest.first
-        return segment.records[row : row + 1]
+        return segment.records.example.item(row), segment.records.position.item(row)
 
     @cached_property
     def guide(self) -> Guide:
         roots = np.array([segment.roots[-1] for segment in self.segments])
-        return Guide(self.centres, roots, self.base.records.labels, self.delta.records.labels)
+        return Guide(
+            self.centres,
+            roots,
+            self.base.records.labels,
+            self.delta.records.labels,
+            self.base.forest,
+            self.delta.forest,
+            self.space.unit,
+        )
+
+    @cached_property
+    def empty_labels(self) -> np.ndarray:
+        return np.flatnonzero(self.stores.sizes == 0)
 
     @cached_property
     def stores(self) -> Stores:

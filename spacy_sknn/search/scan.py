@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from ..core.simd import LANES, load, multiply_add, splat, total
 
 # Queries and elements are compared in blocks of this size, which bounds the memory for their products.
@@ -44,7 +44,7 @@ def scan(
             )
 
 
-@kernel
+@step
 def _square(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     squares = splat(0)
     whole = a.shape[1] // LANES * LANES

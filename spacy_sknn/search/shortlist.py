@@ -4,16 +4,19 @@ A move is listed when some legal path through it comes within the beam of the be
 keeps entities whole, and leaves every listed move on a path of listed moves.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import kernel, step
 from .grammar import Grammar
 
 BREAK = 1
 MAYBE_BREAK = 0
 NO_BREAK = -1
+
+_BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. A longer text has its own computed twice.
 
 
 class Constraints(NamedTuple):
@@ -29,81 +32,182 @@ class Shortlist(NamedTuple):
     starts: np.ndarray  # (element + 1,): each element's run of nodes
     moves: np.ndarray  # (node,)
     margins: np.ndarray  # (node,): how much more the best coarse path through it costs than the best
+    costs: np.ndarray  # (node,) float32: its own coarse cost
     cut: np.ndarray  # (element,): the least such margin among the moves left out
 
 
-@kernel
-def _backward_pass(
-    grammar: Grammar, given: Constraints, coarse: np.ndarray, start: int, end: int, backward: np.ndarray
-) -> float:
-    """Fill `backward[t, state]`, the coarse cost of finishing from the state after element t.
+class _Block(NamedTuple):
+    """Some of the elements."""
 
-    Returns the cost of the best coarse path.
-    """
-    backward[end - 1] = np.inf
-    backward[end - 1, grammar.final] = 0
-    for t in range(end - 1, start - 1, -1):
-        before = t - 1 if t > start else len(backward) - 1
+    first: int
+    coarse: np.ndarray  # (element, label)
+    backward: np.ndarray  # (element + 1, state): the cost of finishing from the state before the element
+    opens: np.ndarray  # (all elements + 1,) bool: whether a sequence starts there
+    totals: np.ndarray  # (all elements,): where a sequence starts, the cost of its best coarse path
+
+
+def shortlist(
+    grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
+) -> Shortlist:
+    """coarse_costs: (element, label) for some of the elements."""
+    n = len(given.breaks)
+    size = max(_BLOCK_CELLS // (given.masks.shape[1] + grammar.n_states), 1)
+    opens = np.zeros(n + 1, bool)
+    opens[given.starts] = True
+    totals = np.empty(n)
+    is_free = grammar.n_states == 1  # Any label may follow any other, so each is judged alone.
+
+    def block_at(first: int, after: np.ndarray) -> _Block:
+        coarse = coarse_costs(slice(first, first + size))
+        block = _Block(first, coarse, np.empty((len(coarse) + 1, grammar.n_states)), opens, totals)
+        block.backward[-1] = after
+        if not is_free:
+            _backward_pass(grammar, given, block)
+        return block
+
+    firsts = range(0, n, size)
+    afters = [np.zeros(grammar.n_states)] * len(firsts)
+    for i in range(0 if is_free else len(firsts) - 1, 0, -1):
+        afters[i - 1] = block_at(firsts[i], afters[i]).backward[0].copy()
+
+    out = Shortlist(np.zeros(n + 1, np.int64), *_room(2 * n + len(grammar.labels)), np.empty(n))
+    forward = np.empty((2, grammar.n_states))
+    for first, after in zip(firsts, afters, strict=True):
+        block = block_at(first, after)
+        t = first
+        while True:
+            t = (
+                _list_labels(grammar, given, block, beam, t, out)
+                if is_free
+                else _list_moves(grammar, given, block, beam, t, forward, out)
+            )
+            if t == first + len(block.coarse):
+                break
+            moves, margins, costs = map(np.concatenate, zip(out[1:4], _room(2 * len(out.moves)), strict=True))
+            out = out._replace(moves=moves, margins=margins, costs=costs)
+    return out
+
+
+def _room(n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return np.empty(n_nodes, np.int32), np.empty(n_nodes), np.empty(n_nodes, np.float32)
+
+
+@kernel
+def _backward_pass(grammar: Grammar, given: Constraints, block: _Block) -> None:
+    """Fill `block.backward` from its last row, and the totals of the sequences that start in the block."""
+    backward = block.backward
+    for i in range(len(block.coarse) - 1, -1, -1):
+        t = block.first + i
+        if block.opens[t + 1]:
+            for state in range(grammar.n_states):
+                backward[i + 1, state] = 0 if state == grammar.final else np.inf
+        for state in range(grammar.n_states):
+            backward[i, state] = np.inf
         mask = given.choices[t]
-        backward[before] = np.inf
         for move in range(len(grammar.labels)):
             label = grammar.labels[move]
             origin = grammar.origins[move]
-            cost = coarse[t, label] + given.masks[mask, label] + backward[t, grammar.targets[move]]
-            backward[before, origin] = min(backward[before, origin], cost)
-        fresh = backward[before, 0]
-        if given.breaks[t] == BREAK:
-            backward[before] = np.inf
+            cost = block.coarse[i, label] + given.masks[mask, label] + backward[i + 1, grammar.targets[move]]
+            if cost < backward[i, origin]:
+                backward[i, origin] = cost
+        fresh = backward[i, 0]
+        block.totals[t] = fresh
+        for state in range(grammar.n_states if given.breaks[t] == BREAK else 0):
+            backward[i, state] = np.inf
         if given.breaks[t] != NO_BREAK:
-            backward[before, grammar.final] = fresh
-    return fresh
+            backward[i, grammar.final] = fresh
 
 
 @kernel
-def list_moves(
+def _list_moves(
     grammar: Grammar,
     given: Constraints,
-    coarse: np.ndarray,
+    block: _Block,
     beam: float,
-    backward: np.ndarray,
+    start: int,
     forward: np.ndarray,
     out: Shortlist,
-) -> bool:
-    """Fill `out`, or return False if it is too small. backward: (element + 1, state). forward: (2, state)."""
-    n = 0
-    for sequence in range(len(given.starts) - 1):
-        start = given.starts[sequence]
-        end = given.starts[sequence + 1]
-        if start == end:
-            continue
-        best = _backward_pass(grammar, given, coarse, start, end, backward)
-        forward[(start + 1) % 2, grammar.final] = 0
-        for t in range(start, end):
-            if n + len(grammar.labels) > len(out.moves):
-                return False
-            old = (t + 1) % 2
-            new = t % 2
-            mask = given.choices[t]
-            cut = np.inf
-            fresh = forward[old, grammar.final]
+) -> int:
+    """Fill `out` from element `start` on, and return where the block or the room ends.
+
+    forward: (2, state), the cost of reaching each state after an even and an odd element.
+    """
+    n = out.starts[start]
+    for t in range(start, block.first + len(block.coarse)):
+        if n + len(grammar.labels) > len(out.moves):
+            return t
+        i = t - block.first
+        old = (t + 1) % 2
+        new = t % 2
+        if not block.opens[t]:
+            block.totals[t] = block.totals[t - 1]
+        fresh = 0.0 if block.opens[t] else forward[old, grammar.final]
+        for state in range(grammar.n_states):
+            forward[new, state] = np.inf
             if given.breaks[t] == BREAK:
-                forward[old] = np.inf
-            if given.breaks[t] != NO_BREAK:
-                forward[old, 0] = min(forward[old, 0], fresh)
-            forward[new] = np.inf
-            out.starts[t] = n
+                forward[old, state] = np.inf
+        if given.breaks[t] != NO_BREAK and fresh < forward[old, 0]:
+            forward[old, 0] = fresh
+        mask = given.choices[t]
+        total = block.totals[t]
+        cut = np.inf
+        for move in range(len(grammar.labels)):
+            label = grammar.labels[move]
+            target = grammar.targets[move]
+            cost = forward[old, grammar.origins[move]] + block.coarse[i, label] + given.masks[mask, label]
+            if cost < forward[new, target]:
+                forward[new, target] = cost
+            margin = cost + block.backward[i + 1, target] - total
+            if margin <= beam:
+                _add_node(out, n, move, margin, block.coarse[i, label])
+                n += 1
+            elif margin < cut:
+                cut = margin
+        out.cut[t] = cut
+        out.starts[t + 1] = n
+    return block.first + len(block.coarse)
+
+
+@kernel
+def _list_labels(
+    grammar: Grammar, given: Constraints, block: _Block, beam: float, start: int, out: Shortlist
+) -> int:
+    """`_list_moves` for a grammar of one state."""
+    n = out.starts[start]
+    for t in range(start, block.first + len(block.coarse)):
+        if n + len(grammar.labels) > len(out.moves):
+            return t
+        coarse = block.coarse[t - block.first]
+        mask = given.masks[given.choices[t]]
+        best = second = np.inf
+        best_move = 0
+        for move in range(len(grammar.labels)):
+            label = np.uint32(grammar.labels[move])
+            cost = coarse[label] + mask[label]
+            best_move = move if cost < best else best_move
+            second = min(second, max(best, cost))
+            best = min(best, cost)
+        cut = second - best
+        if cut > beam:
+            _add_node(out, n, best_move, 0.0, coarse[grammar.labels[best_move]])
+            n += 1
+        else:
+            cut = np.inf
             for move in range(len(grammar.labels)):
-                label = grammar.labels[move]
-                target = grammar.targets[move]
-                cost = forward[old, grammar.origins[move]] + coarse[t, label] + given.masks[mask, label]
-                forward[new, target] = min(forward[new, target], cost)
-                margin = cost + backward[t, target] - best
+                label = np.uint32(grammar.labels[move])
+                margin = coarse[label] + mask[label] - best
                 if margin <= beam:
-                    out.moves[n] = move
-                    out.margins[n] = margin
+                    _add_node(out, n, move, margin, coarse[label])
                     n += 1
-                else:
-                    cut = min(cut, margin)
-            out.cut[t] = cut
-    out.starts[len(given.breaks)] = n
-    return True
+                elif margin < cut:
+                    cut = margin
+        out.cut[t] = cut
+        out.starts[t + 1] = n
+    return block.first + len(block.coarse)
+
+
+@step
+def _add_node(out: Shortlist, node: int, move: int, margin: float, cost: float) -> None:
+    out.moves[node] = move
+    out.margins[node] = margin
+    out.costs[node] = cost

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import step
 from .forest import NO_TREE, Forest, Nearest, clear, offer, search
 from .hints import Hints, penalty_of, share_of
 from .records import ANYWHERE, AT_UNKNOWN
@@ -35,6 +35,7 @@ class Rules(NamedTuple):
     absent: np.ndarray  # (label,) stands for the distance to a label without elements
     distrust: float  # 0 to 1: an edge with under this share of SPARSE elements searches all of its label's
     beam: float  # labels whose coarse margin is larger are not searched
+    reach: float  # an outlier counts within this share of the distance to the nearest centre
     cap: float  # margins are exact up to this
     slack: float  # see `forest.search`
     budget: int  # likewise
@@ -47,7 +48,7 @@ class Queries(NamedTuple):
     hints: Hints
 
 
-@kernel
+@step
 def find_store(stores: Stores, previous: int, label: int) -> int:
     """The store's number, or -1 if it holds nothing."""
     key = label * KEY_STEP + previous - ANYWHERE
@@ -64,7 +65,7 @@ def find_store(stores: Stores, previous: int, label: int) -> int:
     return -1
 
 
-@kernel
+@step
 def measure(
     stores: Stores,
     first: int,
@@ -80,6 +81,9 @@ def measure(
         return np.inf
     k = len(nearest.squares)
     square = (limit / stores.unit) ** 2 * _ROUNDING
+    n_held = (stores.counts[first] if first >= 0 else 0) + (stores.counts[second] if second >= 0 else 0)
+    last = min(k, n_held) - 1
+    is_widened = False
     while True:
         clear(nearest, square)
         for store in (first, second):
@@ -94,9 +98,19 @@ def measure(
                         search(forest, root, queries.vectors, t, rules.slack, rules.budget, nearest)
         if nearest.owners[0] < 0:
             return np.inf
-        if nearest.owners[k - 1] >= 0 or square == np.inf:
+        if nearest.owners[last] >= 0:
             break
-        square = np.inf  # Some of the k lie past the limit, and their mean may not.
+        if is_widened:
+            return np.inf
+        # Some of the k lie past the limit, and their mean may not. This is as far as they could then be.
+        room = k * limit / stores.unit
+        n_found = 0
+        for i in range(k):
+            if nearest.owners[i] >= 0:
+                room -= np.sqrt(nearest.squares[i])
+                n_found = i + 1
+        square = (room - (k - n_found - 1) * limit / stores.unit) ** 2 * _ROUNDING
+        is_widened = True
     distance = summed = 0.0
     for i in range(k):
         if nearest.owners[i] >= 0:  # A store with fewer than k repeats its farthest.
@@ -105,7 +119,7 @@ def measure(
     return summed / k
 
 
-@kernel
+@step
 def route(
     stores: Stores, previous: int, label: int, hints: Hints, t: int, rules: Rules
 ) -> tuple[int, int, float]:
@@ -125,12 +139,17 @@ def route(
     return find_store(stores, ANYWHERE, label), -1, surcharge
 
 
-@kernel
+@step
 def end_cost(stores: Stores, label: int, rules: Rules) -> float:
     return 0.0 if stores.ends[label] or stores.sizes[label] == 0 else rules.unseen
 
 
-@kernel
+def end_costs(stores: Stores, rules: Rules) -> np.ndarray:
+    """(label,) `end_cost`."""
+    return ((stores.ends == 0) & (stores.sizes > 0)) * rules.unseen
+
+
+@step
 def edge_cost(
     stores: Stores,
     previous: int,

@@ -109,11 +109,11 @@ def relax(
 
 @kernel
 def trace_back(
-    stores: Stores,
+    end_costs: np.ndarray,
     grammar: Grammar,
     starts: np.ndarray,
     listed: Shortlist,
-    rules: Rules,
+    cap: float,
     lattice: Lattice,
     out: Decoded,
 ) -> None:
@@ -123,17 +123,18 @@ def trace_back(
         end = starts[sequence + 1]
         if start == end:
             continue
-        lattice.backward[listed.starts[start] : listed.starts[end]] = np.inf
+        for node in range(listed.starts[start], listed.starts[end]):
+            lattice.backward[node] = np.inf
         winner = listed.starts[end - 1]
         cost = np.inf
         for node in range(listed.starts[end - 1], listed.starts[end]):
-            lattice.backward[node] = end_cost(stores, grammar.labels[listed.moves[node]], rules)
+            lattice.backward[node] = end_costs[grammar.labels[listed.moves[node]]]
             if lattice.forward[node] + lattice.backward[node] < cost:
                 winner = node
                 cost = lattice.forward[node] + lattice.backward[node]
         for t in range(end - 1, start - 1, -1):
             label = grammar.labels[listed.moves[winner]]
-            margin = rules.cap
+            margin = cap
             coarse_rival = listed.cut[t]
             for node in range(listed.starts[t], listed.starts[t + 1]):
                 if grammar.labels[listed.moves[node]] != label:

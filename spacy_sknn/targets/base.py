@@ -71,6 +71,8 @@ class Scheme:
     blank = ""  # The label of whitespace.
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
     beam: float | None = None  # In place of the usual one.
+    beam_share = 1.0  # of the usual one
+    outlier_reach = 0.5  # See `search.stores.Rules`.
     budget = 64  # How many cells of a tree one pruned search may visit.
     # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.
     # None where the words alone say nothing of the labels.

@@ -14,10 +14,17 @@ from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 
 
+class WordClasses(Scheme):
+    """Each is common, and lies close round its centre, so the coarse pass is seldom far wrong."""
+
+    beam_share = 0.5
+    outlier_reach = 0.35
+
+
 class Tags(Target):
     annotation = "tags (token.tag_)"
     attributes = (TAG,)
-    schemes = (Scheme(blank="_SP"),)
+    schemes = (WordClasses(blank="_SP"),)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         strings = gold.vocab.strings
@@ -45,7 +52,7 @@ class Tags(Target):
 class Pos(Tags):
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
-    schemes = (Scheme(blank="SPACE"),)
+    schemes = (WordClasses(blank="SPACE"),)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A column file has one label a word, which lands in `tag_`, so that serves where `pos_` is unset."""

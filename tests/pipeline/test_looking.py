@@ -90,7 +90,7 @@ def test_token_indices_count_whitespace():
 
 @every_target
 def test_n_best_gives_different_labellings_cheapest_first(factory):
-    nlp, pipe = trained(factory)
+    nlp, pipe = trained(factory, exact=True)
     doc = nlp(SENTENCE)
     paths = pipe.n_best(doc, 6, sequence=pipe.target.schemes[0].name)
     assert len({tuple(path.labels) for path in paths}) == 6

@@ -5,11 +5,13 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 import spacy
+from helpers import output, sample, trained
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from spacy.tokens import Doc
 
 from spacy_sknn import StructuredKNN
+from spacy_sknn.search import shortlist
 
 NLP = spacy.blank("en")
 BOUNDARY = "sentence boundary"
@@ -124,3 +126,22 @@ def test_published_settings_give_the_published_algorithm(corpus, numbers):
             [p.cost for p in expected], abs=1e-4
         )
     assert pipe.graph.edges == model.graph.edges
+
+
+@pytest.mark.parametrize("factory", ["sknn_tagger", "sknn_ner", "sknn_parser"])
+def test_a_long_text_gives_the_same_result_in_blocks(factory, monkeypatch):
+    nlp, _ = trained(factory)
+    whole = output(nlp)
+    monkeypatch.setattr(shortlist, "_BLOCK_CELLS", 200)
+    assert output(nlp) == whole
+
+
+@pytest.mark.parametrize(
+    ("factory", "sequence"), [("sknn_tagger", None), ("sknn_ner", None), ("sknn_parser", "arcs")]
+)
+def test_every_word_has_a_rival_on_a_whole_path(factory, sequence):
+    nlp, pipe = trained(factory)
+    for doc in sample("sknn_pos", nlp.vocab, "dev")[:10]:
+        assert all(
+            0 <= token.rival.margin < np.inf for token in pipe.explain(nlp(doc.text), sequence=sequence)[:-1]
+        )

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +8,15 @@ from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, Nearest, clear, plant, 
 from spacy_sknn.search.scan import scan
 
 
+@numba.njit
+def compiled_search(forest, root, queries, t, nearest):
+    search(forest, root, queries, t, 1.0, NO_BUDGET, nearest)
+
+
 def nearest_in(forest, root, queries, t, k):
     nearest = Nearest.create(k)
     clear(nearest, np.inf)
-    search(forest, root, queries, t, 1.0, NO_BUDGET, nearest)
+    compiled_search(forest, root, queries, t, nearest)
     return nearest
 
 

@@ -1,0 +1,99 @@
+"""Which stored elements stand behind the labels of a search, and behind their rivals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiled import kernel
+from .forest import Nearest
+from .hints import penalty_of, share_of
+from .records import AT_START
+from .search import Search
+from .stores import Queries, Rules, Stores, find_store, measure, route
+
+
+class Evidence(NamedTuple):
+    """Why a label costs what it does at one element."""
+
+    label: int
+    previous: int
+    cost: float  # of the edge
+    unseen: bool  # whether the edge borrowed from the label's other stores
+    neighbours: list[tuple[int, float]]  # (element, distance), nearest first
+
+
+class _Edges(NamedTuple):
+    elements: np.ndarray  # (edge,)
+    previous: np.ndarray
+    labels: np.ndarray
+    costs: np.ndarray
+    unseen: np.ndarray
+    owners: np.ndarray  # (edge, k), -1 where there is none
+    distances: np.ndarray
+
+
+def find_rivals(search: Search) -> dict[int, tuple[int, float]]:
+    """By element: the node of its best other label, and its margin, which is infinite past the cap."""
+    starts = search.listed.starts.tolist()
+    labels = search.grammar.labels[search.listed.moves[: starts[-1]]].tolist()
+    forward = search.lattice.forward.tolist()
+    totals = (search.lattice.forward + search.lattice.backward).tolist()
+    rivals = {}
+    for t, winner in enumerate(search.decoded.nodes.tolist()):
+        nodes = range(starts[t], starts[t + 1])
+        options = [
+            (totals[n], forward[n], n) for n in nodes if labels[n] != labels[winner] and forward[n] < np.inf
+        ]
+        if options:
+            total, _, node = min(options)
+            margin = max(total - totals[winner], 0.0)
+            rivals[t] = node, margin if margin < search.rules.cap else np.inf
+    return rivals
+
+
+def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
+    """For the last edge of the cheapest path to each of these nodes."""
+    lattice = search.lattice
+    arcs = lattice.best[nodes]
+    moves = search.listed.moves
+    before = search.grammar.labels[moves[lattice.sources[arcs].clip(0)]]
+    shape = len(nodes), len(search.nearest.owners)
+    edges = _Edges(
+        elements=search.listed.starts.searchsorted(nodes, "right") - 1,
+        previous=np.where(lattice.restarts[arcs], AT_START, before).astype(np.int64),
+        labels=search.grammar.labels[moves[nodes]],
+        costs=np.empty(len(nodes)),
+        unseen=np.empty(len(nodes), bool),
+        owners=np.full(shape, -1),
+        distances=np.zeros(shape),
+    )
+    _measure_edges(search.memory.stores, search.queries, search.rules, search.nearest, edges)
+    return [
+        Evidence(
+            label,
+            previous,
+            cost,
+            unseen,
+            [pair for pair in zip(owners, distances, strict=True) if pair[0] >= 0],
+        )
+        for _, previous, label, cost, unseen, owners, distances in zip(
+            *(c.tolist() for c in edges), strict=True
+        )
+    ]
+
+
+@kernel
+def _measure_edges(stores: Stores, queries: Queries, rules: Rules, nearest: Nearest, edges: _Edges) -> None:
+    for edge, t in enumerate(edges.elements):
+        previous = edges.previous[edge]
+        label = edges.labels[edge]
+        store, second, surcharge = route(stores, previous, label, queries.hints, t, rules)
+        distance = rules.absent[label]
+        if store >= 0:
+            distance = measure(stores, store, second, queries, t, np.inf, rules, nearest)
+            for i in range(len(nearest.owners)):
+                edges.owners[edge, i] = nearest.owners[i]
+                edges.distances[edge, i] = np.sqrt(np.float64(nearest.squares[i])) * stores.unit
+        cost = (1 - share_of(queries.hints, t, label)) * (distance + rules.opening[label])
+        edges.costs[edge] = cost + surcharge + penalty_of(queries.hints, t, label)
+        edges.unseen[edge] = store >= 0 and find_store(stores, previous, label) < 0
