@@ -1,7 +1,7 @@
 """Reading spaCy's own .spacy files."""
 
 import zlib
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from spacy.attrs import SENT_START
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
+from ..core.multiwords import mark_multiword, multiwords
 from .sentence import mark_one_sentence, set_columns
 from .source import Source
 
@@ -67,11 +68,15 @@ def _sentences(doc: Doc, source: Source) -> Iterator[Doc]:
     for key, group in doc.spans.items():
         for span in group:
             groups[bisect_right(cuts, span.start) - 1][key].append(span)
+    several = multiwords(doc)
+    firsts = [multiword.start for multiword in several]
     for (start, end), own in zip(pairwise([*cuts, len(doc)]), groups, strict=True):
         tokens = doc[start:end]
         part = Doc(doc.vocab, words=[t.text for t in tokens], spaces=[bool(t.whitespace_) for t in tokens])
         set_columns(part, _ANNOTATION, array[start:end])
         mark_one_sentence(part)
+        for multiword in several[bisect_left(firsts, start) : bisect_left(firsts, end)]:
+            mark_multiword(part, multiword._replace(start=multiword.start - start))
         for key, spans in own.items():
             part.spans[key] = [
                 Span(part, s.start - start, s.end - start, s.label, kb_id=s.kb_id, span_id=s.id)

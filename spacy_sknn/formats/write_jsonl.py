@@ -6,6 +6,7 @@ from typing import Any
 
 from spacy.tokens import Doc, Span
 
+from ..core.multiwords import true_forms
 from .annotation import morph_label
 from .sentence import Original
 
@@ -20,6 +21,8 @@ class JsonlWriter:
             "tokens": [token.text for token in doc],
             "spaces": [bool(token.whitespace_) for token in doc],
         }
+        if (forms := true_forms(doc)) != record["tokens"]:
+            record["true_forms"] = forms
         lists: dict[tuple[str, str], list] = {
             ("lemma", "lemmas"): [token.lemma_ or None for token in doc],
             ("pos", "pos"): [token.pos_ or None for token in doc],

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
+from ..core.multiwords import true_forms
 from ..views import plain
 from .annotation import FIELDS, Columns, check_cells, columns_of, sentences
 from .sentence import Original
@@ -28,7 +29,11 @@ class RowWriter:
         self.n_sentences = 0
 
     def __call__(self, doc: Doc, original: Original | None, entities: list[str]) -> str:
-        return "".join(self._block(columns_of(tokens, entities)) for tokens in sentences(doc, self.dropped))
+        forms = true_forms(doc)
+        return "".join(
+            self._block(columns_of(tokens, entities) | {"word": [forms[token.i] for token in tokens]})
+            for tokens in sentences(doc, self.dropped)
+        )
 
     def _block(self, columns: Columns) -> str:
         self.n_sentences += 1

@@ -153,6 +153,7 @@ class Target:
     scorer_options: dict[str, Any] = {}  # noqa: RUF012
     extends = False  # Whether it adds to what the components before it write, and has priority over them.
     gold_tokens = False  # Whether to learn from an Example's reference tokens and not its predicted ones.
+    splits_text = False  # Whether it runs before the sentences are known, so that a lesson may lie anywhere.
     pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:

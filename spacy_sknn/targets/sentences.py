@@ -46,6 +46,7 @@ class Sentences(Target):
     annotation = "sentence boundaries (token.is_sent_start)"
     attributes = (SENT_START,)
     schemes = (Ends(blank=INSIDE),)
+    splits_text = True
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:
         """With the whitespace that a sentence has around it in running text."""

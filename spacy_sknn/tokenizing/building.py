@@ -110,6 +110,8 @@ def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: Labelling) -> Do
     for multiword in multiwords:
         mark_multiword(doc, multiword)
         for token, form in enumerate(multiword.forms, multiword.start):
+            if token > multiword.start:
+                doc[token].is_sent_start = False
             if form != words[token]:
                 doc[token].norm_ = form.lower()
     return doc

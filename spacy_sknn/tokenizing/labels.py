@@ -143,6 +143,7 @@ class Tokenization(Target):
     annotation = "tokens with their spacing"
     attributes = ()
     schemes = (Boundaries(blank=ALONE),)
+    splits_text = True
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         return [[intern(token.tag_) or None for token in gold]]
