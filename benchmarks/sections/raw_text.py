@@ -4,7 +4,7 @@ import io
 import random
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -33,7 +33,7 @@ class Treebank:
     folder: str
     lang: str
     train: str = "train"
-    peer: UDPipe = UDPipe()
+    peer: UDPipe = field(default_factory=UDPipe)
 
 
 TREEBANKS = (

@@ -1,10 +1,11 @@
 """What is known of a word's label before the search: which labels fit it, and which are likely.
 
-An edit that does not fit the word is masked. Hints come from the lemmatizer's dictionary, and from the
-parser's draft trees.
+An edit that does not fit the word is masked. Hints come from the dictionaries of the lemmatizer and the
+tokenizer, and from the parser's draft trees.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ import numpy as np
 from ..drafting.drafter import Drafter
 from ..encoding.inputs import Inputs
 from ..phrases.memory import PhraseMemory
+from ..phrases.table import Table
 from ..search.hints import N_SLOTS, Hints
 from ..targets import hexatags
 from ..targets.base import Scheme
 from ..targets.lemmas import Edits
+from .contractions import Contractions
 from .drafts import hints_of
 from .lexicon import Entry, Lexicon
 
@@ -26,15 +29,13 @@ MAX_CACHED_LENGTH = 64  # characters
 class Advice(NamedTuple):
     choices: np.ndarray  # (word,) int32: a row of `fits`
     fits: np.ndarray  # (row, label) bool
-    labels: np.ndarray  # (word, N_SLOTS) as in `Hints`, or no rows
+    labels: np.ndarray  # (word, N_SLOTS) as in `Hints`
     shares: np.ndarray
     listed: Mapping[int, str]  # by word: the rare edit that its pooled label would stand for
     drafts: np.ndarray | None = None  # (draft, word): the offsets of its heads
 
     def added_to(self, hints: Hints) -> Hints:
         """A word that has a hint from a lesson keeps that."""
-        if not len(self.labels):
-            return hints
         if not len(hints.labels):
             return hints._replace(labels=self.labels, shares=self.shares)
         taught = hints.labels[:, :1] >= 0
@@ -51,43 +52,42 @@ class Adviser:
         self._drafter = drafter
         self._hexatags = np.array([names.index(label) for label in hexatags.LABELS if drafter], np.int32)
         self._n_labels = len(names)
-        self._fitting = scheme.fitting(names)
-        self._lexicon = Lexicon(names, phrases) if isinstance(scheme, Edits) else None
+        self._dictionary: Lexicon | Contractions | None = None
+        if isinstance(scheme, Edits):
+            self._dictionary = Lexicon(names, phrases)
+        elif fitting := scheme.fitting(names):
+            self._dictionary = Contractions(names, phrases.corpus or Table(), fitting)
         self._entries: dict[str, Entry] = {}
-
-    def _look_up(self, words: list[str]) -> list[Entry]:
-        if len(self._entries) > MAX_CACHED:
-            self._entries = {}
-        entries = self._entries
-        new = [word for word in words if word not in entries]
-        if self._lexicon and new:
-            found = dict(zip(new, self._lexicon.entries(new), strict=True))
-        else:
-            assert self._fitting or not new
-            found = {word: Entry(tuple(self._fitting(word))) for word in new}  # type: ignore[misc]
-        entries.update((word, entry) for word, entry in found.items() if len(word) <= MAX_CACHED_LENGTH)
-        return [found.get(word) or entries[word] for word in words]
 
     def __call__(self, inputs: Inputs, breaks: np.ndarray) -> Advice | None:
         if self._drafter:
             drafts = self._drafter(inputs, breaks)
+            hints = hints_of(drafts, self._hexatags, self._drafter.shares)
             fits = np.ones((1, self._n_labels), bool)
-            return Advice(
-                np.zeros(len(breaks), np.int32), fits, *hints_of(drafts, self._hexatags), {}, drafts
-            )
-        if self._fitting is None and self._lexicon is None:
+            return Advice(np.zeros(len(breaks), np.int32), fits, *hints, {}, drafts)
+        if self._dictionary is None:
             return None
-        entries = self._look_up(inputs.spellings())
-        rows: dict[tuple[int, ...], int] = {}
-        choices = np.array([rows.setdefault(entry.fitting, len(rows)) for entry in entries], np.int32)
+        fitting, likely, shares, listed = zip(
+            *self._look_up(self._dictionary, inputs.spellings()), strict=True
+        )
+        rows = {labels: row for row, labels in enumerate(dict.fromkeys(fitting))}
         fits = np.zeros((len(rows), self._n_labels), bool)
-        for labels, row in rows.items():
-            fits[row].put(labels, True)
-        if self._lexicon is None:
-            no_hints = np.empty((0, N_SLOTS))
-            return Advice(choices[inputs.words], fits, no_hints, no_hints, {})
-        likely = np.array([entry.likely for entry in entries], np.int32)
-        shares = np.array([entry.shares for entry in entries], np.float32)
-        [words] = np.array([bool(entry.listed) for entry in entries])[inputs.words].nonzero()
-        listed = {word: entries[inputs.words[word]].listed for word in words.tolist()}
-        return Advice(choices[inputs.words], fits, likely[inputs.words], shares[inputs.words], listed)
+        fits[np.repeat(np.arange(len(rows)), list(map(len, rows))), list(chain.from_iterable(rows))] = True
+        words = inputs.words
+        [pooled] = np.array(list(map(bool, listed)))[words].nonzero()
+        return Advice(
+            np.fromiter(map(rows.__getitem__, fitting), np.int32)[words],
+            fits,
+            np.fromiter(chain.from_iterable(likely), np.int32).reshape(-1, N_SLOTS)[words],
+            np.fromiter(chain.from_iterable(shares), np.float32).reshape(-1, N_SLOTS)[words],
+            {word: listed[words[word]] for word in pooled.tolist()},
+        )
+
+    def _look_up(self, dictionary: Lexicon | Contractions, words: list[str]) -> list[Entry]:
+        if len(self._entries) > MAX_CACHED:
+            self._entries = {}
+        cached = self._entries
+        new = [word for word in words if word not in cached]
+        found = dict(zip(new, dictionary.entries(new), strict=True)) if new else {}
+        cached.update((word, entry) for word, entry in found.items() if len(word) <= MAX_CACHED_LENGTH)
+        return [found[word] if word in found else cached[word] for word in words]

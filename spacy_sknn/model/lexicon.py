@@ -4,10 +4,9 @@ A known word is likely to have an edit that it has had before. A new word is lik
 leads to a known lemma.
 """
 
-import os
-from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +21,9 @@ from ..targets.lemmas import LISTED, UNCHANGED
 
 LEMMA_MARK = "\0"  # It sets a lemma's phrase apart from that of the word with the same letters.
 # The weight, in mentions, that a known word sets aside for edits that it has not shown.
-WORD_DOUBT = float(os.environ.get("WD", 0.3))
-OTHER_CASE = float(os.environ.get("OC", 0.2))  # What a mention in another letter case weighs.
-LEMMA_SHARE = float(os.environ.get("LS", 0.4))  # The hint for an edit that leads to a known lemma.
+WORD_DOUBT = 0.3
+OTHER_CASE = 0.2  # What a mention in another letter case weighs.
+LEMMA_SHARE = 0.45  # The hint for an edit that leads to a known lemma.
 
 
 class Entry(NamedTuple):
@@ -32,6 +31,11 @@ class Entry(NamedTuple):
     likely: tuple[int, ...] = (-1,) * N_SLOTS
     shares: tuple[float, ...] = (0.0,) * N_SLOTS
     listed: str = ""  # the rare edit that LISTED stands for
+
+    def with_hints(self, hints: list[tuple[int, float]]) -> "Entry":
+        """hints: (label, share), best first."""
+        likely, shares = zip(*[*hints, *[(-1, 0.0)] * N_SLOTS][:N_SLOTS], strict=True)
+        return self._replace(likely=likely, shares=shares)
 
 
 def with_lemmas(mentions: Mentions, words: Sequence[str], types: np.ndarray, labels: Labels) -> Mentions:
@@ -47,7 +51,7 @@ def with_lemmas(mentions: Mentions, words: Sequence[str], types: np.ndarray, lab
     return mentions.select(np.argsort(mentions.starts, kind="stable"))
 
 
-def _keys(words: Sequence[str]) -> np.ndarray:
+def word_keys(words: Sequence[str]) -> np.ndarray:
     places = np.arange(len(words))
     return phrase_keys(spell(words), places.astype(np.int32), places, places + 1)[0]
 
@@ -59,24 +63,47 @@ def _rows(table: Table, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return table.keys.searchsorted(lowest), table.keys.searchsorted(highest, "right")
 
 
+@lru_cache(maxsize=4)
+def _index_of(labels: tuple[str, ...]) -> edits.EditIndex:
+    """Each lesson makes a new lexicon, but leaves the corpus's edits as they are."""
+    return edits.EditIndex(labels)
+
+
 class Lexicon:
     def __init__(self, names: Sequence[str], phrases: PhraseMemory) -> None:
         self._numbers = {name: label for label, name in enumerate(names)}
-        self._index = edits.EditIndex(names)
+        self._names = names
+        self._index = _index_of(tuple(names))
         self._corpus = phrases.corpus or Table()
         self._lessons = phrases.lessons
+        self._has_pool = LISTED in self._numbers
 
     def entries(self, words: Sequence[str]) -> list[Entry]:
-        keys = _keys(words)
+        keys = word_keys(words)
         bounds = zip(*(side.tolist() for side in _rows(self._corpus, keys)), strict=True)
-        options = [list(self._index.lemmas(word)) for word in words]
         seen = [self._edits_of(*known) for known in zip(words, keys.tolist(), bounds, strict=True)]
-        lemmas = [lemma for some, own in zip(options, seen, strict=True) if not own for _, lemma in some]
-        is_known = iter(self._are_lemmas(lemmas))
-        return [
-            self._of_known(some, own) if own else self._of_new(some, list(islice(is_known, len(some))))
-            for some, own in zip(options, seen, strict=True)
+        options = [self._options(word, is_new=not own) for word, own in zip(words, seen, strict=True)]
+        lemmas = [
+            lemma for some, own in zip(options, seen, strict=True) if not own for lemma in some.values()
         ]
+        is_known = iter(self._are_lemmas(lemmas))
+        entries = []
+        for some, own in zip(options, seen, strict=True):
+            if own:
+                entries.append(self._of_known(some, own))
+            else:
+                entries.append(self._of_new(some, list(compress(some, islice(is_known, len(some))))))
+        return entries
+
+    def _options(self, word: str, *, is_new: bool) -> dict[str, str]:
+        """The edits that fit, each with its lemma: those that are labels and, for a new word, rare ones."""
+        options = {self._names[label]: lemma for label, lemma in self._index.lemmas(word)}
+        if is_new and self._has_pool:
+            rare = self._corpus.names
+            options |= {rare[edit]: lemma for edit, lemma in _index_of(rare).lemmas(word)}
+        if " " in word:  # An edit that takes off a whole syllable must take its space too.
+            return {edit: lemma for edit, lemma in options.items() if lemma == lemma.strip() or lemma == word}
+        return options
 
     def _edits_of(self, word: str, key: int, rows: tuple[int, int]) -> dict[str, float]:
         """The weight of each edit that the corpus has for the word, and that fits it as it is spelled."""
@@ -92,32 +119,32 @@ class Lexicon:
 
     def _are_lemmas(self, lemmas: Sequence[str]) -> list[bool]:
         """In the same kind of letter case."""
-        keys = _keys([LEMMA_MARK + lemma for lemma in lemmas])
+        keys = word_keys([LEMMA_MARK + lemma for lemma in lemmas])
         found = np.zeros(len(keys), bool)
         for table in self._corpus, self._lessons:
             found |= table.keys.searchsorted(keys) < table.keys.searchsorted(keys | LABEL_MASK, "right")
         return found.tolist()
 
-    def _of_known(self, options: list[tuple[int, str]], weights: dict[str, float]) -> Entry:
-        fitting = [label for label, _ in options]
-        by_label = Counter({self._numbers[edit]: w for edit, w in weights.items() if edit in self._numbers})
-        rare = [edit for edit in weights if edit not in self._numbers]
-        listed = max(rare, key=weights.__getitem__) if rare and LISTED in self._numbers else ""
-        if listed:
-            fitting.append(self._numbers[LISTED])
-            by_label[self._numbers[LISTED]] = weights[listed]  # type: ignore[assignment]
+    def _of_known(self, options: dict[str, str], weights: dict[str, float]) -> Entry:
         total = sum(weights.values()) + WORD_DOUBT
-        return _entry(fitting, [(label, w / total) for label, w in by_label.most_common(N_SLOTS)], listed)
+        best = sorted(weights, key=weights.__getitem__, reverse=True)
+        return self._entry(options, {edit: weights[edit] / total for edit in best}, "")
 
-    def _of_new(self, options: list[tuple[int, str]], is_known: list[bool]) -> Entry:
-        """The longer a known lemma, the less likely it is to be found by chance."""
-        known = [option for option, found in zip(options, is_known, strict=True) if found]
-        known.sort(key=lambda option: -len(option[1]))
-        labels = {lemma: label for label, lemma in reversed(known)}
-        best = [labels[lemma] for lemma in dict.fromkeys(lemma for _, lemma in known)][:N_SLOTS]
-        return _entry([label for label, _ in options], [(label, LEMMA_SHARE) for label in best], "")
+    def _of_new(self, options: dict[str, str], known: list[str]) -> Entry:
+        """known: the edits that lead to a known lemma. A long one is less likely to be found by chance."""
+        by_lemma: dict[str, str] = {}
+        for edit in sorted(known, key=lambda edit: (-len(options[edit]), edit not in self._numbers)):
+            by_lemma.setdefault(options[edit], edit)
+        rare = [edit for edit in options if edit not in self._numbers]
+        fallback = max(rare, key=len, default="")  # The longest edit is the most particular.
+        return self._entry(options, dict.fromkeys(by_lemma.values(), LEMMA_SHARE), fallback)
 
-
-def _entry(fitting: list[int], hints: list[tuple[int, float]], listed: str) -> Entry:
-    likely, shares = zip(*hints, *[(-1, 0.0)] * (N_SLOTS - len(hints)), strict=True)
-    return Entry(tuple(fitting), likely, shares, listed)
+    def _entry(self, options: dict[str, str], shares: dict[str, float], fallback: str) -> Entry:
+        """shares: of the likely edits, best first. The first rare one is listed, or else the fallback."""
+        rare = (edit for edit in shares if edit not in self._numbers)
+        listed = next(rare, fallback) if self._has_pool else ""
+        numbers = {edit: self._numbers[edit] for edit in options if edit in self._numbers}
+        if listed:
+            numbers[listed] = self._numbers[LISTED]
+        hints = [(numbers[edit], share) for edit, share in shares.items() if edit in numbers]
+        return Entry(tuple(numbers.values()), listed=listed).with_hints(hints)

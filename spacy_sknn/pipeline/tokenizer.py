@@ -53,6 +53,13 @@ class Tokenizer(SkNN):
                 n_characters = 0
         yield from self._tokenize(texts)
 
+    def with_vocab(self, vocab: Vocab) -> "Tokenizer":
+        """The same tokenizer, for Docs whose words are to stay out of the pipeline's vocabulary."""
+        twin = Tokenizer(self._context.nlp, **vars(self.settings))
+        twin._keeper = self._keeper
+        twin.vocab = vocab
+        return twin
+
     def _tokenize(self, texts: Sequence[str]) -> Iterator[Doc]:
         for text in texts:
             if not isinstance(text, str):
@@ -67,7 +74,7 @@ class Tokenizer(SkNN):
                 found.opens[own], found.has_edit[own], found.labels[own], found.names, found.confidence[own]
             )
             doc = build_doc(self.vocab, text, atoms, labelling)
-            if len(doc) and self._model.stages:
+            if len(atoms.starts) and self._model.stages:
                 note_confidence(doc, self.name, atoms, labelling.confidence)
             yield doc
 
@@ -104,7 +111,8 @@ class Tokenizer(SkNN):
         *,
         nlp: Language | None = None,
         corpus: Callable[[Language], Iterable[Example]] | None = None,
-        **_: Any,  # spaCy adds the arguments of the language's own tokenizer to every config.
+        pkuseg_model: Any = None,  # spaCy adds these two, for its own tokenizer, to every config for Chinese.
+        pkuseg_user_dict: Any = None,
     ) -> None:
         super().initialize(get_examples, nlp=nlp, corpus=corpus)
 

@@ -132,7 +132,7 @@ def test_nothing_is_destroyed_unasked(sknn, tagger, copy, contents, tmp_path):
     ("arguments", "error"),
     [
         ([DEV], "--target"),
-        ([DEV, "-t", "entities"], "is not one of tagger"),
+        ([DEV, "-t", "entities"], "is not one of tokenizer"),
         (["absent.conll", "-t", "ner"], "absent.conll does not exist"),
         ([DEV, "-t", "pos"], "suit --target ner"),
         ([DEV, "-t", "ner", "--dev", TREES], "there are no entities"),

@@ -70,6 +70,17 @@ def test_a_taught_text_comes_back_as_taught(saved):
     assert sentences(nlp(TEXT)) == [" ".join(SENTENCES[:2]), SENTENCES[2]]
 
 
+def test_taught_sentences_come_back_inside_a_paragraph(saved):
+    nlp = pipeline(saved)
+    taught = ["Le livre joue avec", "le chien. Le pont reste"]
+    lessons = list(map(nlp.make_doc, taught))
+    for token in (token for lesson in lessons for token in lesson):
+        token.is_sent_start = token.i == 0
+    nlp.get_pipe("sknn_senter").learn(lessons)
+    expected = [SENTENCES[0], *taught, SENTENCES[1]]
+    assert sentences(nlp(" ".join(expected))) == expected
+
+
 def test_a_new_line_ends_a_sentence_where_the_corpus_has_it_so():
     heading = "# newpar\n" + "".join(f"{i}\t{w}" + "\t_" * 8 + "\n" for i, w in enumerate(["Le", "chat"], 1))
     corpus = treebank.conllu().replace("# newpar\n", heading + "\n# newpar\n")

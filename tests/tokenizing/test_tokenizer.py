@@ -103,7 +103,7 @@ def test_what_is_never_cut(whole):
 
 def test_whitespace_is_treated_as_by_spacy(nlp):
     text = "  Le  chat\nparle \n\n avec\tle chien. "
-    assert [t.text_with_ws for t in nlp(text)] == [t.text_with_ws for t in spacy.blank("fr")(text)]
+    assert [t.text_with_ws for t in nlp(text)] == [t.text_with_ws for t in spacy.blank("xx")(text)]
 
 
 @pytest.mark.parametrize("unit", ["a", "a.", "中", " ", "@a", "e\u0301", "www."])
@@ -184,6 +184,12 @@ def test_its_examples_are_in_the_examples_file_and_not_in_the_pipeline(tmp_path)
     [contraction] = [token for token in explanation if token.text == " du"]
     nearest = contraction.neighbours[0]
     assert (contraction.label, nearest.words[nearest.token_index]) == ("O du>de¦le", " du")
+
+
+def test_raw_text_stays_out_of_the_vocabulary():
+    nlp = treebank.tokenizing()
+    nlp.add_pipe("sknn_pos").learn_raw_text([f"Le chat parle avec Zanzibar{i % 3}." for i in range(50)])
+    assert "Zanzibar" not in nlp.vocab.strings
 
 
 def test_it_can_be_pickled(nlp):
