@@ -1,5 +1,6 @@
 """Whole pipelines from raw text, scored by UD's own `udeval`."""
 
+import gc
 import io
 import random
 from collections.abc import Callable, Iterator
@@ -102,6 +103,7 @@ def measure(setup: Setup, treebank: Treebank, system: Ours | UDPipe) -> list[str
 def _first_pass(system: Ours | UDPipe, model: Path, texts: list[str]) -> tuple[str, float]:
     annotate = system.load(model)
     annotate(WARM_UP)  # Invented words load the kernels, and leave nothing of use in a per-word cache.
+    gc.collect()
     with Stopwatch() as watch:
         output = annotate(texts)
     return output, watch.cpu

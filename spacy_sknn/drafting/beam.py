@@ -51,9 +51,10 @@ class Workspace(NamedTuple):
     totals: np.ndarray  # (action,)
     best: np.ndarray  # (BEAM, 2): the state and the action of each of the best successors so far
     best_scores: np.ndarray  # (BEAM,)
+    reach: float  # A successor that scores this much less than the best is dropped.
 
     @classmethod
-    def create(cls, words: Words) -> "Workspace":
+    def create(cls, words: Words, reach: float = np.inf) -> "Workspace":
         longest = int(np.diff(words.starts).max(initial=0))
         states = np.empty((1 + 2 * longest * STRIDE, N_COLUMNS), np.int32)
         states[START] = 0
@@ -70,6 +71,7 @@ class Workspace(NamedTuple):
             np.empty(N_ACTIONS, np.float32),
             np.empty((BEAM, 2), np.int32),
             np.empty(BEAM),
+            reach,
         )
 
 
@@ -148,6 +150,8 @@ def expand(weights: np.ndarray, sequence: Sequence, step: int, n: int, margin: f
                 if margin and _is_wrong(work, state, action):
                     score += margin
                 n_kept = _offer(work, n_kept, state, action, score)
+    while work.best_scores[n_kept - 1] < work.best_scores[0] - work.reach:
+        n_kept -= 1
     for i in range(n_kept):
         advance(states, work.best[i, 0], work.best[i, 1], sequence, 1 + step * STRIDE + i)
         work.scores[1 + step * STRIDE + i] = work.best_scores[i]

@@ -18,6 +18,7 @@ MIN_ROWS = 1 << 12
 MAX_ROWS = 1 << 21
 # A larger corpus needs fewer epochs.
 EPOCHS = {10_000: 8, 50_000: 5, 200_000: 3}
+REACH = 250.0  # See `Workspace`. The largest weight is 127.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # It spreads a hash's low bits upwards.
 
 
@@ -63,7 +64,7 @@ class Drafter:
         known = np.flatnonzero(breaks == BREAK)
         ranks = np.arange(n) - np.repeat(known, np.diff(known, append=n))
         words = Words(_attributes(inputs), breaks, np.append(np.flatnonzero(ranks % MAX_SEQUENCE == 0), n))
-        work = Workspace.create(words)
+        work = Workspace.create(words, REACH)
         offsets = np.empty((N_DRAFTS, n), np.int32)
         parse(self.weights[0], words, work, offsets[0])
         parse(self.weights[1], _reversed(words), work, offsets[1])

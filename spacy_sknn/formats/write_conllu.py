@@ -43,7 +43,8 @@ class ConlluWriter:
             own = several.get(token.i)
             if own is None or own.end > tokens[-1].i + 1:
                 own = Multiword(token.i, token.text, [token.text])
-            check_cells({"word": [own.text, *own.forms]}, "conllu")
+            else:
+                check_cells({"word": [own.text]}, "conllu")
             forms += own.forms
             has_space = _has_space_after(tokens[len(forms) - 1])
             text += own.text + " " * has_space
@@ -52,6 +53,7 @@ class ConlluWriter:
                 lines.append(_row(f"{first + 1}-{len(forms)}", own.text, misc))
                 misc = "_"
             lines += [_row(str(number), form, misc) for number, form in enumerate(own.forms, first + 1)]
+        check_cells({"word": forms}, "conllu")
         return [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}", *lines], forms
 
     def _fill(self, lines: Sequence[str], columns: Columns) -> str:
@@ -77,7 +79,7 @@ class ConlluWriter:
 
 
 def _row(number: str, form: str, misc: str) -> str:
-    return "\t".join([number, form, *"_" * 7, misc])
+    return f"{number}\t{form}\t_\t_\t_\t_\t_\t_\t_\t{misc}"
 
 
 def _feature_name(feature: str) -> str:

@@ -21,9 +21,11 @@ from ..targets.lemmas import LISTED, UNCHANGED
 
 LEMMA_MARK = "\0"  # It sets a lemma's phrase apart from that of the word with the same letters.
 # The weight, in mentions, that a known word sets aside for edits that it has not shown.
-WORD_DOUBT = 0.3
-OTHER_CASE = 0.2  # What a mention in another letter case weighs.
+WORD_DOUBT = 0.6
+OTHER_CASE = 0.1  # What all its mentions in other letter cases weigh together.
+MIN_RARE_ENDING = 3  # A rare edit is tried on new words if it shortens an ending this long. Others are typos.
 LEMMA_SHARE = 0.45  # The hint for an edit that leads to a known lemma.
+NO_CHANGE = (UNCHANGED, "lower")
 
 
 class Entry(NamedTuple):
@@ -65,8 +67,20 @@ def _rows(table: Table, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @lru_cache(maxsize=4)
 def _index_of(labels: tuple[str, ...]) -> edits.EditIndex:
-    """Each lesson makes a new lexicon, but leaves the corpus's edits as they are."""
+    """Each lesson makes a new lexicon, and most leave the edits as they are."""
     return edits.EditIndex(labels)
+
+
+@lru_cache(maxsize=4)
+def _inflections(labels: tuple[str, ...]) -> list[str]:
+    """Those that only shorten an ending."""
+    return [
+        label
+        for label, edit in zip(labels, map(edits.parse, labels), strict=True)
+        if edit
+        and not (edit.old_front or edit.new_front)
+        and len(edit.old_back) >= max(MIN_RARE_ENDING, len(edit.new_back) + 1)
+    ]
 
 
 class Lexicon:
@@ -76,13 +90,16 @@ class Lexicon:
         self._index = _index_of(tuple(names))
         self._corpus = phrases.corpus or Table()
         self._lessons = phrases.lessons
+        self._rare = tuple(edit for edit in _inflections(self._corpus.names) if edit not in self._numbers)
+        self._rare_index = _index_of(self._rare)
         self._has_pool = LISTED in self._numbers
 
     def entries(self, words: Sequence[str]) -> list[Entry]:
         keys = word_keys(words)
         bounds = zip(*(side.tolist() for side in _rows(self._corpus, keys)), strict=True)
         seen = [self._edits_of(*known) for known in zip(words, keys.tolist(), bounds, strict=True)]
-        options = [self._options(word, is_new=not own) for word, own in zip(words, seen, strict=True)]
+        is_taught = np.less(*_rows(self._lessons, keys)).tolist()
+        options = list(map(self._options, words, seen, is_taught))
         lemmas = [
             lemma for some, own in zip(options, seen, strict=True) if not own for lemma in some.values()
         ]
@@ -95,12 +112,16 @@ class Lexicon:
                 entries.append(self._of_new(some, list(compress(some, islice(is_known, len(some))))))
         return entries
 
-    def _options(self, word: str, *, is_new: bool) -> dict[str, str]:
-        """The edits that fit, each with its lemma: those that are labels and, for a new word, rare ones."""
+    def _options(self, word: str, seen: dict[str, float], is_taught: bool) -> dict[str, str]:
+        """The edits that the word may have, each with its lemma.
+
+        For a word of the corpus these are its own, and none at all. For any other they are all that fit.
+        """
+        if sum(seen.values()) >= 1 and not is_taught:
+            return {edit: edits.apply(edit, word) or word for edit in (*seen, *NO_CHANGE)}
         options = {self._names[label]: lemma for label, lemma in self._index.lemmas(word)}
-        if is_new and self._has_pool:
-            rare = self._corpus.names
-            options |= {rare[edit]: lemma for edit, lemma in _index_of(rare).lemmas(word)}
+        if not seen and self._has_pool:
+            options |= {self._rare[edit]: lemma for edit, lemma in self._rare_index.lemmas(word)}
         if " " in word:  # An edit that takes off a whole syllable must take its space too.
             return {edit: lemma for edit, lemma in options.items() if lemma == lemma.strip() or lemma == word}
         return options
@@ -108,13 +129,16 @@ class Lexicon:
     def _edits_of(self, word: str, key: int, rows: tuple[int, int]) -> dict[str, float]:
         """The weight of each edit that the corpus has for the word, and that fits it as it is spelled."""
         table = self._corpus
-        weights: dict[str, float] = {}
+        counts: list[tuple[str, int, bool]] = []
         for row in range(*rows):
             other = int(table.keys[row])
             edit = table.names[other & int(LABEL_MASK)]
             if edits.apply(edit, word):
-                factor = 1 if other >> int(LABEL_BITS) == key >> int(LABEL_BITS) else OTHER_CASE
-                weights[edit] = weights.get(edit, 0) + factor * int(table.counts[row])
+                counts.append((edit, int(table.counts[row]), (other ^ key) >> int(LABEL_BITS) == 0))
+        n_others = sum(n for _, n, is_same_case in counts if not is_same_case)
+        weights: dict[str, float] = {}
+        for edit, n, is_same_case in counts:
+            weights[edit] = weights.get(edit, 0) + (n if is_same_case else OTHER_CASE * n / n_others)
         return weights
 
     def _are_lemmas(self, lemmas: Sequence[str]) -> list[bool]:

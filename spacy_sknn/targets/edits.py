@@ -6,7 +6,7 @@ the stem between. "lower …ies>y" turns "Cities" into "city", and "lower ge>…
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
@@ -122,14 +122,16 @@ class EditIndex:
                 self._by_case.setdefault(edit.case, {}).setdefault(edit.old_back, []).append((number, edit))
                 self._endings.update(edit.old_back[start:] for start in range(len(edit.old_back)))
 
-    def lemmas(self, word: str) -> Iterator[tuple[int, str]]:
+    def lemmas(self, word: str) -> list[tuple[int, str]]:
         """The number of each label that fits, and the lemma that it gives."""
         word = normalize("NFC", word)
+        found = []
         for case, by_back in self._by_case.items():
             cased = CASES[case](word)
             for start in range(len(cased), -1, -1):
-                if cased[start:] not in self._endings:
+                if (back := cased[start:]) not in self._endings:
                     break
-                for number, edit in by_back.get(cased[start:], ()):
-                    if cased.startswith(edit.old_front) and (lemma := edit.rewrite(cased)) is not None:
-                        yield number, lemma
+                for number, (_, old_front, new_front, _, new_back, is_whole) in by_back.get(back, ()):
+                    if cased.startswith(old_front, 0, start) and (start > len(old_front)) != is_whole:
+                        found.append((number, new_front + cased[len(old_front) : start] + new_back))
+        return found

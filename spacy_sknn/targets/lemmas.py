@@ -24,7 +24,12 @@ MIN_COUNT = 5  # An edit that only one word has is a label if that word is this 
 class Edits(Scheme):
     ambiguity = 0.5
     beam = 0.35
-    hyperparameters: ClassVar[dict[str, Any]] = {"width": 32, "dilations": (1,), "neighbour_weight": 0.0}
+    hyperparameters: ClassVar[dict[str, Any]] = {
+        "width": 32,
+        "hidden": 96,
+        "epochs": 8,
+        "feature_dropout": 0.2,
+    }
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, UNCHANGED, *labels}
