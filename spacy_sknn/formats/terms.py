@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from ..errors import OptionError, Remedy
 from .options import check_encoding
 from .source import Source, brief, suffix_of
-from .tables.sheets import split_rows
+from .tables.sheets import MAX_TITLE_ROWS, split_rows
 from .tables.table import Row, name_key
 from .tables.workbook import visible_rows
 
@@ -81,7 +81,7 @@ def _rows(source: Source, lines: list[str], suffix: str, label: str | None) -> l
         is_sheet = n_split == len(lines) and (is_named_sheet or delimiter == "\t")
     else:
         is_sheet = 2 * n_split > len(lines)
-    if is_sheet:
+    if is_sheet or any(_names_both(line.split(delimiter)) for line in lines[: MAX_TITLE_ROWS + 1]):
         return list(split_rows(source.lines(), delimiter, source))
     if is_named_sheet:  # One column, in which a spreadsheet quotes some cells.
         return [(number, cells[:1]) for number, cells in split_rows(source.lines(), "\t", source)]
@@ -92,7 +92,9 @@ def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]
     rows = [(number, cells) for number, cells in rows if any(cells)]
     if not rows:
         return
-    keys = [name_key(cell).removesuffix("s") for cell in rows[0][1]]
+    titled = (i for i, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _names_both(cells))
+    rows = rows[next(titled, 0) :]
+    keys = _keys(rows[0][1])
     term_column = next((i for i, key in enumerate(keys) if key in TERM_NAMES), None)
     label_column = next((i for i, key in enumerate(keys) if key in LABEL_NAMES), None)
     has_header = term_column is not None and (label_column is not None or len(keys) == 1)
@@ -116,6 +118,14 @@ def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]
         if not cells[term_column]:
             raise source.error(number, "the row has a label, and no term.")
         yield number, cells[term_column], "" if label_column is None else cells[label_column]
+
+
+def _keys(cells: list[str]) -> list[str]:
+    return [name_key(cell).removesuffix("s") for cell in cells]
+
+
+def _names_both(cells: list[str]) -> bool:
+    return not (TERM_NAMES.isdisjoint(_keys(cells)) or LABEL_NAMES.isdisjoint(_keys(cells)))
 
 
 def _variety(cells: list[str]) -> tuple[int, int]:

@@ -22,6 +22,7 @@ def read(tmp_path, name, text, **options):
             '\ufeffLabel,Term,Note\r\nDRUG,folic acid,x\r\nDRUG,"1,2-diol",\r\n,,\r\nDISEASE, gout ,\r\n',
         ),
         ("a.csv", "drug;type\nfolic acid;DRUG\n1,2-diol;DRUG\ngout;DISEASE"),
+        ("a.csv", "sep=;\nOur list\nterm;label\nfolic acid;DRUG\n1,2-diol;DRUG\ngout;DISEASE"),
         ("a.txt", "DRUG\tfolic acid\nDRUG\t1,2-diol\nDISEASE\tgout\n"),
     ],
 )
