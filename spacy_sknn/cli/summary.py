@@ -94,8 +94,10 @@ def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
     for kind in kinds:
         if counts := count_labels(docs, kind):
             say(f"{kind.capitalize()}: {listed(counts, _N_TRAINING_LABELS)}.")
-    kind = min(kinds, key=KINDS.index, default=None)
-    if kind and (example := next((doc for doc in docs if labels_of(doc, kind)), None)):
+    if not kinds:
+        return
+    kind = min(kinds, key=KINDS.index)
+    if example := next((doc for doc in docs if labels_of(doc, kind)), None):
         say(f"For example: {labelled_text(example, kind)}")
 
 

@@ -69,7 +69,7 @@ def keep_annotated(nlp: Language) -> None:
     if isinstance(nlp.tokenizer, SkNN) and TOKENIZER not in usual:
         nlp.config["nlp"]["tokenizer"] = block = dict(nlp.default_config["nlp"]["tokenizer"])
         nlp.tokenizer = registry.resolve({"tokenizer": block})["tokenizer"](nlp)
-    stale = set()
+    stale = set[str]()
     for name, pipe in nlp.pipeline:
         if not isinstance(pipe, SkNN):
             continue
