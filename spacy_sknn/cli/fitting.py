@@ -7,6 +7,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..bulk.pipelines import components
+from ..encoding.sources import offered_sources
 from ..formats import unannotated
 from ..targets.registry import TARGETS
 from .console import say
@@ -14,13 +15,7 @@ from .inputs import Components
 
 
 def choose_features(nlp: Language, target: str, args: Namespace) -> list[str]:
-    factories = {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
-    offered = ["vectors"] if nlp.vocab.vectors.size else []
-    if "transformer" in factories:
-        offered.append("transformer")
-    if not offered and "tok2vec" in factories:
-        offered.append("tensor")
-    features = list(args.features or ["lexical", *offered])
+    features = list(args.features or ["lexical", *offered_sources(nlp)])
     has_tags = any({"pos", "tag"} & set(TARGETS[earlier].fields) for earlier, _ in components(nlp))
     if target == "parser" and has_tags:
         features.append("predictions")

@@ -14,6 +14,7 @@ class Neighbour:
     token_index: int | None
     distance: float
     words: list[str] | None
+    by_teacher: bool = False  # It is of raw text that a model labelled, and has no `example_id`.
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class TokenExplanation:
     label: str
     confidence: float
     # "lesson": this very sentence was taught. "phrase": a lesson has the same word or name.
-    reason: Literal["search", "lesson", "phrase", "term", "preset", "base", "whitespace"]
+    # "document": other mentions in the Doc outvoted the label that it would have had alone.
+    reason: Literal["search", "lesson", "phrase", "document", "term", "preset", "base", "whitespace"]
     previous: str | Terminal | None = None  # Where the chosen edge comes from.
     unseen: bool = False  # Training never showed that edge, so it searched the label's other stores.
     cost: float = 0.0  # The neighbours' mean distance, plus any cost of an unseen edge or a new span.

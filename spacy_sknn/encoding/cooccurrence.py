@@ -157,4 +157,6 @@ def _facts(counts: np.ndarray, n_upper: np.ndarray, n_lower: np.ndarray) -> np.n
 def _quantised(keys: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> WordVectors:
     order = np.argsort(keys)
     values = np.rint(vectors[order] * LEVELS).astype(np.int8)
-    return WordVectors(keys[order], np.pad(values, ((1, 0), (0, 0))), np.append(0, counts[order]).astype(np.int32))
+    return WordVectors(
+        keys[order], np.pad(values, ((1, 0), (0, 0))), np.append(0, counts[order]).astype(np.int32)
+    )

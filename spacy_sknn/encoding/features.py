@@ -43,9 +43,19 @@ class Features:
     def lexical_only(cls) -> "Features":
         return cls([{"name": "lexical"}])
 
-    def bind(self, context: PipelineContext) -> None:
-        for source in self.sources:
-            source.state = source.bind(context)
+    @property
+    def is_static(self) -> bool:
+        """Whether the words alone give all of them."""
+        return not self._by_token
+
+    def bind(self, context: PipelineContext, earlier: "Features | None" = None) -> None:
+        """earlier: those that these take the place of, already bound."""
+        if earlier is None or earlier.specs != self.specs:
+            for source in self.sources:
+                source.state = source.bind(context)
+        else:
+            for source, old in zip(self.sources, earlier.sources, strict=True):
+                source.state = source.rebind(context, old.state)
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
         return next(filter(None, (source.change(context, docs) for source in self.sources)), None)

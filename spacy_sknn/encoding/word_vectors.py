@@ -25,10 +25,14 @@ class WordVectors:
     def _table(self) -> np.ndarray:
         return make_table(self.keys)
 
-    def __call__(self, atoms: np.ndarray) -> Static:
+    def rows(self, atoms: np.ndarray) -> np.ndarray:
         """atoms: (word, atom), from `lexical.spell`."""
         rows = lower_case_keys(atoms)
         look_up(self._table, rows)
+        return rows
+
+    def __call__(self, atoms: np.ndarray) -> Static:
+        rows = self.rows(atoms)
         values = np.multiply(self.vectors[rows], 1 / LEVELS, dtype=np.float32)
         return Static(values, values.shape[1], RARITY / (RARITY + self.counts[rows]))
 

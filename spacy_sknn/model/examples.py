@@ -10,6 +10,7 @@ from ..encoding.tokens import Text
 from ..encoding.word_vectors import WordVectors
 from ..phrases.table import Mentions
 from ..targets.base import Scheme
+from .sample import Sample
 
 Kind = Literal["corpus", "lesson", "term"]
 KINDS: tuple[Kind, ...] = ("corpus", "lesson", "term")
@@ -101,6 +102,7 @@ class ExampleStore:
     groups: Mapping[Kind, Group] = field(default_factory=lambda: {kind: Group() for kind in KINDS})
     forgotten: frozenset[tuple[int, int]] = frozenset()  # (id, digest or 0): see `without`
     word_vectors: WordVectors | None = None  # From raw text, for the next metric that is trained.
+    sample: Sample | None = None  # From raw text too. A pipeline that was loaded alone lacks it.
 
     @property
     def corpus(self) -> Group:
@@ -118,6 +120,10 @@ class ExampleStore:
     def sentences(self) -> list[Example]:
         """All but the terms, in order of id."""
         return sorted(chain(self.corpus, self.lessons), key=lambda example: example.id)
+
+    @property
+    def has_sentences(self) -> bool:
+        return bool(len(self.corpus) or len(self.lessons))
 
     def __iter__(self) -> Iterator[Example]:
         return chain.from_iterable(self.groups.values())

@@ -9,12 +9,13 @@ from ..core.explanation import Neighbour, Phrase, Rival, TokenExplanation, Tree
 from ..core.graph import END, START, UNKNOWN, Path
 from ..phrases.keys import phrase_keys, spell
 from ..phrases.matching import BY_DENIAL, BY_LESSON, BY_TERM
-from ..search.records import AT_START, AT_UNKNOWN, UNTIED
+from ..search.records import AT_START, AT_UNKNOWN, TEACHER, UNTIED
 from ..search.search import Evidence
 from ..targets.base import FOREIGN
 from .calibration import CAP
 from .knowledge import label_counts
 from .model import Model
+from .rereading import BY_DOCUMENT
 from .stage import FORBIDDEN_BREAK, DecoderInput, Stage
 from .tagging import TaggingBatch
 
@@ -29,10 +30,20 @@ def _name(stage: Stage, given: DecoderInput, word: int, label: int) -> str:
     return preset if name == FOREIGN and isinstance(preset, str) else name
 
 
+def _teachers_neighbour(model: Model, word: int, distance: float) -> Neighbour:
+    if model.examples.sample is None:
+        return Neighbour(None, None, distance, None, by_teacher=True)
+    text, token_index = model.examples.sample.locate(word)
+    return Neighbour(None, token_index, distance, list(text.words), by_teacher=True)
+
+
 def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbour]:
     found = []
     for element, distance in evidence.neighbours:
         record = stage.memory.record(element)
+        if record.example[0] == TEACHER:
+            found.append(_teachers_neighbour(model, int(record.position[0]), distance))
+            continue
         if record.example[0] == UNTIED:
             found.append(Neighbour(None, None, distance, None))
             continue
@@ -44,12 +55,14 @@ def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbou
 
 def _reason(
     given: DecoderInput, word: int, label: int
-) -> Literal["preset", "lesson", "term", "phrase", "search"]:
+) -> Literal["preset", "lesson", "term", "phrase", "document", "search"]:
     if word in given.presets:
         return "preset"
     if given.lessons.get(word) == label:
         return "lesson"
     matches = given.matches
+    if matches is not None and matches.labels[word, 0] == label and matches.reasons[word] == BY_DOCUMENT:
+        return "document"
     if matches is not None and matches.labels[word, 0] == label and matches.shares[word, 0] >= DECISIVE_SHARE:
         return _REASONS.get(matches.reasons[word], "search")
     return "search"

@@ -9,6 +9,7 @@ from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Tokens, sentence_bounds
+from ..search.records import TEACHER
 from ..targets.base import Scheme, Target
 from .examples import ExampleStore
 from .settings import Settings
@@ -43,6 +44,19 @@ class Model:
     def has_new_raw_text(self) -> bool:
         """Whether it has read raw text that no metric has been trained with yet."""
         return not self.is_trained or self.examples.word_vectors is not self.features.word_vectors
+
+    @property
+    def n_teacher_tokens(self) -> int:
+        """How many stored tokens are of raw text that a model labelled."""
+        if not self.stages:
+            return 0
+        rows = self.stages[-1].memory.base.records.rows_of(TEACHER)
+        return int(rows.stop - rows.start)
+
+    @property
+    def lacks_sample(self) -> bool:
+        """Whether a refit would lose what it learned from a sample of raw text."""
+        return self.examples.sample is None and self.n_teacher_tokens > 0
 
     @property
     def labels(self) -> tuple[str, ...]:

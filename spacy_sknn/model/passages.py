@@ -90,7 +90,9 @@ def _within_limit(passages: Iterable[Text]) -> Iterator[Text]:
     for passage in passages:
         n_tokens += len(passage.words)
         if n_tokens > MAX_RAW_TOKENS:
-            message = f"Only the first {MAX_RAW_TOKENS:,} tokens of the raw text are read, which is the limit."
+            message = (
+                f"Only the first {MAX_RAW_TOKENS:,} tokens of the raw text are read, which is the limit."
+            )
             warnings.warn(message, stacklevel=2)
             return
         yield passage

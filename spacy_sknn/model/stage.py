@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,6 +58,14 @@ class DecoderInput:
     presets: Mapping[int, Preset] = field(default_factory=dict)
     lessons: Mapping[int, int] = field(default_factory=dict)  # the labels of a sentence that was taught
     matches: Matches | None = None
+
+
+class SpanLabels(NamedTuple):
+    """Labels by the kind of their span. Kind 0 is outside every span."""
+
+    kinds: np.ndarray  # (label,)
+    opens: np.ndarray  # (label,) bool: it does not continue a span
+    forms: list[list[int]]  # for each kind, its labels as `Scheme.spread` orders them
 
 
 @dataclass(frozen=True)
@@ -120,6 +129,18 @@ class Stage:
     def grammar(self) -> Grammar:
         moves = ((a, label, b) for label, name in enumerate(self.names) for a, b in self.scheme.moves(name))
         return Grammar.create(moves, 0, self.scheme.final)
+
+    @cached_property
+    def span_labels(self) -> SpanLabels:
+        units = [self.scheme.spread(name) for name in self.names]
+        outside = self.scheme.spread(self.scheme.background or FOREIGN)
+        forms = [outside, *sorted({unit for unit in units if len(set(unit)) > 1})]
+        kinds = {unit: kind for kind, unit in enumerate(forms)}
+        return SpanLabels(
+            kinds=np.array([kinds.get(unit, 0) for unit in units], np.int32),
+            opens=np.array([name in unit[:2] for name, unit in zip(self.names, units, strict=True)]),
+            forms=[[self.numbers[name] for name in unit] for unit in forms],
+        )
 
     @cached_property
     def _beam(self) -> float:
@@ -228,15 +249,25 @@ class Stage:
             budget=NO_BUDGET if exact else self.scheme.budget,
         )
 
-    def search(self, given: DecoderInput, settings: Settings, *, cap: float | None = None) -> Search:
-        """With a cap, the search is exact and measures every edge that lies within it."""
+    def search(
+        self,
+        given: DecoderInput,
+        settings: Settings,
+        *,
+        cap: float | None = None,
+        vectors: np.ndarray | None = None,
+    ) -> Search:
+        """With a cap, the search is exact and measures every edge that lies within it.
+
+        vectors: the encoder's, if they are at hand.
+        """
         hints = self._no_hints
         if given.matches is not None:
             hints = hints._replace(labels=given.matches.labels, shares=given.matches.shares)
         return Search(
             self.memory,
             self.grammar,
-            self.encoder(given.inputs),
+            self.encoder(given.inputs) if vectors is None else vectors,
             self._constraints(given),
             hints,
             self._rules(settings, cap),

@@ -4,6 +4,7 @@ from .model import Model
 
 # The work of all refits together is then about eleven times that of the last one.
 GROWTH = 0.1
+TEACHER_WEIGHT = 0.1  # What a token of raw text counts for, beside one that the user labelled.
 MIN_LABEL_CHANGE = 20  # tokens
 MIN_READABLE = 4  # Words with their text, for each word whose tokens a refit would drop.
 
@@ -19,12 +20,11 @@ def has_changed(model: Model) -> bool:
     memory = stage.memory
     n_trained = sum(stage.fitted_sizes.values())
     n_changed = len(memory) - memory.n_fitted + max(n_trained - memory.n_fitted, 0)
+    size = min(n_trained, len(memory)) - (1 - TEACHER_WEIGHT) * model.n_teacher_tokens
     sizes = zip(stage.names, memory.stores.sizes.tolist(), strict=True)
     now = {name: n for name, n in sizes if n}
     pairs = ((now.get(name, 0), stage.fitted_sizes.get(name, 0)) for name in {*now, *stage.fitted_sizes})
-    return n_changed > GROWTH * min(n_trained, len(memory)) or any(
-        abs(a - b) >= max(min(a, b), MIN_LABEL_CHANGE) for a, b in pairs
-    )
+    return n_changed > GROWTH * size or any(abs(a - b) >= max(min(a, b), MIN_LABEL_CHANGE) for a, b in pairs)
 
 
 def is_stale(model: Model) -> bool:
@@ -32,6 +32,7 @@ def is_stale(model: Model) -> bool:
     if (
         not model.is_trained
         or not has_changed(model)
+        or model.lacks_sample
         or not all(example.text for example in model.examples.corpus)
     ):
         return False

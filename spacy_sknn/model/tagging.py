@@ -13,6 +13,7 @@ from ..core.notes import ROW, find_notes, leave_notes
 from ..encoding.tokens import Tokens
 from ..targets.base import Batch, Prediction
 from .model import Model, stage_inputs
+from .rereading import predict
 from .settings import Settings
 from .stage import DecoderInput
 
@@ -78,7 +79,7 @@ class TaggingBatch:
                 names, labels = self.predictions[0][:2]
                 earlier = [names[label] for label in labels.tolist()]
                 given.inputs = stage_inputs(self.decoder_inputs[0].inputs, stage.scheme, index, earlier)
-            self.predictions[index] = stage.prediction(stage.search(given, self.settings), given)
+            self.predictions[index], self.decoder_inputs[index] = predict(stage, given, self.settings)
         return self
 
     def write(self, name: str) -> None:

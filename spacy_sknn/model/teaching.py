@@ -145,7 +145,9 @@ def forget(model: Model, ids: Sequence[int]) -> Model:
         )
     examples = model.examples.without(ids)
     stages = [_stage_without(model, index, gone, examples) for index in range(len(model.stages))]
-    if stages and all(stage.memory.stores.sizes.any() for stage in stages):
+    # A model's own labels for raw text go with the last of the sentences that they came from.
+    is_sourceless = examples.sample and examples.sample.labels is None and not examples.has_sentences
+    if stages and not is_sourceless and all(stage.memory.stores.sizes.any() for stage in stages):
         return replace(model, examples=examples, stages=stages)
     if not any(stage.phrases.taught_names for stage in stages):
         return Model(model.target, model.features, examples)

@@ -1,5 +1,6 @@
 """A new model, with a new metric, from an example store."""
 
+import warnings
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
@@ -10,14 +11,15 @@ from ..encoding.encoder import Encoder
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.metric import Metric
-from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
-from ..targets.base import Target
+from ..search.records import TEACHER
+from ..targets.base import Labels, Target
 from .calibration import PRIOR
 from .examples import Example, ExampleStore
 from .fitting import fit_stage
 from .gold import Gold, check_size
+from .labelling import agreed, label
 from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
 from .settings import Settings
@@ -26,7 +28,12 @@ from .staleness import has_changed
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
+N_VOTERS = 3  # Metrics with different seeds, which label raw text for self-training.
 
+_LOST_SAMPLE = (
+    "This refit keeps the word vectors from raw text, but not what the text taught once a model had labelled "
+    "it, as only the examples file holds that text. Train with the raw text again to have it back."
+)
 RESTORE = Remedy(
     "Open it with spacy_sknn.load, with its examples file beside it, or give the labelled corpus to "
     "attach(docs).",
@@ -52,6 +59,8 @@ def fit_stages(
         names = sorted(scheme.complete(filter(None, set(labels))))
         check_size(len(names) - 1, 0)
         records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+        is_raw = records.example == TEACHER
+        records.position[is_raw] = np.flatnonzero(is_raw)
         for example_id, positions in hidden[index].items() if hidden else ():
             if example_id in starts:
                 records.alive[[starts[example_id] + position for position in positions]] = False
@@ -74,14 +83,17 @@ def fit_stages(
     return stages
 
 
-def fit(setup: Setup, gold: Gold, word_vectors: WordVectors | None, progress: Progress) -> Model:
-    if not len(gold.tokens):
+def fit(
+    setup: Setup, gold: Gold, raw: ExampleStore, progress: Progress, bound: Features | None = None
+) -> Model:
+    """raw: a store with nothing but what raw text has given. bound: the features, if they are bound."""
+    if not len(gold.tokens) and not (raw.sample and raw.sample.labels):
         raise ValueError(
             "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
             "returns an iterator, which is empty the second time."
         )
-    examples = ExampleStore(word_vectors=word_vectors).updated(gold.examples("corpus", 0))
-    return _train(setup, Model(setup.target, Features(setup.settings.features), examples), gold, progress)
+    model = Model(setup.target, Features(setup.settings.features), raw.updated(gold.examples("corpus", 0)))
+    return _train(setup, model, gold, progress, bound)
 
 
 def refit(setup: Setup, model: Model, progress: Progress) -> Model:
@@ -94,22 +106,29 @@ def refit(setup: Setup, model: Model, progress: Progress) -> Model:
         raise missing_text("refit", len(lacking), len(sentences) + len(lacking))
     if not sentences:
         return model
+    if model.lacks_sample:
+        warnings.warn(_LOST_SAMPLE, stacklevel=2)
     changes = [lesson._replace(stored=False) for lesson in lacking]
     changes += [example._replace(stored=True) for example in sentences if not example.stored]
-    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress)
+    bound = model.features if model.is_trained else None
+    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress, bound)
 
 
-def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
+def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Features | None) -> Model:
     """gold: the model's sentences that have their text."""
     examples = model.examples
     schemes = setup.target.schemes
     features = Features(setup.settings.features, examples.word_vectors)
-    features.bind(setup.context)
-    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    features.bind(setup.context, bound)
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
     n_late = _count_late_words(model, gold, ids, hidden)
-    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden, n_late)
+    whole = gold
+    if examples.sample is not None:
+        whole, progress = _with_sample(setup, features, examples, gold, n_late, progress)
+        ids = [TEACHER] * (len(whole.texts) - len(gold.texts)) + ids
+    inputs = features.of_texts(whole.texts, whole.tokens, setup.context, held_out=True)
+    stages = fit_stages(setup.target, inputs, whole, ids, setup.settings, progress, hidden, n_late)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
@@ -118,6 +137,51 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
     return Model(
         setup.target, features, examples, stages, model.first_late_id if n_late else examples.next_id
     )
+
+
+def _with_sample(
+    setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
+) -> tuple[Gold, Progress]:
+    """The sample of raw text and then the gold, with the progress that is left.
+
+    What the user has labelled is left unknown in the sample.
+    """
+    sample = examples.sample
+    assert sample is not None
+    repeats = sample.repeats(gold.tokens).tolist()
+    if all(repeats):
+        return gold, progress
+    share = 0.0
+    sequences = sample.labels
+    if sequences is None:
+        share = N_VOTERS * len(gold.tokens) / (len(sample.tokens) + (N_VOTERS + 1) * len(gold.tokens))
+        sequences = [_self_labels(setup, features, examples, gold, n_late, lambda x: progress(x * share))]
+    labels = [
+        [None if is_repeat else name for name, is_repeat in zip(theirs, repeats, strict=True)] + ours
+        for theirs, ours in zip(sequences, gold.labels, strict=True)
+    ]
+    return Gold(sample.texts + gold.texts, labels), lambda x: progress(x * (1 - share))
+
+
+def _self_labels(
+    setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
+) -> Labels:
+    """What models of the user's labels agree on. They leave out late words, as the main training does."""
+    sample = examples.sample
+    assert sample is not None
+    [scheme] = setup.target.schemes
+    labels = examples.labels_in_force([example for example in examples.sentences if example.text], scheme, 0)
+    labels[len(labels) - n_late :] = [None] * n_late
+    known = Gold(gold.texts, [labels])
+    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    raw_inputs = features.of_texts(sample.texts, sample.tokens, setup.context, held_out=False)
+    opinions = []
+    for voter in range(N_VOTERS):
+        settings = replace(setup.settings, seed=setup.settings.seed ^ voter)
+        ids = range(len(gold.texts))
+        stages = fit_stages(setup.target, inputs, known, ids, settings, lambda x: progress(x / N_VOTERS))
+        opinions += label(stages, raw_inputs, sample.tokens, settings)
+    return agreed(scheme, opinions)
 
 
 def _count_late_words(

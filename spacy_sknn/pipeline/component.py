@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path as FilePath
 from typing import Any
 from uuid import uuid4
@@ -22,15 +22,17 @@ from ..encoding.features import Features
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
 from ..errors import OptionError, Remedy, parts_of
-from ..model import attaching, crossfit, explaining, teaching, training
+from ..model import attaching, crossfit, explaining, teaching
 from ..model.audit import audit
 from ..model.gold import UNLABELLED, Gold, read_gold
-from ..model.model import Model, Setup
+from ..model.model import Model, Progress, Setup
 from ..model.passages import RawTexts
 from ..model.raw_text import read_raw_text
 from ..model.revising import Revision, refit_revised
+from ..model.semisupervised import fit_with
 from ..model.settings import Settings
 from ..model.tagging import TaggingBatch, decode
+from ..model.teacher import Teacher
 from ..model.terms import learn_terms
 from ..storage import saving
 from ..storage.examples_file import Found, Saved
@@ -39,6 +41,7 @@ from ..targets.base import Target
 from ..views import Explanation, Graph
 from .corpus import training_corpus
 from .keeper import Keeper, progress_bar
+from .raw_files import RawFiles
 
 MODEL_FILE = "model"
 
@@ -148,19 +151,32 @@ class SkNN(Pipe):
 
     # Learning
 
-    def fit(self, examples: Iterable[Doc | Example], *, raw_text: RawTexts | None = None) -> "SkNN":
+    def fit(
+        self,
+        examples: Iterable[Doc | Example],
+        *,
+        raw_text: RawTexts | None = None,
+        teacher: str | FilePath | Language | Teacher | None = None,
+    ) -> "SkNN":
         """Replace all that the component knows. The examples get the ids 0, 1, 2, ...
 
-        raw_text: strings or Docs to learn about words from. They are read once, without their annotation.
+        raw_text: strings or Docs to learn from as well. They are read once, without their annotation.
+        teacher: what labels the raw text: a Hugging Face model's name, or a spaCy pipeline.
         """
-        with self._blame(), progress_bar(f"{self.name}: fitting") as progress:
+        with self._blame():
+            loaded = None if teacher is None else Teacher.create(teacher)
             gold = read_gold(examples, self.target)
-            word_vectors = self._model.examples.word_vectors if self._model.has_new_raw_text else None
-            if raw_text is not None:
-                word_vectors, _ = read_raw_text(raw_text, self._context.nlp, 0)
-            self._keeper.replace(lambda _: training.fit(self._setup, gold, word_vectors, progress))
+
+            def step(model: Model) -> Model:
+                waiting = model.examples.word_vectors if model.has_new_raw_text else None
+                return fit_with(self._setup, gold, raw_text, loaded, waiting, self._progress_bar)
+
+            self._keeper.replace(step)
         self._report(gold, gold.skipped)
         return self
+
+    def _progress_bar(self, work: str) -> AbstractContextManager[Progress]:
+        return progress_bar(f"{self.name}: {work}")
 
     def _report(self, gold: Gold, notable: Counter[str]) -> None:
         self.skipped = gold.skipped
@@ -175,11 +191,17 @@ class SkNN(Pipe):
         *,
         nlp: Language | None = None,
         corpus: Callable[[Language], Iterable[Example]] | None = None,
+        raw_text: str | list[str] | None = None,
+        teacher: str | None = None,
     ) -> None:
-        """Fit on the training corpus or, from `[initialize.components.NAME]`, on another."""
+        """Fit on the training corpus. The other arguments come from `[initialize.components.NAME]`.
+
+        corpus: a reader of another corpus. raw_text: the paths of files or folders.
+        """
         examples = corpus(nlp) if corpus and nlp else training_corpus(get_examples, nlp)
         if examples is not None:
-            self.fit(examples)
+            texts = None if raw_text is None else RawFiles(raw_text, self._context.nlp)
+            self.fit(examples, raw_text=texts, teacher=teacher)
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
         """Learn those examples that are not in memory yet. A refit that falls due waits for its next use."""

@@ -1,9 +1,15 @@
 """What a model has from raw text, as plain data and back."""
 
+from itertools import chain, pairwise
+from sys import intern
 from typing import Any
 
+import numpy as np
+
+from ..encoding.tokens import Text
 from ..encoding.word_vectors import WordVectors
 from ..model.model import Model
+from ..model.sample import Sample
 from .container import require
 
 Data = dict[str, Any]
@@ -20,6 +26,36 @@ def load_word_vectors(data: Data) -> tuple[WordVectors | None, WordVectors | Non
     """Those in use, and the latest."""
     in_use = _load(data["in_use"])
     return in_use, _load(data["waiting"]) or in_use
+
+
+def save_sample(sample: Sample | None) -> Data | None:
+    """It is text, so belongs to the private part."""
+    if sample is None:
+        return None
+    return {
+        "starts": sample.tokens.doc_starts.astype(np.int64),
+        "words": list(chain.from_iterable(text.words for text in sample.texts)),
+        "spaces": np.frombuffer(b"".join(text.spaces for text in sample.texts), np.uint8),
+        "sentence_starts": np.frombuffer(b"".join(text.sentence_starts for text in sample.texts), np.int8),
+        "labels": sample.labels,
+    }
+
+
+def load_sample(data: Data | None, n_schemes: int) -> Sample | None:
+    if data is None:
+        return None
+    words = tuple(map(intern, data["words"]))
+    spaces = data["spaces"].tobytes()
+    sentence_starts = data["sentence_starts"].tobytes()
+    require(len(words) == len(spaces) == len(sentence_starts), "its raw text is malformed")
+    parts = (slice(*bounds) for bounds in pairwise(data["starts"].tolist()))
+    sample = Sample(
+        [Text(words[part], spaces[part], sentence_starts[part]) for part in parts], data["labels"]
+    )
+    if sample.labels is not None:
+        lengths = list(map(len, sample.labels))
+        require(lengths == [len(sample.tokens)] * n_schemes, "its teacher's labels are malformed")
+    return sample
 
 
 def _save(table: WordVectors | None) -> Data | None:

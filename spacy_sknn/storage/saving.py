@@ -18,7 +18,7 @@ from ..model.examples import Example, ExampleStore
 from ..model.mentions import taught_names
 from ..model.model import Model
 from ..model.settings import Settings
-from ..search.records import UNTIED
+from ..search.records import TEACHER, UNTIED
 from ..targets.base import Target
 from . import format1
 from .container import pack, require, unpack, version_of
@@ -31,7 +31,7 @@ from .examples import (
     save_listing,
     save_standing,
 )
-from .raw_text import load_word_vectors, save_word_vectors
+from .raw_text import load_sample, load_word_vectors, save_sample, save_word_vectors
 from .stages import load_stage, save_stage, save_ties
 
 Data = dict[str, Any]
@@ -44,6 +44,7 @@ class Private(NamedTuple):
 
 def private_part(model: Model) -> Private:
     ties = {"stages": list(map(save_ties, model.stages)), **save_standing(model.examples)}
+    ties["sample"] = save_sample(model.examples.sample)
     return Private(ties, list(filter(has_content, model.examples)))
 
 
@@ -112,6 +113,7 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
     ties = [None] * len(data["stages"])
     if private is not None:
         examples = restore(examples, private.ties, private.examples)
+        examples = replace(examples, sample=load_sample(private.ties["sample"], len(target.schemes)))
         ties = private.ties["stages"]
     schemes = target.schemes if data["stages"] else ()
     stages = [load_stage(*parts) for parts in zip(data["stages"], ties, schemes, strict=True)]
@@ -124,7 +126,7 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
 def _check(model: Model) -> None:
     """The parts must fit each other."""
     examples: ExampleStore = model.examples
-    tied = [UNTIED, *(example.id for example in examples.sentences if example.tied)]
+    tied = [UNTIED, TEACHER, *(example.id for example in examples.sentences if example.tied)]
     require(
         all(len(lesson.labels or ()) == len(model.target.schemes) for lesson in examples.lessons),
         "its lessons are malformed",

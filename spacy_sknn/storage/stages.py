@@ -12,7 +12,7 @@ from ..model.stage import Stage
 from ..phrases.memory import PhraseMemory
 from ..phrases.table import Table
 from ..search.memory import Memory, Space
-from ..search.records import AT_UNKNOWN, UNTIED, Records
+from ..search.records import AT_UNKNOWN, TEACHER, UNTIED, Records
 from ..targets.base import Scheme
 from .container import require
 
@@ -43,6 +43,7 @@ def save_stage(stage: Stage) -> Data:
             "previous": records.previous,
             "ends": records.ends,
             "alive": records.alive,
+            "by_teacher": records.example == TEACHER,
         },
         "corpus_phrases": None if phrases.corpus is None else _save_table(phrases.corpus),
         "lesson_phrases": _save_table(phrases.lessons),
@@ -142,7 +143,7 @@ def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int
         previous=data["previous"],
         ends=data["ends"],
         alive=data["alive"],
-        example=ties["examples"] if ties else np.full(n, UNTIED, np.int64),
+        example=ties["examples"] if ties else np.where(data["by_teacher"], np.int64(TEACHER), UNTIED),
         position=ties["positions"] if ties else np.full(n, UNTIED, np.int32),
     )
     columns = [

@@ -3,12 +3,24 @@
 from importlib import import_module
 from typing import Any
 
+from spacy.language import Language
 from spacy.util import registry
 
 from .base import Source
 from .function import Function
 
-BUILT_IN = ("vectors", "tensor", "transformer", "predictions")
+BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions")
+
+
+def offered_sources(nlp: Language) -> list[str]:
+    """The best of those that a pretrained pipeline can feed."""
+    factories = {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
+    offered = ["vectors"] if nlp.vocab.vectors.size else []
+    if factories & {"transformer", "curated_transformer"}:
+        offered.append("transformer")
+    if not offered and "tok2vec" in factories:
+        offered.append("tensor")
+    return offered
 
 
 def create_source(name: str, arguments: dict[str, Any]) -> Source:

@@ -43,6 +43,10 @@ class Source:
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         return {}
 
+    def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
+        """The same before a refit. earlier: the state that it had for the last fit."""
+        return self.bind(context)
+
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:

@@ -1,4 +1,4 @@
-"""The layers of a transformer from spacy-transformers, averaged over each token's word pieces."""
+"""The layers of a transformer in the pipeline, averaged over each token's word pieces."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -6,10 +6,11 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 from spacy.tokens import Doc
 
+from . import curated
 from .base import PipelineContext, to_numpy
+from .pieces import mean_of_pieces
 from .upstream import Upstream, bare_copy
 
 _BATCH = 1024  # Tokens, padding included. Every layer's output is held for them at once.
@@ -33,16 +34,36 @@ class Transformer(Upstream):
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         state = super().bind(context)
-        if not hasattr(getattr(self._pipe, "model", None), "transformer"):
+        if curated.is_curated(self._pipe):
+            if not self._pipe.all_layer_outputs:
+                return {**state, "layers": self._last_layer_alone()}
+            depth = len(curated.encode(self._pipe, [Doc(context.nlp.vocab, words=["a"])])[0]) - 1
+        elif hasattr(getattr(self._pipe, "model", None), "transformer"):
+            depth = self._depth
+        else:
             raise ValueError(
-                f"the component {state['component']!r} is not a transformer from spacy-transformers. "
-                "Use one, from `pip install spacy-sknn[transformers]`, or register your own feature source."
+                f"the component {state['component']!r} is not a transformer from spacy-transformers or "
+                "spacy-curated-transformers. Use one of those, or register your own feature source."
             )
-        depth = self._depth
         layers = self.layers or [round(2 * depth / 3), depth]
         if not all(-depth - 1 <= layer <= depth for layer in layers):
             raise ValueError(f"the transformer has layers 0 to {depth}, so it cannot give {list(layers)}.")
         return {**state, "layers": sorted({layer % (depth + 1) for layer in layers})}
+
+    def _last_layer_alone(self) -> list[int]:
+        if self.layers is not None and list(self.layers) != [-1]:
+            raise ValueError(
+                f"the transformer gives its last layer alone, and not {list(self.layers)}. Leave layers out, "
+                "or set its all_layer_outputs to true."
+            )
+        return [-1]
+
+    def _pool_curated(self, outputs: Sequence[Any]) -> np.ndarray:
+        if max(self.state["layers"]) >= len(outputs):
+            raise ValueError(
+                "it reads several layers of the transformer. Set all_layer_outputs to true again."
+            )
+        return curated.pool([outputs[layer] for layer in self.state["layers"]])
 
     @property
     def _depth(self) -> int:
@@ -52,16 +73,23 @@ class Transformer(Upstream):
         return getattr(doc._, "trf_data", None) is not None
 
     def read(self, doc: Doc) -> np.ndarray | None:
-        data = doc._.trf_data if self.has_output(doc) else None
-        if data is None or len(data.align.lengths) != len(doc) or self._is_cut(data, doc):
+        data: Any = doc._.trf_data if self.has_output(doc) else None
+        if curated.is_curated(self._pipe):
+            outputs = getattr(data, "all_outputs", None)
+            return self._pool_curated(outputs) if outputs and len(outputs[0].lengths) == len(doc) else None
+        if not hasattr(data, "align") or len(data.align.lengths) != len(doc) or self._is_cut(data, doc):
             return None
         enough = data.model_output.get("hidden_states") or self.state["layers"] == [self._depth]
         return self._pool(data) if enough else None
 
     def run(self, docs: Sequence[Doc]) -> list[np.ndarray]:
+        copies = list(map(bare_copy, docs))
+        if curated.is_curated(self._pipe):
+            with _PREDICTING:
+                return list(map(self._pool_curated, curated.encode(self._pipe, copies)))
+
         from spacy_transformers.util import batch_by_length
 
-        copies = list(map(bare_copy, docs))
         arrays = {}
         for batch in batch_by_length(copies, min(_BATCH, self._pipe.cfg["max_batch_items"])) if docs else ():
             with _PREDICTING:
@@ -104,7 +132,4 @@ class Transformer(Upstream):
             for layer in self.state["layers"]
         ]
         pieces = np.hstack([layer.reshape(-1, layer.shape[-1]) for layer in layers], dtype=np.float32)
-        counts = to_numpy(data.align.lengths)
-        rows = to_numpy(data.align.data).ravel()
-        shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-        return csr_array((shares, rows, np.append(0, counts.cumsum())), (len(counts), len(pieces))) @ pieces
+        return mean_of_pieces(pieces, to_numpy(data.align.data).ravel(), to_numpy(data.align.lengths))

@@ -1,0 +1,75 @@
+"""Word pieces: fetching a Hugging Face model's table of them without torch, and pooling them."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+_WEIGHTS = "model.safetensors"
+_SHARDS = "model.safetensors.index.json"
+# How the table's name ends in the families of BERT, ModernBERT, GPT-2, T5 and Llama, and in Model2Vec.
+_TABLES = ("word_embeddings", "tok_embeddings", "wte", "shared", "embed_tokens", "embeddings")
+
+
+def library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise ValueError(
+            f"the feature source 'subwords' needs the package {name}. In a clone of spacy-sknn, run: "
+            'pip install ".[subwords]"'
+        ) from None
+
+
+def fetch(model: str) -> tuple[str, np.ndarray]:
+    """The tokenizer as JSON, and the input embeddings, of shape (piece, width). model: a name or a folder."""
+    tokenizers = library("tokenizers")
+    safetensors = library("safetensors")
+    library("huggingface_hub")
+    try:
+        tokenizer = tokenizers.Tokenizer.from_file(_file(model, "tokenizer.json"))
+        with safetensors.safe_open(_weights_file(model), "numpy") as weights:
+            table = weights.get_tensor(_table_name(weights.keys()))
+    except Exception as error:  # tokenizers raises no narrower class.
+        reason = str(error).strip().partition("\n")[0]
+        raise ValueError(
+            f"cannot get the word pieces of the model {model!r}: {reason.rstrip('.')}. Give the name of a "
+            f"Hugging Face model, or a folder, that has tokenizer.json and {_WEIGHTS}."
+        ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer.to_str(), table[: tokenizer.get_vocab_size()]
+
+
+def mean_of_pieces(pieces: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """rows: those of each token's pieces, end to end. counts: how many each has. With none, it gets zeros."""
+    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+    return csr_array((shares, rows, np.append(0, counts.cumsum())), (len(counts), len(pieces))) @ pieces
+
+
+def _file(model: str, name: str) -> str:
+    if not Path(model).is_dir():
+        return str(library("huggingface_hub").hf_hub_download(model, name))
+    if not (path := Path(model, name)).is_file():
+        raise FileNotFoundError(f"it has no {name}")
+    return str(path)
+
+
+def _weights_file(model: str) -> str:
+    """A large model is in shards, of which one has the table."""
+    try:
+        return _file(model, _WEIGHTS)
+    except (FileNotFoundError, library("huggingface_hub.errors").EntryNotFoundError):
+        shards = json.loads(Path(_file(model, _SHARDS)).read_bytes())["weight_map"]
+        return _file(model, shards[_table_name(list(shards))])
+
+
+def _table_name(names: list[str]) -> str:
+    for ending in _TABLES:
+        for name in names:
+            if name.removesuffix(".weight").rpartition(".")[2] == ending:
+                return name
+    raise ValueError("its weights have no table of input embeddings")

@@ -1,0 +1,137 @@
+"""A document's own spans as phrases: each mention votes on the label of the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.compiled import kernel
+from ..encoding.hashing import mix
+from .keys import MAX_WORDS
+
+OUTSIDE = 0  # The kind of a word that is in no span.
+MIXED = -1  # The kind of a mention that the search has cut in parts.
+
+
+class Reading(NamedTuple):
+    """What a first search has made of some Docs."""
+
+    doc_starts: np.ndarray  # (doc + 1,)
+    runs: np.ndarray  # (word,): a phrase lies within one
+    hashes: np.ndarray  # (word,) uint64, equal for words that count as the same
+    kinds: np.ndarray  # (word,) int32: the type of its span, or OUTSIDE
+    opens: np.ndarray  # (word,) bool: it starts a span, or is outside every span
+    weights: np.ndarray  # (word,): what its vote weighs. A span's weighs the least of its words'.
+
+
+class Ballot(NamedTuple):
+    """An open-addressed table of the phrases of each Doc, and of their beginnings."""
+
+    keys: np.ndarray  # (slot,) uint64, 0 where it is free
+    votes: np.ndarray  # (slot, kind) float32
+    is_phrase: np.ndarray  # (slot,) bool
+    edge_weights: np.ndarray  # (2,) the share of a span's vote that goes to its first word; to its last
+
+
+@kernel
+def _slot(ballot: Ballot, key: np.uint64) -> int:
+    slot = np.int64(key >> np.uint64(1)) & (len(ballot.keys) - 1)
+    while ballot.keys[slot] != key and ballot.keys[slot] != 0:
+        slot = (slot + 1) & (len(ballot.keys) - 1)
+    return slot
+
+
+@kernel
+def _unit_end(reading: Reading, start: int) -> int:
+    end = start + 1
+    while end < len(reading.opens) and not reading.opens[end]:
+        end += 1
+    return end
+
+
+@kernel
+def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballot: Ballot) -> None:
+    key = mix(doc, 0)
+    slot = 0
+    for t in range(start, end):
+        key = mix(key, reading.hashes[t])
+        slot = _slot(ballot, key)
+        ballot.keys[slot] = key
+    ballot.is_phrase[slot] = True
+    ballot.votes[slot, reading.kinds[start]] += weight
+
+
+@kernel
+def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
+    """A name of several words also votes on its first and last, which often stand for it."""
+    for start in range(reading.doc_starts[doc], reading.doc_starts[doc + 1]):
+        if reading.kinds[start] == OUTSIDE or not reading.opens[start]:
+            continue
+        end = _unit_end(reading, start)
+        weight = min(reading.weights[start:end])
+        if end - start <= MAX_WORDS:
+            _vote(reading, doc, start, end, weight, ballot)
+        if end - start > 1:
+            _vote(reading, doc, start, start + 1, weight * ballot.edge_weights[0], ballot)
+            _vote(reading, doc, end - 1, end, weight * ballot.edge_weights[1], ballot)
+
+
+@kernel
+def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> tuple[int, int]:
+    """The end and the slot of the longest phrase from here that cuts no span, or a slot of -1."""
+    key = mix(doc, 0)
+    end = start + 1
+    found = -1
+    for t in range(start, reading.doc_starts[doc + 1]):
+        key = mix(key, reading.hashes[t])
+        slot = _slot(ballot, key)
+        if ballot.keys[slot] == 0 or reading.runs[t] != reading.runs[start]:
+            break
+        if ballot.is_phrase[slot] and (t + 1 == len(reading.opens) or reading.opens[t + 1]):
+            end = t + 1
+            found = slot
+    return end, found
+
+
+@kernel
+def _kind_of(reading: Reading, start: int, end: int) -> int:
+    if max(reading.kinds[start:end]) == OUTSIDE:
+        return OUTSIDE
+    return reading.kinds[start] if _unit_end(reading, start) == end else MIXED
+
+
+@kernel
+def _is_outvoted(votes: np.ndarray, kind: int) -> bool:
+    return max(votes) > (0 if kind == MIXED else votes[kind])
+
+
+@kernel
+def find_outvoted(reading: Reading, ballot: Ballot, out: np.ndarray) -> int:
+    """Count all votes, and return how many mentions they go against.
+
+    out: (word, 4), filled with each such mention's start, end, slot and kind.
+    """
+    n_mentions = 0
+    for doc in range(len(reading.doc_starts) - 1):
+        _count_spans(reading, doc, ballot)
+        start = reading.doc_starts[doc]
+        while start < reading.doc_starts[doc + 1]:
+            end, slot = _longest_phrase(reading, doc, start, ballot)
+            if slot < 0:
+                start = _unit_end(reading, start)
+                continue
+            kind = _kind_of(reading, start, end)
+            if kind == OUTSIDE:
+                ballot.votes[slot, OUTSIDE] += min(reading.weights[start:end])
+            out[n_mentions, 0] = start
+            out[n_mentions, 1] = end
+            out[n_mentions, 2] = slot
+            out[n_mentions, 3] = kind
+            n_mentions += 1
+            start = end
+    n_outvoted = 0
+    for i in range(n_mentions):
+        if _is_outvoted(ballot.votes[out[i, 2]], out[i, 3]):
+            for column in range(out.shape[1]):
+                out[n_outvoted, column] = out[i, column]
+            n_outvoted += 1
+    return n_outvoted
