@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..core.links import unlinked
 from .stream import Origin, Tagged, Task, can_free, next_batch, read_items, zone
 from .worker import Run, tag_batch
 
@@ -54,5 +55,5 @@ def tag_stream_in_pool(
                     return
                 if not batch or len(pending) > 2 * n_processes:
                     future, originals = pending.popleft()
-                    docs = (Doc(nlp.vocab).from_bytes(data) for data in future.result())
+                    docs = (unlinked(Doc(nlp.vocab).from_bytes(data)) for data in future.result())
                     yield from zip(docs, originals, strict=True)

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..core.links import is_linked, unlinked
 from ..errors import Option, OptionError, OptionWarning
 from ..formats import read_corpus, unannotated
 from ..formats.annotation import FIELDS
@@ -21,6 +22,7 @@ from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.writing import OUTPUT_FORMATS
 from ..targets.registry import TARGETS
+from .linking import linked
 from .pipelines import components, spans_key
 
 Origin = Path | TextIO
@@ -96,14 +98,17 @@ def warn_dropped(name: str, dropped: Counter[str]) -> None:
 
 def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator[Item]:
     """Raw texts, or Docs with a corpus's tokens and sentences and none of its labels."""
+    by_document = any(pipe.target.schemes[-1].background for _, pipe in components(nlp))
     for origin in origins:
         if task.is_text(origin):
             yield from ((text, None) for text in _texts(Source(origin, task.encoding), task))
             continue
         options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
         corpus = read_corpus(origin, nlp.vocab, tokenizer=nlp.tokenizer, **options)
-        for doc, original in corpus.with_originals():
-            yield unannotated(doc, keep_sentences=True), original
+        pairs = (
+            (unannotated(doc, keep_sentences=True), original) for doc, original in corpus.with_originals()
+        )
+        yield from linked(corpus, pairs) if by_document else pairs
 
 
 def _texts(source: Source, task: Task) -> Iterator[str]:
@@ -126,7 +131,8 @@ def next_batch(items: Iterator[Item], size: int) -> list[Item]:
     for item in items:
         batch.append(item)
         length += len(item[0])
-        if len(batch) == size or length >= BATCH_LENGTH:
+        is_full = len(batch) >= size or length >= BATCH_LENGTH
+        if is_full and (isinstance(item[0], str) or not is_linked(item[0])):
             break
     return batch
 
@@ -158,4 +164,4 @@ def tag_stream(nlp: Language, origins: Sequence[Origin], task: Task) -> Tagged:
             if not (batch := next_batch(items, task.batch_size)):
                 return
             docs = list(nlp.pipe(item for item, _ in batch))
-            yield from zip(docs, (original for _, original in batch), strict=True)
+            yield from zip(map(unlinked, docs), (original for _, original in batch), strict=True)

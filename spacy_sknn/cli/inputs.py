@@ -8,6 +8,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..bulk.linking import linked
 from ..bulk.pipelines import components, load
 from ..formats.corpus import Corpus, read_corpus
 from .console import progress, say, standard_input
@@ -55,7 +56,7 @@ def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options:
 
 def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
     corpus = open_corpus(files, nlp, args, **options)
-    if not (docs := list(progress(corpus, "reading"))):
+    if not (docs := [doc for doc, _ in progress(linked(corpus, corpus.with_originals()), "reading")]):
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs
 

@@ -22,7 +22,7 @@ def label(stages: Sequence[Stage], inputs: Inputs, tokens: Tokens, settings: Set
     for index, stage in enumerate(stages):
         own = stage_inputs(inputs, stage.scheme, index, sequences[0] if sequences else ())
         given = DecoderInput(own, tokens.starts, tokens.breaks, matches=stage.match(tokens, own))
-        prediction, _ = predict(stage, given, settings)
+        prediction, _ = predict(stage, given, settings, tokens.starts)
         labels: Labels = [stage.names[label] for label in prediction.labels.tolist()]
         if len(stages) == 1:
             labels = _without(stage.scheme, labels, prediction.confidence < MIN_CONFIDENCE)

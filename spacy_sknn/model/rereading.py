@@ -21,11 +21,16 @@ EDGE_WEIGHTS = np.array([0.2, 1.0])  # for the first and the last word of a long
 DOUBT = 0.3  # The weight that is set aside for labels that no mention has.
 
 
-def predict(stage: Stage, given: DecoderInput, settings: Settings) -> tuple[Prediction, DecoderInput]:
-    """Also returns the input with the documents' hints, on which one search gives the same prediction."""
+def predict(
+    stage: Stage, given: DecoderInput, settings: Settings, documents: np.ndarray
+) -> tuple[Prediction, DecoderInput]:
+    """Also returns the input with the documents' hints, on which one search gives the same prediction.
+
+    documents: (document + 1,) where each starts.
+    """
     search = stage.search(given, settings)
     first = stage.prediction(search, given)
-    if not stage.scheme.background or (matches := _hints(stage, given, first)) is None:
+    if not stage.scheme.background or (matches := _hints(stage, given, first, documents)) is None:
         return first, given
     given = replace(given, matches=matches)
     words, part = _disputed_sentences(given, matches.reasons == BY_DOCUMENT)
@@ -36,7 +41,7 @@ def predict(stage: Stage, given: DecoderInput, settings: Settings) -> tuple[Pred
     return first, given
 
 
-def _hints(stage: Stage, given: DecoderInput, first: Prediction) -> Matches | None:
+def _hints(stage: Stage, given: DecoderInput, first: Prediction, documents: np.ndarray) -> Matches | None:
     """The matches, with a hint for each mention that is outvoted. None if there is no such mention."""
     spans = stage.span_labels
     kinds = spans.kinds[first.labels]
@@ -45,7 +50,7 @@ def _hints(stage: Stage, given: DecoderInput, first: Prediction) -> Matches | No
     inputs = given.inputs
     hashes = inputs.atoms[:, LOWER][inputs.words] if len(inputs.atoms) else inputs.words.astype(np.uint64)
     weights = np.where(kinds, first.span_confidence**2, OUTSIDE_WEIGHT * first.confidence**2)
-    reading = Reading(given.starts, inputs.runs, hashes, kinds, spans.opens[first.labels], weights)
+    reading = Reading(documents, inputs.runs, hashes, kinds, spans.opens[first.labels], weights)
     n_slots = 4 << int(n_inside).bit_length()  # A word makes at most two entries.
     votes = np.zeros((n_slots, len(spans.forms)), np.float32)
     ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), EDGE_WEIGHTS)

@@ -9,6 +9,7 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.tokens import Doc
 
+from ..core.links import is_linked
 from ..core.notes import ROW, find_notes, leave_notes
 from ..encoding.tokens import Tokens
 from ..targets.base import Batch, Prediction
@@ -30,7 +31,7 @@ def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
     for doc in filter(len, docs):
         chunk.append(doc)
         size += len(doc)
-        if size >= most:
+        if size >= most and not is_linked(doc):
             yield chunk
             chunk = []
             size = 0
@@ -59,6 +60,7 @@ class TaggingBatch:
                         sentence_starts[i] = rows[0]["sentence_start"] * (rows[0]["offset"] == offset - shift)
             tokens.set_sentence_starts(sentence_starts)
         self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
+        self._documents = tokens.starts[[True, *(not is_linked(doc) for doc in docs[:-1]), True]]
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
         if len(tokens):
@@ -79,7 +81,9 @@ class TaggingBatch:
                 names, labels = self.predictions[0][:2]
                 earlier = [names[label] for label in labels.tolist()]
                 given.inputs = stage_inputs(self.decoder_inputs[0].inputs, stage.scheme, index, earlier)
-            self.predictions[index], self.decoder_inputs[index] = predict(stage, given, self.settings)
+            self.predictions[index], self.decoder_inputs[index] = predict(
+                stage, given, self.settings, self._documents
+            )
         return self
 
     def write(self, name: str) -> None:

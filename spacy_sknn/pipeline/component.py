@@ -14,10 +14,10 @@ from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import minibatch
 
 from ..core.explanation import Suspect
 from ..core.graph import Path
+from ..core.links import whole_batches
 from ..encoding.features import Features
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
@@ -112,7 +112,7 @@ class SkNN(Pipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
-        for docs in minibatch(stream, size=batch_size):
+        for docs in whole_batches(stream, batch_size):
             try:
                 self.set_annotations(docs, self._decode(docs))  # It writes while threads still search.
             except Exception as error:

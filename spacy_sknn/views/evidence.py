@@ -14,6 +14,7 @@ NO_TEXT = (
     "Quoting sentences needs the examples file beside the pipeline: open it with spacy_sknn.load, "
     "or give the corpus with attach(docs) or --corpus."
 )
+BY_TEACHER = '"teacher": the example is raw text that a model labelled.'
 _BILOU = re.compile(r"O|[BILU]-.+", re.DOTALL)
 
 
@@ -71,6 +72,11 @@ def lacks_text(explanation: Iterable[TokenExplanation]) -> bool:
         if any(count.example is None and count.source != "term" for count in counts):
             return True
     return False
+
+
+def has_teachers_labels(explanation: Iterable[TokenExplanation]) -> bool:
+    lists = (token.neighbours + (token.rival.neighbours if token.rival else []) for token in explanation)
+    return any(neighbour.by_teacher for neighbours in lists for neighbour in neighbours)
 
 
 def is_bilou(labels: Iterable[object]) -> bool:

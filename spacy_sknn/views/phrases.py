@@ -11,6 +11,7 @@ SOURCES = {"term": "terms", "lesson": "lessons", "corpus": "corpus"}
 DECISIONS = {
     "term": "A term decided the label.",
     "phrase": "A lesson with the same words decided the label.",
+    "document": "Other mentions in the document decided the label.",
     "lesson": "This very sentence was taught.",
     "base": "Another component decided the label.",
 }
@@ -28,7 +29,7 @@ def by_phrase(tokens: Iterable[TokenExplanation]) -> Iterator[list[TokenExplanat
 
 def is_remarkable(tokens: list[TokenExplanation]) -> bool:
     """Whether a phrase is doubtful, corrected, a new name, or labelled against what the memory mostly has."""
-    if any(doubtful(token) or token.reason in ("phrase", "term") for token in tokens):
+    if any(doubtful(token) or token.reason in ("phrase", "document", "term") for token in tokens):
         return True
     first = tokens[0]
     if first.phrase is None or first.reason != "search":

@@ -7,7 +7,17 @@ from unicodedata import bidirectional
 
 from ..core.explanation import Mention, Neighbour, TokenExplanation
 from . import phrases
-from .evidence import DOUBT, NO_TEXT, context, doubtful, lacks_text, margin, percent
+from .evidence import (
+    BY_TEACHER,
+    DOUBT,
+    NO_TEXT,
+    context,
+    doubtful,
+    has_teachers_labels,
+    lacks_text,
+    margin,
+    percent,
+)
 from .text import cells, clip, plain, wrap
 
 MIN_WIDTH = 40  # cells, like the next two
@@ -114,6 +124,8 @@ def _row(word: str, label: str, sure: str, neighbours: list[Neighbour], style: s
     nearest = neighbours[0] if neighbours else None
     distance = f"{nearest.distance:.2f}" if nearest else ""
     example = str(nearest.example_id) if nearest and nearest.example_id is not None else ""
+    if nearest and nearest.by_teacher:
+        example = "teacher"
     return Row((plain(word), plain(label), sure, distance, example), nearest, style)
 
 
@@ -167,6 +179,8 @@ def _key(explanation: Sequence[TokenExplanation], has_rivals: bool, width: int) 
         notes.append('"taught": a lesson with this very sentence decided the label.')
     if "base" in reasons:
         notes.append('"base": another component decided the label.')
+    if has_teachers_labels(explanation):
+        notes.append(BY_TEACHER)
     if lacks_text(explanation):
         notes.append(NO_TEXT)
     return ["", *wrap(" ".join(notes), width)] if notes else []

@@ -1,0 +1,39 @@
+"""Linking the sentences of each document that a corpus file marks."""
+
+from collections.abc import Iterator
+
+from spacy.tokens import Doc
+
+from ..core.links import LINK_KEY
+from ..formats.corpus import Corpus
+from ..formats.sentence import Original
+from ..formats.source import MAX_TOKENS
+
+Pair = tuple[Doc, Original | None]
+
+
+def linked(corpus: Corpus, pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """pairs: one for each sentence of the corpus, made as it is read. A very long document is cut."""
+    held: Pair | None = None
+    document = None
+    n_tokens = 0
+    for doc, original in pairs:
+        place = len(corpus.files), corpus.files[-1].n_documents
+        n_tokens += len(doc)
+        if held and place == document and n_tokens <= MAX_TOKENS:
+            held[0].user_data[LINK_KEY] = True
+            yield held
+        elif held:
+            # A batch may end here, and its words be freed with those of the Doc that has been read ahead.
+            vocab = doc.vocab
+            packed = doc.to_bytes()
+            yield held
+            doc = Doc(vocab).from_bytes(packed)
+            n_tokens = len(doc)
+        document = place
+        held = (doc, original) if corpus.files[-1].n_documents else None
+        if held is None:
+            n_tokens = 0
+            yield doc, original
+    if held:
+        yield held
