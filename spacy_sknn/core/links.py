@@ -1,4 +1,4 @@
-"""The command reads a file a sentence at a time, and links the sentences of each document to tag them as one."""
+"""The command reads a file by sentences, and links those of each document so as to tag them together."""
 
 from collections.abc import Iterable, Iterator
 

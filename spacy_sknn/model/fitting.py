@@ -15,7 +15,7 @@ from ..encoding.hyperparameters import Hyperparameters
 from ..encoding.inputs import Inputs
 from ..encoding.raw import raw_vectors
 from ..encoding.training import Trainer
-from ..search.records import Records
+from ..search.records import TEACHER, Records
 from ..search.shortlist import BREAK, MAYBE_BREAK
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
@@ -68,7 +68,7 @@ def fit_stage(
     numbered = list(map(_number, hints))
     end = len(inputs) - n_late
     corpus = _Corpus.create(inputs, records, numbered, end)
-    held_out = _hold_out(corpus.pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+    held_out = _hold_out_own(corpus, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
 
     def calibrate(encoder: Encoder) -> np.ndarray:
         some, known, _, pieces = corpus
@@ -190,10 +190,21 @@ def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
     return np.cumsum(ranks % LONG_RUN == 0, dtype=np.int32) - 1
 
 
-def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
-    """Up to a tenth of the words, in a few stretches: neighbouring sentences share names and topics."""
+def _hold_out_own(corpus: _Corpus, most: int) -> np.ndarray:
+    """Up to a tenth of the words. A teacher's labels are no test, so the user's own are taken if there are any."""
+    size = min(len(corpus.pieces) // 10, most)
+    is_own = corpus.records.example != TEACHER
+    if not is_own.any():
+        return _hold_out(corpus.pieces, size)
+    held_out = np.zeros(len(is_own), bool)
+    pieces = corpus.pieces[is_own]
+    held_out[is_own] = _hold_out(pieces - pieces[0], min(size, len(pieces)))
+    return held_out
+
+
+def _hold_out(pieces: np.ndarray, size: int) -> np.ndarray:
+    """About `size` words, in a few stretches: neighbouring sentences share names and topics."""
     n = len(pieces)
-    size = min(len(pieces) // 10, most)
     if size < MIN_HELD_OUT:
         return np.zeros(n, bool)
     period = n // 8

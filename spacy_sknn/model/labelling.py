@@ -17,7 +17,7 @@ MIN_CONFIDENCE = 0.7  # A less sure label is left unknown.
 
 
 def label(stages: Sequence[Stage], inputs: Inputs, tokens: Tokens, settings: Settings) -> list[Labels]:
-    """For each scheme, a label or None for each word. Trees stay whole, as their parts depend on each other."""
+    """For each scheme, a label or None for each word. A tree's parts need each other, so all stay."""
     sequences: list[Labels] = []
     for index, stage in enumerate(stages):
         own = stage_inputs(inputs, stage.scheme, index, sequences[0] if sequences else ())

@@ -8,15 +8,24 @@ import numpy as np
 from ..encoding.tokens import Text, Tokens, sentence_bounds
 from ..targets.base import Labels
 
+MAX_PROBE = 4000  # words
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     texts: list[Text]
     labels: list[Labels] | None = None  # A teacher's, by scheme. None: each fit labels it for itself.
+    sureness: list[float] | None = None  # The teacher's mean confidence on the probe: see `tempering`.
 
     @cached_property
     def tokens(self) -> Tokens:
         return Tokens.of_texts(self.texts)
+
+    @property
+    def probe(self) -> list[Text]:
+        """The first passages, up to a tenth of all, on which teacher and student are compared."""
+        size = min(MAX_PROBE, len(self.tokens) // 10)
+        return self.texts[: self.tokens.starts.searchsorted(size, "right") - 1]
 
     def locate(self, word: int) -> tuple[Text, int]:
         """The passage that a word of the sample is in, and its index among that passage's tokens."""

@@ -21,6 +21,7 @@ from .gold import Gold, align
 from .labelling import label
 from .model import Progress, Setup
 from .sample import Sample
+from .tempering import confidences, means
 from .training import fit
 
 SAMPLE_SIZE = 300_000  # Tokens of raw text that a teacher labels.
@@ -78,13 +79,14 @@ def teach(teacher: Teacher, setup: Setup, gold: Gold, texts: list[Text], progres
     missing = wanted.keys() - _labels_of(teacher.nlp, setup, gold)
     n_words = sum(len(text.words) for text in texts)
     share = 1.0
+    sureness = None
     if sum(wanted[kind] for kind in missing) <= (1 - MIN_COVERAGE) * wanted.total():
         labeller = _by_pipeline(teacher.nlp, setup)
         if missing:
             warnings.warn(f"The teacher seems to lack the labels {_some(missing)}.", stacklevel=3)
     elif teacher.encoders:
         share = n_words / (n_words + len(gold.tokens))
-        labeller = _by_encoder(teacher, setup, gold)
+        labeller, sureness = _by_encoder(teacher, setup, gold, Sample(texts).probe)
         progress(1 - share)
     else:
         raise ValueError(
@@ -100,7 +102,7 @@ def teach(teacher: Teacher, setup: Setup, gold: Gold, texts: list[Text], progres
         raise ValueError(f"the teacher gave the raw text no {setup.target.annotation}. Check what it does.")
     if wanted:
         labels[-1] = _only(scheme, labels[-1], set(wanted))
-    return Sample(texts, labels)
+    return Sample(texts, labels, sureness)
 
 
 def _some(labels: set[str]) -> str:
@@ -145,8 +147,10 @@ def _by_pipeline(nlp: Language, setup: Setup) -> Labeller:
     return labeller
 
 
-def _by_encoder(teacher: Teacher, setup: Setup, gold: Gold) -> Labeller:
-    """A model of our own on the teacher's frozen encoder. The teacher's pipeline stays as it is."""
+def _by_encoder(
+    teacher: Teacher, setup: Setup, gold: Gold, probe: list[Text]
+) -> tuple[Labeller, list[float] | None]:
+    """A model of our own on the teacher's frozen encoder, and its sureness. Its pipeline stays as it is."""
     features = [{"name": "lexical"}, *teacher.encoders]
     settings = replace(setup.settings, features=features, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
@@ -157,7 +161,9 @@ def _by_encoder(teacher: Teacher, setup: Setup, gold: Gold) -> Labeller:
         inputs = model.features.of_texts(texts, tokens, context, held_out=False)
         return label(model.stages, inputs, tokens, settings)
 
-    return labeller
+    if len(model.stages) > 1:
+        return labeller, None
+    return labeller, means(confidences(model.stages[0], model.features, probe, context, settings))
 
 
 def _only(scheme: Scheme, labels: Labels, wanted: set[str]) -> Labels:

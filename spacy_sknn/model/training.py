@@ -14,7 +14,7 @@ from ..encoding.metric import Metric
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
 from ..search.records import TEACHER
-from ..targets.base import Labels, Target
+from ..targets.base import Target
 from .calibration import PRIOR
 from .examples import Example, ExampleStore
 from .fitting import fit_stage
@@ -22,9 +22,11 @@ from .gold import Gold, check_size
 from .labelling import agreed, label
 from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
+from .sample import Sample
 from .settings import Settings
 from .stage import Stage, make_records, number_labels
 from .staleness import has_changed
+from .tempering import confidences, means, tempered
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
@@ -123,12 +125,22 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
     n_late = _count_late_words(model, gold, ids, hidden)
-    whole = gold
-    if examples.sample is not None:
-        whole, progress = _with_sample(setup, features, examples, gold, n_late, progress)
-        ids = [TEACHER] * (len(whole.texts) - len(gold.texts)) + ids
+    sample = examples.sample
+    if sample is not None and sample.repeats(gold.tokens).all():
+        sample = None
+    share = 0.0  # of the work, for labelling the sample
+    if sample is not None and sample.labels is None:
+        share = N_VOTERS * len(gold.tokens) / (len(sample.tokens) + (N_VOTERS + 1) * len(gold.tokens))
+        sample = _self_labelled(setup, features, examples, gold, n_late, lambda x: progress(x * share))
+    whole = gold if sample is None else _joined(sample, gold)
+    ids = [TEACHER] * (len(whole.texts) - len(gold.texts)) + ids
     inputs = features.of_texts(whole.texts, whole.tokens, setup.context, held_out=True)
-    stages = fit_stages(setup.target, inputs, whole, ids, setup.settings, progress, hidden, n_late)
+    stages = fit_stages(
+        setup.target, inputs, whole, ids, setup.settings, lambda x: progress(x * (1 - share)), hidden, n_late
+    )
+    if sample is not None and sample.sureness is not None:
+        own = confidences(stages[0], features, sample.probe, setup.context, setup.settings)
+        stages[0] = tempered(stages[0], own, sample.sureness)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
@@ -139,34 +151,23 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     )
 
 
-def _with_sample(
-    setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
-) -> tuple[Gold, Progress]:
-    """The sample of raw text and then the gold, with the progress that is left.
-
-    What the user has labelled is left unknown in the sample.
-    """
-    sample = examples.sample
-    assert sample is not None
-    repeats = sample.repeats(gold.tokens).tolist()
-    if all(repeats):
-        return gold, progress
-    share = 0.0
-    sequences = sample.labels
-    if sequences is None:
-        share = N_VOTERS * len(gold.tokens) / (len(sample.tokens) + (N_VOTERS + 1) * len(gold.tokens))
-        sequences = [_self_labels(setup, features, examples, gold, n_late, lambda x: progress(x * share))]
+def _joined(sample: Sample, gold: Gold) -> Gold:
+    """The sample and then the gold. Whatever the user has labelled is left unknown in the sample."""
+    assert sample.labels is not None
+    is_unknown = sample.repeats(gold.tokens)
+    if sample.sureness is not None:
+        is_unknown[: sample.tokens.starts[len(sample.probe)]] = True
     labels = [
-        [None if is_repeat else name for name, is_repeat in zip(theirs, repeats, strict=True)] + ours
-        for theirs, ours in zip(sequences, gold.labels, strict=True)
+        [None if unknown else name for name, unknown in zip(theirs, is_unknown.tolist(), strict=True)] + ours
+        for theirs, ours in zip(sample.labels, gold.labels, strict=True)
     ]
-    return Gold(sample.texts + gold.texts, labels), lambda x: progress(x * (1 - share))
+    return Gold(sample.texts + gold.texts, labels)
 
 
-def _self_labels(
+def _self_labelled(
     setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
-) -> Labels:
-    """What models of the user's labels agree on. They leave out late words, as the main training does."""
+) -> Sample:
+    """With what models of the user's labels agree on. They leave out late words, as the main training does."""
     sample = examples.sample
     assert sample is not None
     [scheme] = setup.target.schemes
@@ -176,12 +177,14 @@ def _self_labels(
     inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
     raw_inputs = features.of_texts(sample.texts, sample.tokens, setup.context, held_out=False)
     opinions = []
+    sureness = []
     for voter in range(N_VOTERS):
         settings = replace(setup.settings, seed=setup.settings.seed ^ voter)
         ids = range(len(gold.texts))
         stages = fit_stages(setup.target, inputs, known, ids, settings, lambda x: progress(x / N_VOTERS))
         opinions += label(stages, raw_inputs, sample.tokens, settings)
-    return agreed(scheme, opinions)
+        sureness.append(means(confidences(stages[0], features, sample.probe, setup.context, settings)))
+    return Sample(sample.texts, [agreed(scheme, opinions)], np.mean(sureness, axis=0).tolist())
 
 
 def _count_late_words(

@@ -38,6 +38,7 @@ def save_sample(sample: Sample | None) -> Data | None:
         "spaces": np.frombuffer(b"".join(text.spaces for text in sample.texts), np.uint8),
         "sentence_starts": np.frombuffer(b"".join(text.sentence_starts for text in sample.texts), np.int8),
         "labels": sample.labels,
+        "sureness": sample.sureness,
     }
 
 
@@ -49,9 +50,8 @@ def load_sample(data: Data | None, n_schemes: int) -> Sample | None:
     sentence_starts = data["sentence_starts"].tobytes()
     require(len(words) == len(spaces) == len(sentence_starts), "its raw text is malformed")
     parts = (slice(*bounds) for bounds in pairwise(data["starts"].tolist()))
-    sample = Sample(
-        [Text(words[part], spaces[part], sentence_starts[part]) for part in parts], data["labels"]
-    )
+    texts = [Text(words[part], spaces[part], sentence_starts[part]) for part in parts]
+    sample = Sample(texts, data["labels"], data["sureness"])
     if sample.labels is not None:
         lengths = list(map(len, sample.labels))
         require(lengths == [len(sample.tokens)] * n_schemes, "its teacher's labels are malformed")

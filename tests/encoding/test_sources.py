@@ -52,7 +52,7 @@ def accuracy(nlp):
 def dense(nlp, name, docs):
     features = Features([{"name": name}])
     features.bind(PipelineContext(nlp, None, None))
-    return features.of_tokens(Tokens.of_docs(docs)).dense
+    return features.of_tokens(Tokens.of_docs(docs)).all_dense()
 
 
 @pytest.mark.parametrize("mode", ["default", "floret"])
