@@ -2,6 +2,7 @@
 
 import warnings
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -25,11 +26,12 @@ from .model import Model, Progress, Setup, stage_inputs
 from .sample import Sample
 from .settings import Settings
 from .stage import Stage, make_records, number_labels
-from .staleness import has_changed
+from .staleness import is_reshaped
 from .tempering import confidences, means, tempered
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
+MAX_CONTINUED = 1.5  # A metric is continued while the memory is at most this many times its main corpus.
 N_VOTERS = 3  # Metrics with different seeds, which label raw text for self-training.
 
 _LOST_SAMPLE = (
@@ -147,7 +149,12 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
     return Model(
-        setup.target, features, examples, stages, model.first_late_id if n_late else examples.next_id
+        setup.target,
+        features,
+        examples,
+        stages,
+        model.first_late_id if n_late else examples.next_id,
+        examples.next_id,
     )
 
 
@@ -167,7 +174,7 @@ def _joined(sample: Sample, gold: Gold) -> Gold:
 def _self_labelled(
     setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
 ) -> Sample:
-    """With what models of the user's labels agree on. They leave out late words, as the main training does."""
+    """With what models of the user's labels agree on. Like the main training, they omit late words."""
     sample = examples.sample
     assert sample is not None
     [scheme] = setup.target.schemes
@@ -196,14 +203,19 @@ def _count_late_words(
     """
     n_early = bisect_left(ids, model.first_late_id)
     end = int(gold.tokens.starts[n_early])
-    if not model.is_trained or has_changed(model) or 2 * end <= len(gold.tokens):
+    if not model.is_trained or model.has_new_raw_text or len(gold.tokens) > MAX_CONTINUED * end:
         return 0
     for scheme, labels, positions in zip(model.target.schemes, gold.labels, hidden, strict=True):
         n_hidden = sum(
             len(some) for example_id, some in positions.items() if example_id < model.first_late_id
         )
-        early = scheme.complete(filter(None, labels[:end]))
-        if scheme.complete(filter(None, labels)) != early or n_hidden + labels[:end].count(None) >= end:
+        early = Counter(filter(None, labels[:end]))
+        whole = Counter(filter(None, labels))
+        if (
+            scheme.complete(whole) != scheme.complete(early)
+            or is_reshaped(early, whole)
+            or n_hidden >= early.total()
+        ):
             return 0
     return len(gold.tokens) - end
 
