@@ -31,6 +31,15 @@ def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
 
 
 @kernel
+def wide_slot(keys: np.ndarray, key: np.uint64) -> np.int64:
+    """In an open-addressed array of 64-bit keys: the slot with this one, or else a free one, which has 0."""
+    slot = np.int64(key >> np.uint64(1)) & (len(keys) - 1)
+    while keys[slot] != key and keys[slot] != 0:
+        slot = (slot + 1) & (len(keys) - 1)
+    return slot
+
+
+@kernel
 def look_up(table: np.ndarray, keys: np.ndarray) -> None:
     """Replace each key with its row, or with 0, whose embedding is zero. An empty table leaves the keys."""
     for i in range(len(keys) if len(table) else 0):

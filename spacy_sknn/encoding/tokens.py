@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -54,6 +55,7 @@ class Tokens:
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(table[:, 0][kept])
 
+        @cache
         def spellings() -> list[str]:
             if all(doc.vocab is docs[0].vocab for doc in docs):
                 return list(map(docs[0].vocab.strings.__getitem__, hashes.tolist()))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiled import kernel
-from ..encoding.hashing import mix
+from ..encoding.hashing import mix, wide_slot
 from .keys import MAX_WORDS
 
 OUTSIDE = 0  # The kind of a word that is in no span.
@@ -33,14 +33,6 @@ class Ballot(NamedTuple):
 
 
 @kernel
-def _slot(ballot: Ballot, key: np.uint64) -> int:
-    slot = np.int64(key >> np.uint64(1)) & (len(ballot.keys) - 1)
-    while ballot.keys[slot] != key and ballot.keys[slot] != 0:
-        slot = (slot + 1) & (len(ballot.keys) - 1)
-    return slot
-
-
-@kernel
 def _unit_end(reading: Reading, start: int) -> int:
     end = start + 1
     while end < len(reading.opens) and not reading.opens[end]:
@@ -54,7 +46,7 @@ def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballo
     slot = 0
     for t in range(start, end):
         key = mix(key, reading.hashes[t])
-        slot = _slot(ballot, key)
+        slot = wide_slot(ballot.keys, key)
         ballot.keys[slot] = key
     ballot.is_phrase[slot] = True
     ballot.votes[slot, reading.kinds[start]] += weight
@@ -83,7 +75,7 @@ def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> t
     found = -1
     for t in range(start, reading.doc_starts[doc + 1]):
         key = mix(key, reading.hashes[t])
-        slot = _slot(ballot, key)
+        slot = wide_slot(ballot.keys, key)
         if ballot.keys[slot] == 0 or reading.runs[t] != reading.runs[start]:
             break
         if ballot.is_phrase[slot] and (t + 1 == len(reading.opens) or reading.opens[t + 1]):

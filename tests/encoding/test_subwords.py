@@ -12,6 +12,7 @@ from helpers import blank, output, sample
 from spacy.tokens import Doc
 
 from spacy_sknn.encoding.sources import subwords
+from spacy_sknn.encoding.sources.pieces import fetch
 from spacy_sknn.encoding.tokens import Tokens
 
 tokenizers = pytest.importorskip("tokenizers")
@@ -50,16 +51,26 @@ def bound(spec):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_row_is_the_first_piece_and_the_mean_of_all(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr(subwords, "MAX_CACHED", 3)
-    source = bound(make_model(tmp_path, kind))
-    tokenizer = tokenizers.Tokenizer.from_str(source.state["tokenizer"])
-    words = ["the", "unheard-of", "Wales", "the", "naïve", "日本", "\u200b"]
-    for some in words[:2], words, words:
-        for word, row in zip(some, rows(source, some), strict=True):
-            pieces = source.state["table"][tokenizer.encode(f" {word}", add_special_tokens=False).ids]
-            expected = np.append(pieces[0], pieces.mean(axis=0)) if len(pieces) else 0
-            assert np.abs(row - expected).max() <= 0.501, word
+def test_a_row_is_the_first_piece_and_the_mean_of_all(kind, tmp_path):
+    """The model's own tokenizer is the reference. Only WordPiece always takes the longest piece."""
+    spec = make_model(tmp_path, kind)
+    tokenizer, table = fetch(spec["model"])
+    tokenizer.no_truncation()
+    table = subwords._reduced(table)
+    docs = sample("sknn_pos", spacy.blank("en").vocab, "dev")
+    words = sorted({token.text for doc in docs for token in doc if token.is_alpha})
+    is_same = []
+    for word, row in zip(words, rows(bound(spec), words), strict=True):
+        pieces = table[tokenizer.encode(f" {word}", add_special_tokens=False).ids]
+        is_same.append(np.allclose(row, np.append(pieces[0], pieces.mean(axis=0))))
+    assert np.mean(is_same) >= (1 if "WordPiece" in kind else 0.3)
+
+
+def test_words_are_normalised_as_the_model_does(tmp_path):
+    found = rows(bound(make_model(tmp_path)), ["the", "THÉ", "the\u0301", "日本", "the the"])
+    assert found[0].any()
+    assert (found == found[0]).all(axis=1).tolist() == [True, True, True, False, True]
+    assert not found[3].any()
 
 
 def test_a_saved_pipeline_needs_the_model_no_more(tmp_path):

@@ -68,7 +68,8 @@ def test_a_term_outranks_the_document(nlp):
 def test_a_file_is_tagged_by_document_and_comes_out_by_sentence(nlp, tmp_path, batch_size):
     lines = []
     for clue in CLUES.values():
-        lines += ["-DOCSTART-", "", *["I", "like", "Brelo", "a", "lot"], "", *clue.format("Brelo").split(), ""]
+        for sentence in "-DOCSTART-", "I like Brelo a lot", clue.format("Brelo"):
+            lines += [*sentence.split(), ""]
     path = tmp_path / "documents.conll"
     path.write_text("\n".join(line and f"{line}\tO" for line in lines))
     docs = tag_stream(nlp, [path], Task(batch_size=batch_size))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
-from spacy.util import minibatch_by_words
+from spacy.training.batchers import minibatch_by_words
 
 from .base import to_numpy
 from .pieces import mean_of_pieces
@@ -21,7 +21,7 @@ def encode(pipe: Any, docs: Sequence[Doc]) -> list[list[Any]]:
     """For each Doc, the layers that the component gives: all of them, or the last alone."""
     by_length = sorted(docs, key=len)  # So there is little padding.
     outputs: dict[Doc, list[Any]] = {}
-    for batch in minibatch_by_words(by_length, _BATCH):
+    for batch in minibatch_by_words(by_length, _BATCH, discard_oversize=False):
         outputs.update(zip(batch, pipe.predict(batch).all_outputs, strict=True))
     return [outputs[doc] for doc in docs]
 

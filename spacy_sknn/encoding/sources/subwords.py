@@ -1,20 +1,34 @@
-"""A Hugging Face model's table of word pieces, as static vectors that every word has."""
+"""A Hugging Face model's table of word pieces, as static vectors that every word has.
 
+A word is split by taking the longest piece that fits, again and again. That is WordPiece's own rule and close
+to the others', and is several times as fast as the model's tokenizer, which is needed only for the fit.
+"""
+
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.vocab import Vocab
 
+from ...core.compiled import kernel
+from ..hashing import mix, wide_slot
 from ..tokens import Tokens
 from .base import PipelineContext, StaticSource
-from .pieces import fetch, library, mean_of_pieces
+from .pieces import fetch, folded_characters, surface_forms
 
 WIDTH = 128  # principal components
-MAX_CHARACTERS = 64  # Of a longer word, only this many are read.
-MAX_CACHED = 200_000  # words
+MAX_PIECE = 32  # Characters. No longer piece is looked for.
 _LEVELS = 127  # The table is kept as int8.
 _PCA_SAMPLE = 30_000  # pieces
+_OPENING = np.uint64(1)  # The hash of a piece that starts a word begins with this,
+_CONTINUING = np.uint64(2)  # and any other with this.
+_DROPPED = 0  # In place of a character that the model ignores.
+
+
+class _Index(NamedTuple):
+    keys: np.ndarray  # (slot,) uint64, open-addressed
+    rows: np.ndarray  # (slot,) int32 rows of the table, -1 where it is free
 
 
 class Subwords(StaticSource):
@@ -26,45 +40,42 @@ class Subwords(StaticSource):
         if not isinstance(model, str) or not model:
             raise TypeError("model must be the name of a Hugging Face model, or a folder")
         self.model = model
-        self._cache: dict[int, bytes] = {}  # Threads need no lock: an entry only ever has one value.
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         tokenizer, table = fetch(self.model)
-        return {"tokenizer": tokenizer, "table": _reduced(table)}
+        rows, forms, opens = surface_forms(tokenizer, len(table))
+        keys = np.empty(len(rows), np.uint64)
+        _hash_pieces(*_characters(forms), np.where(opens, _OPENING, _CONTINUING), keys)
+        return {"keys": keys, "table": _reduced(table)[rows], "folded": folded_characters(tokenizer)}
 
     def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
         """A saved pipeline has all that it needs, so a refit fetches nothing."""
         return earlier
 
     @cached_property
-    def _tokenizer(self) -> Any:
-        return library("tokenizers").Tokenizer.from_str(self.state["tokenizer"])
+    def _index(self) -> _Index:
+        keys = self.state["keys"]
+        if self.state["table"].shape[:-1] != keys.shape:
+            raise ValueError("its table of word pieces is malformed. Restore the file, or train again.")
+        n_slots = 2 << len(keys).bit_length()
+        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32))
+        _fill_index(keys, index)
+        return index
 
     def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
-        if len(self._cache) > MAX_CACHED:
-            self._cache = {}
-        cache = self._cache
-        hashes = tokens.hashes.tolist()
-        if new := [i for i, key in enumerate(hashes) if key not in cache]:
-            spellings = tokens.spellings()
-            for i, row in zip(new, self._rows([spellings[i] for i in new]), strict=True):
-                cache[hashes[i]] = row.tobytes()
-        rows = np.frombuffer(b"".join(map(cache.__getitem__, hashes)), np.int8)
-        return rows.reshape(len(hashes), 2 * self.state["table"].shape[1])
-
-    def _rows(self, words: list[str]) -> np.ndarray:
-        """(word, 2 * width) int8, with zeros for a word that has no piece."""
-        # The space makes byte-level tokenizers give the pieces that start a word.
-        spaced = [" " + word[:MAX_CHARACTERS] for word in words]
-        encoding = self._tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
-        pieces = self.state["table"][np.array(encoding.ids, int)]
-        counts = np.bincount(np.array(encoding.word_ids, int), minlength=len(words))
-        starts = counts.cumsum() - counts
-        width = pieces.shape[1]
-        rows = np.zeros((len(words), 2 * width), np.int8)
-        rows[counts > 0, :width] = pieces[starts[counts > 0]]
-        rows[:, width:] = np.rint(mean_of_pieces(pieces, np.arange(len(pieces)), counts))
+        codes, ends = _characters(tokens.spellings())
+        folded = self.state["folded"]
+        codes = np.where(codes < len(folded), folded.take(codes, mode="clip"), codes)
+        table = self.state["table"]
+        rows = np.zeros((len(ends), 2 * table.shape[1]), np.float32)
+        _pool(codes, ends, self._index, table, rows)
         return rows
+
+
+def _characters(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Their code points end to end, and where each word ends."""
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
 
 
 def _reduced(table: np.ndarray) -> np.ndarray:
@@ -74,5 +85,71 @@ def _reduced(table: np.ndarray) -> np.ndarray:
     _, directions = np.linalg.eigh((sample - centre).T @ (sample - centre))
     directions = directions[:, ::-1][:, :WIDTH]
     reduced = table @ directions - centre @ directions
-    scales = _LEVELS / np.maximum(np.abs(reduced).max(axis=0), 1e-12)
-    return np.rint(reduced * scales).astype(np.int8)
+    reduced *= _LEVELS / np.maximum(np.abs(reduced).max(axis=0), 1e-12)
+    return np.rint(reduced).astype(np.int8)
+
+
+@kernel
+def _hash_pieces(codes: np.ndarray, ends: np.ndarray, seeds: np.ndarray, out: np.ndarray) -> None:
+    start = 0
+    for piece, end in enumerate(ends):
+        key = seeds[piece]
+        for code in codes[start:end]:
+            key = mix(key, code)
+        out[piece] = key
+        start = end
+
+
+@kernel
+def _fill_index(keys: np.ndarray, index: _Index) -> None:
+    for row, key in enumerate(keys):
+        slot = wide_slot(index.keys, key)
+        if index.rows[slot] < 0:
+            index.keys[slot] = key
+            index.rows[slot] = row
+
+
+@kernel
+def _longest_piece(
+    codes: np.ndarray, start: int, end: int, seed: np.uint64, index: _Index
+) -> tuple[int, int]:
+    """Its row and its end, or -1 and the start."""
+    key = seed
+    row = -1
+    stop = start
+    for i in range(start, min(end, start + MAX_PIECE)):
+        if codes[i] != _DROPPED:
+            key = mix(key, codes[i])
+        found = index.rows[wide_slot(index.keys, key)]
+        if found >= 0:
+            row = found
+            stop = i + 1
+    return row, stop
+
+
+@kernel
+def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, table: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[word]`, which is zero. A character that no piece has is passed over."""
+    width = table.shape[1]
+    start = 0
+    for word, end in enumerate(ends):
+        first = out[word, :width]
+        mean = out[word, width:]
+        n_pieces = 0
+        opens = True
+        while start < end:
+            row, stop = _longest_piece(codes, start, end, _OPENING if opens else _CONTINUING, index)
+            if row < 0:
+                row, stop = _longest_piece(codes, start, end, _CONTINUING if opens else _OPENING, index)
+            opens = codes[start] == ord(" ")
+            start = max(stop, start + 1)
+            if row >= 0:
+                piece = table[row]
+                for d in range(width if n_pieces == 0 else 0):
+                    first[d] = piece[d]
+                for d in range(width):
+                    mean[d] += piece[d]
+                n_pieces += 1
+        share = np.float32(1 / max(n_pieces, 1))
+        for d in range(width):
+            mean[d] *= share
