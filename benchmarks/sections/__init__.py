@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..tasks import Setup
-from . import accuracy, few_shot, growth, latency, pretrained, speed, structures, teaching, trust
+from . import accuracy, few_shot, growth, latency, pretrained, raw_text, speed, structures, teaching, trust
 
 SECTIONS: dict[str, Callable[[Setup], None]] = {
     "accuracy": accuracy.run,
@@ -14,5 +14,6 @@ SECTIONS: dict[str, Callable[[Setup], None]] = {
     "trust": trust.run,
     "structures": structures.run,
     "pretrained": pretrained.run,
+    "raw-text": raw_text.run,
     "few-shot": few_shot.run,
 }

@@ -30,7 +30,9 @@ MIN_PASSED = 250_000  # A small corpus is repeated until about this many tokens 
 MAX_EPOCHS = 30  # but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
-PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
+# Pretrained vectors have more to give to a network that learns slowly. Narrower ones get a share of this.
+PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, epochs=14)
+PRETRAINED_WIDTH = 64
 
 
 class _Corpus(NamedTuple):
@@ -166,21 +168,25 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
 def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
     hyperparameters = Hyperparameters(**scheme.hyperparameters)
     n_tokens = len(inputs)
-    if inputs.dense.shape[1] >= PRETRAINED:  # They have more to give, to a wider and slower network.
-        hidden = 128 if n_tokens > MIN_PASSED // 8 else hyperparameters.hidden
-        hyperparameters = replace(
-            hyperparameters,
-            hidden=hidden,
-            layer_rate=0.001,
-            layer_dropout=0.15,
-            epochs=max(hyperparameters.epochs, 14),
-        )
+    hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
     epochs = min(
         max(hyperparameters.epochs, MIN_PASSED // n_tokens),
         max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
     )
     width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, 32)
     return replace(hyperparameters, epochs=settings.epochs or epochs, width=settings.width or width)
+
+
+def _slowed(usual: Hyperparameters, dense_width: int) -> Hyperparameters:
+    def blend(a: float, b: float) -> float:
+        return float(np.interp(dense_width, [0, PRETRAINED_WIDTH], [a, b]))
+
+    return replace(
+        usual,
+        layer_rate=blend(usual.layer_rate, PRETRAINED.layer_rate),
+        layer_dropout=blend(usual.layer_dropout, PRETRAINED.layer_dropout),
+        epochs=round(blend(usual.epochs, max(usual.epochs, PRETRAINED.epochs))),
+    )
 
 
 def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
@@ -191,7 +197,7 @@ def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
 
 
 def _hold_out_own(corpus: _Corpus, most: int) -> np.ndarray:
-    """Up to a tenth of the words. A teacher's labels are no test, so the user's own are taken if there are any."""
+    """Up to a tenth of the words: the user's own if there are any, since a teacher's labels are no test."""
     size = min(len(corpus.pieces) // 10, most)
     is_own = corpus.records.example != TEACHER
     if not is_own.any():

@@ -21,8 +21,8 @@ WIDTH = 128  # principal components
 MAX_PIECE = 32  # Characters. No longer piece is looked for.
 _LEVELS = 127  # The table is kept as int8.
 _PCA_SAMPLE = 30_000  # pieces
-_OPENING = np.uint64(1)  # The hash of a piece that starts a word begins with this,
-_CONTINUING = np.uint64(2)  # and any other with this.
+_OPENING = np.uint64(1 << 32)  # The hash of a piece that starts a word begins with this,
+_CONTINUING = np.uint64(2 << 32)  # and any other with this. Both lie above every character.
 _DROPPED = 0  # In place of a character that the model ignores.
 
 
