@@ -1,5 +1,6 @@
 """What raw text, a teacher, word pieces and whole documents add, and what they cost."""
 
+import os
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ N_SAMPLES = 3  # The first is the one of the accuracy table.
 FEW_LABEL_TASKS = ("conll2003", "bc5cdr", "ewt-upos")
 N_STREAMED = 10_000_000  # words
 SUBWORDS = {"name": "subwords", "model": BERT}
+LARGE_VECTORS = os.environ.get("SKNN_LARGE_VECTORS", "en_core_web_lg")  # The package's name, or its folder.
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,13 @@ class Recipe(Sknn):
     """Its raw text is the task's whole training file, without the labels."""
 
     sources: tuple[Any, ...] = ()
+    vectors: str = VECTORS
     raw_text: bool = False
     teacher: bool = False
 
     def fit(self, nlp: Language, task: Task, docs: Sequence[Doc], more_text: Sequence[Doc] = ()) -> float:
         if "vectors" in self.sources:
-            load_vectors_into_model(nlp, VECTORS)
+            load_vectors_into_model(nlp, self.vectors)
         config = {"features": ["lexical", *self.sources], **self.config}
         pipe: Any = nlp.add_pipe(task.target.sknn_factory, COMPONENT, config=config)
         raw_text = [*Source(task.train.path).read(Vocab()), *more_text] if self.raw_text else None
@@ -95,7 +98,9 @@ def all_labels(setup: Setup) -> None:
         "lexical": Recipe(setup.config),
         "subwords": Recipe(setup.config, sources=(SUBWORDS,)),
         "vectors": Recipe(setup.config, sources=("vectors",)),
-        "vectors, subwords, raw text": Recipe(setup.config, sources=("vectors", SUBWORDS), raw_text=True),
+        "large vectors, multilingual subwords, raw text": Recipe(
+            setup.config, sources=("vectors", "subwords"), vectors=LARGE_VECTORS, raw_text=True
+        ),
     }
     conll = setup.tasks["conll2003"]
     wnut = setup.tasks["wnut17"]

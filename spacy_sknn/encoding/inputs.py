@@ -38,7 +38,8 @@ class Inputs:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = self.words, self.runs, self.categories, self.dense, self.links
-        return Inputs(self.atoms, *(column[rows] for column in columns), static=self.static)
+        words, runs, categories, dense, links = (column[rows] for column in columns)
+        return Inputs(self.atoms, words, runs, categories, dense, links, self.static)
 
     @property
     def dense_width(self) -> int:

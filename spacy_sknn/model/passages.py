@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -67,7 +68,7 @@ def _docs(texts: RawTexts, nlp: Language) -> Iterator[Doc]:
 
 def _private_tokenizer(nlp: Language) -> Callable[[str], Doc]:
     """One with a vocabulary of its own, so that the text's words are not saved with the pipeline's."""
-    theirs = nlp.tokenizer
+    theirs: Any = nlp.tokenizer
     if type(theirs) is not Tokenizer:
         return theirs
     return Tokenizer(Vocab()).from_bytes(theirs.to_bytes(exclude=["vocab"]), exclude=["vocab"])

@@ -17,7 +17,7 @@ BY_DOCUMENT = -1  # In `Matches.reasons`.
 
 # A mention's vote weighs the square of its confidence, times these.
 OUTSIDE_WEIGHT = 0.1  # A missed name is a commoner error than an invented one.
-EDGE_WEIGHTS = np.array([0.2, 1.0])  # for the first and the last word of a longer name
+EDGE_WEIGHT = 3.0  # and its edge share, for an end of a longer name: a full name says more than a surname.
 DOUBT = 0.3  # The weight that is set aside for labels that no mention has.
 
 
@@ -53,7 +53,9 @@ def _hints(stage: Stage, given: DecoderInput, first: Prediction, documents: np.n
     reading = Reading(documents, inputs.runs, hashes, kinds, spans.opens[first.labels], weights)
     n_slots = 4 << int(n_inside).bit_length()  # A word makes at most two entries.
     votes = np.zeros((n_slots, len(spans.forms)), np.float32)
-    ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), EDGE_WEIGHTS)
+    ballot = Ballot(
+        np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), EDGE_WEIGHT * spans.edge_shares
+    )
     mentions = np.empty((len(kinds), 4), np.int64)
     matches = None
     for start, end, slot, own in mentions[: find_outvoted(reading, ballot, mentions)].tolist():

@@ -27,6 +27,7 @@ from ..targets.base import FOREIGN, Prediction, Preset, Scheme
 from .calibration import CAP, PRIOR, find_features, probabilities
 from .few_shot import OPENING_PENALTY, few_shot_weight
 from .settings import Settings
+from .short_forms import USUAL_SHARE
 
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
@@ -66,6 +67,7 @@ class SpanLabels(NamedTuple):
     kinds: np.ndarray  # (label,)
     opens: np.ndarray  # (label,) bool: it does not continue a span
     forms: list[list[int]]  # for each kind, its labels as `Scheme.spread` orders them
+    edge_shares: np.ndarray  # (kind, 2)
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Stage:
     calibration: np.ndarray
     fitted_sizes: Mapping[str, int]  # How many tokens of each label the metric was trained on.
     phrases: PhraseMemory = field(default_factory=PhraseMemory)
+    edge_shares: Mapping[str, Sequence[float]] = field(default_factory=dict)  # See `short_forms`.
 
     @classmethod
     def create(
@@ -136,10 +139,12 @@ class Stage:
         outside = self.scheme.spread(self.scheme.background or FOREIGN)
         forms = [outside, *sorted({unit for unit in units if len(set(unit)) > 1})]
         kinds = {unit: kind for kind, unit in enumerate(forms)}
+        shares = {self.scheme.unit_label(kind): both for kind, both in self.edge_shares.items()}
         return SpanLabels(
             kinds=np.array([kinds.get(unit, 0) for unit in units], np.int32),
             opens=np.array([name in unit[:2] for name, unit in zip(self.names, units, strict=True)]),
             forms=[[self.numbers[name] for name in unit] for unit in forms],
+            edge_shares=np.array([shares.get(unit[0], [USUAL_SHARE] * 2) for unit in forms]),
         )
 
     @cached_property

@@ -25,6 +25,7 @@ from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
 from .sample import Sample
 from .settings import Settings
+from .short_forms import edge_shares
 from .stage import Stage, make_records, number_labels
 from .staleness import is_reshaped
 from .tempering import confidences, means, tempered
@@ -147,7 +148,9 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
-        stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
+        shares = edge_shares(stage.scheme, gold.tokens, gold.labels[index])
+        stage = replace(stage, phrases=phrases, edge_shares=shares)
+        stages[index] = stage.with_names(taught_names(examples, phrases, index))
     return Model(
         setup.target,
         features,

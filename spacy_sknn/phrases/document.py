@@ -29,7 +29,7 @@ class Ballot(NamedTuple):
     keys: np.ndarray  # (slot,) uint64, 0 where it is free
     votes: np.ndarray  # (slot, kind) float32
     is_phrase: np.ndarray  # (slot,) bool
-    edge_weights: np.ndarray  # (2,) the share of a span's vote that goes to its first word; to its last
+    edge_weights: np.ndarray  # (kind, 2) the share of a span's vote that goes to its first word; to its last
 
 
 @kernel
@@ -63,8 +63,9 @@ def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
         if end - start <= MAX_WORDS:
             _vote(reading, doc, start, end, weight, ballot)
         if end - start > 1:
-            _vote(reading, doc, start, start + 1, weight * ballot.edge_weights[0], ballot)
-            _vote(reading, doc, end - 1, end, weight * ballot.edge_weights[1], ballot)
+            kind = reading.kinds[start]
+            _vote(reading, doc, start, start + 1, weight * ballot.edge_weights[kind, 0], ballot)
+            _vote(reading, doc, end - 1, end, weight * ballot.edge_weights[kind, 1], ballot)
 
 
 @kernel

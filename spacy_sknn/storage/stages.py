@@ -50,6 +50,7 @@ def save_stage(stage: Stage) -> Data:
         "lesson_phrases": _save_table(phrases.lessons),
         "terms": _save_table(phrases.terms),
         "by_word_hash": phrases.by_word_hash,
+        "edge_shares": stage.edge_shares,
     }
 
 
@@ -115,7 +116,8 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     )
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
-    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases)
+    shares = {kind: [float(first), float(last)] for kind, (first, last) in data["edge_shares"].items()}
+    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares)
 
 
 def _load_metric(data: Data) -> Metric:

@@ -6,7 +6,10 @@ from helpers import annotation, blank, entities, marked
 from spacy.tokens import Doc
 
 from spacy_sknn.bulk.stream import Task, tag_stream
+from spacy_sknn.model.gold import read_gold
+from spacy_sknn.model.short_forms import edge_shares
 from spacy_sknn.phrases.document import MIXED, Ballot, Reading, find_outvoted
+from spacy_sknn.targets.bilou import Bilou
 
 NAMES = ["Brelo", "Santik", "Umbara", "Trellin", "Kovash", "Mirado"]
 CLUES = {"PER": "we asked {} again", "LOC": "it rained in {} again"}
@@ -77,6 +80,13 @@ def test_a_file_is_tagged_by_document_and_comes_out_by_sentence(nlp, tmp_path, b
     assert found == [([("Brelo", kind)], False) for kind in ("PER", "PER", "LOC", "LOC")]
 
 
+def test_the_corpus_shows_which_end_of_a_name_stands_for_it(nlp):
+    texts = ["Ada/B-PER King/I-PER", "King/B-PER", "ada", "York/B-ORG Bank/I-ORG", "bank", "York/B-LOC"]
+    gold = read_gold([marked(nlp.vocab, text) for text in texts], nlp.get_pipe("sknn_ner").target)
+    shares = edge_shares(Bilou(), gold.tokens, gold.labels[0])
+    assert shares == {"PER": pytest.approx([0.6 / 3, 1.6 / 3]), "ORG": pytest.approx([0.6 / 3, 0.6 / 3])}
+
+
 def test_the_count_of_votes():
     """A B as one span; A and B as two; B outside; and, in another Doc, B outside again."""
     reading = Reading(
@@ -87,7 +97,9 @@ def test_the_count_of_votes():
         opens=np.array([1, 0, 1, 1, 1, 1], bool),
         weights=np.array([1, 0.5, 0.25, 0.25, 0.125, 1], np.float32),
     )
-    ballot = Ballot(np.zeros(32, np.uint64), np.zeros((32, 3), np.float32), np.zeros(32, bool), np.ones(2))
+    ballot = Ballot(
+        np.zeros(32, np.uint64), np.zeros((32, 3), np.float32), np.zeros(32, bool), np.ones((3, 2))
+    )
     out = np.empty((6, 4), np.int64)
     found = out[: find_outvoted(reading, ballot, out)]
     assert found[:, [0, 1, 3]].tolist() == [[2, 4, MIXED], [4, 5, 0]]

@@ -1,6 +1,7 @@
 """Word vectors from raw text, and self-training."""
 
 import pickle
+import re
 import threading
 
 import numpy as np
@@ -174,3 +175,10 @@ def test_a_config_names_the_files(tmp_path):
         ROOT / "configs" / "raw_text.cfg", tmp_path, overrides=overrides | {"components.sknn_ner.epochs": 2}
     )
     assert spacy.load(tmp_path / "model-best").get_pipe("sknn_ner")._model.n_teacher_tokens > 1000
+
+
+def test_the_manuals_examples_run(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs" / "few-labels.md").read_text("utf-8")
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
+    assert "PER" in capsys.readouterr().out
