@@ -68,8 +68,8 @@ def few_labels(setup: Setup) -> None:
     recipes = {
         "labels alone": Recipe(setup.config),
         "subwords": Recipe(setup.config, sources=(SUBWORDS,)),
+        "multilingual subwords": Recipe(setup.config, sources=("subwords",)),
         "raw text": Recipe(setup.config, raw_text=True),
-        "raw text, subwords": Recipe(setup.config, sources=(SUBWORDS,), raw_text=True),
         "raw text, teacher": Recipe(setup.config, raw_text=True, teacher=True),
         "raw text, teacher, subwords": Recipe(setup.config, sources=(SUBWORDS,), raw_text=True, teacher=True),
     }

@@ -13,7 +13,7 @@ from .rereading import predict
 from .settings import Settings
 from .stage import DecoderInput, Stage
 
-MIN_CONFIDENCE = 0.7  # A less sure label is left unknown.
+MIN_CONFIDENCE = 0.8  # A less sure label is left unknown.
 
 
 def label(stages: Sequence[Stage], inputs: Inputs, tokens: Tokens, settings: Settings) -> list[Labels]:

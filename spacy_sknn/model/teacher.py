@@ -98,8 +98,11 @@ def teach(teacher: Teacher, setup: Setup, gold: Gold, texts: list[Text], progres
         for sequence, part in zip(labels, labeller(batch), strict=True):
             sequence += part
         progress(share * sum(len(text.words) for text in batch) / n_words)
-    if not any(labels[0]):
-        raise ValueError(f"the teacher gave the raw text no {setup.target.annotation}. Check what it does.")
+        if not any(labels[0]) and not wanted:
+            raise ValueError(
+                f"the teacher gives the raw text no {setup.target.annotation}, and there are no labelled "
+                "sentences for it to learn from. Give some."
+            )
     if wanted:
         labels[-1] = _only(scheme, labels[-1], set(wanted))
     return Sample(texts, labels, sureness)

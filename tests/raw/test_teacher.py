@@ -113,5 +113,7 @@ def test_faults_are_named_before_the_text_is_read(world):
         pipe.fit(docs, raw_text=unread(), teacher=3)
     with pytest.raises(ValueError, match=r"teacher '\./no/such/model'"):
         pipe.fit(docs, raw_text=unread(), teacher="./no/such/model")
+    with pytest.raises(ValueError, match="no labelled sentences"):
+        pipe.fit([], raw_text=world.raw_text, teacher=spacy.blank("en"))
     with pytest.raises(ValueError, match="lacks the labels LOC, and has no transformer"):
         pipe.fit(docs, raw_text=world.raw_text, teacher=ruler(world, LOC="GPE"))
