@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..bulk.pipelines import spans_key
+from ..core.links import link_like
 from ..formats import unannotated
 from ..pipeline.component import SkNN
 from .console import print_json, print_table, progress
@@ -47,7 +48,7 @@ def examples_of(docs: Sequence[Doc], ours: Components) -> list[Example]:
         for doc in docs:
             if key not in doc.spans and doc.has_annotation("ENT_IOB"):
                 doc.spans[key] = list(doc.ents)
-    return [Example(unannotated(doc, keep_sentences=True), doc) for doc in docs]
+    return [Example(link_like(unannotated(doc, keep_sentences=True), doc), doc) for doc in docs]
 
 
 def merged(scores: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -27,12 +27,14 @@ def run(args: Namespace) -> None:
     targets = [target for target in TARGETS if target in args.target]
     if not args.files and not args.terms:
         raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
+    if (args.raw_text or args.teacher) and not args.files:
+        raise ValueError("--raw-text and --teacher add to annotated files. Give some of those too.")
     if args.extend and not (args.base and "ner" in targets):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
         )
     settings = _settings(args.set or (), targets)
-    inputs = [*args.files, *(args.dev or ()), *(args.terms or ())]
+    inputs = [*args.files, *(args.dev or ()), *(args.terms or ()), *(args.raw_text or ())]
     output_folder(args, inputs)
     nlp = _base(args) if args.base else _blank(args)
     names = [_add(nlp, target, settings[target], args) for target in targets]
