@@ -1,0 +1,109 @@
+"""An examples file as a corpus of annotated Docs."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..encoding.tokens import Text
+from ..formats.sentence import SOURCE_KEY, Sentence
+from ..model.examples import Example, ExampleStore
+from ..targets.base import Labels, Scheme
+from ..targets.bilou import Bilou
+from .examples_file import SUFFIX, ExamplesFile
+from .journal import Journal
+
+# The field of a `Sentence` that takes each target's labels.
+FIELDS = {"ner": "ents", "spans": "ents", "tagger": "tags", "pos": "pos"}
+_IOB = {"U": "B", "L": "I"}
+
+
+def is_examples_file(path: str | os.PathLike) -> bool:
+    return Path(path).suffix == SUFFIX
+
+
+def without_blanks(text: Text) -> Text:
+    """Labels are for words, so whitespace tokens become spaces."""
+    if not any(map(str.isspace, text.words)):
+        return text
+    kept = [i for i, word in enumerate(text.words) if not word.isspace()]
+    spaces = [text.spaces[i] or "".join(text.words[i + 1 : i + 2]).isspace() for i in kept]
+    starts = bytes(text.sentence_starts[i] for i in kept)
+    return Text(tuple(text.words[i] for i in kept), bytes(spaces), starts)
+
+
+def labels_in_force(store: ExampleStore, copies: Sequence[Example], scheme: Scheme) -> Labels:
+    """What the copies of one sentence say together, where each lesson outranks all before it."""
+    layers = [store.labels_in_force([copy], scheme, 0) for copy in copies if copy.labels]
+    return [next(filter(None, reversed(labels)), None) for labels in zip(*layers, strict=False)]
+
+
+def _stored(file: ExamplesFile, component: str) -> ExampleStore:
+    """With the answers that no save has taken in yet."""
+    store = ExampleStore().updated(list({e.id: e for e in file.examples(component)}.values()))
+    changes = Journal(file, component).changes()
+    lessons = [lesson for change in changes if not change.is_learned(store) for lesson in change.lessons]
+    replaced = [example_id for change in changes for example_id in change.replaced(store)]
+    return store.without(replaced).updated(lessons)
+
+
+def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[Example, Labels]]:
+    """A sentence that has been taught comes once, in the place of its last lesson."""
+    for example in store.sentences:
+        copies = store.copies(example.digest) if example.digest in store.lessons.by_digest else [example]
+        if example.text and example.id == copies[-1].id:
+            yield example, labels_in_force(store, copies, scheme)
+
+
+def read_examples(
+    path: str | os.PathLike,
+    vocab: Vocab,
+    targets: Mapping[str, str] | None = None,
+    *,
+    warn_of_terms: bool = True,
+) -> list[Doc]:
+    """The sentences of an examples file, with the labels in force.
+
+    targets: the target of each component to read. By default all are read, and their names tell.
+    """
+    place = Path(path).expanduser().resolve()
+    if not place.is_file():
+        raise ValueError(f"{path} does not exist. An examples file lies beside its pipeline's folder.")
+    with ExamplesFile.open(place) as file, file.transaction(write=False):
+        targets = targets or {name: name.removeprefix("sknn_") for name in sorted(file.components())}
+        stores = {name: _stored(file, name) for name in targets}
+    # Components that learned one sentence give one Doc. The last number counts a corpus's own repeats.
+    merged: dict[tuple[int, int], tuple[Example, dict[str, Any]]] = {}
+    filled = set()
+    for name, store in stores.items():
+        field = FIELDS.get(targets[name])
+        if field is None or field in filled:
+            warnings.warn(f"{path}: left out the labels of {name}.", stacklevel=2)
+            continue
+        filled.add(field)
+        if warn_of_terms and (n_terms := len(store.terms)):
+            warnings.warn(f"{path}: left out {n_terms:,} terms, which are not sentences.", stacklevel=2)
+        repeats: dict[int, int] = {}
+        for example, labels in _sentences(store, Bilou() if field == "ents" else Scheme()):
+            repeats[example.digest] = repeats.get(example.digest, 0) + 1
+            _, fields = merged.setdefault((example.digest, repeats[example.digest]), (example, {}))
+            fields[field] = [_iob(label or "") if field == "ents" else label or "" for label in labels]
+    return [_doc(example, fields, vocab) for example, fields in merged.values()]
+
+
+def _iob(label: str) -> str:
+    return _IOB.get(label[:1], label[:1]) + label[1:]
+
+
+def _doc(example: Example, fields: dict[str, Any], vocab: Vocab) -> Doc:
+    assert example.text
+    words, spaces, starts = without_blanks(example.text)
+    sent_starts = [None if start == 0 else start == 1 for start in starts]
+    doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
+    if example.origin:
+        doc.user_data[SOURCE_KEY] = tuple(example.origin)
+    return doc

@@ -1,0 +1,151 @@
+"""The tables that `sknn annotate` keeps in an examples file.
+
+Saving a pipeline is too slow to do for each answer, so an answer is first written here as a change.
+Loading replays the changes that the saved model lacks, and saving removes those that it has.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ..model.examples import Example, ExampleStore
+from .examples import load_example, save_example
+from .examples_file import ExamplesFile
+from .saving import reading
+
+# Only `changes` holds text. Hashes are in hexadecimal, as SQLite has no unsigned integers.
+_TABLES = {
+    "changes": "digest TEXT, first_id INTEGER, lessons TEXT, PRIMARY KEY (component, digest)",
+    "answers": """key TEXT, number INTEGER, status TEXT, n_right INTEGER, n_suggested INTEGER,
+        n_given INTEGER, PRIMARY KEY (component, key)""",
+    "labels": "name TEXT, PRIMARY KEY (component, name)",
+    "scores": "n_answers INTEGER, score REAL, PRIMARY KEY (component, n_answers)",
+}
+
+
+class Change(NamedTuple):
+    """These lessons, which may be none, take the place of all earlier ones with the same words."""
+
+    digest: int
+    first_id: int  # The store's next id when the change was made. The lessons have it and those after it.
+    lessons: tuple[Example, ...]
+
+    def replaced(self, store: ExampleStore) -> list[int]:
+        """The ids of the earlier lessons that the store still has, and can forget."""
+        copies = store.lessons.copies(self.digest)
+        return [lesson.id for lesson in copies if lesson.id < self.first_id and lesson.tied]
+
+    def is_learned(self, store: ExampleStore) -> bool:
+        """Also true where the store has learned the lessons and forgotten them since."""
+        had = {lesson.id for lesson in store.lessons.copies(self.digest)}
+        had.update(example_id for example_id, digest in store.forgotten if digest == self.digest)
+        return not self.lessons or max(had, default=-1) >= self.first_id
+
+    def is_made(self, store: ExampleStore) -> bool:
+        return self.is_learned(store) and not self.replaced(store)
+
+
+class Answer(NamedTuple):
+    """What became of a sentence. The counts are of spans or tags, when it was first suggested."""
+
+    key: str
+    number: int  # Later answers have higher numbers.
+    status: str  # "accepted" or "skipped"
+    n_right: int = 0
+    n_suggested: int = 0
+    n_given: int = 0
+
+
+class Journal:
+    """One component's rows. Use it inside a transaction of the file."""
+
+    def __init__(self, file: ExamplesFile, component: str) -> None:
+        self._path = file.path
+        self._execute = file._connection.execute
+        self._component = component
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, component: str) -> Iterator["Journal"]:
+        """What the body writes is on the disk when it ends, whole or not at all."""
+        with ExamplesFile.open(path) as file, file.transaction(write=True):
+            journal = cls(file, component)
+            for table, columns in _TABLES.items():
+                journal._execute(f"CREATE TABLE IF NOT EXISTS {table} (component TEXT, {columns})")
+            yield journal
+
+    def _exists(self) -> bool:
+        return bool(self._execute("SELECT 1 FROM sqlite_master WHERE name = 'changes'").fetchone())
+
+    def _rows(self, table: str, order: str) -> list[tuple]:
+        query = f"SELECT * FROM {table} WHERE component = ? ORDER BY {order}"
+        return [row[1:] for row in self._execute(query, [self._component])] if self._exists() else []
+
+    def _put(self, table: str, *values: object) -> None:
+        marks = ", ?" * len(values)
+        self._execute(f"INSERT OR REPLACE INTO {table} VALUES (?{marks})", [self._component, *values])
+
+    def _delete(self, table: str, column: str, value: str) -> None:
+        self._execute(f"DELETE FROM {table} WHERE component = ? AND {column} = ?", [self._component, value])
+
+    def changes(self) -> list[Change]:
+        with reading(f"the examples file {self._path}", "Restore it, or move it away."):
+            return [
+                Change(int(digest, 16), first_id, tuple(map(load_example, json.loads(lessons))))
+                for digest, first_id, lessons in self._rows("changes", "first_id")
+            ]
+
+    def add_change(self, change: Change) -> None:
+        lessons = json.dumps(list(map(save_example, change.lessons)))
+        self._put("changes", f"{change.digest:x}", change.first_id, lessons)
+
+    def settle(self, store: ExampleStore) -> None:
+        """Remove the changes that this saved store has."""
+        for change in self.changes():
+            if change.is_made(store):
+                self._delete("changes", "digest", f"{change.digest:x}")
+
+    def clear(self) -> None:
+        for table in _TABLES if self._exists() else ():
+            self._delete(table, "component", self._component)
+
+    def answers(self) -> list[Answer]:
+        return [Answer(*row) for row in self._rows("answers", "number")]
+
+    def set_answer(self, key: str, answer: Answer | None) -> None:
+        if answer is None:
+            self._delete("answers", "key", key)
+        else:
+            self._put("answers", *answer)
+
+    def labels(self) -> list[str]:
+        return [name for [name] in self._rows("labels", "rowid")]
+
+    def add_label(self, name: str) -> None:
+        self._put("labels", name)
+
+    def scores(self) -> dict[int, float]:
+        return dict(self._rows("scores", "n_answers"))
+
+    def add_score(self, n_answers: int, score: float) -> None:
+        self._put("scores", n_answers, score)
+
+
+def n_unlearned(file: ExamplesFile, stores: Mapping[str, ExampleStore]) -> int:
+    """How many answers would be lost if these stores, by component, were all that is kept."""
+    return sum(
+        not change.is_learned(store)
+        for name, store in stores.items()
+        for change in Journal(file, name).changes()
+    )
+
+
+def settle(file: ExamplesFile, stores: Mapping[str, ExampleStore], *, starts_anew: bool) -> None:
+    """After the stores are saved. starts_anew: whether they take the place of another pipeline's."""
+    for name, store in stores.items():
+        if starts_anew:
+            Journal(file, name).clear()
+        else:
+            Journal(file, name).settle(store)

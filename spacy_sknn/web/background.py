@@ -1,0 +1,190 @@
+"""The slow work, which no answer waits for: refits, ranking, scoring, raw text, audits and saves."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event, Thread
+from typing import NamedTuple
+
+import spacy
+
+from ..core.explanation import Suspect
+from ..encoding.tokens import Text
+from ..model.gold import Gold
+from ..model.model import Model
+from ..model.staleness import is_stale
+from ..pipeline.answers import teach
+from ..pipeline.folders import write_components
+from .labelling import Labeller, Mark
+from .picker import FIRST_SAMPLE, SAMPLE
+from .workbench import Workbench
+
+RANK_EVERY = 5  # answers, unless a refit comes first
+RANK_SECONDS = 4.0  # of CPU. The sample grows only while ranking it stays quicker than this.
+SAVE_EVERY = 2.0  # seconds, at least
+SAVING_SHARE = 0.02  # Of the time. An answer may have to wait for a save, so slow saves are made seldom.
+LAST_REFIT = 0.02  # The share of new sentences that earns a refit on the way out.
+
+
+class DevSet(NamedTuple):
+    texts: list[Text]
+    marks: list[list[Mark]]
+
+
+class Audit(NamedTuple):
+    status: str = "idle"  # or "running", "done" or "failed"
+    suspects: Sequence[Suspect] = ()
+    last_number: int = 0  # That of the last answer which it took in.
+    problem: str = ""
+
+
+class Background:
+    def __init__(
+        self, bench: Workbench, folder: Path, dev: DevSet | None, warn: Callable[[Exception], None]
+    ) -> None:
+        """warn: is told what goes wrong. The answers are safe whatever does, so the work goes on."""
+        self.bench = bench
+        self.folder = folder
+        self.dev = dev
+        self.audit = Audit()
+        self.is_refitting = False
+        self.problem = ""
+        self.stopped = Event()
+        self._warn = warn
+        self._saved: Model | None = None
+        self._ranked: object = None
+        self._n_ranked = 0
+        self._sample_size = FIRST_SAMPLE
+        self._threads: list[Thread] = []
+
+    def start(self) -> None:
+        self._spawn(self._keep_up)
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        self._threads.append(Thread(target=self._guarded, args=[work], daemon=True))
+        self._threads[-1].start()
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except (ValueError, OSError, MemoryError) as error:
+            self.problem = str(error)
+            self._warn(error)
+
+    def stop(self, *, wait: bool) -> None:
+        self.stopped.set()
+        self.bench.changed.set()
+        for thread in self._threads if wait else ():
+            thread.join()
+
+    def _keep_up(self) -> None:
+        if not self.bench.model.is_trained:
+            _warm_up(self.bench.pipe.target.name)
+        while not self.stopped.is_set():
+            self.bench.changed.clear()
+            self._guarded(self.catch_up)
+            self.bench.changed.wait()
+
+    def catch_up(self) -> None:
+        """Refit if enough has changed, and bring the shortlist and the score up to date."""
+        bench = self.bench
+        if bench.model.is_trained and (bench.is_rough or is_stale(bench.model)):
+            self.is_refitting = True
+            bench.is_rough = False
+            try:
+                bench.pipe.refit()
+            finally:
+                self.is_refitting = False
+        encoder = bench.model.stages[0].encoder if bench.model.stages else False
+        if encoder is not self._ranked or abs(len(bench.answers) - self._n_ranked) >= RANK_EVERY:
+            self._n_ranked = len(bench.answers)
+            self._rank()
+            self._score()
+            self._ranked = encoder
+
+    def _rank(self) -> None:
+        """Slow features get a small sample."""
+        while not self.stopped.is_set():
+            started = time.thread_time()
+            self.bench.picker.rank(self._sample_size)
+            if self._sample_size >= SAMPLE or 4 * (time.thread_time() - started) > RANK_SECONDS:
+                return
+            self._sample_size = min(4 * self._sample_size, SAMPLE)
+
+    def _score(self) -> None:
+        bench = self.bench
+        if self.dev is None or not bench.model.stages:
+            return
+        n_answers = sum(answer.status == "accepted" for answer in bench.answers.values())
+        score = dev_score(bench.labeller, self.dev)
+        with bench.journal() as journal:
+            journal.add_score(n_answers, score)
+        bench.scores = bench.scores | {n_answers: score}
+
+    def start_audit(self) -> None:
+        with self.bench.lock:
+            if self.audit.status != "running":
+                last_number = max((answer.number for answer in self.bench.answers.values()), default=0)
+                self.audit = Audit("running", last_number=last_number)
+                self._spawn(self._audit)
+
+    def _audit(self) -> None:
+        try:
+            if len(self.bench.model.examples.sentences) < 2:
+                raise ValueError("each answer is judged by the others, so it takes at least two.")
+            self.audit = self.audit._replace(status="done", suspects=self.bench.pipe.audit())
+        except ValueError as error:
+            self.audit = self.audit._replace(status="failed", problem=str(error))
+
+    def save(self) -> None:
+        """Call this in the thread that holds the folder's lock."""
+        model = self.bench.model
+        if model is not self._saved:
+            write_components([self.bench.pipe], self.folder)
+            self._saved = model
+
+    def finish(self) -> None:
+        """Leave a pipeline whose metric has been trained on every answer, if that is a fair share of it."""
+        self.stop(wait=False)
+        self.save()
+        model = self.bench.model
+        n_late = sum(lesson.id >= model.first_late_id for lesson in model.examples.lessons)
+        is_due = self.bench.is_rough or n_late > LAST_REFIT * len(model.examples.sentences)
+        if model.is_trained and can_refit(model) and (is_due or self.is_refitting):
+            self.bench.pipe.refit()
+            self.save()
+
+    def keep_saving(self) -> None:
+        """Until it is stopped."""
+        pause = SAVE_EVERY
+        while not self.stopped.wait(pause):
+            started = time.monotonic()
+            self._guarded(self.save)
+            pause = max(SAVE_EVERY, (time.monotonic() - started) / SAVING_SHARE)
+
+
+def can_refit(model: Model) -> bool:
+    return all(example.text for example in model.examples.sentences if example.stored)
+
+
+def dev_score(labeller: Labeller, dev: DevSet) -> float:
+    """F1 for spans. For tags, accuracy on the words that have one."""
+    n_right = n_found = n_gold = 0
+    for found, gold in zip(labeller.tagged(dev.texts), dev.marks, strict=True):
+        n_right += len(set(found) & set(gold))
+        n_found += len(found if labeller.has_spans else gold)
+        n_gold += len(gold)
+    return 2 * n_right / max(n_found + n_gold, 1)
+
+
+def _warm_up(target: str) -> None:
+    """Load the compiled code that a first lesson needs, while the user reads the first sentence."""
+    nlp = spacy.blank("xx")
+    pipe = nlp.add_pipe(f"sknn_{target}")
+    labeller = Labeller(nlp, pipe)  # type: ignore[arg-type]
+    for words in ("A", "b"), ("C", "d"):
+        text = Text(words, b"\1\0", b"\1\xff")
+        labels = labeller.labels_for(text, [Mark(0, 1, "NOUN"), Mark(1, 2, "VERB")], ())
+        [lesson] = Gold([text], [labels]).examples("lesson", 0)
+        teach(labeller.pipe, lesson.digest, [lesson], lambda _: None)
+        labeller.suggest(text, ())

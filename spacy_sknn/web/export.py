@@ -1,0 +1,34 @@
+"""The examples of a pipeline, in any format that we write."""
+
+from collections import Counter
+from collections.abc import Sequence
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+from typing import TextIO
+
+from spacy.vocab import Vocab
+
+from ..bulk.pipelines import spans_key
+from ..formats import write_corpus
+from ..pipeline.component import SkNN
+from ..storage.examples_corpus import read_examples
+
+
+def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format: str) -> Counter[str]:
+    """Write the labelled sentences of an examples file. Returns what the format had no room for."""
+    targets = {pipe.name: pipe.target.name for pipe in pipes}
+    docs = read_examples(path, Vocab(), targets, warn_of_terms=False)
+    if not docs:
+        raise ValueError(f"{path.name} holds no labelled sentence yet.")
+    for pipe in pipes:
+        if pipe.target.name == "spans" and "ner" not in targets.values():
+            for doc in docs:
+                doc.spans[spans_key(pipe)] = list(doc.ents)
+    return write_corpus(docs, destination, format=format)
+
+
+def download(path: Path, pipe: SkNN, format: str) -> bytes:
+    data = BytesIO()
+    stream = TextIOWrapper(data, encoding="utf-8", newline="\n", write_through=True)
+    export(path, [pipe], stream, format)
+    return data.getvalue()

@@ -1,0 +1,63 @@
+"""Which sentence comes next. A slow ranking makes a shortlist, and the newest model picks from its head."""
+
+import random
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain, islice
+
+from ..encoding.tokens import Text
+from ..model.selection import WordCounts, count_words, labelled_words, select
+from ..pipeline.answers import model_of, setup_of
+from ..pipeline.component import SkNN
+from .pool import Pool
+
+SAMPLE = 5000  # Sentences that one ranking looks at. Each ranking of a larger pool brings in some others.
+RENEWED = 0.2  # That share of the sample.
+FIRST_SAMPLE = 300  # Few enough to rank before the first sentence is shown.
+SHORTLIST = 100
+HEAD = 12  # Sentences that are judged again for each pick.
+
+
+class Picker:
+    def __init__(self, pool: Pool, pipe: SkNN, is_done: Callable[[str], bool]) -> None:
+        """is_done: whether the sentence with a key has been dealt with."""
+        self._pool = pool
+        self._pipe = pipe
+        self._is_done = is_done
+        self._order = list(pool.index_of.values())
+        random.Random(pipe.settings.seed).shuffle(self._order)
+        self._offset = 0  # Where in the order the next sample starts.
+        self._sample: dict[int, Text] = {}
+        self._counts = WordCounts(Counter(), Counter())
+        self.shortlist: dict[int, Text] = {}  # by index in the pool, best first
+
+    def _is_open(self, index: int) -> bool:
+        return not self._is_done(self._pool.keys[index])
+
+    def rank(self, size: int = SAMPLE) -> None:
+        """Make a new shortlist. Other threads may pick meanwhile."""
+        turned = chain(self._order[self._offset :], self._order[: self._offset])
+        indices = filter(self._is_open, chain(self.shortlist, islice(turned, size)))
+        sample = {index: self._sample.get(index) or self._pool.tokens(index) for index in indices}
+        texts = list(sample.values())
+        model = model_of(self._pipe)
+        counts = WordCounts(count_words(texts), labelled_words(model))
+        chosen = select(setup_of(self._pipe), model, texts, SHORTLIST, counts)
+        self._offset = (self._offset + int(RENEWED * size)) % len(self._order)
+        self._sample = sample
+        self._counts = counts
+        places = list(sample)
+        self.shortlist = {places[i]: texts[i] for i in chosen}
+
+    def pick(self) -> int | None:
+        """The index of the sentence to label now, or None when there is none left."""
+        if not self._sample:
+            self.rank(FIRST_SAMPLE)
+        shortlist = self.shortlist
+        head = list(islice(filter(self._is_open, shortlist), HEAD))
+        head = head or list(islice(filter(self._is_open, self._order), HEAD))
+        if not head:
+            return None
+        texts = [shortlist.get(index) or self._pool.tokens(index) for index in head]
+        best = select(setup_of(self._pipe), model_of(self._pipe), texts, 1, self._counts)
+        return head[best[0] if best else 0]

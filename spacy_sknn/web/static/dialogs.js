@@ -1,0 +1,49 @@
+// The header's tools: export, light or dark, and help.
+
+import { request } from "./api.js";
+import { byId, element, moveFocus } from "./dom.js";
+
+const exportDialog = byId("export");
+
+async function download({ format, suffix }) {
+  exportDialog.close();
+  const response = await request(`export/${format}`);
+  const link = element("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = `${byId("name").textContent}.${suffix}`;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+}
+
+/** onDone: gives the keyboard back to the sentence. */
+export function setUpTools(onDone) {
+  const theme = localStorage.getItem("theme");
+  if (theme) document.documentElement.dataset.theme = theme;
+  byId("theme").addEventListener("click", switchTheme);
+  byId("theme").addEventListener("click", onDone);
+  byId("open-help").addEventListener("click", () => byId("help").showModal());
+  for (const id of ["open-export", "export-all"]) {
+    byId(id).addEventListener("click", () => exportDialog.showModal());
+  }
+  for (const choice of exportDialog.querySelectorAll("button")) {
+    choice.addEventListener("click", () => download(choice.dataset));
+  }
+  exportDialog.addEventListener("keydown", (event) => {
+    moveFocus(exportDialog, { ArrowDown: 1, ArrowUp: -1 }[event.key] ?? 0);
+  });
+  for (const dialog of document.querySelectorAll("dialog")) {
+    dialog.addEventListener("close", onDone);
+    dialog.addEventListener("click", ({ target, clientX, clientY }) => {
+      const { left, right, top, bottom } = dialog.getBoundingClientRect();
+      const isOutside = clientX < left || clientX > right || clientY < top || clientY > bottom;
+      if (target === dialog && isOutside) dialog.close();
+    });
+  }
+}

@@ -1,0 +1,51 @@
+// Making elements. A string always becomes a text node, so users' text is never read as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+/** name: a tag with its classes, such as "span.word". Children that are null or false are left out. */
+export function element(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  return fill(node, ...children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat().filter((child) => child || child === 0));
+  return node;
+}
+
+export function button(name, onClick, ...children) {
+  const node = element(name, ...children);
+  node.addEventListener("click", onClick);
+  return node;
+}
+
+export const number = (n) => n.toLocaleString("en");
+
+export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** The server's messages are written to follow "error: ". */
+export const capitalised = (message) => message.charAt(0).toUpperCase() + message.slice(1);
+
+const TOAST_MS = 6000;
+let toastTimer;
+
+export function toast(message) {
+  const node = fill(byId("toast"), capitalised(message));
+  node.hidden = false;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(hideToast, TOAST_MS);
+}
+
+export function hideToast() {
+  byId("toast").hidden = true;
+}
+
+/** Moves the focus among a container's buttons. It stops at the ends, and says whether it moved. */
+export function moveFocus(container, step) {
+  const buttons = [...container.querySelectorAll("button")];
+  const next = buttons[buttons.indexOf(document.activeElement) + step];
+  next?.focus();
+  return Boolean(next);
+}

@@ -1,0 +1,64 @@
+// The evidence for the model's label of the selected word, and what the last answer changed elsewhere.
+
+import { get } from "./api.js";
+import { button, byId, counted, element, fill, number } from "./dom.js";
+import { badge, quote } from "./words.js";
+
+const hint = (text) => element("p.hint", text);
+let asked = { card: null, reply: null };
+let latest = 0;
+
+/** With nothing selected, a doubtful suggestion is the most in need of a reason. */
+function subject(draft) {
+  const { doubtful, marks } = draft.card;
+  return draft.selection?.[0] ?? doubtful.find((word) => draft.markAt(word)) ?? marks[0]?.[0] ?? doubtful[0];
+}
+
+export async function showWhy(draft) {
+  const turn = ++latest;
+  if (asked.card !== draft.card) {
+    asked = { card: draft.card, reply: get(`why/${draft.card.key}`) };
+    byId("why").classList.add("waiting");
+  }
+  const { words } = await asked.reply;
+  if (turn !== latest) return;
+  const word = words[subject(draft)];
+  const instead = words.length
+    ? "Nothing is suggested here. Select a word to see what the model knows of it."
+    : "The model knows nothing yet. Label this sentence, and it starts to suggest from the next one.";
+  fill(byId("why"), word ? reasons(word) : hint(instead)).classList.remove("waiting");
+}
+
+function reasons({ phrase, label, confidence, decision, counts, neighbours, rival }) {
+  const sureness = confidence && element("span.sureness", `${confidence} sure`);
+  const known = [...Map.groupBy(counts, ([source]) => source)].map(([source, some]) => {
+    const cells = some.map(([, name, count]) => element("span.count", badge(name), ` × ${number(count)}`));
+    return element("div.known", element("span.hint", source), cells);
+  });
+  const quotes = (some) => element("ul.quotes", some.map((one) => element("li", quote(one))));
+  return [
+    element("div.verdict", element("bdi.phrase", phrase), badge(label), sureness),
+    decision && element("p", decision),
+    known.length ? known : hint("It is not in any answer or term so far."),
+    neighbours.length > 0 && [element("h3", "Nearest examples"), quotes(neighbours)],
+    rival?.neighbours.length > 0 && [element("h3", "Runner-up ", badge(rival.label)), quotes(rival.neighbours)],
+  ].flat();
+}
+
+/** open: is called with the key of a sentence that the user wants to see. */
+export async function showEffects(open) {
+  const effects = await get("effects");
+  if (!effects) {
+    fill(byId("changes"));
+    return;
+  }
+  const { checked, changed, changes } = effects;
+  const among = `of the ${counted(checked, "sentence")} looked at`;
+  const rows = changes.map((change) => {
+    const labels = element("span.change", badge(change.was), element("span.hint", "→"), badge(change.now));
+    if (change.was === change.now) fill(labels, element("span.hint", "new bounds"), badge(change.now));
+    return button("button.row", () => open(change.key), quote(change.quote), labels);
+  });
+  const summary = changed ? `New suggestions in ${number(changed)} ${among}.` : `No change in any ${among}.`;
+  fill(byId("changes"), hint(checked ? summary : "There is no other sentence left to change."), rows);
+}
