@@ -32,12 +32,17 @@ class Model:
     features: Features
     examples: ExampleStore = field(default_factory=ExampleStore)
     stages: Sequence[Stage] = ()  # One for each scheme, or none while it knows nothing.
-    first_late_id: int = 0  # Examples from this one on came after the metric was trained.
+    first_late_id: int = 0  # Examples from this one on came after the metric's main training.
 
     @property
     def is_trained(self) -> bool:
         """False also where it knows terms and phrases alone."""
         return bool(self.stages and self.stages[0].fitted_sizes)
+
+    @property
+    def has_new_raw_text(self) -> bool:
+        """Whether it has read raw text that no metric has been trained with yet."""
+        return not self.is_trained or self.examples.word_vectors is not self.features.word_vectors
 
     @property
     def labels(self) -> tuple[str, ...]:

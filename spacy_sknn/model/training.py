@@ -1,5 +1,6 @@
 """A new model, with a new metric, from an example store."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.metric import Metric
+from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
 from ..targets.base import Target
@@ -20,6 +22,7 @@ from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
 from .settings import Settings
 from .stage import Stage, make_records, number_labels
+from .staleness import has_changed
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
@@ -39,8 +42,9 @@ def fit_stages(
     settings: Settings,
     progress: Progress,
     hidden: Sequence[Mapping[int, Set[int]]] = (),
+    n_late: int = 0,
 ) -> list[Stage]:
-    """hidden: for each scheme, the positions in each example that a later lesson hides."""
+    """hidden: for each scheme, the positions in each example that a lesson hides. n_late: see `fit_stage`."""
     stages = []
     tokens = gold.tokens
     starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
@@ -64,18 +68,19 @@ def fit_stages(
             scheme.hints(gold.labels),
             settings,
             lambda share: progress(share / len(target.schemes)),
+            n_late,
         )
         stages.append(stage)
     return stages
 
 
-def fit(setup: Setup, gold: Gold, progress: Progress) -> Model:
+def fit(setup: Setup, gold: Gold, word_vectors: WordVectors | None, progress: Progress) -> Model:
     if not len(gold.tokens):
         raise ValueError(
             "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
             "returns an iterator, which is empty the second time."
         )
-    examples = ExampleStore().updated(gold.examples("corpus", 0))
+    examples = ExampleStore(word_vectors=word_vectors).updated(gold.examples("corpus", 0))
     return _train(setup, Model(setup.target, Features(setup.settings.features), examples), gold, progress)
 
 
@@ -98,18 +103,42 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
     """gold: the model's sentences that have their text."""
     examples = model.examples
     schemes = setup.target.schemes
-    features = Features(setup.settings.features)
+    features = Features(setup.settings.features, examples.word_vectors)
     features.bind(setup.context)
     inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
-    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden)
+    n_late = _count_late_words(model, gold, ids, hidden)
+    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden, n_late)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
-    return Model(setup.target, features, examples, stages, examples.next_id)
+    return Model(
+        setup.target, features, examples, stages, model.first_late_id if n_late else examples.next_id
+    )
+
+
+def _count_late_words(
+    model: Model, gold: Gold, ids: Sequence[int], hidden: Sequence[Mapping[int, Set[int]]]
+) -> int:
+    """Those of the lessons since the metric's main training, if that can be repeated and then continued.
+
+    The result is then much like the model at hand. A new label needs room in the metric, so a new start.
+    """
+    n_early = bisect_left(ids, model.first_late_id)
+    end = int(gold.tokens.starts[n_early])
+    if not model.is_trained or has_changed(model) or 2 * end <= len(gold.tokens):
+        return 0
+    for scheme, labels, positions in zip(model.target.schemes, gold.labels, hidden, strict=True):
+        n_hidden = sum(
+            len(some) for example_id, some in positions.items() if example_id < model.first_late_id
+        )
+        early = scheme.complete(filter(None, labels[:end]))
+        if scheme.complete(filter(None, labels)) != early or n_hidden + labels[:end].count(None) >= end:
+            return 0
+    return len(gold.tokens) - end
 
 
 def untrained(target: Target, examples: ExampleStore) -> Model:
