@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
     check_writable(folder)
     # The lock is held to the end, or a save from here would undo another program's lessons.
     with locked(folder, refuse), listen(args.port) as listener:
-        background = _prepare(folder, args)
+        background = prepare(folder, args)
         # SIGTERM raises SystemExit, and a closed terminal is no worse than kill -9.
         with suppress(KeyboardInterrupt, SystemExit), serving(background, listener) as address:
             background.start()
@@ -66,7 +66,7 @@ def _has_screen() -> bool:
     return bool(has_display) and sys.stdout.isatty()
 
 
-def _prepare(folder: Path, args: Namespace) -> Background:
+def prepare(folder: Path, args: Namespace) -> Background:
     """Nothing is written until all of the input has been read."""
     recover(folder)
     is_new = not (folder / "config.cfg").is_file()

@@ -25,6 +25,8 @@ def setup_of(pipe: SkNN) -> Setup:
 def _changed(setup: Setup, model: Model, changes: Sequence[Change]) -> Model:
     """Whatever of the changes the model lacks is made. No lesson gets an id below its change's first."""
     store = model.examples
+    next_id = max(store.next_id, *(change.first_id for change in changes))
+    model = replace(model, examples=replace(store, next_id=next_id))
     unlearned = [change for change in changes if not change.is_learned(store)]
     model = teaching.forget(model, [i for change in changes for i in change.replaced(store)])
     if not unlearned:
@@ -32,8 +34,7 @@ def _changed(setup: Setup, model: Model, changes: Sequence[Change]) -> Model:
     lessons = [lesson for change in unlearned for lesson in change.lessons]
     gold = Gold.of_examples(lessons, len(setup.target.schemes))
     gold.origins = [lesson.origin for lesson in lessons]
-    next_id = max(store.next_id, *(change.first_id for change in unlearned))
-    return teaching.learn(setup, replace(model, examples=replace(model.examples, next_id=next_id)), gold)
+    return teaching.learn(setup, model, gold)
 
 
 def teach(

@@ -21,6 +21,7 @@ _TABLES = {
     "answers": """key TEXT, number INTEGER, status TEXT, n_right INTEGER, n_suggested INTEGER,
         n_given INTEGER, PRIMARY KEY (component, key)""",
     "labels": "name TEXT, PRIMARY KEY (component, name)",
+    "raw_text": "n_characters INTEGER, PRIMARY KEY (component)",
     "scores": "n_answers INTEGER, score REAL, PRIMARY KEY (component, n_answers)",
 }
 
@@ -125,6 +126,13 @@ class Journal:
 
     def add_label(self, name: str) -> None:
         self._put("labels", name)
+
+    def raw_text_size(self) -> int | None:
+        """That of the texts which gave the component its word vectors, if the page's did."""
+        return next((size for [size] in self._rows("raw_text", "rowid")), None)
+
+    def set_raw_text_size(self, n_characters: int) -> None:
+        self._put("raw_text", n_characters)
 
     def scores(self) -> dict[int, float]:
         return dict(self._rows("scores", "n_answers"))

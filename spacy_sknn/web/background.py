@@ -1,10 +1,10 @@
 """The slow work, which no answer waits for: refits, ranking, scoring, raw text, audits and saves."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from threading import Event, Thread
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import spacy
 
@@ -17,13 +17,15 @@ from ..pipeline.answers import teach
 from ..pipeline.folders import write_components
 from .labelling import Labeller, Mark
 from .picker import FIRST_SAMPLE, SAMPLE
-from .workbench import Workbench
+from .workbench import Workbench, metric_of
+
+T = TypeVar("T")
 
 RANK_EVERY = 5  # answers, unless a refit comes first
 RANK_SECONDS = 4.0  # of CPU. The sample grows only while ranking it stays quicker than this.
 SAVE_EVERY = 2.0  # seconds, at least
 SAVING_SHARE = 0.02  # Of the time. An answer may have to wait for a save, so slow saves are made seldom.
-LAST_REFIT = 0.02  # The share of new sentences that earns a refit on the way out.
+LAST_REFIT = 0.02  # The share of new tokens that earns a refit on the way out.
 
 
 class DevSet(NamedTuple):
@@ -52,13 +54,14 @@ class Background:
         self.stopped = Event()
         self._warn = warn
         self._saved: Model | None = None
-        self._ranked: object = None
+        self._ranked: object = False  # The metric that made the shortlist.
         self._n_ranked = 0
         self._sample_size = FIRST_SAMPLE
         self._threads: list[Thread] = []
 
     def start(self) -> None:
         self._spawn(self._keep_up)
+        self._spawn(self.learn_raw_text)
 
     def _spawn(self, work: Callable[[], None]) -> None:
         self._threads.append(Thread(target=self._guarded, args=[work], daemon=True))
@@ -76,6 +79,26 @@ class Background:
         self.bench.changed.set()
         for thread in self._threads if wait else ():
             thread.join()
+
+    def learn_raw_text(self) -> None:
+        """A pipeline keeps the word vectors that it has, unless they came from here and from less text."""
+        bench = self.bench
+        size = sum(len(bench.pool.entries[index].text) for index in bench.pool.index_of.values())
+        with bench.journal() as journal:
+            earlier = journal.raw_text_size()
+        is_due = bench.model.examples.word_vectors is None or (earlier is not None and earlier < size)
+        if is_due and can_refit(bench.model):
+            bench.pipe.learn_raw_text(self._giving_way(bench.pool.raw_texts()))
+            with bench.journal() as journal:
+                journal.set_raw_text_size(size)
+            bench.changed.set()
+
+    def _giving_way(self, items: Iterable[T]) -> Iterator[T]:
+        """It pauses while a request is being served."""
+        for item in items:
+            with self.bench.lock:
+                pass
+            yield item
 
     def _keep_up(self) -> None:
         if not self.bench.model.is_trained:
@@ -95,12 +118,12 @@ class Background:
                 bench.pipe.refit()
             finally:
                 self.is_refitting = False
-        encoder = bench.model.stages[0].encoder if bench.model.stages else False
-        if encoder is not self._ranked or abs(len(bench.answers) - self._n_ranked) >= RANK_EVERY:
+        metric = metric_of(bench.model)
+        if metric is not self._ranked or abs(len(bench.answers) - self._n_ranked) >= RANK_EVERY:
             self._n_ranked = len(bench.answers)
             self._rank()
             self._score()
-            self._ranked = encoder
+            self._ranked = metric
 
     def _rank(self) -> None:
         """Slow features get a small sample."""
@@ -148,9 +171,11 @@ class Background:
         self.stop(wait=False)
         self.save()
         model = self.bench.model
-        n_late = sum(lesson.id >= model.first_late_id for lesson in model.examples.lessons)
-        is_due = self.bench.is_rough or n_late > LAST_REFIT * len(model.examples.sentences)
-        if model.is_trained and can_refit(model) and (is_due or self.is_refitting):
+        if not model.is_trained or not can_refit(model):
+            return
+        memory = model.stages[0].memory
+        is_behind = len(memory) - memory.n_fitted > LAST_REFIT * len(memory)
+        if is_behind or is_stale(model) or self.bench.is_rough or self.is_refitting:
             self.bench.pipe.refit()
             self.save()
 

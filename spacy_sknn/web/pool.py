@@ -11,6 +11,7 @@ from itertools import accumulate
 from threading import Lock
 from typing import NamedTuple
 
+import spacy.tokenizer
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -76,6 +77,14 @@ class Pool:
         with self._lock:
             words = [token for token in self._tokenizer(entry.text) if not token.is_space]
         return one_sentence([word.text for word in words], (bool(word.whitespace_) for word in words))
+
+    def raw_texts(self) -> Iterator[str | Doc]:
+        """For `learn_raw_text`, which can make a copy of its own only of spaCy's usual tokenizer."""
+        vocab = Vocab()
+        for index in self.index_of.values():
+            entry = self.entries[index]
+            is_plain = entry.tokens is None and type(self._tokenizer) is spacy.tokenizer.Tokenizer
+            yield entry.text if is_plain else self.tokens(index).to_doc(vocab)
 
     def around(self, index: int, n: int) -> tuple[str, str]:
         """Up to n sentences of the same file on each side."""

@@ -47,6 +47,11 @@ class Lesson(NamedTuple):
     after: Model
 
 
+def metric_of(model: Model) -> object:
+    """Something that stays the same from one training to the next."""
+    return model.stages[0].encoder if model.stages else None
+
+
 class Workbench:
     """Its methods may be called from several threads."""
 
@@ -194,7 +199,7 @@ class Workbench:
     ) -> tuple[Model, Model]:
         before, after = teach(self.pipe, digest, lessons, lambda change: self._write(key, answer, change))
         self._digests[key] = digest
-        self.is_rough |= after.first_late_id != before.first_late_id
+        self.is_rough |= after.is_trained and metric_of(after) is not metric_of(before)
         self.changed.set()
         return before, after
 

@@ -1,0 +1,96 @@
+"""`select`, `sknn select`, and reading the texts that they choose from."""
+
+import json
+from pathlib import Path
+
+import pytest
+import spacy
+from helpers import CORPUS, bare, blank, marked, sample, trained
+
+from spacy_sknn.bulk.stream import Task
+from spacy_sknn.web.pool import MAX_CHARS, read_pool
+
+
+def chosen(nlp, pipe, texts, n):
+    return [texts[i] for i in pipe.select([nlp.make_doc(text) for text in texts], n)]
+
+
+def test_from_nothing_it_prefers_frequent_words_and_variety():
+    nlp, pipe = blank("sknn_tagger")
+    texts = ["odd rare stray", "cats chase mice", "cats chase mice", "mice chase cats", "dogs like bones", ""]
+    texts += ["dogs", "like", "bones"]
+    assert sorted(chosen(nlp, pipe, texts, 2)) == ["cats chase mice", "dogs like bones"]
+    assert sorted(chosen(nlp, pipe, texts, 99)) == sorted(set(texts) - {""})
+    assert pipe.select([], 5) == []
+
+
+def test_from_terms_alone_it_prefers_their_sentences():
+    nlp, pipe = blank("sknn_ner")
+    pipe.learn_terms([{"label": "DRUG", "pattern": "aspirin"}])
+    assert chosen(nlp, pipe, ["we took tea today", "we took aspirin today"], 1) == ["we took aspirin today"]
+
+
+def test_it_prefers_what_the_model_gets_wrong_without_seeing_the_labels():
+    nlp, pipe = trained("sknn_ner")
+    gold = sample("sknn_ner", nlp.vocab, "dev")
+    order = pipe.select(gold, len(gold))
+    assert order == pipe.select([bare(doc) for doc in gold], len(gold))
+    wrong = [[t.ent_type for t in nlp(bare(gold[i]))] != [t.ent_type for t in gold[i]] for i in order]
+    assert sum(wrong[:20]) > sum(wrong[-20:]) + 3
+
+
+def test_what_it_has_learned_is_left_out():
+    nlp, pipe = trained("sknn_ner")
+    pipe.learn([marked(nlp.vocab, "Zork/B-ORG rose")], refit=False)
+    assert chosen(nlp, pipe, ["Zork rose", "It fell"], 2) == ["It fell"]
+
+
+def test_bad_arguments():
+    nlp, pipe = blank("sknn_ner")
+    with pytest.raises(ValueError, match="list of Docs"):
+        pipe.select(["a text"], 1)
+    with pytest.raises(ValueError, match="n must be"):
+        pipe.select([nlp.make_doc("a")], 0)
+
+
+def test_the_command(sknn):
+    lines = sknn("select", CORPUS / "texts", "-n", 7).out.splitlines()
+    everything = "".join(path.read_text() for path in (CORPUS / "texts").iterdir())
+    assert len(set(lines)) == 7 and all(line in everything for line in lines)
+    sknn("select", "texts.txt", "--terms", CORPUS / "drugs.csv", "-n", 1, "-o", "next.jsonl")
+    assert [span["label"] for span in json.loads(Path("next.jsonl").read_text())["spans"]] == ["DRUG"]
+    assert "only 6" in sknn("select", "texts.txt").err
+
+
+def sentences(content, name="in.txt", lang="en", **options):
+    Path(name).write_bytes(content.encode())
+    pool = read_pool([Path(name)], Task(**options), spacy.blank(lang).tokenizer)
+    return [(entry.line, entry.text) for entry in pool.entries]
+
+
+def test_sentences_are_split_at_full_stops_but_not_at_abbreviations():
+    text = '\ufeffDr. Li of the U.S. Army came.  "Why?" he asked. See Fig. 2.\r\n\r\nIt\u00a0ended\r\n'
+    expected = ["Dr. Li of the U.S. Army came.", '"Why?" he asked.', "See Fig. 2."]
+    assert sentences(text) == [*((1, sentence) for sentence in expected), (3, "It ended")]
+    assert sentences("你好。再见！", lang="zh") == [(1, "你好。"), (1, "再见！")]
+
+
+def test_a_long_sentence_is_cut_and_loses_nothing():
+    pieces = [text for _, text in sentences("word " * 400)]
+    assert max(map(len, pieces)) <= MAX_CHARS and " ".join(pieces).split() == ["word"] * 400
+
+
+def test_wrapped_lines_get_advice():
+    wrapped = "It was a\ndark and\nstormy night.\n\nRain fell.\n"
+    with pytest.warns(UserWarning, match="paragraphs"):
+        sentences(wrapped)
+    assert sentences(wrapped, paragraphs=True) == [(1, "It was a dark and stormy night."), (5, "Rain fell.")]
+
+
+def test_records_are_split_and_given_tokens_are_kept():
+    assert sentences('{"text": "One came. Two left."}\n', "in.jsonl") == [(1, "One came."), (1, "Two left.")]
+    Path("in.conll").write_text("co-op\tB-ORG\nwon\tO\n")
+    assert read_pool([Path("in.conll")], Task(), spacy.blank("en").tokenizer).tokens(0).words == (
+        "co-op",
+        "won",
+    )
