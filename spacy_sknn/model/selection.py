@@ -38,7 +38,7 @@ class Guess(NamedTuple):
     """What a model makes of the words of some texts, end to end."""
 
     labels: list[str]
-    confidence: np.ndarray
+    confidence: np.ndarray  # For a word in a span, that the whole span is right.
 
 
 def texts_of(docs: Iterable[Doc]) -> list[Text]:
@@ -76,7 +76,10 @@ def guess(setup: Setup, model: Model, texts: Sequence[Text]) -> Guess:
         given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
         prediction = stage.prediction(stage.search(given, setup.settings), given)
         labels += [stage.names[label] for label in prediction.labels.tolist()]
-        confidence.append(prediction.confidence)
+        in_span = np.array([stage.scheme.background not in (None, name) for name in stage.names])
+        confidence.append(
+            np.where(in_span[prediction.labels], prediction.span_confidence, prediction.confidence)
+        )
     return Guess(labels, np.concatenate(confidence))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 from ..model import teaching
 from ..model.examples import Example
@@ -22,18 +23,30 @@ def setup_of(pipe: SkNN) -> Setup:
     return pipe._setup
 
 
-def _changed(setup: Setup, model: Model, changes: Sequence[Change]) -> Model:
-    """Whatever of the changes the model lacks is made. No lesson gets an id below its change's first."""
+def metric_of(model: Model) -> object:
+    """Something that stays the same from one training to the next."""
+    return model.stages[0].encoder if model.stages else None
+
+
+def is_roughly_trained(before: Model, after: Model) -> bool:
+    """Whether the changes between the two have made a metric, which then needs a refit."""
+    return after.is_trained and metric_of(after) is not metric_of(before)
+
+
+def _changed(pipe: SkNN, model: Model, change: Change) -> Model:
+    """Whatever of the change the model lacks is made.
+
+    Its lessons get the ids that they first had. Ids that are passed over were those of answers taken back.
+    """
     store = model.examples
-    next_id = max(store.next_id, *(change.first_id for change in changes))
-    model = replace(model, examples=replace(store, next_id=next_id))
-    unlearned = [change for change in changes if not change.is_learned(store)]
-    model = teaching.forget(model, [i for change in changes for i in change.replaced(store)])
-    if not unlearned:
+    if passed := {(example_id, 0) for example_id in range(store.next_id, change.first_id)}:
+        store = replace(store, next_id=change.first_id, forgotten=store.forgotten | passed)
+    model = teaching.forget(replace(model, examples=store), change.replaced(store))
+    if change.is_learned(store):
         return model
-    lessons = [lesson for change in unlearned for lesson in change.lessons]
-    gold = Gold.of_examples(lessons, len(setup.target.schemes))
-    gold.origins = [lesson.origin for lesson in lessons]
+    gold = Gold.of_examples(change.lessons, len(pipe.target.schemes))
+    gold.origins = [lesson.origin for lesson in change.lessons]
+    setup = replace(pipe._setup, settings=replace(pipe.settings, epochs=ROUGH_EPOCHS))
     return teaching.learn(setup, model, gold)
 
 
@@ -44,13 +57,12 @@ def teach(
 
     commit: writes the change down. If it fails, the component stays as it was.
     """
-    setup = replace(pipe._setup, settings=replace(pipe.settings, epochs=ROUGH_EPOCHS))
 
     def step(model: Model) -> Model:
         first_id = model.examples.next_id
         numbered = tuple(lesson._replace(id=first_id + i, mentions=None) for i, lesson in enumerate(lessons))
         change = Change(digest, first_id, numbered)
-        model = _changed(setup, model, [change])
+        model = _changed(pipe, model, change)
         commit(change)
         return model
 
@@ -59,5 +71,6 @@ def teach(
 
 def replay(pipe: SkNN, changes: Sequence[Change]) -> None:
     """Bring a component that has just been loaded up to date with its journal."""
-    if changes:
-        pipe._keeper.change(lambda model: _changed(pipe._setup, model, changes))
+    before, after = pipe._keeper.change(lambda model: reduce(partial(_changed, pipe), changes, model))
+    if is_roughly_trained(before, after):
+        pipe.refit()

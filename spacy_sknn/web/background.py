@@ -13,11 +13,11 @@ from ..encoding.tokens import Text
 from ..model.gold import Gold
 from ..model.model import Model
 from ..model.staleness import is_stale
-from ..pipeline.answers import teach
+from ..pipeline.answers import metric_of, teach
 from ..pipeline.folders import write_components
 from .labelling import Labeller, Mark
 from .picker import FIRST_SAMPLE, SAMPLE
-from .workbench import Workbench, metric_of
+from .workbench import Workbench
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Background:
         self.dev = dev
         self.audit = Audit()
         self.is_refitting = False
-        self.problem = ""
+        self.problems: dict[str, str] = {}
         self.stopped = Event()
         self._warn = warn
         self._saved: Model | None = None
@@ -61,18 +61,21 @@ class Background:
 
     def start(self) -> None:
         self._spawn(self._keep_up)
-        self._spawn(self.learn_raw_text)
 
     def _spawn(self, work: Callable[[], None]) -> None:
         self._threads.append(Thread(target=self._guarded, args=[work], daemon=True))
         self._threads[-1].start()
 
     def _guarded(self, work: Callable[[], None]) -> None:
+        """A problem is reported once, and stands until the same work next succeeds."""
+        problem = ""
         try:
             work()
         except (ValueError, OSError, MemoryError) as error:
-            self.problem = str(error)
-            self._warn(error)
+            problem = str(error)
+            if problem != self.problems.get(work.__name__):
+                self._warn(error)
+        self.problems = self.problems | {work.__name__: problem}
 
     def stop(self, *, wait: bool) -> None:
         self.stopped.set()
@@ -101,8 +104,11 @@ class Background:
             yield item
 
     def _keep_up(self) -> None:
+        """The first sentence and the first answer are seen to before anything slow starts."""
+        self.bench.current()
         if not self.bench.model.is_trained:
             _warm_up(self.bench.pipe.target.name)
+        self._spawn(self.learn_raw_text)
         while not self.stopped.is_set():
             self.bench.changed.clear()
             self._guarded(self.catch_up)

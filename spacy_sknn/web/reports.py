@@ -101,7 +101,7 @@ def state(background: Background) -> Data:
         "total": len(bench.pool.index_of),
         "canUndo": bench.can_undo,
         "refitting": background.is_refitting,
-        "problem": background.problem,
+        "problem": " ".join(filter(None, background.problems.values())),
         "curve": _thinned(_curve(bench)),
         "dev": None if background.dev is None else _thinned(sorted(bench.scores.items())),
     }

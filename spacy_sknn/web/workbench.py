@@ -10,7 +10,7 @@ from ..encoding.tokens import Text
 from ..model.examples import Example, Origin
 from ..model.gold import Gold
 from ..model.model import Model
-from ..pipeline.answers import model_of, teach
+from ..pipeline.answers import is_roughly_trained, model_of, teach
 from ..storage.examples_corpus import labels_in_force, without_blanks
 from ..storage.journal import Answer, Change, Journal
 from .labelling import Labeller, Mark, Suggestion, read_marks
@@ -45,11 +45,6 @@ class Lesson(NamedTuple):
     corrected: list[Mark]  # The marks that the answer added or took away.
     before: Model
     after: Model
-
-
-def metric_of(model: Model) -> object:
-    """Something that stays the same from one training to the next."""
-    return model.stages[0].encoder if model.stages else None
 
 
 class Workbench:
@@ -199,7 +194,7 @@ class Workbench:
     ) -> tuple[Model, Model]:
         before, after = teach(self.pipe, digest, lessons, lambda change: self._write(key, answer, change))
         self._digests[key] = digest
-        self.is_rough |= after.is_trained and metric_of(after) is not metric_of(before)
+        self.is_rough |= is_roughly_trained(before, after)
         self.changed.set()
         return before, after
 

@@ -87,7 +87,7 @@ def test_by_keyboard_from_nothing_to_an_export(visit):
     tab.has_marks("folic acidDRUG")
     tab.press()
     tab.press("s")
-    expect(tab("#finished")).to_contain_text("1 that you skipped")
+    expect(tab("#finished")).to_contain_text("What you skipped")
     tab.press("u")
     tab.press("ArrowLeft", "ArrowLeft", "ArrowLeft", "1", "Shift+ArrowLeft", "1", "Enter")
     expect(tab("#finished")).to_contain_text("labelled 1 sentence.")

@@ -20,7 +20,7 @@ export function labelButtons(choose) {
     const key = i < N_KEYS && element("kbd", String(i + 1));
     return coloured(button("button.chip", () => choose(label), key, element("bdi", label)), label);
   });
-  const title = labels.length > MAX_BUTTONS ? "All labels" : labels.length ? "New label" : "Add your first label";
+  const title = labels.length > N_KEYS ? "Find or add" : labels.length ? "New label" : "Add your first label";
   return [...chips, button("button.chip.add", () => openPicker(), element("kbd", "L"), title)];
 }
 

@@ -47,8 +47,8 @@ function showTurn({ card, state: newState }, from = null, dispute = null) {
   setState(newState);
   reveal(card ? "editor" : "finished", from?.view ?? "work");
   if (!card) {
-    const skipped = state.skipped ? `, and ${state.skipped} that you skipped are under Answers` : "";
-    fill(byId("summary"), `You have labelled ${counted(state.accepted, "sentence")}${skipped}.`);
+    const skipped = state.skipped ? " What you skipped is under Answers." : "";
+    fill(byId("summary"), `You have labelled ${counted(state.accepted, "sentence")}.${skipped}`);
     document.activeElement.blur();
     return;
   }
