@@ -1,7 +1,8 @@
 """How much an annotator gets for the words that they label, with the gold labels as their answers."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,7 +18,7 @@ from spacy_sknn.web.labelling import Labeller
 from spacy_sknn.web.pool import Entry, Pool, key_of, spelled
 from spacy_sknn.web.workbench import Workbench
 
-from ..corpora import bare, evaluate
+from ..corpora import bare, count_words, evaluate
 from ..tables import print_table
 from ..tasks import NER, Setup, Source
 
@@ -26,75 +27,99 @@ BUDGETS = (3000, 10_000)  # labelled words
 BATCH = 20  # Sentences that `select` is asked for at a time.
 CORPORA = {"CoNLL-2003": "conll2003/{}.txt", "BC5CDR": "bc5cdr/{}.tsv"}
 
-# A way of working. It teaches the pipeline from the pool, and yields each sentence once it is taught.
-Way = Callable[[Language, Any, list[Doc]], Iterator[Doc]]
+
+class AtRandom:
+    """A way of working: it teaches a pipeline from the pool, a sentence at a time."""
+
+    def __init__(self, nlp: Language, pipe: Any, pool: list[Doc], scratch: Path) -> None:
+        self.nlp = nlp
+        self.pipe = pipe
+        self.pool = pool
+        self.scratch = scratch
+        self.unlabelled = bare(nlp.vocab, pool)
+
+    def teach(self) -> Iterator[Doc]:
+        """Yields each sentence once it is taught."""
+        self.pipe.learn_raw_text(self.unlabelled)
+        for doc in random.Random(1).sample(self.pool, len(self.pool)):
+            self.pipe.learn([doc], refit=False)
+            yield doc
+
+    def finished(self, taught: list[Doc]) -> Language:
+        """The pipeline that the user would go away with."""
+        nlp = spacy.blank("en")
+        pipe: Any = nlp.add_pipe(NER.sknn_factory, config=asdict(self.pipe.settings))
+        pipe.fit(taught, raw_text=self.unlabelled)
+        return nlp
 
 
-def at_random(nlp: Language, pipe: Any, pool: list[Doc]) -> Iterator[Doc]:
-    pipe.learn_raw_text(bare(nlp.vocab, pool))
-    for doc in random.Random(1).sample(pool, len(pool)):
-        pipe.learn([doc], refit=False)
-        yield doc
+class BySelect(AtRandom):
+    def teach(self) -> Iterator[Doc]:
+        self.pipe.learn_raw_text(self.unlabelled)
+        while chosen := self.pipe.select(self.unlabelled, BATCH):
+            for index in chosen:
+                self.pipe.learn([self.pool[index]], refit=False)
+                yield self.pool[index]
+            self.pipe.refit_if_stale()
 
 
-def by_select(nlp: Language, pipe: Any, pool: list[Doc]) -> Iterator[Doc]:
-    unlabelled = bare(nlp.vocab, pool)
-    pipe.learn_raw_text(unlabelled)
-    while chosen := pipe.select(unlabelled, BATCH):
-        for index in chosen:
-            pipe.learn([pool[index]], refit=False)
-            yield pool[index]
-        pipe.refit_if_stale()
-
-
-def on_the_page(nlp: Language, pipe: Any, pool: list[Doc]) -> Iterator[Doc]:
+class OnThePage(AtRandom):
     """The server's own steps. Its background work ends before the next answer, as it does for a person."""
-    texts = list(map(text_of, bare(nlp.vocab, pool)))
-    gold = {key_of(text.words): doc for text, doc in zip(texts[::-1], pool[::-1], strict=True)}
-    entries = [Entry(spelled(text), "pool", line, text) for line, text in enumerate(texts, 1)]
-    labels = sorted({span.label_ for doc in pool for span in doc.ents})
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "model")
-        spacy_sknn.save(nlp, folder)
-        examples = folder.with_suffix(".examples")
-        bench = Workbench(Labeller(nlp, pipe), Pool(entries, nlp.tokenizer), examples, labels)
-        background = Background(bench, folder, None, print)
-        background.learn_raw_text()
+
+    def teach(self) -> Iterator[Doc]:
+        texts = list(map(text_of, self.unlabelled))
+        gold = {key_of(text.words): doc for text, doc in zip(texts[::-1], self.pool[::-1], strict=True)}
+        entries = [Entry(spelled(text), "pool", line, text) for line, text in enumerate(texts, 1)]
+        labels = sorted({span.label_ for doc in self.pool for span in doc.ents})
+        folder = self.scratch / "model"
+        spacy_sknn.save(self.nlp, folder)
+        pool = Pool(entries, self.nlp.tokenizer)
+        bench = Workbench(Labeller(self.nlp, self.pipe), pool, folder.with_suffix(".examples"), labels)
+        self.background = Background(bench, folder, None, print)
+        self.background.learn_raw_text()
         while sentence := bench.current():
             doc = gold[sentence.key]
             bench.accept(sentence.key, [[span.start, span.end, span.label_] for span in doc.ents], 0)
             bench.current()  # The page is given the next sentence before any refit starts.
             yield doc
-            background.catch_up()
+            self.background.catch_up()
+
+    def finished(self, taught: list[Doc]) -> Language:
+        """A copy is stopped, so that the one being taught goes on undisturbed."""
+        self.background.save()
+        nlp = spacy_sknn.load(self.background.folder)
+        pipe: Any = nlp.get_pipe(self.pipe.name)
+        bench = Workbench(Labeller(nlp, pipe), self.background.bench.pool, self.background.bench.path, ())
+        Background(bench, self.background.folder, None, print).last_refit()
+        return nlp
 
 
-WAYS: dict[str, Way] = {
-    "at random": at_random,
-    f"select, {BATCH} at a time": by_select,
-    "annotate": on_the_page,
-}
+WAYS = {"at random": AtRandom, f"select, {BATCH} at a time": BySelect, "annotate": OnThePage}
 
 
 def run(setup: Setup) -> None:
-    header = ["F1 after labelled words", "sentences chosen", *(f"{budget:,}" for budget in BUDGETS)]
+    columns = [f"{budget:,} words, {state}" for budget in BUDGETS for state in ("live", "finished")]
     rows = (
         [title, name, *(f"{score:.1f}" for score in measure(setup, pattern, way))]
         for title, pattern in CORPORA.items()
         for name, way in WAYS.items()
     )
-    print_table(header, rows)
+    print_table(["F1", "sentences chosen", *columns], rows)
 
 
-def measure(setup: Setup, pattern: str, way: Way) -> Iterator[float]:
-    """The score at each budget, after the refit that stopping the command brings."""
+def measure(setup: Setup, pattern: str, way: type[AtRandom]) -> Iterator[float]:
+    """At each budget, the score of the model that is being taught, and then of the finished one."""
     nlp = spacy.blank("en")
     pipe: Any = nlp.add_pipe(NER.sknn_factory, config=setup.config)
     pool = Source(setup.data / pattern.format("train"), (0, POOL)).read(nlp.vocab)
     test = Source(setup.data / pattern.format(setup.split)).read(nlp.vocab)
-    taught = way(nlp, pipe, pool)
-    n_words = 0
-    for budget in BUDGETS:
-        while n_words < budget:
-            n_words += len(next(taught))
-        pipe.refit()
-        yield evaluate(nlp, test, NER)
+    with TemporaryDirectory() as scratch:
+        annotator = way(nlp, pipe, pool, Path(scratch))
+        sentences = annotator.teach()
+        taught: list[Doc] = []
+        for budget in BUDGETS:
+            while count_words(taught) < budget:
+                taught.append(next(sentences))
+            pipe.refit_if_stale()
+            yield evaluate(nlp, test, NER)
+            yield evaluate(annotator.finished(taught), test, NER)

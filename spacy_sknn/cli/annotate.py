@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
             if not args.no_browser and _has_screen():
                 webbrowser.open(address)
             background.keep_saving()
-        say("Saving. Your answers are safe, even if you stop this too.")
+        say("Training one last time, with the unlabelled text. Your answers are safe if you stop this too.")
         background.finish()
     n = sum(answer.status == "accepted" for answer in background.bench.answers.values())
     say(f"Saved to {args.output}, with {n:,} answer{'s' * (n != 1)}.")

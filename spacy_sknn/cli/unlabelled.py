@@ -9,7 +9,8 @@ from ..bulk.pipelines import components
 from ..bulk.stream import Task, find_origins
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
-from ..web.pool import Pool, read_pool
+from ..web.pool import Pool
+from ..web.reading import read_pool
 from .inputs import with_stdin
 
 

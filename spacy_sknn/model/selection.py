@@ -22,8 +22,7 @@ from .stage import DecoderInput
 CHUNK = 400  # Texts searched at once.
 OVERHEAD = 5  # What taking in a new sentence costs, in words.
 NOVELTY = 0.05  # The doubt that is added for a word that no example has.
-FREQUENCY_POWER = 1.0  # Applied to the logarithm of a word's count.
-COVERED = 0.3  # The share of a word's worth that is left each time that a chosen sentence has it.
+COVERED = 0.1  # The share of a word's worth that is left each time that a chosen sentence has it.
 LIKELY_NAME = 0.3  # Before any training, the doubt of a term, or of a capital inside a sentence.
 
 
@@ -102,7 +101,7 @@ def select(
     frequency = np.array([counts.unlabelled[word] for word in numbers]).clip(1)
     is_new = np.array([word not in counts.labelled for word in numbers])
     doubt = _doubt(setup, model, texts, tokens)
-    worth = (doubt + NOVELTY * is_new[words]) * np.log1p(frequency[words]) ** FREQUENCY_POWER
+    worth = (doubt + NOVELTY * is_new[words]) * np.log1p(frequency[words])
     return list(islice(_greedy(_candidates(model, tokens), words, worth), n))
 
 

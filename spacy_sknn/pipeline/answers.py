@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import count
 
-from ..model import teaching
+from ..model import teaching, training
 from ..model.examples import Example
 from ..model.gold import Gold
+from ..model.mentions import recount_lessons
 from ..model.model import Model, Setup
+from ..model.sample import Sample
 from ..storage.journal import Change
 from .component import SkNN
+from .keeper import progress_bar
 
 # The first lesson of all trains a metric. A rough one will do until a refit, and keeps nobody waiting.
 ROUGH_EPOCHS = 2
@@ -67,6 +71,26 @@ def teach(
         return model
 
     return pipe._keeper.change(step)
+
+
+def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[Example] = ()) -> None:
+    """Refit from the start, with this sample of raw text in place of the model's.
+
+    settled: lessons that are to join the corpus, under new ids. If none, others may teach meanwhile.
+    """
+    keeper = pipe._keeper
+    with keeper._slow, progress_bar(f"{pipe.name}: refitting") as progress:
+        model = keeper.model
+        ids = count(model.examples.next_id)
+        corpus = [lesson._replace(id=next(ids), kind="corpus", mentions=None) for lesson in settled]
+        store = model.examples.without((lesson.id for lesson in settled), for_good=False).updated(corpus)
+        blank = training.untrained(pipe.target, replace(store, sample=sample))
+        stages = [
+            replace(new, phrases=recount_lessons(old.phrases, store, old.scheme, index))
+            for index, (new, old) in enumerate(zip(blank.stages, model.stages, strict=True))
+        ]
+        refitted = training.refit(pipe._setup, replace(blank, stages=stages), progress)
+        keeper.change(lambda current: teaching.replay(pipe._setup, refitted, current))
 
 
 def replay(pipe: SkNN, changes: Sequence[Change]) -> None:

@@ -112,7 +112,7 @@ def _add_interface(route: Callable, background: Background) -> None:
     @route("POST", "labels")
     def add_label() -> reports.Data:
         label = bench.labeller.check_label(_field("name"))
-        bench.add_labels([label])
+        bench.add_label(label)
         return {"label": label, "state": reports.state(background)}
 
     @route("GET", "state")

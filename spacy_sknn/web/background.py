@@ -10,10 +10,13 @@ import spacy
 
 from ..core.explanation import Suspect
 from ..encoding.tokens import Text
+from ..model.examples import Example
 from ..model.gold import Gold
 from ..model.model import Model
+from ..model.sample import Sample
+from ..model.semisupervised import SELF_TRAINING_SIZE
 from ..model.staleness import is_stale
-from ..pipeline.answers import metric_of, teach
+from ..pipeline.answers import metric_of, refit_anew, teach
 from ..pipeline.folders import write_components
 from .labelling import Labeller, Mark
 from .picker import FIRST_SAMPLE, SAMPLE
@@ -25,7 +28,7 @@ RANK_EVERY = 5  # answers, unless a refit comes first
 RANK_SECONDS = 4.0  # of CPU. The sample grows only while ranking it stays quicker than this.
 SAVE_EVERY = 2.0  # seconds, at least
 SAVING_SHARE = 0.02  # Of the time. An answer may have to wait for a save, so slow saves are made seldom.
-LAST_REFIT = 0.02  # The share of new tokens that earns a refit on the way out.
+N_RECENT = 100  # Answers that stay lessons when the command stops.
 
 
 class DevSet(NamedTuple):
@@ -106,22 +109,27 @@ class Background:
     def _keep_up(self) -> None:
         """The first sentence and the first answer are seen to before anything slow starts."""
         self.bench.current()
-        if not self.bench.model.is_trained:
-            _warm_up(self.bench.pipe.target.name)
+        _warm_up(self.bench.pipe.target.name)
         self._spawn(self.learn_raw_text)
         while not self.stopped.is_set():
-            self.bench.changed.clear()
             self._guarded(self.catch_up)
             self.bench.changed.wait()
+            self.bench.changed.clear()
 
     def catch_up(self) -> None:
         """Refit if enough has changed, and bring the shortlist and the score up to date."""
         bench = self.bench
-        if bench.model.is_trained and (bench.is_rough or is_stale(bench.model)):
+        model = bench.model
+        # Among so many of its own labels from the last stop, new answers would seldom earn a refit.
+        is_resumed = model.examples.sample is not None and self._owns_raw_text()
+        if model.is_trained and (is_resumed or bench.is_rough or is_stale(model)):
             self.is_refitting = True
             bench.is_rough = False
             try:
-                bench.pipe.refit()
+                if is_resumed:
+                    refit_anew(bench.pipe, None)
+                else:
+                    bench.pipe.refit()
             finally:
                 self.is_refitting = False
         metric = metric_of(bench.model)
@@ -173,17 +181,45 @@ class Background:
             self._saved = model
 
     def finish(self) -> None:
-        """Leave a pipeline whose metric has been trained on every answer, if that is a fair share of it."""
+        """The answers are saved first, so that the rest may be interrupted."""
         self.stop(wait=False)
         self.save()
-        model = self.bench.model
-        if not model.is_trained or not can_refit(model):
-            return
-        memory = model.stages[0].memory
-        is_behind = len(memory) - memory.n_fitted > LAST_REFIT * len(memory)
-        if is_behind or is_stale(model) or self.bench.is_rough or self.is_refitting:
-            self.bench.pipe.refit()
-            self.save()
+        self.last_refit()
+        self.save()
+
+    def last_refit(self) -> None:
+        """Self-training on the texts is worth several points, but takes too long to do between answers."""
+        bench = self.bench
+        with bench.lock:
+            model = bench.model
+            if not model.is_trained or not can_refit(model):
+                return
+            sample = model.examples.sample
+            if self._owns_raw_text() and model.features.is_static and bench.pipe.settings.learn_metric:
+                n_labelled = sum(len(e.text.words) for e in model.examples.sentences if e.text)
+                texts = bench.picker.sample(SELF_TRAINING_SIZE - n_labelled)
+                sample = Sample(texts) if texts else None
+            settled = self._settled_answers()
+            is_due = is_stale(model) or bench.is_rough or self.is_refitting
+            if is_due or settled or sample is not model.examples.sample:
+                refit_anew(bench.pipe, sample, settled)
+
+    def _settled_answers(self) -> list[Example]:
+        """The older answers, which serve better as a corpus.
+
+        A lesson's names keep their label almost whatever the context. That makes a correction stick, but
+        a metric that has been trained on hundreds of answers judges better. An answer that overrules
+        the corpus or a base must stay a lesson.
+        """
+        bench = self.bench
+        copies = (bench.copies(key) for key in bench.answers if not bench.pipe.target.extends)
+        lessons = [some[0] for some in copies if len(some) == 1 and some[0].kind == "lesson"]
+        return sorted(lessons, key=lambda lesson: lesson.id)[:-N_RECENT]
+
+    def _owns_raw_text(self) -> bool:
+        """Whether what the model has from raw text came from here, and not from its training."""
+        with self.bench.journal() as journal:
+            return journal.raw_text_size() is not None
 
     def keep_saving(self) -> None:
         """Until it is stopped."""
@@ -195,7 +231,7 @@ class Background:
 
 
 def can_refit(model: Model) -> bool:
-    return all(example.text for example in model.examples.sentences if example.stored)
+    return not model.lacks_sample and all(e.text for e in model.examples.sentences if e.stored)
 
 
 def dev_score(labeller: Labeller, dev: DevSet) -> float:
@@ -209,7 +245,7 @@ def dev_score(labeller: Labeller, dev: DevSet) -> float:
 
 
 def _warm_up(target: str) -> None:
-    """Load the compiled code that a first lesson needs, while the user reads the first sentence."""
+    """Load the compiled code that an answer needs, while the user reads the first sentence."""
     nlp = spacy.blank("xx")
     pipe = nlp.add_pipe(f"sknn_{target}")
     labeller = Labeller(nlp, pipe)  # type: ignore[arg-type]
@@ -219,3 +255,4 @@ def _warm_up(target: str) -> None:
         [lesson] = Gold([text], [labels]).examples("lesson", 0)
         teach(labeller.pipe, lesson.digest, [lesson], lambda _: None)
         labeller.suggest(text, ())
+    labeller.pipe.explain(labeller.prepared(text))

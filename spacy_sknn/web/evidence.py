@@ -23,9 +23,10 @@ N_CHANGES = 4  # shown
 DECISIONS = phrases.DECISIONS | {
     "phrase": "You gave these words this label before.",
     "lesson": "You have labelled this very sentence.",
+    "document": "Other mentions in the sentence decided the label.",
     "preset": "An earlier component decided the label.",
 }
-SOURCES = {"term": "Terms", "lesson": "Your answers", "corpus": "Training corpus"}
+SOURCES = {"term": "Terms", "lesson": "Your answers", "corpus": "Corpus"}
 
 
 def why(bench: Workbench, sentence: Sentence) -> Data:
@@ -41,7 +42,8 @@ def _word(bench: Workbench, token: TokenExplanation) -> Data:
         return next(iter(bench.labeller.scheme.public([label])), None)
 
     def quoted(neighbours: list[Neighbour]) -> list:
-        return [context(one, WINDOW) for one in neighbours[:N_NEIGHBOURS] if one.words]
+        """Each is [before, the word, after, whether its label is a model's and not a person's]."""
+        return [[*context(one, WINDOW), one.by_teacher] for one in neighbours[:N_NEIGHBOURS] if one.words]
 
     outside = bench.labeller.scheme.background
     counts = token.phrase.counts if token.phrase else []

@@ -49,6 +49,16 @@ class Picker:
         places = list(sample)
         self.shortlist = {places[i]: texts[i] for i in chosen}
 
+    def sample(self, n_words: int) -> list[Text]:
+        """Sentences at random that have not been dealt with, up to about this many words."""
+        texts = []
+        for index in filter(self._is_open, self._order):
+            if n_words <= 0:
+                break
+            texts.append(self._pool.tokens(index))
+            n_words -= len(texts[-1].words)
+        return texts
+
     def pick(self) -> int | None:
         """The index of the sentence to label now, or None when there is none left."""
         if not self._sample:

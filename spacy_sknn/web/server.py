@@ -37,7 +37,7 @@ def serving(background: Background, listener: socket.socket) -> Iterator[str]:
     """Answers requests in other threads while the body runs, and gives it the page's address."""
     port = listener.getsockname()[1]
     token = secrets.token_urlsafe(18)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It remarks on every request that waits.
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # It remarks on every request that waits.
     channels: dict = {}
     server = create_server(
         create_app(background, token, port),

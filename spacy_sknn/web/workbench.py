@@ -63,13 +63,15 @@ class Workbench:
         sentences = self.model.examples.sentences
         self._digests = {key_of(example.text.words): example.digest for example in sentences if example.text}
         with self.journal() as journal:
-            self.labels = journal.labels()
+            added = journal.labels()
             answers = journal.answers()
             self.scores = journal.scores()
         # An answer whose lesson has been forgotten since is open again.
         self.answers = {a.key: a for a in answers if a.status == "skipped" or a.key in self._digests}
         self._last_number = answers[-1].number if answers else 0
-        self.add_labels([*labels, *self.pipe.labels])
+        # In this order, each label has the key that it had in the last run of the same command.
+        known = [label for label in self.pipe.labels if label not in added]
+        self.labels = list(dict.fromkeys([*labels, *known, *added]))
         self._steps: list[Step] = []
         self._suggested: dict[str, Suggestion] = {}
         self._current: str | None = None
@@ -86,13 +88,12 @@ class Workbench:
     def journal(self) -> AbstractContextManager[Journal]:
         return Journal.open(self.path, self.pipe.name)
 
-    def add_labels(self, names: Iterable[str]) -> None:
+    def add_label(self, name: str) -> None:
         with self.lock:
-            new = [name for name in dict.fromkeys(names) if name not in self.labels]
-            with self.journal() as journal:
-                for name in new:
+            if name not in self.labels:
+                with self.journal() as journal:
                     journal.add_label(name)
-            self.labels = [*self.labels, *new]
+                self.labels = [*self.labels, name]
 
     # Sentences
 

@@ -68,11 +68,12 @@ def test_answers_outlast_a_kill_whenever_the_last_save_was(page, annotate, n_sav
         if n_done == n_saved:
             page.background.save()
     page.skip(STOP)
+    page.post("labels", name=" DOSE ")
     assert lessons() == {"Nurses": ["U-NAME"], "She": ["B-DRUG", "L-DRUG"]}
     assert spacy.load("model").pipe_names == ["sknn_ner"]
-    resumed = annotate()
+    resumed = annotate("--labels", "NAME")
     state = resumed.get("state")
-    assert (state["accepted"], state["skipped"], state["labels"]) == (2, 1, ["DRUG", "NAME"])
+    assert (state["accepted"], state["skipped"], state["labels"]) == (2, 1, ["NAME", "DRUG", "DOSE"])
     resumed.background.save()
     assert n_unsaved() == 0
     assert entities(spacy.load("model")(FOLIC)) == [("folic acid", "DRUG")]
@@ -142,6 +143,34 @@ def test_the_folder_holds_no_word_of_the_texts(annotate):
     assert page.bench.model.features.word_vectors is not None
     saved = b"".join(path.read_bytes() for path in Path("model").rglob("*") if path.is_file())
     assert [word for word in (b"Imre", b"warfarin", b"overnight", b"Zelda") if word in saved] == []
+
+
+def test_stopping_self_trains_and_resuming_goes_back_to_the_answers(page, annotate):
+    page.background.learn_raw_text()
+    page.accept(NURSES, [3, 4, "DRUG"])
+    page.accept(FOLIC, [2, 4, "DRUG"])
+    page.skip(QUIET)
+    page.background.finish()
+    resumed = annotate()
+    assert {text.words[0] for text in resumed.bench.model.examples.sample.texts} == {"He", "Stop", "Folic"}
+    assert resumed.bench.model.n_teacher_tokens > 0
+    resumed.background.catch_up()
+    assert resumed.bench.model.n_teacher_tokens == 0
+    assert [2, 3, "DRUG"] in resumed.card(STOP)["marks"]
+
+
+def test_older_answers_join_the_corpus_and_can_still_be_changed(page, annotate, monkeypatch):
+    monkeypatch.setattr("spacy_sknn.web.background.N_RECENT", 1)
+    page.accept(NURSES, [3, 4, "DRUG"])
+    page.accept(FOLIC, [2, 4, "DRUG"])
+    page.background.finish()
+    assert set(lessons()) == {"She"} and n_unsaved() == 0 and not Path("model.1.examples").exists()
+    resumed = annotate("--labels", "NAME")
+    assert [row["marks"] for row in resumed.get("answers")["rows"]] == [[[2, 4, "DRUG"]], [[3, 4, "DRUG"]]]
+    resumed.accept(NURSES, [2, 3, "NAME"])
+    resumed.background.finish()
+    assert entities(spacy.load("model")(NURSES)) == [("Imre", "NAME")]
+    assert resumed.get("export/columns").count(b"B-") == 2
 
 
 def test_terms_suggest_from_the_start_and_are_learned_once(annotate):

@@ -8,7 +8,7 @@ import spacy
 from helpers import CORPUS, bare, blank, marked, sample, trained
 
 from spacy_sknn.bulk.stream import Task
-from spacy_sknn.web.pool import MAX_CHARS, read_pool
+from spacy_sknn.web.reading import MAX_CHARS, read_pool
 
 
 def chosen(nlp, pipe, texts, n):
@@ -85,6 +85,19 @@ def test_wrapped_lines_get_advice():
     with pytest.warns(UserWarning, match="paragraphs"):
         sentences(wrapped)
     assert sentences(wrapped, paragraphs=True) == [(1, "It was a dark and stormy night."), (5, "Rain fell.")]
+
+
+def test_a_sheet_has_a_text_or_a_word_in_each_row():
+    sheet = 'Notes\nid;Text\n1;"It came; it went.\nThen rain."\n2;\n3;The ward was quiet.\n'
+    assert sentences(sheet, "in.csv") == [
+        (3, "It came; it went."),
+        (3, "Then rain."),
+        (6, "The ward was quiet."),
+    ]
+    assert sentences("id,note\n1,The ward was quiet.\n", "in.csv", word_column="note") == [
+        (2, "The ward was quiet.")
+    ]
+    assert sentences("text,label\nAda,B-PER\nsang,O\n", "in.csv") == [(2, "Ada sang")]
 
 
 def test_records_are_split_and_given_tokens_are_kept():

@@ -24,8 +24,8 @@ export let draft = null;
 export function openCard(card, state, disputed = null) {
   draft = new Draft(card, state.hasSpans);
   dispute = disputed;
-  const kept = JSON.parse(sessionStorage.getItem("draft"));
-  if (kept?.key === card.key && kept.version === card.version) draft.setMarks(kept.marks);
+  const kept = JSON.parse(sessionStorage.getItem(card.key));
+  if (kept?.version === card.version) draft.setMarks(kept.marks);
   if (dispute) draft.select(dispute.given[0], dispute.given[1] - 1);
 
   const isLong = (text) => text.length > MAX_CONTEXT;
@@ -39,8 +39,8 @@ export function openCard(card, state, disputed = null) {
 }
 
 /** Edits outlast a reload until this is called. */
-export function forgetEdits() {
-  sessionStorage.removeItem("draft");
+export function forgetEdits(card) {
+  sessionStorage.removeItem(card.key);
 }
 
 export function setCanUndo(canUndo) {
@@ -94,7 +94,7 @@ export const reading = (step) => (sentence.dir === "rtl" ? -step : step);
 
 function edited() {
   const { key, version } = draft.card;
-  sessionStorage.setItem("draft", JSON.stringify({ key, version, marks: draft.marks }));
+  sessionStorage.setItem(key, JSON.stringify({ version, marks: draft.marks }));
   draw();
   focusSentence();
 }

@@ -12,6 +12,7 @@ import { showEffects } from "./why.js";
 
 const SECTIONS = ["starting", "finished", "editor", "list"];
 const POLL_MS = 2000;
+const SLOW_MS = 2000;
 const CONFLICT = 409;
 
 let state = null;
@@ -83,9 +84,12 @@ async function exclusively(action) {
   isBusy = true;
   byId("editor").ariaBusy = "true";
   hideToast();
+  const timer = setTimeout(() => (byId("slow").hidden = false), SLOW_MS);
   try {
     await action();
   } finally {
+    clearTimeout(timer);
+    byId("slow").hidden = true;
     isBusy = false;
     byId("editor").ariaBusy = "false";
   }
@@ -107,7 +111,7 @@ async function answer(verb) {
     await showConflict(card.key, marks);
     return;
   }
-  editor.forgetEdits();
+  editor.forgetEdits(card);
   if (detour && detour.view !== "work") {
     setState(turn.state);
     await back();
@@ -127,7 +131,7 @@ async function showConflict(key, marks) {
 async function undo() {
   if (!byId("editor").hidden && editor.undoEdit()) return;
   const turn = await post("undo");
-  editor.forgetEdits();
+  editor.forgetEdits(turn.card);
   showTurn(turn, turn.card.status === "new" ? null : { view: "work" });
   toast("The last answer is taken back.");
 }

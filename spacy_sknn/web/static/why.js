@@ -35,11 +35,13 @@ function reasons({ phrase, label, confidence, decision, counts, neighbours, riva
     const cells = some.map(([, name, count]) => element("span.count", badge(name), ` × ${number(count)}`));
     return element("div.known", element("span.hint", source), cells);
   });
-  const quotes = (some) => element("ul.quotes", some.map((one) => element("li", quote(one))));
+  const item = ([before, word, after, isByModel]) =>
+    element("li", quote([before, word, after]), isByModel && element("span.pill", "labelled by a model"));
+  const quotes = (some) => element("ul.quotes", some.map(item));
   return [
     element("div.verdict", element("bdi.phrase", phrase), badge(label), sureness),
     decision && element("p", decision),
-    known.length ? known : hint("It is not in any answer or term so far."),
+    known.length ? known : hint("No example or term has it so far."),
     neighbours.length > 0 && [element("h3", "Nearest examples"), quotes(neighbours)],
     rival?.neighbours.length > 0 && [element("h3", "Runner-up ", badge(rival.label)), quotes(rival.neighbours)],
   ].flat();
