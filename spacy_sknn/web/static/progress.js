@@ -57,7 +57,7 @@ export function showProgress({ accepted, skipped, total, refitting, curve, dev, 
     byId("curve"),
     chart({ suggested: curve, dev: dev ?? [] }),
     dev?.length > 0 && legend("dev", `${measure} on the dev set`, (100 * dev.at(-1)[1]).toFixed(1)),
-    curve.length > 0 && legend("suggested", "Right before you saw them", percent(curve.at(-1)[1])),
+    curve.length > 0 && legend("suggested", "Suggestions that were right", percent(curve.at(-1)[1])),
     curve.length > 0 && element("p.hint", dev ? caveat : `${caveat} For a true score, give the command a dev set.`),
   );
 }

@@ -32,7 +32,7 @@ export function direction(words) {
 
 /** Some words in their context: [before, the words, after]. */
 export function quote([before, words, after]) {
-  const closed = (text) => text.replace(/ (?=[.,;:!?)](?: |$))/g, ""); // They come as tokens, spaced evenly.
+  const closed = (text) => text.replace(/(?<!…) (?=[.,;:!?)](?: |$))/g, ""); // They come as tokens, spaced evenly.
   const node = element("span.quote", closed(`${before} `), element("b", words), closed(` ${after}`));
   node.dir = direction(`${before} ${words} ${after}`.split(" "));
   return node;
