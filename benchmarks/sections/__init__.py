@@ -3,7 +3,20 @@
 from collections.abc import Callable
 
 from ..tasks import Setup
-from . import accuracy, few_shot, growth, latency, pretrained, raw_text, speed, structures, teaching, trust
+from . import (
+    accuracy,
+    annotating,
+    answering,
+    few_shot,
+    growth,
+    latency,
+    pretrained,
+    raw_text,
+    speed,
+    structures,
+    teaching,
+    trust,
+)
 
 SECTIONS: dict[str, Callable[[Setup], None]] = {
     "accuracy": accuracy.run,
@@ -11,6 +24,8 @@ SECTIONS: dict[str, Callable[[Setup], None]] = {
     "latency": latency.run,
     "growth": growth.run,
     "teaching": teaching.run,
+    "annotating": annotating.run,
+    "answering": answering.run,
     "trust": trust.run,
     "structures": structures.run,
     "pretrained": pretrained.run,

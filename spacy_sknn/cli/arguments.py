@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..targets.registry import TARGETS
+from . import labelling_arguments
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
 FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
@@ -40,6 +41,7 @@ COMMANDS = {
     "audit": ("List the training labels that look wrong.", "model --limit 20", "model --json"),
     "graph": ("Draw the graph of label transitions.", "model --output graph.html", "model --target pos"),
     "inspect": ("Show how annotated files are read.", "my.conll", "export.json --lang de --limit 10"),
+    **labelling_arguments.COMMANDS,
 }
 
 
@@ -66,7 +68,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     command = _top().parse_args(argv[:1] or ["--help"]).command
     description, *examples = COMMANDS[command]
     parser = Parser(f"sknn {command}", description, [f"{command} {example}" for example in examples])
-    if command not in ("train", "inspect"):
+    if command not in ("train", "inspect", "annotate", "select"):
         parser.add_argument("model", metavar="DIR", help="a pipeline's folder, or an installed one's name")
     _ARGUMENTS[command](parser)
     return parser.parse_intermixed_args(argv[1:], argparse.Namespace(command=command))
@@ -251,6 +253,24 @@ def _inspect(parser: Parser) -> None:
     _reading(parser, labels=True)
 
 
-_ARGUMENTS = dict(
-    zip(COMMANDS, (_train, _tag, _evaluate, _explain, _learn, _audit, _graph, _inspect), strict=True)
-)
+def _annotate(parser: Parser) -> None:
+    labelling_arguments.annotate(parser)
+    _terms(parser)
+    _reading(parser, labels=False, formats=("text", *FORMATS))
+
+
+def _select(parser: Parser) -> None:
+    labelling_arguments.select(parser)
+    parser.add_argument("-n", "--limit", type=_count, default=20, metavar="N", help="(default: 20 sentences)")
+    _terms(parser)
+    _output(parser, ("text", *WRITTEN_FORMATS), "text")
+    _reading(parser, labels=False, formats=("text", *FORMATS))
+
+
+def _export(parser: Parser) -> None:
+    _output(parser, ("table", *WRITTEN_FORMATS), "jsonl")
+    _choice_of_target(parser)
+
+
+_ADDERS = (_train, _tag, _evaluate, _explain, _learn, _audit, _graph, _inspect, _annotate, _select, _export)
+_ARGUMENTS = dict(zip(COMMANDS, _ADDERS, strict=True))

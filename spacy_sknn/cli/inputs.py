@@ -55,8 +55,15 @@ def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options:
 
 
 def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
-    corpus = open_corpus(files, nlp, args, **options)
-    if not (docs := [doc for doc, _ in progress(linked(corpus, corpus.with_originals()), "reading")]):
+    from ..storage.examples_corpus import is_examples_file, read_examples
+
+    others = [file for file in files if not is_examples_file(file)]
+    docs = []
+    if others:
+        corpus = open_corpus(others, nlp, args, **options)
+        docs = [doc for doc, _ in progress(linked(corpus, corpus.with_originals()), "reading")]
+    docs += [doc for file in files if is_examples_file(file) for doc in read_examples(file, nlp.vocab)]
+    if not docs:
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs
 

@@ -22,7 +22,7 @@ from ..encoding.features import Features
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text
 from ..errors import OptionError, Remedy, parts_of
-from ..model import attaching, crossfit, explaining, teaching
+from ..model import attaching, crossfit, explaining, selection, teaching
 from ..model.audit import audit
 from ..model.gold import UNLABELLED, Gold, read_gold
 from ..model.model import Model, Progress, Setup
@@ -332,6 +332,12 @@ class SkNN(Pipe):
         """The training labels that a model fitted without their sentence disputes, likeliest first."""
         with self._blame(), progress_bar(f"{self.name}: auditing") as progress:
             return audit(self._setup, self._ready(), progress)
+
+    def select(self, docs: Iterable[Doc], n: int) -> list[int]:
+        """The indices of up to n Docs that are best labelled next, best first. It needs no training."""
+        with self._blame():
+            model = self._ready([]) if self._model.is_trained else self._model
+            return selection.select(self._setup, model, selection.texts_of(docs), n)
 
     @property
     def graph(self) -> Graph:

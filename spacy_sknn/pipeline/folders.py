@@ -14,7 +14,9 @@ from spacy.language import Language
 
 from ..core.scratch import scratch_folder, sweep
 from ..model.examples import ExampleStore
+from ..storage import journal
 from ..storage.examples_file import ExamplesFile, Saved, path_beside
+from .answers import replay
 from .component import MODEL_FILE, SkNN
 
 
@@ -40,6 +42,9 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
             packed = (folder / name / MODEL_FILE).read_bytes()
             if name in names and not pipe.take_examples(packed, examples.find(name, packed)):
                 raise _foreign(file, folder)
+        changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in _ours(nlp).items()}
+    for pipe, some in changes.items():
+        replay(pipe, some)
     return nlp
 
 
@@ -165,6 +170,7 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
             names = [name for name in examples.components() if is_whole or name in saved]
             stores = {name: saved[name].store if name in saved else ExampleStore() for name in names}
             n_strangers = sum(examples.n_strangers(name, store) for name, store in stores.items())
+            n_strangers += journal.n_unlearned(examples, stores) if is_whole else 0
         if n_strangers:
             aside = examples.copy_aside()
             warnings.warn(
@@ -177,3 +183,4 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
         yield
         with examples.transaction(write=True):
             examples.prune(saved, [name for name in names if name not in saved])
+            journal.settle(examples, stores, starts_anew=is_whole and bool(n_strangers))
