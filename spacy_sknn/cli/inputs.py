@@ -8,6 +8,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..bulk.linking import linked
 from ..bulk.pipelines import components, load
 from ..formats.corpus import Corpus, read_corpus
 from .console import progress, say, standard_input
@@ -54,8 +55,15 @@ def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options:
 
 
 def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
-    corpus = open_corpus(files, nlp, args, **options)
-    if not (docs := list(progress(corpus, "reading"))):
+    from ..storage.examples_corpus import is_examples_file, read_examples
+
+    others = [file for file in files if not is_examples_file(file)]
+    docs = []
+    if others:
+        corpus = open_corpus(others, nlp, args, **options)
+        docs = [doc for doc, _ in progress(linked(corpus, corpus.with_originals()), "reading")]
+    docs += [doc for file in files if is_examples_file(file) for doc in read_examples(file, nlp.vocab)]
+    if not docs:
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs
 

@@ -30,6 +30,8 @@ from .tokenizing import TOKENIZER_SETTINGS, blank_for_reading, is_needed, use_le
 def run(args: Namespace) -> None:
     if not args.files and not args.terms:
         raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
+    if (args.raw_text or args.teacher) and not args.files:
+        raise ValueError("--raw-text and --teacher add to annotated files. Give some of those too.")
     if args.extend and not (args.base and {"ner", ALL} & set(args.target)):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
@@ -39,7 +41,7 @@ def run(args: Namespace) -> None:
         raise ValueError(f"--target {TOKENIZER} learns a tokenizer, and {flag}. Leave one of them out.")
     # A mistake in these should not wait for the corpus to be read.
     _settings(args.set or (), [TOKENIZER, *TARGETS] if ALL in args.target else [TOKENIZER, *args.target])
-    inputs = [*args.files, *(args.dev or ()), *(args.terms or ())]
+    inputs = [*args.files, *(args.dev or ()), *(args.terms or ()), *(args.raw_text or ())]
     output_folder(args, inputs)
     nlp, missing = (_base(args), None) if args.base else _blank(args)
     docs = read_docs(args.files, nlp, args) if args.files else []
@@ -66,6 +68,8 @@ def run(args: Namespace) -> None:
     dev = read_docs(args.dev, nlp, args) if args.dev else []
     labellers = [(target, pipe) for target, pipe in ours if target not in SPLITTING_TARGETS]
     scored = annotated(labellers, dev, args.dev, all_needed=False) if dev and labellers else []
+    if learns_tokenizer and args.raw_text:  # It splits that text. Otherwise it is fitted with the rest.
+        nlp.tokenizer.fit(docs)  # type: ignore[attr-defined]
     if docs:
         fit_all(nlp, ours, docs, args)
     term_ids = [(pipe.name, pipe.learn_terms(terms)) for _, pipe in takers]

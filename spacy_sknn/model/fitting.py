@@ -15,7 +15,7 @@ from ..encoding.hyperparameters import Hyperparameters
 from ..encoding.inputs import Inputs
 from ..encoding.raw import raw_vectors
 from ..encoding.training import Trainer
-from ..search.records import Records
+from ..search.records import TEACHER, Records
 from ..search.shortlist import BREAK, MAYBE_BREAK
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
@@ -30,7 +30,9 @@ MIN_PASSED = 250_000  # A small corpus is repeated until about this many tokens 
 MAX_EPOCHS = 30  # but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
-PRETRAINED = 64  # Dense inputs of this width are taken for pretrained vectors.
+# Pretrained vectors have more to give to a network that learns slowly. Narrower ones get a share of this.
+PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, epochs=14)
+PRETRAINED_WIDTH = 64
 
 
 class _Corpus(NamedTuple):
@@ -68,7 +70,7 @@ def fit_stage(
     numbered = list(map(_number, hints))
     end = len(inputs) - n_late
     corpus = _Corpus.create(inputs, records, numbered, end)
-    held_out = _hold_out(corpus.pieces, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+    held_out = _hold_out_own(corpus, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
 
     def calibrate(encoder: Encoder) -> np.ndarray:
         some, known, _, pieces = corpus
@@ -166,21 +168,25 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
 def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
     hyperparameters = Hyperparameters(**scheme.hyperparameters)
     n_tokens = len(inputs)
-    if inputs.dense.shape[1] >= PRETRAINED:  # They have more to give, to a wider and slower network.
-        hidden = 128 if n_tokens > MIN_PASSED // 8 else hyperparameters.hidden
-        hyperparameters = replace(
-            hyperparameters,
-            hidden=hidden,
-            layer_rate=0.001,
-            layer_dropout=0.15,
-            epochs=max(hyperparameters.epochs, 14),
-        )
+    hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
     epochs = min(
         max(hyperparameters.epochs, MIN_PASSED // n_tokens),
         max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
     )
     width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, 32)
     return replace(hyperparameters, epochs=settings.epochs or epochs, width=settings.width or width)
+
+
+def _slowed(usual: Hyperparameters, dense_width: int) -> Hyperparameters:
+    def blend(a: float, b: float) -> float:
+        return float(np.interp(dense_width, [0, PRETRAINED_WIDTH], [a, b]))
+
+    return replace(
+        usual,
+        layer_rate=blend(usual.layer_rate, PRETRAINED.layer_rate),
+        layer_dropout=blend(usual.layer_dropout, PRETRAINED.layer_dropout),
+        epochs=round(blend(usual.epochs, max(usual.epochs, PRETRAINED.epochs))),
+    )
 
 
 def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
@@ -190,10 +196,21 @@ def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
     return np.cumsum(ranks % LONG_RUN == 0, dtype=np.int32) - 1
 
 
-def _hold_out(pieces: np.ndarray, most: int) -> np.ndarray:
-    """Up to a tenth of the words, in a few stretches: neighbouring sentences share names and topics."""
+def _hold_out_own(corpus: _Corpus, most: int) -> np.ndarray:
+    """Up to a tenth of the words: the user's own if there are any, since a teacher's labels are no test."""
+    size = min(len(corpus.pieces) // 10, most)
+    is_own = corpus.records.example != TEACHER
+    if not is_own.any():
+        return _hold_out(corpus.pieces, size)
+    held_out = np.zeros(len(is_own), bool)
+    pieces = corpus.pieces[is_own]
+    held_out[is_own] = _hold_out(pieces - pieces[0], min(size, len(pieces)))
+    return held_out
+
+
+def _hold_out(pieces: np.ndarray, size: int) -> np.ndarray:
+    """About `size` words, in a few stretches: neighbouring sentences share names and topics."""
     n = len(pieces)
-    size = min(len(pieces) // 10, most)
     if size < MIN_HELD_OUT:
         return np.zeros(n, bool)
     period = n // 8

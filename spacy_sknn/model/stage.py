@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from ..targets.base import FOREIGN, Prediction, Preset, Scheme
 from .calibration import CAP, PRIOR, find_features, probabilities
 from .few_shot import OPENING_PENALTY, few_shot_weight
 from .settings import Settings
+from .short_forms import USUAL_SHARE
 
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
@@ -59,6 +61,15 @@ class DecoderInput:
     matches: Matches | None = None
 
 
+class SpanLabels(NamedTuple):
+    """Labels by the kind of their span. Kind 0 is outside every span."""
+
+    kinds: np.ndarray  # (label,)
+    opens: np.ndarray  # (label,) bool: it does not continue a span
+    forms: list[list[int]]  # for each kind, its labels as `Scheme.spread` orders them
+    edge_shares: np.ndarray  # (kind, 2)
+
+
 @dataclass(frozen=True)
 class Stage:
     scheme: Scheme
@@ -68,6 +79,7 @@ class Stage:
     calibration: np.ndarray
     fitted_sizes: Mapping[str, int]  # How many tokens of each label the metric was trained on.
     phrases: PhraseMemory = field(default_factory=PhraseMemory)
+    edge_shares: Mapping[str, Sequence[float]] = field(default_factory=dict)  # See `short_forms`.
 
     @classmethod
     def create(
@@ -120,6 +132,20 @@ class Stage:
     def grammar(self) -> Grammar:
         moves = ((a, label, b) for label, name in enumerate(self.names) for a, b in self.scheme.moves(name))
         return Grammar.create(moves, 0, self.scheme.final)
+
+    @cached_property
+    def span_labels(self) -> SpanLabels:
+        units = [self.scheme.spread(name) for name in self.names]
+        outside = self.scheme.spread(self.scheme.background or FOREIGN)
+        forms = [outside, *sorted({unit for unit in units if len(set(unit)) > 1})]
+        kinds = {unit: kind for kind, unit in enumerate(forms)}
+        shares = {self.scheme.unit_label(kind): both for kind, both in self.edge_shares.items()}
+        return SpanLabels(
+            kinds=np.array([kinds.get(unit, 0) for unit in units], np.int32),
+            opens=np.array([name in unit[:2] for name, unit in zip(self.names, units, strict=True)]),
+            forms=[[self.numbers[name] for name in unit] for unit in forms],
+            edge_shares=np.array([shares.get(unit[0], [USUAL_SHARE] * 2) for unit in forms]),
+        )
 
     @cached_property
     def _beam(self) -> float:
@@ -232,11 +258,18 @@ class Stage:
         )
 
     def search(
-        self, given: DecoderInput, settings: Settings, *, cap: float | None = None, with_rivals: bool = False
+        self,
+        given: DecoderInput,
+        settings: Settings,
+        *,
+        cap: float | None = None,
+        with_rivals: bool = False,
+        vectors: np.ndarray | None = None,
     ) -> Search:
         """With a cap, the search is exact and measures every edge that lies within it.
 
         with_rivals: give every word a second label, and measure every edge on the shortlist.
+        vectors: the encoder's, if they are at hand.
         """
         rules = self._rules(settings, cap)
         hints = self._no_hints
@@ -245,7 +278,7 @@ class Stage:
         return Search(
             self.memory,
             self.grammar,
-            self.encoder(given.inputs),
+            self.encoder(given.inputs) if vectors is None else vectors,
             self._constraints(given),
             hints,
             rules._replace(cap=np.inf) if with_rivals else rules,

@@ -7,6 +7,7 @@ from .model import Model
 
 # The work of all refits together is then about eleven times that of the last one.
 GROWTH = 0.1
+TEACHER_WEIGHT = 0.1  # What a token of raw text counts for, beside one that the user labelled.
 MIN_LABEL_CHANGE = 20  # tokens
 MIN_READABLE = 4  # Words with their text, for each word whose tokens a refit would drop.
 
@@ -15,7 +16,7 @@ def is_stale(model: Model) -> bool:
     """Whether enough has changed, there is the text to train on, and little is lost by doing so."""
     if not model.is_trained or not (model.has_new_raw_text or _has_changed(model)):
         return False
-    if not all(example.text for example in model.examples.corpus):
+    if model.lacks_sample or not all(example.text for example in model.examples.corpus):
         return False
     lacking = (lesson for lesson in model.examples.lessons if lesson.stored and lesson.text is None)
     n_lost = sum(len(lesson.labels[0]) for lesson in lacking if lesson.labels)
@@ -31,7 +32,8 @@ def _has_changed(model: Model) -> bool:
     n_seen = sum(int(some.searchsorted(model.first_unseen_id)) for some in ids)
     n_changed = len(memory) - n_seen + max(n_trained - n_seen, 0)
     sizes = dict(zip(stage.names, memory.stores.sizes.tolist(), strict=True))
-    return n_changed > GROWTH * min(n_trained, len(memory)) or is_reshaped(stage.fitted_sizes, sizes)
+    size = min(n_trained, len(memory)) - (1 - TEACHER_WEIGHT) * model.n_teacher_tokens
+    return n_changed > GROWTH * size or is_reshaped(stage.fitted_sizes, sizes)
 
 
 def is_reshaped(before: Mapping[Any, int], after: Mapping[Any, int]) -> bool:

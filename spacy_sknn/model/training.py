@@ -1,5 +1,6 @@
 """A new model, with a new metric, from an example store."""
 
+import warnings
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
@@ -11,24 +12,33 @@ from ..encoding.encoder import Encoder
 from ..encoding.features import Features
 from ..encoding.inputs import Inputs
 from ..encoding.metric import Metric
-from ..encoding.word_vectors import WordVectors
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
+from ..search.records import TEACHER
 from ..targets.base import Target
 from .calibration import PRIOR
 from .examples import Example, ExampleStore
 from .fitting import fit_stage
 from .gold import Gold, check_size
+from .labelling import agreed, label
 from .mentions import count_corpus, taught_names
 from .model import Model, Progress, Setup, stage_inputs
+from .sample import Sample
 from .settings import Settings
+from .short_forms import edge_shares
 from .stage import Stage, make_records, number_labels
 from .staleness import is_reshaped
+from .tempering import confidences, means, tempered
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
 MAX_CONTINUED = 1.5  # A metric is continued while the memory is at most this many times its main corpus.
+N_VOTERS = 3  # Metrics with different seeds, which label raw text for self-training.
 
+_LOST_SAMPLE = (
+    "This refit keeps the word vectors from raw text, but not what the text taught once a model had labelled "
+    "it, as only the examples file holds that text. Train with the raw text again to have it back."
+)
 RESTORE = Remedy(
     "Open it with spacy_sknn.load, with its examples file beside it, or give the labelled corpus to "
     "attach(docs).",
@@ -54,6 +64,8 @@ def fit_stages(
         names = sorted(scheme.complete(filter(None, set(labels))))
         check_size(len(names) - 1, 0)
         records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+        is_raw = records.example == TEACHER
+        records.position[is_raw] = np.flatnonzero(is_raw)
         for example_id, positions in hidden[index].items() if hidden else ():
             if example_id in starts:
                 records.alive[[starts[example_id] + position for position in positions]] = False
@@ -76,14 +88,17 @@ def fit_stages(
     return stages
 
 
-def fit(setup: Setup, gold: Gold, word_vectors: WordVectors | None, progress: Progress) -> Model:
-    if not len(gold.tokens):
+def fit(
+    setup: Setup, gold: Gold, raw: ExampleStore, progress: Progress, bound: Features | None = None
+) -> Model:
+    """raw: a store with nothing but what raw text has given. bound: the features, if they are bound."""
+    if not len(gold.tokens) and not (raw.sample and raw.sample.labels):
         raise ValueError(
             "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
             "returns an iterator, which is empty the second time."
         )
-    examples = ExampleStore(word_vectors=word_vectors).updated(gold.examples("corpus", 0))
-    return _train(setup, Model(setup.target, Features(setup.settings.features), examples), gold, progress)
+    model = Model(setup.target, Features(setup.settings.features), raw.updated(gold.examples("corpus", 0)))
+    return _train(setup, model, gold, progress, bound)
 
 
 def refit(setup: Setup, model: Model, progress: Progress) -> Model:
@@ -96,27 +111,46 @@ def refit(setup: Setup, model: Model, progress: Progress) -> Model:
         raise missing_text("refit", len(lacking), len(sentences) + len(lacking))
     if not sentences:
         return model
+    if model.lacks_sample:
+        warnings.warn(_LOST_SAMPLE, stacklevel=2)
     changes = [lesson._replace(stored=False) for lesson in lacking]
     changes += [example._replace(stored=True) for example in sentences if not example.stored]
-    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress)
+    bound = model.features if model.is_trained else None
+    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress, bound)
 
 
-def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
+def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Features | None) -> Model:
     """gold: the model's sentences that have their text."""
     examples = model.examples
     schemes = setup.target.schemes
     features = Features(setup.settings.features, examples.word_vectors)
-    features.bind(setup.context)
-    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    features.bind(setup.context, bound)
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
     n_late = _count_late_words(model, gold, ids, hidden)
-    stages = fit_stages(setup.target, inputs, gold, ids, setup.settings, progress, hidden, n_late)
+    sample = examples.sample
+    if sample is not None and sample.repeats(gold.tokens).all():
+        sample = None
+    share = 0.0  # of the work, for labelling the sample
+    if sample is not None and sample.labels is None:
+        share = N_VOTERS * len(gold.tokens) / (len(sample.tokens) + (N_VOTERS + 1) * len(gold.tokens))
+        sample = _self_labelled(setup, features, examples, gold, n_late, lambda x: progress(x * share))
+    whole = gold if sample is None else _joined(sample, gold)
+    ids = [TEACHER] * (len(whole.texts) - len(gold.texts)) + ids
+    inputs = features.of_texts(whole.texts, whole.tokens, setup.context, held_out=True)
+    stages = fit_stages(
+        setup.target, inputs, whole, ids, setup.settings, lambda x: progress(x * (1 - share)), hidden, n_late
+    )
+    if sample is not None and sample.sureness is not None:
+        own = confidences(stages[0], features, sample.probe, setup.context, setup.settings)
+        stages[0] = tempered(stages[0], own, sample.sureness)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
-        stages[index] = replace(stage, phrases=phrases).with_names(taught_names(examples, phrases, index))
+        shares = edge_shares(stage.scheme, gold.tokens, gold.labels[index])
+        stage = replace(stage, phrases=phrases, edge_shares=shares)
+        stages[index] = stage.with_names(taught_names(examples, phrases, index))
     return Model(
         setup.target,
         features,
@@ -125,6 +159,42 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress) -> Model:
         model.first_late_id if n_late else examples.next_id,
         examples.next_id,
     )
+
+
+def _joined(sample: Sample, gold: Gold) -> Gold:
+    """The sample and then the gold. Whatever the user has labelled is left unknown in the sample."""
+    assert sample.labels is not None
+    is_unknown = sample.repeats(gold.tokens)
+    if sample.sureness is not None:
+        is_unknown[: sample.tokens.starts[len(sample.probe)]] = True
+    labels = [
+        [None if unknown else name for name, unknown in zip(theirs, is_unknown.tolist(), strict=True)] + ours
+        for theirs, ours in zip(sample.labels, gold.labels, strict=True)
+    ]
+    return Gold(sample.texts + gold.texts, labels)
+
+
+def _self_labelled(
+    setup: Setup, features: Features, examples: ExampleStore, gold: Gold, n_late: int, progress: Progress
+) -> Sample:
+    """With what models of the user's labels agree on. Like the main training, they omit late words."""
+    sample = examples.sample
+    assert sample is not None
+    [scheme] = setup.target.schemes
+    labels = examples.labels_in_force([example for example in examples.sentences if example.text], scheme, 0)
+    labels[len(labels) - n_late :] = [None] * n_late
+    known = Gold(gold.texts, [labels])
+    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    raw_inputs = features.of_texts(sample.texts, sample.tokens, setup.context, held_out=False)
+    opinions = []
+    sureness = []
+    for voter in range(N_VOTERS):
+        settings = replace(setup.settings, seed=setup.settings.seed ^ voter)
+        ids = range(len(gold.texts))
+        stages = fit_stages(setup.target, inputs, known, ids, settings, lambda x: progress(x / N_VOTERS))
+        opinions += label(stages, raw_inputs, sample.tokens, settings)
+        sureness.append(means(confidences(stages[0], features, sample.probe, setup.context, settings)))
+    return Sample(sample.texts, [agreed(scheme, opinions)], np.mean(sureness, axis=0).tolist())
 
 
 def _count_late_words(

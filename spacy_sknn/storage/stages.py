@@ -12,7 +12,7 @@ from ..model.stage import Stage
 from ..phrases.memory import PhraseMemory
 from ..phrases.table import Table
 from ..search.memory import Memory, Space
-from ..search.records import AT_UNKNOWN, UNTIED, Records
+from ..search.records import AT_UNKNOWN, TEACHER, UNTIED, Records
 from ..targets.base import Scheme
 from .container import require
 
@@ -44,11 +44,13 @@ def save_stage(stage: Stage) -> Data:
             "previous": records.previous,
             "ends": records.ends,
             "alive": records.alive,
+            "by_teacher": records.example == TEACHER,
         },
         "corpus_phrases": None if phrases.corpus is None else _save_table(phrases.corpus),
         "lesson_phrases": _save_table(phrases.lessons),
         "terms": _save_table(phrases.terms),
         "by_word_hash": phrases.by_word_hash,
+        "edge_shares": stage.edge_shares,
     }
 
 
@@ -114,7 +116,8 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     )
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
-    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases)
+    shares = {kind: [float(first), float(last)] for kind, (first, last) in data["edge_shares"].items()}
+    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares)
 
 
 def _load_metric(data: Data) -> Metric:
@@ -145,7 +148,7 @@ def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int
         previous=data["previous"],
         ends=data["ends"],
         alive=data["alive"],
-        example=ties["examples"] if ties else np.full(n, UNTIED, np.int64),
+        example=ties["examples"] if ties else np.where(data["by_teacher"], np.int64(TEACHER), UNTIED),
         position=ties["positions"] if ties else np.full(n, UNTIED, np.int32),
     )
     columns = [
