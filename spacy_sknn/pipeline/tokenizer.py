@@ -116,8 +116,12 @@ class Tokenizer(SkNN):
     ) -> None:
         super().initialize(get_examples, nlp=nlp, corpus=corpus)
 
-    def fit(self, examples: Annotated) -> "Tokenizer":  # type: ignore[override]
+    def fit(self, examples: Annotated, *, raw_text: Any = None, teacher: Any = None) -> "Tokenizer":
         """Replace all that it knows. The examples get the ids 0, 1, 2, ..."""
+        if raw_text is not None or teacher is not None:
+            raise ValueError(
+                f"[{self.name}] it learns from annotated Docs alone, with no raw text or teacher."
+            )
         references = _references(examples)
         if isinstance(references, list) and references and _lack_spacing(references):
             raise ValueError(

@@ -82,6 +82,7 @@ class Scheme:
     hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
     min_passed = 250_000  # A small corpus is repeated until about this many tokens have passed.
     distrust = 0.0  # 1 where a label says little of the next: an edge with few elements then borrows others'.
+    is_reread = True  # Whether the spans of a document vote on each other, if the labels mark spans.
     runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
     is_drafted = False  # Whether the labels are hexatags, for which draft trees give hints.
 

@@ -25,7 +25,7 @@ class Ends(Scheme):
     runs_on = True
     min_passed = 30_000  # Boundaries are few, and longer training learns the words around them by heart.
     hyperparameters: ClassVar[dict[str, Any]] = {
-        "hidden": 32,
+        "width": 48,
         "dilations": (1,),
         "epochs": 3,
         "joining": 1.0,

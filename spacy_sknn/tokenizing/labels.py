@@ -74,6 +74,7 @@ class Boundaries(Scheme):
 
     background = ALONE
     ambiguity = 0.5
+    is_reread = False
     distrust = 1.0
     beam = 0.4
     budget = 32
