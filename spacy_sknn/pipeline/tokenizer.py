@@ -41,7 +41,7 @@ class Tokenizer(SkNN):
         return doc
 
     def pipe(self, stream: Iterable[str], *, batch_size: int = 1000) -> Iterator[Doc]:  # type: ignore[override]
-        """Several times as fast as a call for each text, where the texts are short."""
+        """About twice as fast as a call for each text, where the texts are short."""
         texts = []
         n_characters = 0
         for text in stream:
