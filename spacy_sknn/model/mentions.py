@@ -72,6 +72,16 @@ def recount_lessons(
     return replace(phrases, lessons=phrases.inherited.added(join(parts)))
 
 
+def with_corrections_absorbed(examples: ExampleStore) -> ExampleStore:
+    """A metric whose main training has had a correction weighs it in context, so it counts as any mention."""
+    lessons = []
+    for lesson in examples.lessons:
+        if lesson.text and lesson.mentions and any(some.corrects.any() for some in lesson.mentions):
+            plain = (some._replace(corrects=np.zeros_like(some.corrects)) for some in lesson.mentions)
+            lessons.append(lesson._replace(mentions=tuple(plain)))
+    return examples.updated(lessons)
+
+
 def count_terms(terms: Iterable[Example], scheme: Scheme, longest: int) -> Table:
     """A phrase is a span or it is none, as its last term says. longest: in characters."""
     labels: dict[int, list[str]] = {}

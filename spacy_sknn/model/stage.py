@@ -178,7 +178,8 @@ class Stage:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(self.phrases, self.scheme, self.names, self.scheme.complete(self.fitted_sizes))
+        fitted = self.scheme.complete(self.fitted_sizes)
+        return Matcher(self.phrases, self.scheme, self.names, fitted, self._few_shot_weight)
 
     @cached_property
     def _no_hints(self) -> Hints:

@@ -21,7 +21,7 @@ from .examples import Example, ExampleStore
 from .fitting import fit_stage
 from .gold import Gold, check_size
 from .labelling import agreed, label
-from .mentions import count_corpus, taught_names
+from .mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
 from .model import Model, Progress, Setup, stage_inputs
 from .sample import Sample
 from .settings import Settings
@@ -128,6 +128,8 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
     n_late = _count_late_words(model, gold, ids, hidden)
+    if not n_late:
+        examples = with_corrections_absorbed(examples)
     sample = examples.sample
     if sample is not None and sample.repeats(gold.tokens).all():
         sample = None
@@ -148,6 +150,7 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
+        phrases = recount_lessons(phrases, examples, stage.scheme, index)
         shares = edge_shares(stage.scheme, gold.tokens, gold.labels[index])
         stage = replace(stage, phrases=phrases, edge_shares=shares)
         stages[index] = stage.with_names(taught_names(examples, phrases, index))

@@ -78,8 +78,18 @@ def make_mentions(
 class Matcher:
     """A phrase memory, ready to be matched for one list of labels."""
 
-    def __init__(self, memory: PhraseMemory, scheme: Scheme, names: Sequence[str], fitted: Set[str]) -> None:
-        """fitted: the labels of the corpus, where it has not been counted."""
+    def __init__(
+        self,
+        memory: PhraseMemory,
+        scheme: Scheme,
+        names: Sequence[str],
+        fitted: Set[str],
+        few_shot_weight: float,
+    ) -> None:
+        """fitted: the labels of the corpus, where it has not been counted.
+
+        With few spans the metric says little of context, so a phrase is doubted less.
+        """
         self._numbers = {name: label for label, name in enumerate(names)}
         self._background = self._numbers[scheme.background] if scheme.background else -1
         corpus = memory.corpus or Table()
@@ -99,7 +109,7 @@ class Matcher:
         self._is_counted = memory.corpus is not None
         known = set(corpus.names) if self._is_counted else fitted
         self._weighing = Weighing(
-            doubt=scheme.ambiguity or 0.0,
+            doubt=(scheme.ambiguity or 0.0) * (1 - few_shot_weight),
             novel=np.array([bool(known) and name not in known for name in names]),
             spellings=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,

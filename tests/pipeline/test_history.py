@@ -175,6 +175,6 @@ def test_forgetting_restores_the_labels_after_a_refit_of_its_own():
     pipe.fit(sample("sknn_ner", nlp.vocab))
     before = output(nlp)
     ids = pipe.learn(sample("sknn_ner", nlp.vocab, "dev"))
-    assert pipe._model.first_late_id == 360
+    assert pipe._model.first_unseen_id == 360
     pipe.forget(ids)
     assert output(nlp) == before
