@@ -69,7 +69,7 @@ def run(args: Namespace) -> None:
     labellers = [(target, pipe) for target, pipe in ours if target not in SPLITTING_TARGETS]
     scored = annotated(labellers, dev, args.dev, all_needed=False) if dev and labellers else []
     if learns_tokenizer and args.raw_text:  # It splits that text. Otherwise it is fitted with the rest.
-        nlp.tokenizer.fit(docs)  # type: ignore[attr-defined]
+        nlp.tokenizer.fit(docs)  # type: ignore[union-attr]
     if docs:
         fit_all(nlp, ours, docs, args)
     term_ids = [(pipe.name, pipe.learn_terms(terms)) for _, pipe in takers]
