@@ -116,6 +116,7 @@ def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
         "lesson_phrases": _NO_PHRASES,
         "terms": _NO_PHRASES,
         "by_word_hash": False,
+        "edge_shares": {},
     }
     ties = {"examples": tokens["sequence"], "positions": tokens["position"], "inherited_phrases": _NO_PHRASES}
     return load_stage(data, ties, scheme)

@@ -13,7 +13,7 @@ from spacy_sknn.search.memory import Memory
 from spacy_sknn.storage import saving
 from spacy_sknn.storage.container import unpack
 
-TOKEN_COLUMNS = {"vectors", "labels", "previous", "ends", "alive"}
+TOKEN_COLUMNS = {"vectors", "labels", "previous", "ends", "alive", "by_teacher"}
 
 
 def shuffled(stage):
