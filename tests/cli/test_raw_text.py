@@ -1,0 +1,33 @@
+"""--raw-text, --teacher, and scoring by document."""
+
+import json
+
+import spacy
+from helpers import CORPUS
+from spacy.training import Example
+
+from spacy_sknn import read_corpus
+from spacy_sknn.formats import unannotated
+
+TRAIN = "train", CORPUS / "dev.conll", "-t", "ner", "--set", "epochs=4", "-o", "model"
+
+
+def test_a_pipeline_teaches_from_raw_text(sknn, ner):
+    sknn(*TRAIN, "--teacher", ner, error="--teacher needs --raw-text")
+    sknn(*TRAIN, "--raw-text", "absent.txt", error="absent.txt does not exist")
+    sknn(*TRAIN, "--raw-text", CORPUS / "train.conll", "--teacher", ner)
+    sknn("learn", "model", "--refit")
+    assert "teacher" in sknn("explain", "model", "Buddhist monks carried the texts to Tibet.").out
+
+
+def test_scores_are_by_document(sknn, ner, tmp_path):
+    sentences = ["Mr\tO\nIvo\tB-PER\nTurin\tI-PER\nsaid\tO\nso\tO\n", "Near\tO\nTurin\tB-PER\n"]
+    path = tmp_path / "marked.conll"
+    path.write_text("\n".join(["-DOCSTART-\tO\n", *[sentences[0]] * 3, sentences[1]]))
+    nlp = spacy.load(ner)
+
+    def score(**options):
+        docs = read_corpus(path, nlp.vocab, **options)
+        return nlp.evaluate([Example(unannotated(doc, keep_sentences=True), doc) for doc in docs])["ents_f"]
+
+    assert json.loads(sknn("evaluate", ner, path, "--json").out)["ents_f"] == score(documents=True) > score()
