@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path as FilePath
 from typing import Any
-from uuid import uuid4
 from weakref import WeakSet
 
 import numpy as np
@@ -376,15 +375,7 @@ class SkNN(Pipe):
         return model is not None
 
     def to_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> None:
-        data = self.to_bytes()
-        folder = FilePath(path)
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".{MODEL_FILE}.{uuid4().hex}"
-        try:
-            draft.write_bytes(data)
-            draft.replace(folder / MODEL_FILE)
-        finally:
-            draft.unlink(missing_ok=True)
+        saving.write_file(FilePath(path) / MODEL_FILE, self.to_bytes())
 
     def from_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> "SkNN":
         file = FilePath(path) / MODEL_FILE

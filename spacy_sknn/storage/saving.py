@@ -8,7 +8,9 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
@@ -66,6 +68,17 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         ties, examples = private_part(model, keep_text=True)
         data["private"] = {"ties": ties, "examples": list(map(save_example, examples))}
     return pack(data)
+
+
+def write_file(path: Path, packed: bytes) -> None:
+    """A reader finds the old file or the new one, and never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    try:
+        draft.write_bytes(packed)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager
