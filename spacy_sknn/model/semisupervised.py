@@ -46,7 +46,7 @@ def fit_with(
         word_vectors, texts = read_raw_text(raw_text, setup.context.nlp, size)
         if texts and teacher:
             with progress_bar("labelling raw text") as progress:
-                sample = teach(teacher, setup, gold, texts, progress)
+                sample = teach(teacher, setup, gold, texts, word_vectors, progress)
         elif word_vectors is None or likeness(word_vectors, gold.tokens) < MIN_LIKENESS:
             if word_vectors is not None:
                 warnings.warn(_UNLIKE, stacklevel=2)

@@ -14,6 +14,7 @@ from spacy.language import Language
 from ..encoding.sources import offered_sources
 from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Text, Tokens
+from ..encoding.word_vectors import WordVectors
 from ..errors import Option, OptionError
 from ..targets.base import Labels, Scheme
 from .examples import ExampleStore
@@ -72,7 +73,14 @@ def _transformer_pipeline(name: str) -> Language:
     return nlp
 
 
-def teach(teacher: Teacher, setup: Setup, gold: Gold, texts: list[Text], progress: Progress) -> Sample:
+def teach(
+    teacher: Teacher,
+    setup: Setup,
+    gold: Gold,
+    texts: list[Text],
+    word_vectors: WordVectors | None,
+    progress: Progress,
+) -> Sample:
     """The texts with the teacher's labels. gold: the user's own."""
     scheme = setup.target.schemes[-1]
     wanted = Counter(kind for _, _, kind in scheme.units(gold.labels[-1]))
@@ -86,7 +94,7 @@ def teach(teacher: Teacher, setup: Setup, gold: Gold, texts: list[Text], progres
             warnings.warn(f"The teacher seems to lack the labels {_some(missing)}.", stacklevel=3)
     elif teacher.encoders:
         share = n_words / (n_words + len(gold.tokens))
-        labeller, sureness = _by_encoder(teacher, setup, gold, Sample(texts).probe)
+        labeller, sureness = _by_encoder(teacher, setup, gold, word_vectors, Sample(texts).probe)
         progress(1 - share)
     else:
         raise ValueError(
@@ -151,13 +159,15 @@ def _by_pipeline(nlp: Language, setup: Setup) -> Labeller:
 
 
 def _by_encoder(
-    teacher: Teacher, setup: Setup, gold: Gold, probe: list[Text]
+    teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None, probe: list[Text]
 ) -> tuple[Labeller, list[float] | None]:
     """A model of our own on the teacher's frozen encoder, and its sureness. Its pipeline stays as it is."""
     features = [{"name": "lexical"}, *teacher.encoders]
     settings = replace(setup.settings, features=features, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
-    model = fit(Setup(setup.target, settings, context), gold, ExampleStore(), lambda _: None)
+    model = fit(
+        Setup(setup.target, settings, context), gold, ExampleStore(word_vectors=word_vectors), lambda _: None
+    )
 
     def labeller(texts: list[Text]) -> list[Labels]:
         tokens = Tokens.of_texts(texts)
