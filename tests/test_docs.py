@@ -38,6 +38,7 @@ def test_the_readme_commands():
         ("README.md", "aspirin DRUG"),
         ("docs/training.md", "('LOC', 'MISC', 'ORG', 'PER')"),
         ("docs/targets.md", "'ROOT'"),
+        ("docs/treebanks.md", "'co-codamol', 'safe'"),
         ("docs/teaching.md", "U-LOC"),
         ("docs/saving.md", "0\n"),
     ],

@@ -22,6 +22,7 @@ from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.writing import OUTPUT_FORMATS
 from ..targets.registry import TARGETS
+from ..tokenizer import LEARNED
 from .linking import linked
 from .pipelines import components, spans_key
 
@@ -101,7 +102,7 @@ def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator
     by_document = any(pipe.target.schemes[-1].background for _, pipe in components(nlp))
     for origin in origins:
         if task.is_text(origin):
-            yield from ((text, None) for text in _texts(Source(origin, task.encoding), task))
+            yield from ((text, None) for text in _texts(Source(origin, task.encoding), task, nlp))
             continue
         options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
         corpus = read_corpus(origin, nlp.vocab, tokenizer=nlp.tokenizer, **options)
@@ -111,10 +112,11 @@ def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator
         yield from linked(corpus, pairs) if by_document else pairs
 
 
-def _texts(source: Source, task: Task) -> Iterator[str]:
+def _texts(source: Source, task: Task, nlp: Language) -> Iterator[str]:
     n_rows = 0
     i = -1
-    for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs)):
+    is_learned = nlp.config["nlp"]["tokenizer"].get("@tokenizers") == LEARNED
+    for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs, any_stretch=is_learned)):
         n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
         if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
             cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "

@@ -9,9 +9,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..bulk.linking import linked
-from ..bulk.pipelines import components, load
+from ..bulk.pipelines import load
 from ..formats.corpus import Corpus, read_corpus
 from .console import progress, say, standard_input
+from .parts import addressed_parts
 
 if TYPE_CHECKING:  # Reading a corpus needs none of the model's imports.
     from ..pipeline.component import SkNN
@@ -26,7 +27,7 @@ _READING = (
 
 def load_ours(args: Namespace, *, with_examples: bool = False) -> tuple[Language, Components]:
     nlp = load(args.model, with_examples=with_examples)
-    if not (ours := components(nlp, args.target)):
+    if not (ours := addressed_parts(nlp, args)):
         raise ValueError(f"{args.model} has no sknn component. Add one with sknn train --base {args.model}.")
     return nlp, ours
 

@@ -104,7 +104,7 @@ class Features:
         static = self._static(tokens, vocab, atoms[:-1])
         links = np.empty((len(tokens), 0), np.int32)
         atoms = atoms if self.lexical else no_atoms
-        return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static)
+        return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static, tokens.spellings)
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
         parts = [_checked(source, source.of_words(tokens, vocab)) for source in self._by_word]

@@ -1,5 +1,6 @@
 """What the metric is given about a run of tokens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Inputs:
     dense: np.ndarray  # (token, width)
     links: np.ndarray  # (token, n) int32 offsets of related tokens, such as the head
     static: Static = NO_STATIC
+    spellings: Callable[[], list[str]] = list  # those of the rows that `words` names
 
     def __len__(self) -> int:
         return len(self.words)
@@ -39,7 +41,7 @@ class Inputs:
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = self.words, self.runs, self.categories, self.dense, self.links
         words, runs, categories, dense, links = (column[rows] for column in columns)
-        return Inputs(self.atoms, words, runs, categories, dense, links, self.static)
+        return Inputs(self.atoms, words, runs, categories, dense, links, self.static, self.spellings)
 
     @property
     def dense_width(self) -> int:

@@ -11,6 +11,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..core.multiwords import true_forms, with_true_forms
 from .hashing import number_values
 
 
@@ -52,12 +53,12 @@ class Tokens:
         table = np.concatenate(arrays)
         doc_starts = _offsets(list(map(len, arrays)))
         [kept] = (table[:, 1] == 0).nonzero()
-        hashes, types = number_values(table[:, 0][kept])
+        hashes, types = number_values(with_true_forms(table[:, 0], docs, doc_starts)[kept])
 
         def spellings(some: np.ndarray | slice) -> list[str]:
             if all(doc.vocab is docs[0].vocab for doc in docs):
                 return list(map(docs[0].vocab.strings.__getitem__, hashes[some].tolist()))
-            known = {token.orth: token.text for doc in docs for token in doc}
+            known = {get_string_id(form): form for doc in docs for form in true_forms(doc)}
             return [known[orth] for orth in hashes[some].tolist()]
 
         starts = kept.searchsorted(doc_starts)
@@ -104,14 +105,18 @@ class Tokens:
     def digests(self, starts: np.ndarray) -> np.ndarray:
         """A hash of the words, in order, between each pair of offsets. Whitespace does not count."""
         ranks = np.arange(len(self)) - np.repeat(starts[:-1], np.diff(starts))
-        # The constants are SplitMix64's: a step for each position, then two multipliers that mix the bits.
-        steps = (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        mixed = self.hashes[self.types] + steps
-        for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
-            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(odd)
         sums = np.zeros(len(self) + 1, np.uint64)
-        np.cumsum(mixed ^ (mixed >> np.uint64(31)), out=sums[1:])
+        np.cumsum(placed_hashes(self.hashes[self.types], ranks), out=sums[1:])
         return np.diff(sums[starts])
+
+
+def placed_hashes(hashes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """Each word's part of a digest, by its position."""
+    # The constants are SplitMix64's: a step for each position, then two multipliers that mix the bits.
+    mixed = hashes + (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
+        mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(odd)
+    return mixed ^ (mixed >> np.uint64(31))
 
 
 def sentence_bounds(breaks: np.ndarray) -> np.ndarray:

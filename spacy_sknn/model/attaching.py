@@ -77,8 +77,9 @@ def attach(setup: Setup, model: Model, found: Sequence[Example]) -> Model:
         ids = [example.id for example in untied]
         for index, stage in enumerate(model.stages):
             own = stage_inputs(inputs, stage.scheme, index, gold.labels[0])
-            stage = stage.with_names({label for label in set(gold.labels[index]) if label})
-            memories[index] = _tie(memories[index], stage.records(own, gold.labels[index], gold.tokens, ids))
+            labels = stage.scheme.pooled(gold.labels[index], stage.numbers)
+            stage = stage.with_names({label for label in set(labels) if label})
+            memories[index] = _tie(memories[index], stage.records(own, labels, gold.tokens, ids))
 
     lessons = [example for example in found if example.kind == "lesson"]
     gold = Gold.of_examples(lessons, n_schemes)

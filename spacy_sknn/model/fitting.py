@@ -19,6 +19,7 @@ from ..search.records import TEACHER, Records
 from ..search.shortlist import BREAK, MAYBE_BREAK
 from ..targets.base import Scheme
 from .calibration import PRIOR, probabilities, regress
+from .draft_training import DraftTraining
 from .few_shot import simplified
 from .settings import Settings
 from .stage import DecoderInput, Stage
@@ -26,8 +27,7 @@ from .stage import DecoderInput, Stage
 MAX_HELD_OUT = 10_000  # tokens
 MIN_HELD_OUT = 100
 MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
-MIN_PASSED = 250_000  # A small corpus is repeated until about this many tokens have passed,
-MAX_EPOCHS = 30  # but no more often than this.
+MAX_EPOCHS = 30  # A small corpus is repeated for `Scheme.min_passed`, but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
 # Pretrained vectors have more to give to a network that learns slowly. Narrower ones get a share of this.
@@ -71,6 +71,7 @@ def fit_stage(
     end = len(inputs) - n_late
     corpus = _Corpus.create(inputs, records, numbered, end)
     held_out = _hold_out_own(corpus, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+    drafting = DraftTraining(end, settings) if scheme.is_drafted and settings.learn_metric else None
 
     def calibrate(encoder: Encoder) -> np.ndarray:
         some, known, _, pieces = corpus
@@ -80,6 +81,8 @@ def fit_stage(
         rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
         stored = _encoded(encoder, some[rest], known[rest])[known.alive[rest]]
         stage = Stage.create(scheme, encoder, names, stored, PRIOR)
+        if drafting:
+            return drafting.calibrate(stage, some, known, held_out)
         return _calibrate(stage, some[held_out], known[held_out], settings)
 
     if settings.learn_metric:
@@ -94,7 +97,8 @@ def fit_stage(
         encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
         calibration = calibrate(encoder)
     stored = _encoded(encoder, inputs, records)[records.labels >= 0]
-    return Stage.create(scheme, encoder, names, stored, calibration, int(np.sum(records.labels[end:] >= 0)))
+    stage = Stage.create(scheme, encoder, names, stored, calibration, int(np.sum(records.labels[end:] >= 0)))
+    return drafting.finish(stage, inputs, records) if drafting else stage
 
 
 def _encoded(encoder: Encoder, inputs: Inputs, records: Records) -> Records:
@@ -170,7 +174,7 @@ def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: 
     n_tokens = len(inputs)
     hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
     epochs = min(
-        max(hyperparameters.epochs, MIN_PASSED // n_tokens),
+        max(hyperparameters.epochs, scheme.min_passed // n_tokens),
         max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
     )
     width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, 32)

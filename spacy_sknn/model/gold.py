@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain, pairwise
 from sys import intern
-from typing import Any
 
 import numpy as np
-from spacy.attrs import ORTH, SENT_START, SPACY
+from spacy.attrs import SENT_START, SPACY
 from spacy.tokens import Doc
 from spacy.training import Example as DocPair
 
+from ..core.multiwords import true_forms, unspelled
 from ..encoding.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment
@@ -61,11 +61,8 @@ class Gold:
 
 
 def text_of(doc: Doc) -> Text:
-    table = doc.to_array([ORTH, SPACY, SENT_START])
-    strings: Any = doc.vocab.strings
-    words = tuple(map(intern, map(strings.__getitem__, table[:, 0].tolist())))
-    flags = table.astype(np.int8)
-    return Text(words, flags[:, 1].tobytes(), flags[:, 2].tobytes())
+    flags = doc.to_array([SPACY, SENT_START]).astype(np.int8)
+    return Text(tuple(map(intern, true_forms(doc))), flags[:, 0].tobytes(), flags[:, 1].tobytes())
 
 
 def align(item: Doc | DocPair, target: Target) -> tuple[Text, Doc, Alignment]:
@@ -77,7 +74,7 @@ def align(item: Doc | DocPair, target: Target) -> tuple[Text, Doc, Alignment]:
         )
     reference = item.reference if isinstance(item, DocPair) else item
     text = gold = text_of(reference)
-    if isinstance(item, DocPair) and not target.gold_tokens:
+    if isinstance(item, DocPair) and not (target.gold_tokens or unspelled(item.predicted)):
         text = text_of(item.predicted)
     if text.words == gold.words:
         return (
@@ -112,12 +109,12 @@ def read_gold(items: Iterable[Doc | DocPair], target: Target, *, lessons: bool =
                 label is None and not alignment.matches(i) for i, label in enumerate(sequences[0])
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
-        gold.texts.append(text)
+        gold.texts.append(target.text_to_learn(text, reference))
         source = reference.user_data.get("sknn_source")
         gold.origins.append(source and Origin(absolute(source[0]), source[1]))
         for labels, sequence in zip(gold.labels, sequences, strict=True):
             labels += sequence
-        seen.update(sequences[-1])
+        seen.update(() if target.pools_labels else sequences[-1])
         check_size(len(seen - {None}) if len(seen) > MAX_LABELS else 0, len(gold.labels[0]))
     _check_not_words(gold, seen)
     return gold

@@ -10,8 +10,10 @@ from ..phrases.keys import MAX_WORDS, spell
 from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..targets.base import Scheme
+from ..targets.lemmas import Edits
 from .examples import Example, ExampleStore
 from .gold import Gold
+from .lexicon import with_lemmas
 
 Bounds = Sequence[tuple[int, int]]
 
@@ -27,6 +29,8 @@ def mentions_of(
     spellings = spell(gold.tokens.spellings())
     wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
     mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong)
+    if isinstance(scheme, Edits):
+        return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, gold.labels[index])
     if not denied:
         return mentions
     starts, ends = zip(*denied, strict=True)

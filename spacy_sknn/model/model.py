@@ -11,6 +11,7 @@ from ..encoding.sources.base import PipelineContext
 from ..encoding.tokens import Tokens, sentence_bounds
 from ..search.records import TEACHER
 from ..targets.base import Scheme, Target
+from .embedded import embedded_lessons
 from .examples import ExampleStore
 from .settings import Settings
 from .stage import Stage
@@ -74,6 +75,7 @@ class Model:
             for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
                 for start, digest in zip(starts.tolist(), tokens.digests(starts).tolist(), strict=False):
                     matches.update((lesson, start) for lesson in lessons.by_digest.get(digest, ()))
+            matches.update(embedded_lessons(lessons, tokens) if self.target.splits_text else ())
         found: list[dict[int, int]] = [{} for _ in self.stages]
         for lesson, start in sorted(matches):
             for index, stage in enumerate(self.stages):
@@ -85,6 +87,6 @@ class Model:
 def stage_inputs(inputs: Inputs, scheme: Scheme, index: int, first_labels: Sequence[str | None]) -> Inputs:
     """A later stage also reads what the labels of the first say."""
     if index == 0:
-        return inputs
+        return replace(inputs, runs=np.zeros_like(inputs.runs)) if scheme.runs_on else inputs
     categories, links = scheme.context(first_labels)
     return replace(inputs, categories=np.hstack([inputs.categories, categories]), links=links)

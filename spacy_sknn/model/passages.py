@@ -70,7 +70,7 @@ def _private_tokenizer(nlp: Language) -> Callable[[str], Doc]:
     """One with a vocabulary of its own, so that the text's words are not saved with the pipeline's."""
     theirs: Any = nlp.tokenizer
     if type(theirs) is not Tokenizer:
-        return theirs
+        return theirs.with_vocab(Vocab()) if hasattr(theirs, "with_vocab") else theirs
     return Tokenizer(Vocab()).from_bytes(theirs.to_bytes(exclude=["vocab"]), exclude=["vocab"])
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..drafting.drafter import Drafter
 from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
 from ..encoding.metric import lower_case_keys
@@ -24,7 +25,9 @@ from ..search.search import Search
 from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
+from .advice import Advice, Adviser
 from .calibration import CAP, PRIOR, find_features, probabilities
+from .drafts import attachment_features, offsets_of
 from .few_shot import OPENING_PENALTY, few_shot_weight
 from .settings import Settings
 from .short_forms import USUAL_SHARE
@@ -59,6 +62,7 @@ class DecoderInput:
     presets: Mapping[int, Preset] = field(default_factory=dict)
     lessons: Mapping[int, int] = field(default_factory=dict)  # the labels of a sentence that was taught
     matches: Matches | None = None
+    advice: Advice | None = None  # The first search fills it in.
 
 
 class SpanLabels(NamedTuple):
@@ -80,6 +84,7 @@ class Stage:
     fitted_sizes: Mapping[str, int]  # How many tokens of each label the metric was trained on.
     phrases: PhraseMemory = field(default_factory=PhraseMemory)
     edge_shares: Mapping[str, Sequence[float]] = field(default_factory=dict)  # See `short_forms`.
+    drafter: Drafter | None = None
 
     @classmethod
     def create(
@@ -182,6 +187,10 @@ class Stage:
         return Matcher(self.phrases, self.scheme, self.names, fitted, self._few_shot_weight)
 
     @cached_property
+    def _adviser(self) -> Adviser:
+        return Adviser(self.scheme, self.names, self.phrases, self.drafter)
+
+    @cached_property
     def _no_hints(self) -> Hints:
         alone = np.array([self.scheme.spread(name)[0] == name for name in self.names])
         penalties = np.array([np.where(alone, HINT_PENALTY, HINT_PENALTY_INSIDE), HINT_PENALTY * alone])
@@ -211,11 +220,15 @@ class Stage:
     def _constraints(self, given: DecoderInput) -> Constraints:
         """Presets outrank lessons, and both give way where they would leave no legal path."""
         choices = np.zeros(len(given.breaks), np.int32)
+        usual = self._default_mask[None]
+        if given.advice is not None:
+            choices = given.advice.choices.copy()
+            usual = np.where(given.advice.fits, usual, np.inf)
         required = self._required(given)
         if not given.presets and not required:
-            return Constraints(given.starts, given.breaks, choices, self._default_mask[None])
+            return Constraints(given.starts, given.breaks, choices, usual)
         breaks = given.breaks.copy()
-        masks = [self._default_mask]
+        masks = list(usual)
         made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
         for word in {*given.presets, *required}:
             preset, _ = key = given.presets.get(word), required.get(word)
@@ -245,12 +258,13 @@ class Stage:
         scale = self.encoder.scale
         strict = settings.unseen_cost is None
         exact = settings.exact or strict or cap is not None or not self.encoder.learned
+        boundary = FORBIDDEN_BREAK if strict else BOUNDARY_COST * self.encoder.learned
         return Rules(
             unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
-            boundary=(FORBIDDEN_BREAK if strict else BOUNDARY_COST * self.encoder.learned) * scale,
+            boundary=0.0 if self.scheme.runs_on else boundary * scale,
             opening=self.opening_penalties,
             absent=self._absent_costs,
-            distrust=0.0 if strict else self._few_shot_weight,
+            distrust=0.0 if strict else max(self._few_shot_weight, self.scheme.distrust),
             beam=EXACT_BEAM if exact else self._beam,
             reach=self.scheme.outlier_reach,
             cap=(cap or CAP) * scale,
@@ -276,6 +290,9 @@ class Stage:
         hints = self._no_hints
         if given.matches is not None:
             hints = hints._replace(labels=given.matches.labels, shares=given.matches.shares)
+        given.advice = given.advice or self._adviser(given.inputs, given.breaks)
+        if given.advice is not None:
+            hints = given.advice.added_to(hints)
         return Search(
             self.memory,
             self.grammar,
@@ -297,10 +314,15 @@ class Stage:
 
     def prediction(self, search: Search, given: DecoderInput) -> Prediction:
         confidence = probabilities(self.calibration, self.calibration_features(search, given.inputs))
+        if given.advice and given.advice.drafts is not None:  # An arc is judged like a span of labels.
+            offsets = offsets_of(search.decoded.labels, self.names)
+            features = attachment_features(offsets, given.advice.drafts, confidence[0])
+            confidence[0] = np.where(confidence[0] < 1, probabilities(self.calibration, features)[1], 1)
         denied = np.zeros(len(given.breaks), bool)
         denied[self._said_to_be_outside(given.matches, BY_DENIAL)] = True
         denied[list(self._required(given))] = True
-        return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied)
+        listed = given.advice.listed if given.advice else {}
+        return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied, listed)
 
     def records(
         self, inputs: Inputs, labels: Sequence[str | None], tokens: Tokens, ids: Sequence[int]

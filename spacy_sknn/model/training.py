@@ -61,6 +61,7 @@ def fit_stages(
     tokens = gold.tokens
     starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
     for index, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
+        labels = scheme.pooled(labels, scheme.unpooled(labels, tokens.types))
         names = sorted(scheme.complete(filter(None, set(labels))))
         check_size(len(names) - 1, 0)
         records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)

@@ -56,7 +56,8 @@ def _foreign(file: Path, folder: Path) -> ValueError:
 
 
 def _ours(nlp: Language) -> dict[str, SkNN]:
-    return {name: pipe for name, pipe in nlp.components if isinstance(pipe, SkNN)}
+    parts = [("tokenizer", nlp.tokenizer), *nlp.components]
+    return {name: pipe for name, pipe in parts if isinstance(pipe, SkNN)}
 
 
 def _beside(folder: Path, ending: str) -> Path:
@@ -150,6 +151,10 @@ def _merge(draft: Path, folder: Path) -> None:
     files = [path for path in draft.rglob("*") if path.is_file()]
     for new in sorted(files, key=lambda path: path == draft / "config.cfg"):
         old = folder / new.relative_to(draft)
+        if old.parent.is_file():  # spaCy's tokenizer is a file, and the learned one a folder.
+            old.parent.unlink()
+        elif old.is_dir():
+            shutil.rmtree(old)
         old.parent.mkdir(parents=True, exist_ok=True)
         if old.exists():
             shutil.copymode(old, new)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..drafting.drafter import Drafter
 from ..encoding.encoder import Encoder
 from ..encoding.metric import Metric
 from ..model.calibration import PRIOR
@@ -33,6 +34,7 @@ def save_stage(stage: Stage) -> Data:
     return {
         "names": list(stage.names),
         "metric": stage.encoder.metric and _save_metric(stage.encoder.metric),
+        "drafter": stage.drafter and [stage.drafter.weights, stage.drafter.shares],
         "scale": stage.encoder.scale,
         "has_spelling": stage.encoder.has_spelling,
         "calibration": stage.calibration,
@@ -117,7 +119,9 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
     shares = {kind: [float(first), float(last)] for kind, (first, last) in data["edge_shares"].items()}
-    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares)
+    drafter = None if data.get("drafter") is None else Drafter(*data["drafter"])
+    require(drafter is None or (scheme.is_drafted and drafter.is_sound()), "its draft parsers are malformed")
+    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares, drafter)
 
 
 def _load_metric(data: Data) -> Metric:

@@ -9,7 +9,7 @@ from spacy.util import registry
 from .base import Source
 from .function import Function
 
-BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions")
+BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions", "spacing")
 
 
 def offered_sources(nlp: Language) -> list[str]:

@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from ..tokens import Text, Tokens
 from .base import PipelineContext, Source
+from .inflection import inflection
 
 # By factory, in order of preference. The first attribute is set on every token that has been tagged.
 ATTRIBUTES: dict[str, list[Any]] = {
@@ -43,7 +44,7 @@ class Predictions(Source):
                 f"earlier in the pipeline, made by one of {', '.join(ATTRIBUTES)}. Only those can tag the "
                 f"training text as if they had not seen it. The earlier components are {list(factories)}."
             )
-        return {"factories": {name: factories[name] for name in names}}
+        return {"factories": {name: factories[name] for name in names}, "inflection": True}
 
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
@@ -67,4 +68,6 @@ class Predictions(Source):
                 raise ValueError(
                     f"it reads the labels of {name!r}, which has not tagged this Doc. Run that first."
                 )
+            if factory == "sknn_morphologizer" and self.state.get("inflection"):  # Format 1 has none.
+                columns.append(inflection(tokens, columns[-1][:, 0]))
         return np.hstack(columns)
