@@ -119,7 +119,7 @@ def test_overrides_at_loading_hold(tmp_path):
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_pipeline_of_each_format_version_opens_whole(version):
-    """Each was fitted on two sentences. Its `sknn_ner` was taught one anew, and has forgotten a lesson."""
+    """Each was fitted on two sentences. Its `sknn_ner` was taught one anew, and has forgotten example 3."""
     nlp = spacy_sknn.load(ROOT / "tests" / "saved" / f"format-{version}")
     doc, ner = nlp("Ada moved to Turin"), nlp.get_pipe("sknn_ner")
     assert [(t.tag_, t.pos_, str(t.morph), t.head.i, t.dep_) for t in doc] == [
@@ -136,3 +136,4 @@ def test_a_pipeline_of_each_format_version_opens_whole(version):
     ner.forget([2])
     assert entities(nlp("Bo sings")) == [("Bo", "PER")]
     assert ner.learn([doc]) == [4]
+    assert version == 1 or [token.lemma_ for token in doc] == ["Ada", "move", "to", "Turin"]
