@@ -13,6 +13,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA_FOLDER", help="holds ewt/, conll2003/ and the rest")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; default: all")
     parser.add_argument("--test", action="store_true", help="report on the test sets (default: dev)")
+    parser.add_argument("--cnn", action="store_true", help="train spaCy's CNN too, which takes an hour")
     parser.add_argument("--runs", type=int, default=Setup.n_runs, help="runs behind each median")
     parser.add_argument("--config", type=json.loads, default={}, help="our component's settings, as JSON")
     args = parser.parse_intermixed_args()
@@ -22,7 +23,7 @@ def main() -> None:
         parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
     if args.runs < 1:
         parser.error(f"--runs must be at least 1, not {args.runs}")
-    setup = Setup(args.data, "test" if args.test else "dev", args.runs, args.config)
+    setup = Setup(args.data, "test" if args.test else "dev", args.runs, args.config, args.cnn)
     for name in args.sections or SECTIONS:
         print(f"## {name.capitalize()} ({setup.split})\n", flush=True)
         SECTIONS[name](setup)

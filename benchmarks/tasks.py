@@ -104,6 +104,7 @@ class Setup:
     split: str = "dev"
     n_runs: int = 5
     config: dict[str, Any] = field(default_factory=dict)
+    with_cnn: bool = False
 
     @property
     def tasks(self) -> dict[str, Task]:

@@ -17,11 +17,10 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True)
 class Job:
-    """A model and the text to tag, through `nlp.pipe` or as raw strings through `nlp(sentence)`."""
+    """A model and the text to tag."""
 
     model: Model
     texts: list[Tokens]
-    one_at_a_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,15 +50,9 @@ def _first_pass(job: Job) -> Speed:
     list(nlp.pipe(batch))
     nlp(single.text)
     docs = make_docs(nlp.vocab, job.texts)
-    sentences = [doc.text for doc in docs] if job.one_at_a_time else []
     on_words = getattr(nlp.pipeline[-1][1], "tag", None)  # A peer that needs no Doc is timed without.
     gc.collect()
     with Stopwatch() as watch:
-        if job.one_at_a_time:
-            tagged = [nlp(sentence) for sentence in sentences]
-        elif on_words:
-            tagged = [on_words(words) for words, _ in job.texts]
-        else:
-            tagged = list(nlp.pipe(docs))
+        tagged = [on_words(words) for words, _ in job.texts] if on_words else list(nlp.pipe(docs))
     n_words = count_words(tagged)
     return Speed(n_words / watch.cpu, n_words / watch.wall, peak_mb())

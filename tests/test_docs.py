@@ -24,9 +24,9 @@ def clone(tmp_path, monkeypatch):
 
 
 def test_the_readme_commands():
-    """All but installing, and running these tests, which `.ci/run` does."""
+    """All but installing and running these tests, which `.ci/run` does, and serving the page."""
     steps = [step for block in blocks("README.md", "sh") for step in block.strip().split(" && ")]
-    ours = [step for step in steps if not re.search("venv|pip install|pytest", step)]
+    ours = [step for step in steps if not re.search("venv|pip install|pytest|annotate", step)]
     printed = subprocess.check_output(" && ".join(ours), shell=True, text=True)
     assert re.search(r"Wales\s+B-LOC", printed)
     assert Path("output/model-best/sknn_pos/model").is_file()
@@ -46,6 +46,15 @@ def test_the_readme_commands():
 def test_the_python_examples(page, printed, capsys):
     exec("\n".join(block for block in blocks(page, "python") if "en_core_web" not in block), {})
     assert printed in capsys.readouterr().out
+
+
+def test_the_guides_commands():
+    steps = [step for block in blocks("docs/guide.md", "sh") for step in block.splitlines()]
+    printed = subprocess.check_output(
+        " && ".join(s for s in steps if "annotate" not in s), shell=True, text=True
+    )
+    assert re.search(r"warfarin\s+B-DRUG", printed)
+    assert list(Path("packages").rglob("sknn_ner/model")) and not list(Path("packages").rglob("*.examples"))
 
 
 def test_links_lead_somewhere():

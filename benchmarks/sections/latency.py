@@ -3,29 +3,34 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..corpora import count_words, predict, score, tokens_of
-from ..measure import interleave
+from ..corpora import bare, count_words, predict, score, tokens_of
+from ..measure import Stopwatch, interleave
 from ..models import Model, trained
-from ..systems import Cnn, Sknn
+from ..systems import Sknn
 from ..tables import print_table
 from ..tasks import Setup, Target, Task
 from ..timing import Job, time_tagging
 from .speed import TASKS
 
+N_SINGLES = 500  # sentences
+
 FIRST_SENTENCE = """
-import sys, time, spacy
+import sys, time
 start = time.perf_counter()
-spacy.load(sys.argv[1])("The first sentence is the slowest.")
+import spacy
+nlp = spacy.load(sys.argv[1]) if sys.argv[1:] else spacy.blank("en")
+nlp("The first sentence is the slowest.")
 print(time.perf_counter() - start)
 """
 
@@ -50,14 +55,14 @@ def run(setup: Setup) -> None:
         (_exact(setup, task) for task in tasks),
     )
     print_table(
-        ["`nlp(sentence)`, tokeniser included", f"{Sknn.name}, CPU ms", f"{Cnn.name}, CPU ms", "ratio"],
+        ["one sentence", "tagging, CPU ms", "`explain`, CPU ms", "ratio"],
         (_one_at_a_time(setup, task) for task in tasks),
     )
     print_table(
         ["task", "words/s, one thread", "words/s, two threads", "ratio", "same labels"],
         (_threads(setup, task) for task in tasks),
     )
-    print_table(["beyond `import spacy`", "seconds"], _start_up(setup))
+    print_table(["a new process", "seconds"], _start_up(setup))
 
 
 def _variant(setup: Setup, task: Task, **overrides: Any) -> tuple[Model, Model]:
@@ -89,13 +94,24 @@ def _exact(setup: Setup, task: Task) -> list[str]:
 
 
 def _one_at_a_time(setup: Setup, task: Task) -> list[str]:
-    gold = task.test.read(Vocab())
-    texts = tokens_of(gold)
-    jobs = {s.name: Job(trained(s, task), texts, one_at_a_time=True) for s in (Sknn(setup.config), Cnn())}
-    mean_length = count_words(task.blank().pipe(doc.text for doc in gold)) / len(gold)
-    speeds = time_tagging(jobs, setup.n_runs).values()
-    ours, cnn = (1000 * mean_length / speed.words_per_cpu_second for speed in speeds)
-    return [task.title, f"{ours:.3f}", f"{cnn:.3f}", f"{ours / cnn:.2f}"]
+    nlp = task.blank()
+    Sknn(setup.config).fit(nlp, task, task.train.read(nlp.vocab))
+    pipe: Any = nlp.pipeline[-1][1]
+    docs = bare(nlp.vocab, task.test.read(nlp.vocab)[:N_SINGLES])
+    pipe.explain(docs[0])
+
+    def milliseconds(method: Callable[[Doc], object]) -> float:
+        copies = bare(nlp.vocab, docs)
+        with Stopwatch() as watch:
+            for doc in copies:
+                method(doc)
+        return 1000 * watch.cpu / len(copies)
+
+    runs = interleave(
+        {method: partial(milliseconds, method) for method in (pipe, pipe.explain)}, setup.n_runs
+    )
+    tagging, explaining = map(median, runs.values())
+    return [task.title, f"{tagging:.2f}", f"{explaining:.2f}", f"{explaining / tagging:.1f}×"]
 
 
 def _threads(setup: Setup, task: Task) -> list[str]:
@@ -115,8 +131,16 @@ def _start_up(setup: Setup) -> Iterator[list[str]]:
     with TemporaryDirectory() as cache:
         first_sentence = partial(_seconds, FIRST_SENTENCE, path, NUMBA_CACHE_DIR=cache)
         yield [f"load {task.title} and tag a sentence, first run ever", f"{first_sentence():.2f}"]
-        runs = interleave({"warm": first_sentence, "unused": partial(_seconds, UNUSED)}, setup.n_runs)
+        runs = interleave(
+            {
+                "warm": first_sentence,
+                "blank": partial(_seconds, FIRST_SENTENCE),
+                "unused": partial(_seconds, UNUSED),
+            },
+            setup.n_runs,
+        )
     yield ["the same, once compiled", f"{median(runs['warm']):.2f}"]
+    yield ["the same with `spacy.blank`", f"{median(runs['blank']):.2f}"]
     yield ["cost to a program that does not use the package", f"{median(runs['unused']):.3f}"]
 
 

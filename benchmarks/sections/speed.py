@@ -1,11 +1,9 @@
-"""Accuracy, time, memory and size of the three systems, on one core."""
+"""Accuracy, time, memory and size of each system, on one core."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from spacy.vocab import Vocab
 
-from ..chart import draw_chart
 from ..corpora import evaluate, tokens_of
 from ..measure import disk_mb
 from ..models import Model, trained
@@ -15,7 +13,6 @@ from ..tasks import Setup, Task
 from ..timing import Job, Speed, time_tagging
 
 TASKS = ("ewt-upos", "ewt-xpos", "conll2003")
-CHART = Path(__file__).parents[2] / "docs" / "speed.png"
 
 
 @dataclass(frozen=True)
@@ -36,16 +33,11 @@ def run(setup: Setup) -> None:
         ["task", f"{Sknn.name} against", "score", "training speed", "tagging speed"],
         ([title, *_ratios(ours, peer)] for title, (ours, *peers) in results.items() for peer in peers),
     )
-    if setup.split == "test" and not setup.config:  # The docs show the defaults, on test.
-        points = {
-            title: {r.model.system.name: (r.speed.words_per_cpu_second, r.score) for r in row}
-            for title, row in results.items()
-        }
-        draw_chart(points, CHART)
 
 
 def _compare(setup: Setup, task: Task) -> list[Result]:
-    models = [trained(system, task) for system in (Sknn(setup.config), Crf(), Cnn())]
+    systems = [Sknn(setup.config), Crf(), *[Cnn()] * setup.with_cnn]
+    models = [trained(system, task) for system in systems]
     gold = task.test.read(Vocab())
     texts = tokens_of(gold)
     speeds = time_tagging({model.system.name: Job(model, texts) for model in models}, setup.n_runs)

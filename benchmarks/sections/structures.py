@@ -42,7 +42,7 @@ def morphology_tasks(setup: Setup) -> list[Task]:
 def _morphology(setup: Setup) -> Iterator[list[str]]:
     for task in morphology_tasks(setup):
         models, gold = (
-            [trained(system, task) for system in (Sknn(setup.config), PEER)],
+            [trained(system, task) for system in [Sknn(setup.config), *[PEER] * setup.with_cnn]],
             task.test.read(Vocab()),
         )
         for model, costs in zip(models, _costs(setup, models, gold), strict=True):
@@ -107,9 +107,9 @@ def sentence_score(nlp: Language, gold: list[Doc]) -> float:
 
 def _parsing(setup: Setup) -> Iterator[list[str]]:
     task = parsing_task(setup)
-    systems = Sknn(setup.config, after=("sknn_pos",)), Sknn(setup.config), PEER
+    systems = [Sknn(setup.config, after=("sknn_pos",)), *[PEER] * setup.with_cnn]
     models, gold = [trained(system, task) for system in systems], task.test.read(Vocab())
-    names = "SkNN, after sknn_pos", "SkNN alone", PEER.name
+    names = ["SkNN, after sknn_pos", *[PEER.name] * setup.with_cnn]
     for name, model, costs in zip(names, models, _costs(setup, models, gold), strict=True):
         nlp = model.load()
         # The peer is trained on single sentences, so it has not learned to split any.

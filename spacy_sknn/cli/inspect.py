@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from spacy.tokens import Doc
 
+from ..core.origins import SOURCE_KEY
 from ..formats.corpus import Corpus, FileReport
-from ..formats.sentence import SOURCE_KEY
 from ..views import plain
 from .console import progress
 from .inputs import blank_pipeline, open_corpus

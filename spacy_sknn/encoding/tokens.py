@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,10 @@ class Text(NamedTuple):
         return Doc(vocab, words=list(self.words), spaces=list(map(bool, self.spaces)), sent_starts=starts)
 
 
+def vocabs_of(docs: Sequence[Doc]) -> set[Vocab]:
+    return set(map(attrgetter("vocab"), docs))
+
+
 def _offsets(lengths: list[int]) -> np.ndarray:
     return np.array([0, *accumulate(lengths)])
 
@@ -42,6 +47,7 @@ class Tokens:
     hashes: np.ndarray  # (type,) spaCy's id for the string
     spell_some: Callable[[np.ndarray | slice], list[str]]  # the text of some of the types
     columns: np.ndarray  # (token, attribute): SENT_START, then those asked for
+    orths: np.ndarray | None = None  # (token,) the id of its text, in a Doc
 
     def set_sentence_starts(self, sentence_starts: np.ndarray) -> None:
         self.breaks = _breaks(sentence_starts, self.kept, self.starts)
@@ -56,14 +62,16 @@ class Tokens:
         hashes, types = number_values(with_true_forms(table[:, 0], docs, doc_starts)[kept])
 
         def spellings(some: np.ndarray | slice) -> list[str]:
-            if all(doc.vocab is docs[0].vocab for doc in docs):
+            if len(vocabs_of(docs)) == 1:
                 return list(map(docs[0].vocab.strings.__getitem__, hashes[some].tolist()))
             known = {get_string_id(form): form for doc in docs for form in true_forms(doc)}
             return [known[orth] for orth in hashes[some].tolist()]
 
         starts = kept.searchsorted(doc_starts)
         breaks = _breaks(table[:, 2].astype(np.int8), kept, starts)
-        return cls(docs, doc_starts, kept, starts, breaks, types, hashes, spellings, table[:, 2:])
+        return cls(
+            docs, doc_starts, kept, starts, breaks, types, hashes, spellings, table[:, 2:], table[:, 0]
+        )
 
     @classmethod
     def of_texts(cls, texts: Sequence[Text]) -> "Tokens":

@@ -12,6 +12,7 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..core.origins import LINES_KEY, SOURCE_KEY
 from . import conllu, docbin
 from .detection import detect_format
 from .discovery import Input, find_named_inputs
@@ -20,7 +21,7 @@ from .labels import apply_labels, decide_schemes, report_lookalikes
 from .options import Options
 from .records import brat
 from .records import sentences as records
-from .sentence import LINES_KEY, SOURCE_KEY, Original, Sentence
+from .sentence import Original, Sentence
 from .source import Source
 from .tables import columns, inline, sheets, workbook
 
@@ -174,8 +175,8 @@ def read_corpus(
     tokenizer: splits text that comes without tokens. By default, spaCy's for the vocab's language.
     documents: give a Doc for each document that a file marks, with its sentence starts.
 
-    `doc.user_data["sknn_source"]` is the path and the line where a Doc starts. With `documents`,
-    `doc.user_data["sknn_lines"]` lists the line where each of its sentences starts.
+    `doc[0]._.sknn_source` is the path and the line where a Doc starts. With `documents`,
+    `doc[0]._.sknn_lines` lists the line where each of its sentences starts.
     """
     if not isinstance(vocab, Vocab):
         raise ValueError(f"read_corpus needs a Vocab, not {type(vocab).__name__}. Pass nlp.vocab.")

@@ -18,8 +18,6 @@ UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
 _IOB_IDS = {"": 0, "I": 1, "O": 2, "B": 3}
 
 # Keys of `doc.user_data`, which say where a Doc was read.
-SOURCE_KEY = "sknn_source"  # The path, and the line where the Doc starts.
-LINES_KEY = "sknn_lines"  # The line where each sentence of a document starts.
 
 Original = tuple[str, ...]  # The lines of a CoNLL-U sentence.
 

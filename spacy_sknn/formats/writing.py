@@ -11,10 +11,11 @@ from typing import TextIO
 from spacy.tokens import Doc, DocBin
 
 from ..core.layout import LAYOUT_KEY
+from ..core.origins import LINES_KEY, SOURCE_KEY
 from ..core.scratch import scratch_folder
 from .annotation import FIELDS, entity_labels
 from .options import WRITTEN_FORMATS, check_choice
-from .sentence import LINES_KEY, SOURCE_KEY, Original
+from .sentence import Original
 from .write_conllu import ConlluWriter
 from .write_jsonl import JsonlWriter
 from .write_rows import RowWriter

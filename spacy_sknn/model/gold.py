@@ -14,6 +14,7 @@ from spacy.tokens import Doc
 from spacy.training import Example as DocPair
 
 from ..core.multiwords import true_forms, unspelled
+from ..core.origins import SOURCE_KEY
 from ..encoding.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment
@@ -110,7 +111,7 @@ def read_gold(items: Iterable[Doc | DocPair], target: Target, *, lessons: bool =
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
         gold.texts.append(target.text_to_learn(text, reference))
-        source = reference.user_data.get("sknn_source")
+        source = reference.user_data.get(SOURCE_KEY)
         gold.origins.append(source and Origin(absolute(source[0]), source[1]))
         for labels, sequence in zip(gold.labels, sequences, strict=True):
             labels += sequence

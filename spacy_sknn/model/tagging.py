@@ -6,7 +6,7 @@ from functools import reduce
 from operator import mul
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
+from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
 from ..core.links import is_linked
@@ -18,7 +18,7 @@ from .rereading import predict
 from .settings import Settings
 from .stage import DecoderInput
 
-CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+CHUNK = 16384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 512  # A smaller one is not worth a thread.
 _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
@@ -49,7 +49,7 @@ class TaggingBatch:
         self.model = model
         self.settings = settings
         target = model.target
-        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, ORTH, *target.attributes])
+        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
         free = np.full(len(tokens.columns), settings.overwrite and not target.extends)
         if undo:
             sentence_starts = tokens.columns[:, 0].astype(np.int8)
@@ -61,7 +61,7 @@ class TaggingBatch:
             tokens.set_sentence_starts(sentence_starts)
         if settings.overwrite and SENT_START in target.attributes:
             tokens.set_sentence_starts(np.zeros(len(free), np.int8))
-        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 4:] * ~free[:, None], free)
+        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
         self._documents = tokens.starts[[True, *(not is_linked(doc) for doc in docs[:-1]), True]]
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
@@ -96,7 +96,7 @@ class TaggingBatch:
         rows["sentence_start"] = tokens.columns[:, 0]
         rows["offset"] = offsets
         rows["length"] = lengths
-        rows["word"] = tokens.columns[:, 3]
+        rows["word"] = tokens.orths
         rows["confidence"] = 1
         rows["confidence"][tokens.kept] = reduce(mul, (some.confidence for some in self.predictions))
         rows["preset"] = self.model.target.is_preset(self.batch)

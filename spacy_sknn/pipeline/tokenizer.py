@@ -10,6 +10,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ..core.graph import Path
+from ..core.origins import SOURCE_KEY
 from ..encoding.tokens import Tokens
 from ..model.revising import Revision
 from ..model.stage import DecoderInput
@@ -176,7 +177,7 @@ def _atom_doc(reference: Doc, vocab: Vocab) -> Doc:
     doc = atoms.text.to_doc(vocab)
     for token, label in zip(doc, labels, strict=True):
         token.tag_ = label
-    doc.user_data["sknn_source"] = reference.user_data.get("sknn_source")
+    doc.user_data[SOURCE_KEY] = reference.user_data.get(SOURCE_KEY)
     return doc
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..core.origins import SOURCE_KEY
 from ..encoding.tokens import Text
-from ..formats.sentence import SOURCE_KEY, Sentence
+from ..formats.sentence import Sentence
 from ..model.examples import Example, ExampleStore
 from ..targets.base import Labels, Scheme
 from ..targets.bilou import Bilou

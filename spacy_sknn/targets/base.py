@@ -8,7 +8,7 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..encoding.tokens import Text
+from ..encoding.tokens import Text, vocabs_of
 from .alignment import Alignment
 
 FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
@@ -34,13 +34,15 @@ def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]
 
 def write_columns(batch: Batch, attributes: Sequence[int], columns: np.ndarray) -> None:
     wanted: Any = list(map(int, attributes))
-    for doc, values in by_doc(batch, columns):
-        doc.from_array(wanted, values)  # type: ignore[arg-type]
+    columns = columns.reshape(len(columns), len(wanted))  # spaCy would do that for each Doc.
+    bounds = batch.doc_starts.tolist()
+    for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False):
+        doc.from_array(wanted, columns[start:end])  # type: ignore[arg-type]
 
 
 def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
     """Ids for the names, added to each Doc's own vocabulary: it may be new to us, or have been swept."""
-    for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():
+    for vocab in vocabs_of(batch.docs):
         ids = list(map(vocab.strings.add, names))
     return np.array(ids, np.uint64)
 

@@ -9,6 +9,7 @@ import numpy as np
 from spacy.attrs import MORPH, POS
 from spacy.tokens import Doc
 
+from ..encoding.tokens import vocabs_of
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
 
@@ -69,7 +70,7 @@ class Morphology(Target):
         labels = [*(predictions[0].names[label] for label in used.tolist()), self.schemes[0].blank]
         pairs = list(map(split, labels))
         # A token's morphology is a key of its Doc's table, which spells the features in its own order.
-        for vocab in {id(doc.vocab): doc.vocab for doc in batch.docs}.values():
+        for vocab in vocabs_of(batch.docs):
             keys = [vocab.morphology.add(features) for _, features in pairs]
         ids = np.stack([string_ids(batch, [pos for pos, _ in pairs]), np.array(keys, np.uint64)], axis=1)
         columns = np.tile(ids[-1], (len(batch.columns), 1))

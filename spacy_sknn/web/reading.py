@@ -13,10 +13,10 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..bulk.stream import UNLABELLED, Origin, Task
+from ..core.origins import SOURCE_KEY
 from ..encoding.tokens import Text
 from ..errors import Option, OptionWarning
 from ..formats import read_corpus
-from ..formats.sentence import SOURCE_KEY
 from ..formats.source import Source, suffix_of
 from ..formats.tables.sheets import MAX_TITLE_ROWS, split_rows
 from ..formats.tables.table import WORD_NAMES, Rows, name_key

@@ -31,9 +31,9 @@ def sentences(docs):
 def test_documents(read, name, text, lines):
     docs = read(name, text, documents=True)
     assert sentences(docs) == [["a b", "c d"], ["e"]]
-    assert [doc.user_data["sknn_lines"] for doc in docs] == lines
-    assert [doc.user_data["sknn_source"][1] for doc in docs] == [lines[0][0], lines[1][0]]
-    assert [doc.user_data["sknn_source"][1] for doc in read(name, text)] == lines[0] + lines[1]
+    assert [doc[0]._.sknn_lines for doc in docs] == lines
+    assert [doc[0]._.sknn_source[1] for doc in docs] == [lines[0][0], lines[1][0]]
+    assert [doc[0]._.sknn_source[1] for doc in read(name, text)] == lines[0] + lines[1]
 
 
 def test_a_document_keeps_its_annotation(read, ents):
@@ -52,10 +52,10 @@ def test_without_marks_each_sentence_stands_alone(read):
 def test_a_record_or_a_stored_doc_is_a_document(read, vocab):
     text = '\n{"tokens": ["a", "b"], "sent_starts": [true, true]}\n{"tokens": ["c"]}\n'
     docs = read("a.jsonl", text, documents=True)
-    assert [doc.user_data["sknn_lines"] for doc in docs] == [[2, 2], [3]]
+    assert [doc[0]._.sknn_lines for doc in docs] == [[2, 2], [3]]
     data = DocBin(docs=[Doc(vocab, ["a", "b"], sent_starts=[True, True])] * 2).to_bytes()
     assert sentences(read("a.spacy", data, documents=True)) == [["a", "b"]] * 2
-    assert [doc.user_data["sknn_source"][1] for doc in read("a.spacy", data)] == [1, 1, 2, 2]
+    assert [doc[0]._.sknn_source[1] for doc in read("a.spacy", data)] == [1, 1, 2, 2]
 
 
 def test_a_document_past_the_limit_is_cut_between_sentences(read, monkeypatch):
@@ -69,9 +69,15 @@ def test_the_source_is_the_path_as_given_and_is_not_written(save, tmp_path, monk
     save("in/a.conll", "a O\n")
     monkeypatch.chdir(tmp_path)
     docs = list(read_corpus(["./in/a.conll", "in"], vocab, documents=True))
-    assert [doc.user_data["sknn_source"] for doc in docs] == [("./in/a.conll", 1), ("in/a.conll", 1)]
+    assert [doc[0]._.sknn_source for doc in docs] == [("./in/a.conll", 1), ("in/a.conll", 1)]
     docs[0].user_data["mine"] = 1
     write_corpus(docs, "out.spacy")
     stored = DocBin(store_user_data=True).from_disk("out.spacy").get_docs(vocab)
     assert [doc.user_data for doc in stored] == [{"mine": 1}, {}]
-    assert "sknn_source" in docs[0].user_data
+    assert docs[0][0]._.sknn_source
+
+
+@pytest.mark.filterwarnings("error")
+def test_docs_can_be_joined_without_a_warning(read):
+    joined = Doc.from_docs(read("a.conll", "Ada\tB-PER\n\nBo\tB-PER\n"))
+    assert [token._.sknn_source[1] for token in joined] == [1, 3]
