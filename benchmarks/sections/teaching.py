@@ -79,7 +79,7 @@ def _corrections(system: Sknn, task: Task, train: Source) -> list[str]:
 
     def cells(after: set[Entity]) -> list[str]:
         ratio = len(gold & before - after) / len(gold & after - before)
-        return [f"{len(probes & after) / len(probes):.0%}", f"{ratio:.2f}"]
+        return [f"{len(probes & after) / len(probes):.1%}", f"{ratio:.2f}"]
 
     at_once = cells(_found(nlp, test))
     pipe.refit()

@@ -12,9 +12,10 @@ from ..encoding.encoder import Encoder
 from ..encoding.inputs import Inputs
 from ..encoding.metric import lower_case_keys
 from ..encoding.tokens import Tokens
-from ..phrases.keys import of_hashes, spell
+from ..phrases.keys import of_hashes
 from ..phrases.matching import BY_DENIAL, BY_TERM, Matches
 from ..phrases.memory import Matcher, PhraseMemory
+from ..phrases.spelling import spellings_of
 from ..search.coarse import LAST_RESORT
 from ..search.forest import NO_BUDGET
 from ..search.grammar import Grammar
@@ -201,7 +202,7 @@ class Stage:
         """The known phrases among the words."""
         if not self._matcher:
             return None
-        spellings = [spell(tokens.spellings())]
+        spellings = [spellings_of(tokens)]
         if self.phrases.by_word_hash and len(inputs.atoms):
             spellings.append(of_hashes(lower_case_keys(inputs.atoms)))
         return self._matcher(spellings, tokens.types, inputs.runs, lambda: ~self.encoder.is_rare(inputs))

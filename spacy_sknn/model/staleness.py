@@ -1,8 +1,9 @@
 """When enough has changed that the metric should be trained anew."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
+from ..targets.base import Scheme
 from .model import Model
 
 # The work of all refits together is then about eleven times that of the last one.
@@ -33,10 +34,20 @@ def _has_changed(model: Model) -> bool:
     n_changed = len(memory) - n_seen + max(n_trained - n_seen, 0)
     sizes = dict(zip(stage.names, memory.stores.sizes.tolist(), strict=True))
     size = min(n_trained, len(memory)) - (1 - TEACHER_WEIGHT) * model.n_teacher_tokens
-    return n_changed > GROWTH * size or is_reshaped(stage.fitted_sizes, sizes)
+    return n_changed > GROWTH * size or is_reshaped(stage.scheme, stage.fitted_sizes, sizes)
 
 
-def is_reshaped(before: Mapping[Any, int], after: Mapping[Any, int]) -> bool:
-    """Whether the number of tokens with some label has doubled or halved."""
-    pairs = ((before.get(name, 0), after.get(name, 0)) for name in {*before, *after})
-    return any(abs(a - b) >= max(min(a, b), MIN_LABEL_CHANGE) for a, b in pairs)
+def is_reshaped(scheme: Scheme, before: Mapping[str, int], after: Mapping[str, int]) -> bool:
+    """Whether the number of tokens with some label, or in spans of some type, has doubled or halved."""
+    old = _by_unit(scheme, before)
+    new = _by_unit(scheme, after)
+    return any(
+        abs(old[unit] - new[unit]) >= max(min(old[unit], new[unit]), MIN_LABEL_CHANGE) for unit in old | new
+    )
+
+
+def _by_unit(scheme: Scheme, sizes: Mapping[str, int]) -> Counter[str]:
+    units = Counter[str]()
+    for name, size in sizes.items():
+        units[scheme.spread(name)[0]] += size
+    return units

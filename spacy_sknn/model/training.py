@@ -220,7 +220,7 @@ def _count_late_words(
         whole = Counter(filter(None, labels))
         if (
             scheme.complete(whole) != scheme.complete(early)
-            or is_reshaped(early, whole)
+            or is_reshaped(scheme, early, whole)
             or n_hidden >= early.total()
         ):
             return 0
