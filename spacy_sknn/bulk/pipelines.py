@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def locate(model: str | os.PathLike) -> Path | str:
     """A pipeline's folder, or else the name of its package."""
-    name, folder = os.fspath(model), Path(model).expanduser()
+    name = os.fspath(model)
+    folder = Path(model).expanduser()
     if not folder.exists():
         from ..pipeline.folders import recover
 

@@ -58,7 +58,9 @@ def _origin(suspect: Suspect) -> str:
 
 
 def _context(suspect: Suspect) -> str:
-    words, start, end = suspect.words, suspect.start, suspect.end
+    words = suspect.words
+    start = suspect.start
+    end = suspect.end
     before = ["..."] * (start > CONTEXT) + words[max(start - CONTEXT, 0) : start]
     after = words[end : end + CONTEXT] + ["..."] * (end + CONTEXT < len(words))
     return " ".join([*before, f"[{' '.join(words[start:end])}]", *after])

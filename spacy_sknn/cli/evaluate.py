@@ -78,7 +78,8 @@ def _pairs(target: str, pipe: SkNN, examples: Sequence[Example]) -> Pairs:
             continue
         if len(example.predicted) != len(reference):
             raise ValueError("the pipeline merges or splits tokens. Score it with spacy evaluate.")
-        gold, found = units(target, pipe, reference), units(target, pipe, example.predicted)
+        gold = units(target, pipe, reference)
+        found = units(target, pipe, example.predicted)
         if pipe.target.extends:  # The other labels are the base's.
             gold, found = (
                 {at: label for at, label in side.items() if label in own} for side in (gold, found)

@@ -50,7 +50,8 @@ def write_text(text: str, path: Path | None) -> None:
 
 def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
     """The checked --output of `train` or `learn`."""
-    folder, name = Path(args.output).expanduser().resolve(), args.output
+    folder = Path(args.output).expanduser().resolve()
+    name = args.output
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{name} is a file. Give --output the name of a new folder.")
     if Path.cwd().is_relative_to(folder):

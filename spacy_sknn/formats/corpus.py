@@ -113,7 +113,7 @@ class Corpus(Iterator[Doc]):
         for sentence in parse(source, options):
             if sentence.labels:
                 if schemes is None:
-                    schemes = decide_schemes(parse(source.rehearsal(), options), options.label_type, source)
+                    schemes = decide_schemes(parse(source.for_trial(), options), options.label_type, source)
                 apply_labels(sentence, schemes, options.label_type, source)
                 tags.update(sentence.tags or ())
             if sentence.ents:

@@ -56,7 +56,7 @@ class Source:
         self.encoding = encoding
         self.name = name or str(origin if isinstance(origin, Path) else getattr(origin, "name", "<stream>"))
         self.is_file = isinstance(origin, Path) and origin.is_file()
-        self.is_rehearsal = False
+        self.is_trial = False
         self.unit = "line"  # What an error's number counts.
         self._start_record()
         self._stream = iter(()) if self.is_file else self._read()
@@ -72,7 +72,7 @@ class Source:
 
     def pieces(self) -> Iterator[str]:
         """The text a line at a time, with its ending, and a long line in parts. This uses a stream up."""
-        if self.is_file or self.is_rehearsal:
+        if self.is_file or self.is_trial:
             return self.preview_pieces()
         return chain(self.preview_pieces(), self._stream)
 
@@ -94,10 +94,10 @@ class Source:
     def preview(self) -> Lines:
         return self._number(self.preview_pieces())
 
-    def rehearsal(self) -> "Source":
+    def for_trial(self) -> "Source":
         """A stand-in that reads only the preview, so that a trial parse uses and counts nothing."""
         twin = copy.copy(self)
-        twin.is_rehearsal = True
+        twin.is_trial = True
         twin._start_record()
         return twin
 

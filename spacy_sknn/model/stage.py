@@ -232,7 +232,8 @@ class Stage:
         masks = list(usual)
         made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
         for word in {*given.presets, *required}:
-            preset, _ = key = given.presets.get(word), required.get(word)
+            preset = given.presets.get(word)
+            key = preset, required.get(word)
             if key not in made:
                 inside = isinstance(preset, str) and all(origin for origin, _ in self.scheme.moves(preset))
                 made[key] = len(masks), inside

@@ -69,7 +69,7 @@ def parse_rows(
 ) -> Iterator[Sentence]:
     source.choices["rows"] = "a sentence each"
     records = _records(rows, header, source, options)
-    again = _records(preview, header, source.rehearsal(), options)
+    again = _records(preview, header, source.for_trial(), options)
     return parse_records(merge_repeats(records, again, source), source, options)
 
 

@@ -22,7 +22,7 @@ _PER_WORD_KEYS = (*LABEL_KEYS, "spaces", "pos", "morphs", "lemmas", "deps", "sen
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
     records = read_records(source, options)
-    preview = read_records(source.rehearsal(), options)
+    preview = read_records(source.for_trial(), options)
     return parse_records(merge_repeats(records, preview, source), source, options)
 
 

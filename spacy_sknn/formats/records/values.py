@@ -67,7 +67,7 @@ class _JsonValues:
             else:
                 yield self.number, decoded[0]
                 self._advance(decoded[1])
-        if is_in_array and not self.source.is_rehearsal:
+        if is_in_array and not self.source.is_trial:
             raise self.source.error(self.number, "the JSON array has no end, so the file is cut short.")
 
     def _advance(self, end: int) -> None:
@@ -115,7 +115,7 @@ class _JsonValues:
                 is_real = bool(self.text[position:].partition("\n")[2].strip())
                 fault = self._invalid(error, position)
                 if is_real or not self._extend():
-                    if not is_real and self.source.is_rehearsal and not self.source.is_file:
+                    if not is_real and self.source.is_trial and not self.source.is_file:
                         return None
                     raise fault from None
         if end - self.at > MAX_LINE_CHARS:
@@ -164,7 +164,7 @@ def _python_values(source: Source) -> Values:
                 raise ValueError
             values += [(item.lineno, ast.literal_eval(item)) for item in items.elts]
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
-        if source.is_rehearsal and not source.is_file:
+        if source.is_trial and not source.is_file:
             return
         cause = "this is not a plain Python list of texts and their entities. Save the list with json.dump."
         raise source.error(getattr(error, "lineno", None) or number, cause) from None

@@ -32,7 +32,7 @@ def parse(source: Source, options: Options) -> Iterator[Sentence]:
         for sheet, header in chosen:
             source.unit = f"sheet {sheet.title!r}, row"
             rows = _below(sheet, header, source)
-            preview = partial(_below, sheet, header, source.rehearsal())
+            preview = partial(_below, sheet, header, source.for_trial())
             yield from parse_sheet(rows, preview, header, "", source, options)
 
 
@@ -75,7 +75,7 @@ def _damaged(source: Source) -> ValueError:
 
 
 def _first_rows(sheet: Any, source: Source) -> list[Row]:
-    rows = (row for row in _rows(sheet, source.rehearsal()) if any(row[1]))
+    rows = (row for row in _rows(sheet, source.for_trial()) if any(row[1]))
     return list(islice(rows, MAX_TITLE_ROWS + 1))
 
 
