@@ -356,10 +356,8 @@ class SkNN(Pipe):
         """Both saved forms of one and the same model."""
         with self._blame():
             model = self._settled()
-            packed = saving.save(model, keep_text=self.settings.keep_text)
-            return Saved(
-                packed, model.examples, saving.private_part(model, keep_text=self.settings.keep_text)
-            )
+            packed, private = saving.save_both(model, keep_text=self.settings.keep_text)
+            return Saved(packed, model.examples, private)
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkNN":
         with self._blame():

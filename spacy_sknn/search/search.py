@@ -13,7 +13,7 @@ from .memory import Memory
 from .rivals import shortlist_with_rivals
 from .scan import scan
 from .shortlist import Constraints, shortlist
-from .stores import Queries, Rules, end_cost, end_costs
+from .stores import Queries, Rules, end_costs
 from .viterbi import Decoded, Lattice, relax, trace_back
 
 _NO_SCAN = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)
@@ -40,6 +40,7 @@ class Search:
         self.grammar = grammar
         self.rules = rules
         self.nearest = Nearest.create(k)
+        self._end_costs = end_costs(memory.stores, rules)
         n = len(vectors)
         width = memory.base.records.vectors.shape[1]
         if vectors.shape[1] != width:
@@ -51,8 +52,7 @@ class Search:
         self.listed = list_moves(grammar, given, self._coarse_costs, rules.beam)
         self.lattice = self._relax(given, skip_forced)
         self.decoded = Decoded(np.empty(n, np.int32), np.empty(n, np.int32), np.empty((n, 2), np.float32))
-        ends = end_costs(memory.stores, rules)
-        trace_back(ends, grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
+        trace_back(self._end_costs, grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
 
     def _scan(self, vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         if self.memory.space.has_trees(self.memory.base.records):
@@ -93,7 +93,7 @@ class Search:
             lattice = Lattice(*nodes, np.empty(room, np.int32), np.empty(room), np.empty(room, bool))
             known = np.full((len(stores.keys), 3), -1.0)
             arguments = self.grammar, given, self.queries, self.listed, self.rules, skip_forced, self.nearest
-            if relax(stores, *arguments, known, lattice):
+            if relax(stores, self._end_costs, *arguments, known, lattice):
                 return lattice
             room *= 4
 
@@ -106,7 +106,7 @@ class Search:
         # Entries are (cost of the best whole path, -age, node, linked labels after it).
         queue: list[tuple[float, int, int, tuple]] = []
         for node in range(*self.listed.starts[-2:]):
-            after = end_cost(self.memory.stores, self._label(node), self.rules)
+            after = self._end_costs[self._label(node)]
             heapq.heappush(queue, (lattice.forward[node] + after, -len(queue), node, ()))
         age = len(queue)
         while queue:

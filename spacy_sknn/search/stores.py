@@ -139,13 +139,8 @@ def route(
     return find_store(stores, ANYWHERE, label), -1, surcharge
 
 
-@step
-def end_cost(stores: Stores, label: int, rules: Rules) -> float:
-    return 0.0 if stores.ends[label] or stores.sizes[label] == 0 else rules.unseen
-
-
 def end_costs(stores: Stores, rules: Rules) -> np.ndarray:
-    """(label,) `end_cost`."""
+    """(label,) what its edge to END costs: nothing where training showed one, or showed nothing of it."""
     return ((stores.ends == 0) & (stores.sizes > 0)) * rules.unseen
 
 

@@ -9,7 +9,7 @@ from .forest import Nearest
 from .grammar import Grammar
 from .records import AT_START
 from .shortlist import BREAK, NO_BREAK, Constraints, Shortlist
-from .stores import Queries, Rules, Stores, edge_cost, end_cost
+from .stores import Queries, Rules, Stores, edge_cost
 
 
 class Lattice(NamedTuple):
@@ -33,6 +33,7 @@ class Decoded(NamedTuple):
 @kernel
 def relax(
     stores: Stores,
+    end_costs: np.ndarray,
     grammar: Grammar,
     given: Constraints,
     queries: Queries,
@@ -86,7 +87,7 @@ def relax(
                             cost = 0.0
                         else:
                             legal = given.breaks[t] != NO_BREAK and state == grammar.final and origin == 0
-                            cost = end_cost(stores, previous, rules) if source >= 0 else 0.0
+                            cost = end_costs[previous] if source >= 0 else 0.0
                             cost += 0.0 if given.breaks[t] == BREAK else rules.boundary
                         room = min(limit, cheapest) - cost
                         if legal and room > 0:

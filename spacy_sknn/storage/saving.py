@@ -44,8 +44,13 @@ class Private(NamedTuple):
     examples: Sequence[Example]
 
 
-def private_part(model: Model, *, keep_text: bool) -> Private:
+def save_both(model: Model, *, keep_text: bool) -> tuple[bytes, Private]:
+    """The pipeline's bytes, and what goes with them to the examples file."""
     model = model if keep_text else format1.without_spelling(model)
+    return save(model, keep_text=keep_text), _private_part(model)
+
+
+def _private_part(model: Model) -> Private:
     ties = {"stages": list(map(save_ties, model.stages)), **save_standing(model.examples)}
     ties["sample"] = save_sample(model.examples.sample)
     return Private(ties, list(filter(has_content, model.examples)))
@@ -65,7 +70,7 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "word_vectors": save_word_vectors(model),
     }
     if keep_text:
-        ties, examples = private_part(model, keep_text=True)
+        ties, examples = _private_part(model)
         data["private"] = {"ties": ties, "examples": list(map(save_example, examples))}
     return pack(data)
 
