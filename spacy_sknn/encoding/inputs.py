@@ -65,11 +65,17 @@ class Inputs:
         look_up(table, out.ravel())
         return out
 
+    def token_keys(self) -> np.ndarray:
+        """(token, feature): the keys of its joint features, and then of its categories."""
+        joint = self.templates.joint
+        keys = np.empty((len(self), len(joint) + self.categories.shape[1]), np.uint32)
+        token_keys(joint, self.atoms, self.words, self.runs, self.categories, keys)
+        return keys
+
     def features(self, table: np.ndarray, by_word: np.ndarray) -> np.ndarray:
         """(token, feature): its embedding rows, then zeros."""
-        singles, joint = self.templates
-        by_token = np.empty((len(self), len(joint) + self.categories.shape[1]), np.uint32)
-        token_keys(joint, self.atoms, self.words, self.runs, self.categories, by_token)
+        singles = self.templates.singles
+        by_token = self.token_keys()
         look_up(table, by_token.ravel())
         out = np.empty((len(self), len(singles) + by_token.shape[1]), np.uint32)
         gather(singles, by_word, by_token, self.words, self.runs, out)

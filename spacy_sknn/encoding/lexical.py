@@ -24,6 +24,7 @@ _PREFETCH = 6  # How many tokens in advance a word's features are loaded.
 
 # A feature is (atom, offset), or several of those together. Changing any of this changes the
 # meaning of saved tables, so it needs a new `metric.FEATURE_VERSION`.
+REACH = 2  # No offset is larger.
 _SINGLES = [(atom, 0) for atom in range(N_ATOMS)]
 _SINGLES += [(LOWER, offset) for offset in (-2, -1, 1, 2)]
 _SINGLES += [(atom, offset) for atom in (SUFFIX + 2, SHORT_SHAPE) for offset in (-1, 1)]

@@ -1,25 +1,45 @@
-"""Which features get an embedding."""
+"""Which features get an embedding.
+
+A feature of neighbouring words needs two different windows of text. With one, it teaches nothing that
+carries over, and its key and its weights would tell which words stood side by side there.
+"""
 
 import numpy as np
 
 from .inputs import KEYS_ONLY, Inputs
-from .lexical import FORM, LOWER
+from .lexical import FORM, LOWER, N_ATOMS, REACH
 
-FEW_FEATURES = 100_000  # Up to here, even those seen once are kept.
+FEW_FEATURES = 100_000  # Up to here, all of a word's own features are kept, even those seen once.
 MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
+_BASE = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number, for hashing a window.
 
 
 def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     """The keys of the features worth a row, commonest first, and how often each occurs."""
     by_word = inputs.by_word(KEYS_ONLY)
-    keys = inputs.features(KEYS_ONLY, by_word).ravel()
-    keys.sort()
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    counts = np.diff(starts, append=len(keys))
-    keys = keys[starts]
-    kept = keys != 0
-    if len(keys) > FEW_FEATURES:
-        whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
-        kept &= (counts > 1) | np.isin(keys, whole_words)
+    features = inputs.features(KEYS_ONLY, by_word)
+    keys, counts = np.unique(features, return_counts=True)
+    n_windows = counts.copy()
+    if len(by_word):
+        repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
+        n_windows[keys.searchsorted(repeated)] -= n_repeats
+    if len(keys) <= FEW_FEATURES:
+        own = np.append(by_word[:, :N_ATOMS], inputs.token_keys()[:, len(inputs.templates.joint) :])
+    else:
+        own = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
+    kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
     return keys[order], counts[order]
+
+
+def _repeats_window(inputs: Inputs) -> np.ndarray:
+    """(token,) whether an earlier token has the same words around it, and the same categories."""
+    words = inputs.atoms[:, LOWER][inputs.words]
+    offsets = range(-REACH, REACH + 1)
+    seen = (np.roll(words, offset) * (np.roll(inputs.runs, offset) == inputs.runs) for offset in offsets)
+    windows = np.zeros(len(words), np.uint64)
+    for column in *seen, *inputs.categories.T:
+        windows = (windows + column) * _BASE
+    repeats = np.ones(len(words), bool)
+    repeats[np.unique(windows, return_index=True)[1]] = False
+    return repeats

@@ -9,6 +9,10 @@ import spacy
 from helpers import ROOT, bare, blank, marked, sample, trained
 from lessons import FACTORIES, lesson
 
+from spacy_sknn.encoding.features import Features
+from spacy_sknn.encoding.inputs import KEYS_ONLY
+from spacy_sknn.encoding.lexical import LOWER, TEMPLATES
+from spacy_sknn.encoding.tokens import Tokens
 from spacy_sknn.search.memory import Memory
 from spacy_sknn.storage import saving
 from spacy_sknn.storage.container import unpack
@@ -72,3 +76,23 @@ def test_a_format_1_model_loses_its_spelling_when_it_is_saved_again():
     [stage] = data["stages"]
     assert "private" not in data and set(stage["tokens"]) == TOKEN_COLUMNS
     assert stage["tokens"]["vectors"].shape[1] == stage["metric"]["width"]
+
+
+@pytest.mark.parametrize("n_copies", [1, 3])
+def test_the_metric_keeps_no_feature_that_ties_the_words_of_one_sentence(n_copies):
+    nlp, pipe = blank("sknn_ner", epochs=2)
+    secret = marked(nlp.vocab, "Quorple/B-PER zorbed vintle grusky plomb")
+    shared = [marked(nlp.vocab, f"{word} folic/B-DRUG acid/I-DRUG") for word in ("Take", "Avoid")]
+    pipe.fit([secret] * n_copies + shared)
+    keys = unpack(pipe.to_bytes())["stages"][0]["metric"]["keys"]
+
+    def held(doc):
+        """Whether it has each word as itself, as the one before, and paired with the one before."""
+        inputs = Features.lexical_only().of_tokens(Tokens.of_docs([doc]))
+        by_word = inputs.by_word(KEYS_ONLY)[inputs.words]
+        as_before = TEMPLATES.singles[:, :2].tolist().index([LOWER, -1])
+        return np.isin([by_word[:, LOWER], by_word[:, as_before], inputs.token_keys()[:, 0]], keys)
+
+    own, before, paired = held(secret)
+    assert own.all() and not before.any() and not paired.any()
+    assert held(shared[0])[2].tolist() == [False, False, True]
