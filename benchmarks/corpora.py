@@ -43,9 +43,14 @@ def join(docs: Sequence[Doc], n_sentences: int) -> list[Doc]:
 
 
 def invent(n_sentences: int, rng: random.Random) -> list[Tokens]:
-    """Sentences of twenty random ten-letter words, which no corpus holds."""
+    """Sentences of twenty random ten-letter words, which no corpus holds. Some look like names."""
+
+    def word() -> str:
+        letters = "".join(rng.choices(ascii_lowercase, k=10))
+        return letters.title() if rng.random() < 0.1 else letters
+
     return [
-        (["".join(rng.choices(ascii_lowercase, k=10)) for _ in range(20)], [True] * 20)
+        ([word() for _ in range(20)], [True] * 20)
         for _ in range(n_sentences)
     ]
 

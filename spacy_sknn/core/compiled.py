@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 import numba
@@ -9,6 +10,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from .cache import CacheFolder, KernelCache
+from .collector import collector_paused
 
 _PACKAGE = __name__.partition(".")[0]
 
@@ -20,16 +22,21 @@ except (RuntimeError, OSError):  # No folder can be written, or the source canno
     _FOLDER = None
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], inline: str = "never") -> Any:
     """Compile on first use, release the GIL, and keep the machine code for later runs.
 
     Kernels never allocate: callers pass every buffer. That lets us switch off Numba's reference
     counting (`_nrt`), which would otherwise cost an atomic operation per array per call.
     """
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(inline=inline, **_OPTIONS)(function)
     if _FOLDER:
         dispatcher._cache = KernelCache(function, _FOLDER)
     return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A kernel whose source is pasted into those that call it, so that a large one is compiled only once."""
+    return kernel(function, "always")
 
 
 def step(function: Callable[..., Any]) -> Any:
@@ -42,18 +49,27 @@ def step(function: Callable[..., Any]) -> Any:
     return register(function)
 
 
-class _Notice(event.Listener):
-    """Explains the pause of a first run. Loading cached code raises no such event."""
+class _Compiling(event.Listener):
+    """Explains the pause of a first run, and shortens it. Loading cached code raises no such event.
 
-    given = False
+    Numba compiles under a lock, so the events of different threads do not cross.
+    """
+
+    def __init__(self) -> None:
+        self._is_explained = False
+        self._open: list[ExitStack] = []
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
-            self.given = True
-            print("spacy-sknn: compiling for this processor; later runs skip this.", file=sys.stderr)
+        self._open.append(stack := ExitStack())
+        if started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
+            stack.enter_context(collector_paused())
+            if not self._is_explained:
+                self._is_explained = True
+                print("spacy-sknn: compiling for this processor; later runs skip this.", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if self._open:
+            self._open.pop().close()
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Compiling())

@@ -1,7 +1,9 @@
 """The command reads a file by sentences, and links those of each document so as to tag them together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
+import numpy as np
 from spacy.tokens import Doc
 
 LINK_KEY = "sknn_link"  # In `doc.user_data`: the next Doc is of the same document.
@@ -9,6 +11,12 @@ LINK_KEY = "sknn_link"  # In `doc.user_data`: the next Doc is of the same docume
 
 def is_linked(doc: Doc) -> bool:
     return LINK_KEY in doc.user_data
+
+
+def document_bounds(docs: Sequence[Doc]) -> np.ndarray:
+    """(doc + 1,) whether a document starts with it, and True for the end."""
+    ends = bytes([LINK_KEY not in doc.user_data for doc in docs[:-1]])
+    return np.frombuffer(b"\1" + ends + b"\1", bool)
 
 
 def link_like(copy: Doc, doc: Doc) -> Doc:
@@ -24,11 +32,8 @@ def unlinked(doc: Doc) -> Doc:
 
 def whole_batches(docs: Iterable[Doc], size: int) -> Iterator[list[Doc]]:
     """Batches of `size` Docs, or of as many more as it takes to end a document."""
-    batch = []
-    for doc in docs:
-        batch.append(doc)
-        if len(batch) >= size and not is_linked(doc):
-            yield batch
-            batch = []
-    if batch:
+    docs = iter(docs)
+    while batch := list(islice(docs, max(size, 1))):
+        while is_linked(batch[-1]) and (doc := next(docs, None)) is not None:
+            batch.append(doc)
         yield batch

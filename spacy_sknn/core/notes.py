@@ -8,10 +8,9 @@ notes are first read, so tagging pays nothing for it. It goes by characters, and
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
-from zlib import crc32
 
 import numpy as np
 from spacy.attrs import IDX, SENT_START
@@ -55,16 +54,21 @@ class _Placed(NamedTuple):
 _READ: WeakKeyDictionary[Doc, tuple[Any, dict[str, _Placed]]] = WeakKeyDictionary()
 
 
-def leave_notes(doc: Doc, name: str, rows: bytes) -> None:
-    """Replace this component's notes on the Doc."""
-    data: dict[Any, Any] = doc.user_data
+def leave_notes(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np.ndarray) -> None:
+    """Replace this component's notes on the Docs, none of which is empty. doc_starts: (doc + 1,) rows."""
     extension = _PREFIX + name
-    if data:
-        _READ.pop(doc, None)
-        for key in [key for key in data if isinstance(key, tuple) and key[1:2] == (extension,)]:
-            del data[key]
+    packed = rows.tobytes()
+    bounds = (doc_starts * ROW.itemsize).tolist()
     # A checksum stands for the end, so that two blocks moved to one offset keep separate keys.
-    data["._.", extension, 0, crc32(rows)] = rows
+    parts = (rows["word"] ^ rows["confidence"].view(np.uint32)) * (2 * rows["offset"] + 1)
+    checksums = np.add.reduceat(parts, doc_starts[:-1], dtype=np.uint32).tolist()
+    for doc, checksum, start, end in zip(docs, checksums, bounds, bounds[1:], strict=False):
+        data: dict[Any, Any] = doc.user_data
+        if data:
+            _READ.pop(doc, None)
+            for key in [key for key in data if type(key) is tuple and extension in key]:
+                del data[key]
+        data["._.", extension, 0, checksum] = packed[start:end]
 
 
 def find_notes(doc: Doc, start: int, end: int) -> Iterator[tuple[str, np.ndarray, int]]:

@@ -1,7 +1,7 @@
 """A vector of 16 floats for kernels, which LLVM maps to whatever instructions the processor has.
 
 Numba's own vectoriser gives up on short loops and on integer-to-float loads, which is most of our
-work. Numba does not notice edits to this file: delete the `__pycache__` folders after changing it.
+work.
 """
 
 import operator
@@ -187,6 +187,11 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
 @intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def count_bits(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:

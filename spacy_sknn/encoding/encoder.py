@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .forward import RADIUS
 from .inputs import Inputs
-from .metric import RADIUS, Metric
+from .metric import Metric
 from .raw import raw_vectors
 from .spelling import N_SPELLING, spelling_vectors
-
-_BLOCK = 1024  # Tokens encoded at once, so that activations stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -44,23 +43,8 @@ class Encoder:
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""
-        vectors = self._encode(inputs)
+        vectors = self.metric(inputs) if self.metric else raw_vectors(inputs)
         return np.hstack([vectors, spelling_vectors(inputs)]) if self.has_spelling else vectors
-
-    def _encode(self, inputs: Inputs) -> np.ndarray:
-        if self.metric is None:
-            return raw_vectors(inputs)
-        by_word = self.metric.by_word(inputs)
-        if len(inputs) <= 2 * _BLOCK:
-            return self.metric(inputs, by_word)
-        overlap = 2 + sum(self.metric.dilations) + int(np.abs(inputs.links).max(initial=0))
-        size = max(_BLOCK, 8 * overlap)
-        vectors = np.empty((len(inputs), self.metric.width), np.float32)
-        for start in range(0, len(inputs), size):
-            lead = min(start, overlap)
-            block = self.metric(inputs[start - lead : start + size + overlap], by_word)
-            vectors[start : start + size] = block[lead : lead + size]
-        return vectors
 
     def is_rare(self, inputs: Inputs) -> np.ndarray:
         """(token,) whether the metric has seldom seen its word."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..core.compiled import inlined, step
 from ..core.simd import (
     LANES,
     add_pair_products,
@@ -45,13 +45,13 @@ def _add_positive(hidden: np.ndarray, t: int, column: int, sums: np.ndarray, sca
     store(hidden, t, column, multiply_add(change, splat(scale), load(hidden, t, column)))
 
 
-@kernel
+@inlined
 def add_layer(
     layer: Layer, taps: np.ndarray, shorts: np.ndarray, pairs: np.ndarray, hidden: np.ndarray
 ) -> None:
     """`hidden[t] += ReLU(concatenate(hidden[taps[t]]) @ weights)`, four rows by two vectors at a time.
 
-    shorts: int16 room of the shape of `hidden`. pairs: the same memory, as float32.
+    shorts: int16 room for `hidden`. pairs: the same memory, as float32.
     """
     for t in range(len(hidden)):
         for column in range(0, hidden.shape[1], LANES):
@@ -66,7 +66,7 @@ def add_layer(
         for left in range(0, hidden.shape[1], 2 * LANES):
             right = left + LANES
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
-            for tap in range(taps.shape[1]):
+            for tap in range(len(layer.weights) // width):
                 x0 = pairs[taps[t0, tap]]
                 x1 = pairs[taps[t1, tap]]
                 x2 = pairs[taps[t2, tap]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..core.compiled import inlined, kernel, step
 from ..core.simd import prefetch
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
@@ -39,7 +39,7 @@ def wide_slot(keys: np.ndarray, key: np.uint64) -> np.int64:
     return slot
 
 
-@kernel
+@inlined
 def look_up(table: np.ndarray, keys: np.ndarray) -> None:
     """Replace each key with its row, or with 0, whose embedding is zero. An empty table leaves the keys."""
     for i in range(len(keys) if len(table) else 0):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Hyperparameters:
     width: int = 16
     hidden: int = 64
-    dilations: tuple[int, ...] = (1, 2)  # See `metric.offsets_of`.
+    dilations: tuple[int, ...] = (1, 2)  # See `layers.n_taps`.
     epochs: int = 6
     batch: int = 320  # tokens
     feature_dropout: float = 0.3

@@ -1,26 +1,31 @@
-"""The metric's forward pass. Each token's sums run in a fixed order, so batching cannot change a result.
+"""The metric's layers in floats. Each token's sums run in a fixed order, so batching cannot change a result.
 
 Activations have one more row than there are tokens. It is zero, and stands for a missing neighbour.
 """
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..core.compiled import inlined, kernel
 from ..core.simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
 
-@kernel
-def find_taps(runs: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[t, i]` with the row at `offsets[t, i]` from t, or the zero row. One row may serve all."""
+def n_taps(dilation: int, links: np.ndarray) -> int:
+    """A context layer reads a token and those `dilation` away or, for 0, the tokens it is linked to."""
+    return 3 if dilation else int(links.shape[1])
+
+
+@inlined
+def find_taps(runs: np.ndarray, dilation: int, links: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[t]` with the rows that a context layer reads, or the zero row for those outside its run."""
     n = len(runs)
     for t in range(n):
-        for i in range(offsets.shape[1]):
-            other = t + offsets[min(t, len(offsets) - 1), i]
+        for i in range(3 if dilation else links.shape[1]):
+            other = t + ((i - 1) * dilation if dilation else links[t, i])
             out[t, i] = other if 0 <= other < n and runs[other] == runs[t] else n
 
 
 @kernel
-def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarray) -> None:
+def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
     """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
     width = embeddings.shape[1]
     line = 64 // embeddings.itemsize  # Values in a cache line.
@@ -39,10 +44,10 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, scale: float, out: np.ndarra
                 a = a + load(embeddings, row, left)
                 b = b + load(embeddings, row, left + LANES)
             for column, summed in ((left, a), (left + LANES, b)):
-                store(out, t, column, maximum(multiply_add(summed, splat(scale), load(out, t, column)), zero))
+                store(out, t, column, maximum(summed + load(out, t, column), zero))
 
 
-@kernel
+@inlined
 def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """`out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
     n = len(taps)
@@ -78,14 +83,6 @@ def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.
 
 
 @kernel
-def add_rows(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """`out[t] += table[rows[t]]`."""
-    for t in range(len(rows)):
-        for column in range(0, out.shape[1], LANES):
-            store(out, t, column, load(out, t, column) + load(table, rows[t], column))
-
-
-@kernel
 def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
     """`out = inputs + ReLU(change)`, and zeros in the last row."""
     for t in range(len(out) - 1):
@@ -95,21 +92,9 @@ def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> Non
         store(out, len(out) - 1, column, splat(0))
 
 
-@kernel
-def to_sphere(vectors: np.ndarray, width: int, radius: float, out: np.ndarray) -> None:
-    """Scale the first `width` columns of each row to the radius, and round them."""
-    for t in range(len(out)):
-        square = np.float32(1e-12)
-        for d in range(width):
-            square += vectors[t, d] * vectors[t, d]
-        scale = np.float32(radius) / np.sqrt(square)
-        for d in range(width):
-            out[t, d] = np.rint(vectors[t, d] * scale)
-
-
-def taps_of(runs: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    taps = np.empty((len(runs), offsets.shape[1]), np.int32)
-    find_taps(runs, offsets, taps)
+def taps_of(runs: np.ndarray, dilation: int, links: np.ndarray) -> np.ndarray:
+    taps = np.empty((len(runs), n_taps(dilation, links)), np.int32)
+    find_taps(runs, dilation, links, taps)
     return taps
 
 

@@ -7,7 +7,7 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..core.compiled import inlined, kernel, step
 from ..core.simd import LANES, prefetch
 from .hashing import mix, to_key
 
@@ -126,13 +126,13 @@ def word_keys(atoms: np.ndarray, singles: np.ndarray, out: np.ndarray) -> None:
 
 
 @step
-def _neighbour(words: np.ndarray, runs: np.ndarray, t: int, offset: int, n_words: int) -> np.uint32:
+def neighbour(words: np.ndarray, runs: np.ndarray, t: int, offset: int, n_words: int) -> np.uint32:
     """runs: (token,), equal for tokens that may see each other."""
     other = np.uint64(t + offset)
     return np.uint32(words[other] if other < np.uint64(len(runs)) and runs[other] == runs[t] else n_words - 1)
 
 
-@kernel
+@inlined
 def token_keys(
     joint: np.ndarray,
     atoms: np.ndarray,
@@ -147,7 +147,7 @@ def token_keys(
         for t in range(len(words)):
             state = mix(_JOINT_SEED, feature)
             for offset in range(first, last + 1):
-                state = mix(state, atoms[_neighbour(words, runs, t, offset, len(atoms)), atom])
+                state = mix(state, atoms[neighbour(words, runs, t, offset, len(atoms)), atom])
             out[t, feature] = to_key(state)
     for feature in range(len(joint), out.shape[1]):
         for t in range(len(words)):
@@ -176,7 +176,7 @@ def gather(
                 row[n] = value
                 n += np.uint64(value != 0)
         for feature in range(n_own, len(singles)):
-            row[n] = value = by_word[_neighbour(words, runs, t, singles[feature, 1], len(by_word)), feature]
+            row[n] = value = by_word[neighbour(words, runs, t, singles[feature, 1], len(by_word)), feature]
             n += np.uint64(value != 0)
         for value in by_token[t]:
             row[n] = value

@@ -3,28 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ..core.simd import LANES, aligned, aligned_copy, padded
-from .fixed_point import Layer, add_layer
+from .fixed_point import Layer
+from .forward import Network, entry_width, forward, make_entries
 from .hashing import look_up, make_table
 from .inputs import Inputs
-from .layers import add_rows, embed, own_rows, product, taps_of, to_sphere, zeros
+from .layers import multiply, n_taps, own_rows
 from .lexical import FORM, LOWER, TEMPLATES, word_keys
 from .word_cache import WordCache
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
-RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
-STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
-_OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
-
-
-def offsets_of(dilation: int, inputs: Inputs) -> np.ndarray:
-    """What a context layer reads: a token and those `dilation` away or, for 0, the tokens it is linked to."""
-    return np.array([[-dilation, 0, dilation]], np.int32) if dilation else inputs.links
+_BLOCK = 1024  # Rows of dense features that are centred at once.
 
 
 def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
@@ -32,13 +25,6 @@ def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
     keys = np.empty((len(atoms), 1), np.uint32)
     word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
     return keys.ravel()
-
-
-class ByWord(NamedTuple):
-    """What the metric makes of each distinct word of a batch."""
-
-    rows: np.ndarray  # (word, feature): see `Inputs.by_word`
-    static: np.ndarray | None  # (word + 1, hidden): what its static features add to the first layer
 
 
 @dataclass(frozen=True)
@@ -76,53 +62,53 @@ class Metric:
         return make_table(self.keys)
 
     @cached_property
-    def _aligned_embeddings(self) -> np.ndarray:
-        return aligned_copy(self.embeddings)
-
-    @cached_property
-    def _fixed_layers(self) -> list[Layer]:
-        return list(map(Layer.create, self.layers))
-
-    @cached_property
-    def _word_rows(self) -> WordCache:
-        return WordCache(len(TEMPLATES.singles), np.uint32)
-
-    def by_word(self, inputs: Inputs) -> ByWord:
-        if inputs.dense_width != len(self.dense):
-            raise ValueError(_OTHER_SHAPE)
-        values = inputs.static.values
-        static = self._project(values, slice(inputs.dense.shape[1], None)) if values.shape[1] else None
-        if not len(inputs.atoms):
-            return ByWord(inputs.by_word(self.table), static)
-        atoms = inputs.atoms  # A word's form decides all of its other atoms.
-        rows = self._word_rows.get(
-            atoms[:, FORM], lambda new: replace(inputs, atoms=atoms[new]).by_word(self.table)
+    def _network(self) -> Network:
+        layers = list(map(Layer.create, self.layers))
+        weights = [np.empty((0, len(self.output)), np.float32), *(layer.weights for layer in layers)]
+        return Network(
+            table=self.table,
+            embeddings=aligned_copy(self.embeddings),
+            dilations=np.array(self.dilations, np.int64),
+            weights=aligned_copy(np.concatenate(weights)),
+            starts=np.cumsum(list(map(len, weights))),
+            scales=np.array([layer.scale for layer in layers], np.float64),
+            output=aligned_copy(self.output),
         )
-        return ByWord(rows, static)
+
+    @cached_property
+    def _entry_cache(self) -> WordCache:
+        return WordCache(entry_width(self.embeddings), np.uint32)
+
+    def _entries(self, inputs: Inputs) -> np.ndarray:
+        """See `forward`."""
+        atoms = inputs.atoms
+        if not len(atoms):
+            return np.empty((0, entry_width(self.embeddings)), np.uint32)
+
+        def compute(new: np.ndarray) -> np.ndarray:
+            rows = replace(inputs, atoms=atoms[new]).by_word(self.table)
+            return make_entries(rows, self._network.embeddings)
+
+        return self._entry_cache.get(atoms[:, FORM], compute)  # A word's form decides its other atoms.
 
     def _project(self, values: np.ndarray, columns: slice) -> np.ndarray:
-        centred = np.subtract(values, self.centre[columns], dtype=np.float32)
-        return product(centred, own_rows(len(values)), self.dense[columns])
+        """What these dense features add to the first layer. It has no rows if they have no columns."""
+        out = aligned(len(values) if values.shape[1] else 0, len(self.output))
+        for start in range(0, len(out), _BLOCK):
+            centred = np.subtract(values[start : start + _BLOCK], self.centre[columns], dtype=np.float32)
+            multiply(centred, own_rows(len(centred)), self.dense[columns], out[start:])
+        return out
 
-    def __call__(self, inputs: Inputs, by_word: ByWord) -> np.ndarray:
+    def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""
-        own = own_rows(len(inputs))
-        offsets = [offsets_of(dilation, inputs) for dilation in self.dilations]
-        taps = [len(weights) // len(self.output) for weights in self.layers]
-        if taps != [some.shape[1] for some in offsets]:
-            raise ValueError(_OTHER_SHAPE)
-        if n_own := inputs.dense.shape[1]:
-            hidden = self._project(inputs.dense, slice(n_own))
-        else:
-            hidden = zeros(len(inputs), len(self.output))
-        if by_word.static is not None:
-            add_rows(by_word.static, inputs.words, hidden)
-        embed(inputs.features(self.table, by_word.rows), self._aligned_embeddings, STEP, hidden)
-        shorts = aligned(len(hidden), len(self.output), np.int16)
-        for some, layer in zip(offsets, self._fixed_layers, strict=True):
-            add_layer(layer, taps_of(inputs.runs, some), shorts, shorts.view(np.float32), hidden)
-        vectors = np.zeros((len(inputs), self.width), np.float32)
-        to_sphere(product(hidden, own, self.output), self.width, RADIUS, vectors)
+        rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
+        if inputs.dense_width != len(self.dense) or rows != list(map(len, self.layers)):
+            raise ValueError("the metric was not trained on inputs of this shape. Fit again.")
+        n_own = inputs.dense.shape[1]
+        by_token = self._project(inputs.dense, slice(n_own))
+        by_word = self._project(inputs.static.values, slice(n_own, None))
+        vectors = np.empty((len(inputs), self.width), np.float32)
+        forward(self._network, inputs, self._entries(inputs), by_token, by_word, vectors)
         return vectors
 
     def is_rare(self, atoms: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ They also give the words away, so no new model has them, and a default save drop
 
 import numpy as np
 
+from .forward import RADIUS
 from .inputs import Inputs
 from .lexical import LOWER, SHORT_SHAPE, SUFFIX
-from .metric import RADIUS
 
 N_SPELLING = 4
 _RADIUS = 0.17 * RADIUS

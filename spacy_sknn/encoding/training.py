@@ -7,13 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.simd import aligned, padded
+from .forward import STEP
 from .gradients import adagrad, drop_features, gate, quantise, scatter
 from .hashing import make_table
 from .heads import AuxiliaryHeads, Directions, Supervision, Weights, random_matrix
 from .hyperparameters import Hyperparameters
 from .inputs import Inputs
-from .layers import add_positive, embed, own_rows, product, taps_of, zeros
-from .metric import STEP, Metric, offsets_of
+from .layers import add_positive, embed, n_taps, own_rows, product, taps_of, zeros
+from .metric import Metric
 from .vocabulary import choose_features
 
 COMMON = 20  # A feature seen this often is well known to the metric.
@@ -55,7 +56,7 @@ class Trainer:
         decay = hyperparameters.decay
         self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
         self.layers = [
-            Weights(random_matrix(rng, offsets_of(dilation, inputs).shape[1] * hidden, hidden, 0.5), decay)
+            Weights(random_matrix(rng, n_taps(dilation, inputs.links) * hidden, hidden, 0.5), decay)
             for dilation in hyperparameters.dilations
         ]
         self.output = Weights(
@@ -144,11 +145,11 @@ class Trainer:
             first = product(dense, own, self.dense.values)
         else:
             first = zeros(n, hyperparameters.hidden)
-        embed(rows, self.embeddings, 1.0, first)
+        embed(rows, self.embeddings, first)
         hidden = first
         tape = []
         for dilation, layer in zip(hyperparameters.dilations, self.layers, strict=True):
-            taps = taps_of(runs, offsets_of(dilation, inputs))
+            taps = taps_of(runs, dilation, inputs.links)
             change = product(hidden, taps, layer.values)
             below = hidden
             hidden = aligned(*hidden.shape)

@@ -6,7 +6,6 @@ import warnings
 import numpy as np
 from spacy.language import Language
 
-from ..encoding.cooccurrence import Cooccurrence
 from ..encoding.lexical import spell
 from ..encoding.metric import lower_case_keys
 from ..encoding.tokens import Text, Tokens
@@ -21,6 +20,8 @@ MIN_LIKENESS = 0.3
 
 def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[WordVectors | None, list[Text]]:
     """The sample has about `sample_size` tokens, and does not depend on the order of the texts."""
+    from ..encoding.cooccurrence import Cooccurrence  # Tagging need not wait for SciPy.
+
     cooccurrence = Cooccurrence()
     sample: list[tuple[int, Text]] = []  # A heap of the passages with the highest digests.
     n_held = 0

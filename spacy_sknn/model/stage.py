@@ -36,7 +36,7 @@ from .short_forms import USUAL_SHARE
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 BEAMS = {20: 0.35, 50: 0.52}
 EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
-SLACK = 1.5  # See `forest.search`.
+SLACK = 2.0  # See `forest.search`.
 
 # These are multiplied by the metric's scale.
 BOUNDARY_COST = 0.1

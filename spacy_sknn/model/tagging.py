@@ -1,15 +1,17 @@
 """A batch of Docs on its way through a model: read, search, write."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
+from itertools import accumulate
 from operator import mul
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
-from ..core.links import is_linked
+from ..core.links import document_bounds, is_linked
 from ..core.notes import ROW, find_notes, leave_notes
 from ..encoding.tokens import Tokens
 from ..targets.base import Batch, Prediction
@@ -25,18 +27,19 @@ _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
 def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
     """Runs of Docs, a few for each thread. Empty Docs need nothing, and are left out."""
-    chunk = []
-    size = 0
-    most = CHUNK if n_threads == 1 else min(CHUNK, max(MIN_CHUNK, sum(map(len, docs)) // (2 * n_threads)))
-    for doc in filter(len, docs):
-        chunk.append(doc)
-        size += len(doc)
-        if size >= most and not is_linked(doc):
-            yield chunk
-            chunk = []
-            size = 0
-    if chunk:
-        yield chunk
+    docs = list(filter(len, docs))
+    ends = list(accumulate(map(len, docs)))
+    n_tokens = ends[-1] if docs else 0
+    most = CHUNK if n_threads == 1 else min(CHUNK, max(MIN_CHUNK, n_tokens // (2 * n_threads)))
+    n_chunks = -(-n_tokens // most)
+    start = 0
+    for chunk in range(1, n_chunks + 1):
+        end = bisect_left(ends, n_tokens * chunk / n_chunks) + 1
+        while end < len(docs) and is_linked(docs[end - 1]):
+            end += 1
+        if end > start:
+            yield docs[start:end]
+        start = end
 
 
 class TaggingBatch:
@@ -62,7 +65,7 @@ class TaggingBatch:
         if settings.overwrite and SENT_START in target.attributes:
             tokens.set_sentence_starts(np.zeros(len(free), np.int8))
         self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
-        self._documents = tokens.starts[[True, *(not is_linked(doc) for doc in docs[:-1]), True]]
+        self._documents = tokens.starts[document_bounds(docs)]
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
         if len(tokens):
@@ -104,10 +107,7 @@ class TaggingBatch:
             rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]
             rows["span_label"][spans.firsts] = spans.labels
             rows["span_confidence"][spans.firsts] = spans.confidence
-        packed = rows.tobytes()
-        bounds = (tokens.doc_starts * ROW.itemsize).tolist()
-        for doc, start, end in zip(tokens.docs, bounds, bounds[1:], strict=False):
-            leave_notes(doc, name, packed[start:end])
+        leave_notes(tokens.docs, name, rows, tokens.doc_starts)
 
 
 def decode(model: Model, settings: Settings, docs: Sequence[Doc]) -> Iterator[TaggingBatch]:

@@ -14,6 +14,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..core.collector import collector_paused
 from ..core.explanation import Suspect
 from ..core.graph import Path
 from ..core.links import whole_batches
@@ -40,7 +41,6 @@ from ..targets.base import Target
 from ..views import Explanation, Graph
 from .corpus import training_corpus
 from .keeper import Keeper, progress_bar
-from .raw_files import RawFiles
 
 MODEL_FILE = "model"
 
@@ -197,6 +197,8 @@ class SkNN(Pipe):
 
         corpus: a reader of another corpus. raw_text: the paths of files or folders.
         """
+        from .raw_files import RawFiles  # It brings every reader with it, which tagging does not need.
+
         examples = corpus(nlp) if corpus and nlp else training_corpus(get_examples, nlp)
         if examples is not None:
             texts = None if raw_text is None else RawFiles(raw_text, self._context.nlp)
@@ -360,7 +362,7 @@ class SkNN(Pipe):
             return Saved(packed, model.examples, private)
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkNN":
-        with self._blame():
+        with self._blame(), collector_paused():
             self._keeper.replace(lambda _: saving.load(data, self.target, self.settings))
         self._training = False
         return self

@@ -10,6 +10,7 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..core import extensions, multiwords  # noqa: F401  A Doc from disk may use these before any component.
+from ..core.collector import collector_paused
 from ..targets.registry import TARGETS, Entry
 
 DEFAULTS: dict[str, Any] = {
@@ -52,7 +53,8 @@ def _register(target: str, entry: Entry) -> None:
         extend: Any = None,
     ) -> Any:
         given = locals()
-        from .component import SkNN
+        with collector_paused():
+            from .component import SkNN
 
         for owner, other in TARGETS.items():
             for setting in other.arguments.keys() - entry.arguments.keys():

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel, step
-from ..core.simd import LANES, least, load, minimum, multiply_add, root, splat, store
+from ..core.compiled import inlined, kernel, step
+from ..core.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
 from .forest import NO_BUDGET, NO_TREE, Forest, Nearest, clear, search
 from .hints import Hints, penalty_of, share_of
 from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
+# Where the second centre is this much farther than the first, only noise in the corpus could be an outlier.
+CLEAR_GAP = 0.75
 _OUTLIER_SLACK = 2.0  # See `forest.search`.
 
 
@@ -26,9 +28,11 @@ class Guide(NamedTuple):
     base: Forest
     delta: Forest
     unit: float  # See `Stores`.
+    clear_gap: float  # Past this, the base's outliers are not searched.
+    empty: np.ndarray  # the labels without elements
 
 
-@step
+@inlined
 def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: float, out: np.ndarray) -> float:
     """Fill `out[0]` with the distances from `vectors[t]` to the centres, and return the least."""
     nearest = splat(np.inf)
@@ -43,15 +47,24 @@ def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: flo
     return least(nearest)
 
 
+@step
+def _count_below(distances: np.ndarray, t: int, limit: float) -> int:
+    n = 0
+    for column in range(0, distances.shape[1], LANES):
+        n += count_bits(below(load(distances, t, column), limit))
+    return n
+
+
 @kernel
-def coarse_distances(
-    guide: Guide, vectors: np.ndarray, reach: float, nearest: Nearest, out: np.ndarray
+def coarse_costs(
+    guide: Guide, vectors: np.ndarray, hints: Hints, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:
-    """Fill `out[t, label]`. reach: see `Rules`."""
+    """Fill `out[t, label]`. nearest: room for one."""
     for t in range(len(out)):
         radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
-        clear(nearest, (reach * radius / guide.unit) ** 2)
-        for i in range(2):
+        is_clear = _count_below(out, t, radius + guide.clear_gap) == 1
+        clear(nearest, (rules.reach * radius / guide.unit) ** 2)
+        for i in range(int(is_clear), 2):
             if guide.outlier_roots[i] != NO_TREE:
                 forest = guide.delta if i else guide.base
                 search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, NO_BUDGET, nearest)
@@ -60,17 +73,17 @@ def coarse_distances(
             late = outlier - guide.delta.first
             label = guide.delta_labels[late] if late >= 0 else guide.base_labels[outlier]
             out[t, label] = radius
+        _add_knowledge(hints, guide.empty, rules, t, out)
 
 
-@kernel
-def add_knowledge(hints: Hints, empty: np.ndarray, rules: Rules, out: np.ndarray) -> None:
-    """Do to the distances in `out[t, label]` what `edge_cost` will. empty: the labels without elements."""
-    for t in range(len(out)):
-        for label in empty:
-            needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0
-            out[t, label] = LAST_RESORT if needless else rules.absent[label]
-        if len(hints.labels) and hints.labels[t, 0] >= 0:
-            for label in range(len(rules.opening)):
-                share = share_of(hints, t, label)
-                # The label masks add the whole opening penalty.
-                out[t, label] += penalty_of(hints, t, label) - share * (out[t, label] + rules.opening[label])
+@inlined
+def _add_knowledge(hints: Hints, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
+    """Do to the distances in `out[t]` what `edge_cost` will."""
+    for label in empty:
+        needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0
+        out[t, label] = LAST_RESORT if needless else rules.absent[label]
+    if len(hints.labels) and hints.labels[t, 0] >= 0:
+        for label in range(len(rules.opening)):
+            share = share_of(hints, t, label)
+            # The label masks add the whole opening penalty.
+            out[t, label] += penalty_of(hints, t, label) - share * (out[t, label] + rules.opening[label])

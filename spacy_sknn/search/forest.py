@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..core.compiled import inlined, kernel, step
 from ..core.simd import (
     LANES,
     aligned,
@@ -88,7 +88,7 @@ def plant(
     return forest, roots
 
 
-@step
+@inlined
 def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int:
     stride = (end - start + _SAMPLE - 1) // _SAMPLE
     widest = 0
@@ -110,29 +110,32 @@ def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int
 
 
 @step
-def _select(keys: np.ndarray, order: np.ndarray, low: int, high: int, rank: int) -> None:
-    """Quickselect within low..high inclusive. Splitting by rank keeps trees balanced on equal points."""
-    while low < high:
-        a = keys[low]
-        b = keys[(low + high) // 2]
-        c = keys[high]
+def _partition(keys: np.ndarray, order: np.ndarray, start: int, end: int, pivot: float, with_equals: bool) -> int:
+    """Move the keys below the pivot to the front, with no branch to mispredict, and return their end."""
+    middle = np.uint64(start)
+    for i in range(np.uint64(start), np.uint64(end)):
+        is_below = (keys[i] < pivot) | (with_equals & (keys[i] == pivot))
+        keys[i], keys[middle] = keys[middle], keys[i]
+        order[i], order[middle] = order[middle], order[i]
+        middle += np.uint64(is_below)
+    return np.int64(middle)
+
+
+@inlined
+def _select(keys: np.ndarray, order: np.ndarray, start: int, end: int, rank: int) -> None:
+    """Quickselect. Splitting by rank keeps trees balanced on equal points."""
+    while start < rank < end:
+        a = keys[start]
+        b = keys[(start + end) // 2]
+        c = keys[end - 1]
         pivot = max(min(a, b), min(max(a, b), c))
-        i = low
-        j = high
-        while i <= j:
-            while keys[i] < pivot:
-                i += 1
-            while keys[j] > pivot:
-                j -= 1
-            if i <= j:
-                keys[i], keys[j] = keys[j], keys[i]
-                order[i], order[j] = order[j], order[i]
-                i += 1
-                j -= 1
-        if j < rank:
-            low = i
-        if rank < i:
-            high = j
+        middle = _partition(keys, order, start, end, pivot, False)
+        if middle == start:  # The pivot is the least, so its equals come first.
+            start = _partition(keys, order, start, end, pivot, True)
+        elif middle < rank:
+            start = middle
+        else:
+            end = middle
 
 
 @kernel
@@ -157,14 +160,14 @@ def _arrange(
                 dimension = _widest(vectors, order, start, end)
                 for i in range(start, end):
                     keys[i] = vectors[order[i], dimension]
-                _select(keys, order, start, end - 1, start + half)
+                _select(keys, order, start, end, start + half)
                 pending[n_pending, 0] = start + half
                 pending[n_pending, 1] = end
                 n_pending += 1
                 end = start + half
 
 
-@step
+@inlined
 def _enclose(forest: Forest, node: int, slot: int, child: int) -> None:
     """Write the child's bounding box into one lane of the node."""
     for column in range(0, forest.leaves.shape[1], LANES):
@@ -230,7 +233,7 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
         nearest.owners[i] = owner
 
 
-@step
+@inlined
 def _fetch(forest: Forest, node: int, slots: int) -> None:
     """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
     while slots:

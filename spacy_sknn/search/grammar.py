@@ -1,6 +1,7 @@
 """Which label sequences are legal, whatever training showed."""
 
 from collections.abc import Hashable, Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ class Grammar(NamedTuple):
     origins: np.ndarray  # (move,) the state before
     labels: np.ndarray  # (move,)
     targets: np.ndarray  # (move,) the state after
+    ends: np.ndarray  # (state,) uint64: where the moves from it end, as they are in order of origin
     final: int
     n_states: int
 
@@ -28,5 +30,8 @@ class Grammar(NamedTuple):
             (states.setdefault(a, len(states)), label, states.setdefault(b, len(states)))
             for a, label, b in moves
         ]
+        rows.sort(key=itemgetter(0))
         origins, labels, targets = np.array(rows, np.int32).reshape(-1, 3).T.copy()
-        return cls(origins, labels, targets, states.setdefault(final, len(states)), len(states))
+        last = states.setdefault(final, len(states))
+        ends = origins.searchsorted(np.arange(len(states)), "right").astype(np.uint64)
+        return cls(origins, labels, targets, ends, last, len(states))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.compiled import kernel
 from ..core.simd import padded
-from .coarse import Guide, centre_distances
+from .coarse import CLEAR_GAP, Guide, centre_distances
 from .forest import NO_TREE
 from .records import ANYWHERE, Records
 from .segment import Segment
@@ -134,18 +134,17 @@ class Memory:
     def guide(self) -> Guide:
         roots = np.array([segment.roots[-1] for segment in self.segments])
         return Guide(
-            self.centres,
-            roots,
-            self.base.records.labels,
-            self.delta.records.labels,
-            self.base.forest,
-            self.delta.forest,
-            self.space.unit,
+            centres=self.centres,
+            outlier_roots=roots,
+            base_labels=self.base.records.labels,
+            delta_labels=self.delta.records.labels,
+            base=self.base.forest,
+            delta=self.delta.forest,
+            unit=self.space.unit,
+            # A lesson is no noise, however sure the metric is of another label.
+            clear_gap=CLEAR_GAP if len(self.base.records) == self.n_fitted else np.inf,
+            empty=np.flatnonzero(self.stores.sizes == 0),
         )
-
-    @cached_property
-    def empty_labels(self) -> np.ndarray:
-        return np.flatnonzero(self.stores.sizes == 0)
 
     @cached_property
     def stores(self) -> Stores:

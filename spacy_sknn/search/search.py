@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .coarse import add_knowledge, coarse_distances
+from ..core.simd import aligned
+from .coarse import coarse_costs
 from .forest import Nearest
 from .grammar import Grammar
 from .hints import Hints
@@ -70,13 +71,11 @@ class Search:
         """(element, padded labels)."""
         memory = self.memory
         vectors = self.queries.vectors[elements]
-        costs = np.zeros((len(vectors), memory.centres.shape[1]), np.float32)
-        if memory.space.clustered:
-            nearest = self.nearest._replace(squares=self.nearest.squares[:1])
-            coarse_distances(memory.guide, vectors, self.rules.reach, nearest, costs)
+        costs = aligned(len(vectors), memory.centres.shape[1])
         hints = self.queries.hints
         hints = hints._replace(labels=hints.labels[elements], shares=hints.shares[elements])
-        add_knowledge(hints, memory.empty_labels, self.rules, costs)
+        nearest = self.nearest._replace(squares=self.nearest.squares[:1])
+        coarse_costs(memory.guide, vectors, hints, self.rules, nearest, costs)
         return costs
 
     def _relax(self, given: Constraints, skip_forced: bool) -> Lattice:

@@ -101,15 +101,17 @@ def _backward_pass(grammar: Grammar, given: Constraints, block: _Block) -> None:
         if block.opens[t + 1]:
             for state in range(grammar.n_states):
                 backward[i + 1, state] = 0 if state == grammar.final else np.inf
+        coarse = block.coarse[i]
+        mask = given.masks[given.choices[t]]
+        after = backward[i + 1]
+        move = np.uint64(0)
         for state in range(grammar.n_states):
-            backward[i, state] = np.inf
-        mask = given.choices[t]
-        for move in range(len(grammar.labels)):
-            label = grammar.labels[move]
-            origin = grammar.origins[move]
-            cost = block.coarse[i, label] + given.masks[mask, label] + backward[i + 1, grammar.targets[move]]
-            if cost < backward[i, origin]:
-                backward[i, origin] = cost
+            best = np.inf
+            while move < grammar.ends[state]:
+                label = np.uint32(grammar.labels[move])
+                best = min(best, coarse[label] + mask[label] + after[np.uint32(grammar.targets[move])])
+                move += np.uint64(1)
+            backward[i, state] = best
         fresh = backward[i, 0]
         block.totals[t] = fresh
         for state in range(grammar.n_states if given.breaks[t] == BREAK else 0):
@@ -137,32 +139,33 @@ def _list_moves(
         if n + len(grammar.labels) > len(out.moves):
             return t
         i = t - block.first
-        old = (t + 1) % 2
-        new = t % 2
+        old = forward[(t + 1) & 1]
+        new = forward[t & 1]
         if not block.opens[t]:
             block.totals[t] = block.totals[t - 1]
-        fresh = 0.0 if block.opens[t] else forward[old, grammar.final]
+        fresh = 0.0 if block.opens[t] else old[grammar.final]
         for state in range(grammar.n_states):
-            forward[new, state] = np.inf
+            new[state] = np.inf
             if given.breaks[t] == BREAK:
-                forward[old, state] = np.inf
-        if given.breaks[t] != NO_BREAK and fresh < forward[old, 0]:
-            forward[old, 0] = fresh
-        mask = given.choices[t]
+                old[state] = np.inf
+        if given.breaks[t] != NO_BREAK and fresh < old[0]:
+            old[0] = fresh
+        coarse = block.coarse[i]
+        mask = given.masks[given.choices[t]]
+        after = block.backward[i + 1]
         total = block.totals[t]
         cut = np.inf
         for move in range(len(grammar.labels)):
-            label = grammar.labels[move]
-            target = grammar.targets[move]
-            cost = forward[old, grammar.origins[move]] + block.coarse[i, label] + given.masks[mask, label]
-            if cost < forward[new, target]:
-                forward[new, target] = cost
-            margin = cost + block.backward[i + 1, target] - total
+            label = np.uint32(grammar.labels[move])
+            target = np.uint32(grammar.targets[move])
+            cost = old[np.uint32(grammar.origins[move])] + coarse[label] + mask[label]
+            new[target] = min(new[target], cost)
+            margin = cost + after[target] - total
             if margin <= beam:
-                _add_node(out, n, move, margin, block.coarse[i, label])
+                _add_node(out, n, move, margin, coarse[label])
                 n += 1
-            elif margin < cut:
-                cut = margin
+            else:
+                cut = min(cut, margin)
         out.cut[t] = cut
         out.starts[t + 1] = n
     return block.first + len(block.coarse)

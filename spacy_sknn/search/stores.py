@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import step
+from ..core.compiled import inlined, step
 from .forest import NO_TREE, Forest, Nearest, clear, offer, search
 from .hints import Hints, penalty_of, share_of
 from .records import ANYWHERE, AT_UNKNOWN
@@ -65,7 +65,7 @@ def find_store(stores: Stores, previous: int, label: int) -> int:
     return -1
 
 
-@step
+@inlined
 def measure(
     stores: Stores,
     first: int,
@@ -119,7 +119,7 @@ def measure(
     return summed / k
 
 
-@step
+@inlined
 def route(
     stores: Stores, previous: int, label: int, hints: Hints, t: int, rules: Rules
 ) -> tuple[int, int, float]:
@@ -144,7 +144,7 @@ def end_costs(stores: Stores, rules: Rules) -> np.ndarray:
     return ((stores.ends == 0) & (stores.sizes > 0)) * rules.unseen
 
 
-@step
+@inlined
 def edge_cost(
     stores: Stores,
     previous: int,

@@ -23,7 +23,7 @@ class Bilou(Scheme):
 
     background = "O"
     ambiguity = 0.7
-    budget = 512  # Most words are in one large store, and one wrong label spoils a whole span.
+    budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,
         "feature_dropout": 0.35,

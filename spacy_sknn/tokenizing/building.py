@@ -130,4 +130,4 @@ def note_confidence(doc: Doc, name: str, atoms: Atoms, confidence: np.ndarray) -
     is_word = atoms.starts[firsts] <= rows["offset"][: len(firsts)]
     rows["confidence"] = 1
     np.copyto(rows["confidence"][: len(firsts)], np.minimum.reduceat(confidence, firsts), where=is_word)
-    leave_notes(doc, name, rows.tobytes())
+    leave_notes([doc], name, rows, np.array([0, len(rows)]))

@@ -28,7 +28,7 @@ def tagged(text, name="ner"):
         rows["length"][token.i] = len(token)
         rows["word"][token.i] = 0 if token.is_space else token.orth % 2**32
         rows["confidence"][token.i] = number
-    leave_notes(doc, name, rows.tobytes())
+    leave_notes([doc], name, rows, np.array([0, len(rows)]))
     return doc
 
 
@@ -99,7 +99,8 @@ def test_tagging_again_replaces_what_was_read():
     joined = Doc.from_docs([tagged("It rains."), tagged("It pours.")])
     check(joined)
     fresh = tagged(joined.text)
-    leave_notes(joined, "ner", *fresh.user_data.values())
+    rows = np.frombuffer(*fresh.user_data.values(), ROW)
+    leave_notes([joined], "ner", rows, np.array([0, len(rows)]))
     assert [token._.sknn_confidence for token in joined] == [own(token) for token in fresh]
     joined.user_data.clear()
     assert joined[0]._.sknn_confidence == {}
