@@ -49,10 +49,7 @@ def invent(n_sentences: int, rng: random.Random) -> list[Tokens]:
         letters = "".join(rng.choices(ascii_lowercase, k=10))
         return letters.title() if rng.random() < 0.1 else letters
 
-    return [
-        ([word() for _ in range(20)], [True] * 20)
-        for _ in range(n_sentences)
-    ]
+    return [([word() for _ in range(20)], [True] * 20) for _ in range(n_sentences)]
 
 
 def count_words(docs: Iterable[Doc]) -> int:

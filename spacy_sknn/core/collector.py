@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes many lasting objects. Each pass over spaCy's heap would cost a tenth of a second."""
+    """For work that makes many lasting objects. A pass over spaCy's heap costs a tenth of a second."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -55,16 +55,17 @@ class _Compiling(event.Listener):
     Numba compiles under a lock, so the events of different threads do not cross.
     """
 
+    is_explained = False
+
     def __init__(self) -> None:
-        self._is_explained = False
         self._open: list[ExitStack] = []
 
     def on_start(self, started: event.Event) -> None:
         self._open.append(stack := ExitStack())
         if started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
             stack.enter_context(collector_paused())
-            if not self._is_explained:
-                self._is_explained = True
+            if not self.is_explained:
+                self.is_explained = True
                 print("spacy-sknn: compiling for this processor; later runs skip this.", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:

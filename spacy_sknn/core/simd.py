@@ -127,6 +127,18 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def with_lane(_: Any, vector: Any, index: Any, value: Any) -> Any:
+    """It stays in registers. A load of the whole vector would have to wait for a store to one lane."""
+
+    def build(context: Any, builder: Any, _s: Any, args: Any) -> Any:
+        mask = builder.trunc(builder.shl(args[1].type(1), args[1]), ir.IntType(LANES))
+        chosen = builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(chosen, _splat(context, builder, args[2], value), args[0])
+
+    return _lanes(_lanes, types.int64, value), build
+
+
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *args)

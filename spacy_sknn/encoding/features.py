@@ -7,7 +7,7 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from .inputs import NO_STATIC, Inputs, Static
+from .inputs import NO_STATIC, Inputs, Static, Words
 from .lexical import N_ATOMS, PAST_THE_END, spell
 from .sources import create_source
 from .sources.base import PipelineContext, Source, StaticSource
@@ -107,11 +107,19 @@ class Features:
         return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static, tokens.spellings)
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
-        parts = [_checked(source, source.of_words(tokens, vocab)) for source in self._by_word]
-        if self.word_vectors is None:
-            return Static(_side_by_side(parts)) if parts else NO_STATIC
-        learned = self.word_vectors(atoms)
-        return learned._replace(values=_side_by_side([*parts, learned.values]))
+        learned = self.word_vectors
+        if not self._by_word and learned is None:
+            return NO_STATIC
+        rows = learned.rows(atoms) if learned else np.empty(0)
+
+        def of_words(some: Words) -> np.ndarray:
+            parts = [_checked(source, source.of_words(tokens, vocab, some)) for source in self._by_word]
+            return _side_by_side([*parts, learned.values(rows[some])] if learned else parts)
+
+        is_fixed = all(source.is_fixed for source in self._by_word)
+        if learned is None:
+            return Static(tokens.hashes, of_words, is_fixed)
+        return Static(tokens.hashes, of_words, is_fixed, learned.vectors.shape[1], learned.absence(rows))
 
 
 def _side_by_side(arrays: list[np.ndarray]) -> np.ndarray:

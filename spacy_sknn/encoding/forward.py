@@ -95,7 +95,12 @@ def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None
 
 
 def forward(
-    network: Network, inputs: Inputs, entries: np.ndarray, by_token: np.ndarray, by_word: np.ndarray, out: np.ndarray
+    network: Network,
+    inputs: Inputs,
+    entries: np.ndarray,
+    by_token: np.ndarray,
+    by_word: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Fill `out[token]` with its vector. For the other arguments, see `_Tokens`."""
     joint = inputs.templates.joint

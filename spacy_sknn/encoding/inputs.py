@@ -1,8 +1,8 @@
 """What the metric is given about a run of tokens."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,16 +12,26 @@ from .lexical import NO_TEMPLATES, TEMPLATES, Templates, gather, token_keys, wor
 KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out as keys.
 
 
-class Static(NamedTuple):
-    """Dense features that depend on the word alone, so that a batch computes them once for each word."""
+Words = np.ndarray | slice  # Some of a batch's distinct words.
 
-    values: np.ndarray  # (word, width)
+
+@dataclass(frozen=True)
+class Static:
+    """Dense features that depend on the word alone. They are worked out only for the words that need them."""
+
+    hashes: np.ndarray  # (word,) as in `Tokens`
+    of_words: Callable[[Words], np.ndarray]  # (word, width)
+    is_fixed: bool = False  # Whether a word's stay the same for as long as the model lasts.
     # In training, the last columns are hidden at times, since new text has words that lack them.
     n_optional: int = 0
-    absence: np.ndarray = np.empty(0)  # (word,) the chance of that
+    absence: np.ndarray = field(default_factory=partial(np.empty, 0))  # (word,) the chance of that
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.of_words(slice(None))
 
 
-NO_STATIC = Static(np.empty((0, 0), np.float32))
+NO_STATIC = Static(np.empty(0, np.uint64), lambda _: np.empty((0, 0), np.float32))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The learned metric: a small network from a token's features to a point on a sphere."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,14 +10,15 @@ from ..core.simd import LANES, aligned, aligned_copy, padded
 from .fixed_point import Layer
 from .forward import Network, entry_width, forward, make_entries
 from .hashing import look_up, make_table
-from .inputs import Inputs
+from .inputs import NO_STATIC, Inputs, Static
 from .layers import multiply, n_taps, own_rows
 from .lexical import FORM, LOWER, TEMPLATES, word_keys
 from .word_cache import WordCache
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
-_BLOCK = 1024  # Rows of dense features that are centred at once.
+_BLOCK = 256  # Rows of dense features that are held at once, so that they stay in the cache.
+_OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
 
 
 def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
@@ -91,22 +92,38 @@ class Metric:
 
         return self._entry_cache.get(atoms[:, FORM], compute)  # A word's form decides its other atoms.
 
-    def _project(self, values: np.ndarray, columns: slice) -> np.ndarray:
-        """What these dense features add to the first layer. It has no rows if they have no columns."""
-        out = aligned(len(values) if values.shape[1] else 0, len(self.output))
-        for start in range(0, len(out), _BLOCK):
-            centred = np.subtract(values[start : start + _BLOCK], self.centre[columns], dtype=np.float32)
+    @cached_property
+    def _static_cache(self) -> WordCache:
+        return WordCache(len(self.output), np.float32)
+
+    def _project(self, values: Callable[[slice], np.ndarray], n: int, columns: slice) -> np.ndarray:
+        """What these dense features add to the first layer. values: a block of their n rows."""
+        centre = self.centre[columns]
+        out = aligned(n, len(self.output))
+        for start in range(0, n, _BLOCK):
+            block = values(slice(start, start + _BLOCK))
+            if block.shape[1] != len(centre):
+                raise ValueError(_OTHER_SHAPE)
+            centred = np.subtract(block, centre, dtype=np.float32)
             multiply(centred, own_rows(len(centred)), self.dense[columns], out[start:])
         return out
 
+    def _by_word(self, static: Static, columns: slice) -> np.ndarray:
+        def compute(words: np.ndarray) -> np.ndarray:
+            return self._project(lambda block: static.of_words(words[block]), len(words), columns)
+
+        if static.is_fixed:
+            return self._static_cache.get(static.hashes, compute)
+        return compute(np.arange(len(static.hashes)))
+
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""
-        rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
-        if inputs.dense_width != len(self.dense) or rows != list(map(len, self.layers)):
-            raise ValueError("the metric was not trained on inputs of this shape. Fit again.")
         n_own = inputs.dense.shape[1]
-        by_token = self._project(inputs.dense, slice(n_own))
-        by_word = self._project(inputs.static.values, slice(n_own, None))
+        rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
+        if (inputs.static is NO_STATIC and n_own != len(self.dense)) or rows != list(map(len, self.layers)):
+            raise ValueError(_OTHER_SHAPE)
+        by_token = self._project(inputs.dense.__getitem__, len(inputs) if n_own else 0, slice(n_own))
+        by_word = self._by_word(inputs.static, slice(n_own, None))
         vectors = np.empty((len(inputs), self.width), np.float32)
         forward(self._network, inputs, self._entries(inputs), by_token, by_word, vectors)
         return vectors

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from spacy.attrs import IS_SPACE, ORTH, SENT_START
@@ -12,6 +12,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..core.columns import read_columns
 from ..core.multiwords import true_forms, with_true_forms
 from .hashing import number_values
 
@@ -54,10 +55,7 @@ class Tokens:
 
     @classmethod
     def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
-        wanted: Any = list(map(int, (ORTH, IS_SPACE, SENT_START, *attributes)))  # Enums are slow there.
-        arrays = [doc.to_array(wanted) for doc in docs]
-        table = np.concatenate(arrays)
-        doc_starts = _offsets(list(map(len, arrays)))
+        table, doc_starts = read_columns(docs, (ORTH, IS_SPACE, SENT_START, *attributes))
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(with_true_forms(table[:, 0], docs, doc_starts)[kept])
 

@@ -1,6 +1,7 @@
 """Remembering what has been worked out for each word."""
 
 from collections.abc import Callable
+from mmap import ACCESS_COPY, mmap
 from threading import Lock
 
 import numpy as np
@@ -14,7 +15,9 @@ class WordCache:
     def __init__(self, width: int, dtype: type) -> None:
         self._hashes = np.zeros(N_SLOTS, np.uint64)
         self._places = np.zeros(N_SLOTS, np.intp)
-        self._rows: np.ndarray = np.zeros((N_SLOTS, width), dtype)  # Only those in use take memory.
+        # Only the rows in use take memory. NumPy's own array would take it 2 MB at a time, which stalls.
+        pages = mmap(-1, N_SLOTS * width * np.dtype(dtype).itemsize, access=ACCESS_COPY)
+        self._rows: np.ndarray = np.frombuffer(pages, dtype).reshape(N_SLOTS, width)
         self._n_rows = 1  # Row 0 is for the slots that have none.
         self._lock = Lock()
 

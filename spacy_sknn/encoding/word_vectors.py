@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from .hashing import look_up, make_table
-from .inputs import Static
 from .metric import lower_case_keys
 
 LEVELS = 127  # Values from -1 to 1 are kept as int8 multiples of one over this.
@@ -31,10 +30,11 @@ class WordVectors:
         look_up(self._table, rows)
         return rows
 
-    def __call__(self, atoms: np.ndarray) -> Static:
-        rows = self.rows(atoms)
-        values = np.multiply(self.vectors[rows], 1 / LEVELS, dtype=np.float32)
-        return Static(values, values.shape[1], RARITY / (RARITY + self.counts[rows]))
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        return np.multiply(self.vectors[rows], 1 / LEVELS, dtype=np.float32)
+
+    def absence(self, rows: np.ndarray) -> np.ndarray:
+        return RARITY / (RARITY + self.counts[rows])
 
     def is_sound(self) -> bool:
         return (

@@ -30,8 +30,9 @@ MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
 MAX_EPOCHS = 30  # A small corpus is repeated for `Scheme.min_passed`, but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
-# Pretrained vectors have more to give to a network that learns slowly. Narrower ones get a share of this.
-PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, epochs=14)
+# Pretrained vectors have more to give to a network that learns slowly, and leans less on spelling.
+# Narrower ones get a share of this.
+PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, feature_dropout=0.6, epochs=14)
 PRETRAINED_WIDTH = 64
 
 
@@ -189,6 +190,7 @@ def _slowed(usual: Hyperparameters, dense_width: int) -> Hyperparameters:
         usual,
         layer_rate=blend(usual.layer_rate, PRETRAINED.layer_rate),
         layer_dropout=blend(usual.layer_dropout, PRETRAINED.layer_dropout),
+        feature_dropout=blend(usual.feature_dropout, PRETRAINED.feature_dropout),
         epochs=round(blend(usual.epochs, max(usual.epochs, PRETRAINED.epochs))),
     )
 

@@ -34,7 +34,8 @@ from .settings import Settings
 from .short_forms import USUAL_SHARE
 
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
-BEAMS = {20: 0.35, 50: 0.52}
+WIDENING = 20, 50  # labels
+WIDEST_BEAM = 0.52
 EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
 SLACK = 2.0  # See `forest.search`.
 
@@ -156,9 +157,7 @@ class Stage:
     @cached_property
     def _beam(self) -> float:
         n_labels = np.count_nonzero(self.memory.stores.sizes)
-        return self.scheme.beam or self.scheme.beam_share * float(
-            np.interp(n_labels, list(BEAMS), list(BEAMS.values()))
-        )
+        return self.scheme.beam or float(np.interp(n_labels, WIDENING, [self.scheme.least_beam, WIDEST_BEAM]))
 
     @cached_property
     def _few_shot_weight(self) -> float:

@@ -20,7 +20,7 @@ from .rereading import predict
 from .settings import Settings
 from .stage import DecoderInput
 
-CHUNK = 16384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 512  # A smaller one is not worth a thread.
 _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 

@@ -24,6 +24,7 @@ from ..core.simd import (
     prefetch,
     splat,
     store,
+    with_lane,
 )
 
 NO_TREE = np.iinfo(np.int32).min  # The root of an empty tree: neither a node nor a `~leaf`.
@@ -32,7 +33,7 @@ NO_BUDGET = 1 << 40  # More cells than any tree has.
 _NEAR = 100.0  # A squared distance that is short among int8 vectors.
 _SAMPLE = 24  # Points looked at to find the widest dimension.
 _MAX_PENDING = 64  # Cells waiting to be split: one for each halving, so int32 sizes need fewer.
-_CACHE_LINE = 64  # bytes
+_CACHE_LINE = 64  # int8 values
 _LIKELY = 3  # A leaf is prefetched if its bound is within this factor of its nearest sibling's, plus _NEAR.
 
 
@@ -44,6 +45,7 @@ class Forest(NamedTuple):
     boxes: np.ndarray  # (node, dimension * 2 * LANES): the children's lowest values, then their highest
     children: np.ndarray  # (node, LANES): roots, or NO_TREE
     alive: np.ndarray  # (element,): deleting an element only clears its flag
+    all_alive: bool
     first: int  # added to element numbers in results
 
 
@@ -77,6 +79,7 @@ def plant(
         aligned(n_nodes, 2 * width, vectors.dtype),
         np.empty((n_nodes, LANES), np.int32),
         alive,
+        bool(alive.all()),
         first,
     )
     roots = np.empty(len(sizes), np.int64)
@@ -110,7 +113,9 @@ def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int
 
 
 @step
-def _partition(keys: np.ndarray, order: np.ndarray, start: int, end: int, pivot: float, with_equals: bool) -> int:
+def _partition(
+    keys: np.ndarray, order: np.ndarray, start: int, end: int, pivot: float, with_equals: bool
+) -> int:
     """Move the keys below the pivot to the front, with no branch to mispredict, and return their end."""
     middle = np.uint64(start)
     for i in range(np.uint64(start), np.uint64(end)):
@@ -223,14 +228,15 @@ def clear(nearest: Nearest, square: float) -> None:
 
 @step
 def offer(nearest: Nearest, square: float, owner: int) -> None:
-    i = len(nearest.squares) - 1
-    if square < nearest.squares[i]:
-        while i and square < nearest.squares[i - 1]:
-            nearest.squares[i] = nearest.squares[i - 1]
-            nearest.owners[i] = nearest.owners[i - 1]
-            i -= 1
-        nearest.squares[i] = square
-        nearest.owners[i] = owner
+    """Insertion into the sorted list, by selections, which cannot be mispredicted as branches would."""
+    for i in range(len(nearest.squares)):
+        held = nearest.squares[i]
+        other = nearest.owners[i]
+        is_nearer = square < held
+        nearest.squares[i] = min(square, held)
+        nearest.owners[i] = owner if is_nearer else other
+        owner = other if is_nearer else owner
+        square = max(square, held)
 
 
 @inlined
@@ -240,7 +246,7 @@ def _fetch(forest: Forest, node: int, slots: int) -> None:
         child = forest.children[node, lowest_bit(slots)]
         slots = slots & (slots - 1)
         if NO_TREE < child < 0:
-            for column in range(0, forest.leaves.shape[1], _CACHE_LINE // forest.leaves.itemsize):
+            for column in range(0, forest.leaves.shape[1], _CACHE_LINE):
                 prefetch(forest.leaves, ~child, column)
 
 
@@ -280,7 +286,7 @@ def search(
             while closer:
                 slot = lowest_bit(closer)
                 owner = forest.owners[~child, slot]
-                if owner >= 0 and forest.alive[owner]:
+                if owner >= 0 and (forest.all_alive or forest.alive[owner]):
                     offer(nearest, lane(squares, slot), forest.first + owner)
                 closer &= (closer - 1) & below(squares, nearest.squares[last])
         budget -= 1
@@ -291,7 +297,7 @@ def search(
             bound = least(bounds)
             if bound < nearest.squares[last]:
                 slot = lowest_bit(~below(splat(bound) - bounds, 0))
-                nearest.bounds[depth, slot] = np.inf
+                store(nearest.bounds, depth, 0, with_lane(bounds, slot, np.inf))
                 child = forest.children[nearest.trail[depth], slot]
                 break
             depth -= 1

@@ -57,6 +57,5 @@ class Segment:
         flags = self.records.alive.copy()
         flags[rows] = alive
         records = replace(self.records, alive=flags)
-        return replace(
-            self, records=records, counts=counts, ends=ends, forest=self.forest._replace(alive=flags)
-        )
+        forest = self.forest._replace(alive=flags, all_alive=bool(flags.all()))
+        return replace(self, records=records, counts=counts, ends=ends, forest=forest)

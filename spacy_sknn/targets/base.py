@@ -32,14 +32,6 @@ def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]
     return ((doc, values[start:end]) for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False))
 
 
-def write_columns(batch: Batch, attributes: Sequence[int], columns: np.ndarray) -> None:
-    wanted: Any = list(map(int, attributes))
-    columns = columns.reshape(len(columns), len(wanted))  # spaCy would do that for each Doc.
-    bounds = batch.doc_starts.tolist()
-    for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False):
-        doc.from_array(wanted, columns[start:end])  # type: ignore[arg-type]
-
-
 def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
     """Ids for the names, added to each Doc's own vocabulary: it may be new to us, or have been swept."""
     for vocab in vocabs_of(batch.docs):
@@ -75,7 +67,7 @@ class Scheme:
     blank = ""  # The label of whitespace.
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
     beam: float | None = None  # In place of the usual one.
-    beam_share = 1.0  # of the usual one
+    least_beam = 0.35  # The usual one starts from this, and widens with many labels.
     outlier_reach = 0.5  # See `search.stores.Rules`.
     budget = 64  # How many cells of a tree one pruned search may visit.
     # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.

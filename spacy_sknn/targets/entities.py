@@ -10,8 +10,9 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..core.columns import read_columns, write_columns
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc, write_columns
+from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 
 INSIDE = 1
@@ -72,7 +73,7 @@ class Entities(Target):
         if self.extends:
             return self._add(batch, predictions[0])
         spans = with_presets(find_spans(batch, predictions[0]), self._given(batch))
-        write_columns(batch, self.attributes, _entity_columns(spans, len(batch.columns)))
+        write_columns(batch.docs, self.attributes, _entity_columns(spans, len(batch.columns)))
         if batch.free.any():
             _unlink(batch, batch.free)
         return spans
@@ -84,7 +85,7 @@ class Entities(Target):
         for start, end, _ in self._standing(batch, prediction):
             kept[start:end] = True
         columns[kept] = batch.columns[kept]
-        write_columns(batch, self.attributes, columns)
+        write_columns(batch.docs, self.attributes, columns)
         _unlink(batch, ~kept)
         return spans
 
@@ -127,6 +128,6 @@ def _entity_columns(spans: Written, n_tokens: int) -> np.ndarray:
 
 def _unlink(batch: Batch, tokens: np.ndarray) -> None:
     """Clear the ids of entities that have been overwritten, or the new ones would inherit them."""
-    links = np.concatenate([doc.to_array([ENT_KB_ID, ENT_ID]) for doc in batch.docs])
+    links, _ = read_columns(batch.docs, [ENT_KB_ID, ENT_ID])
     links[tokens] = 0
-    write_columns(batch, [ENT_KB_ID, ENT_ID], links)
+    write_columns(batch.docs, [ENT_KB_ID, ENT_ID], links)

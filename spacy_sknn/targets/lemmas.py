@@ -9,10 +9,11 @@ import numpy as np
 from spacy.attrs import LEMMA
 from spacy.tokens import Doc
 
+from ..core.columns import write_columns
 from ..core.multiwords import true_forms
 from . import edits
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, write_columns
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target
 
 UNCHANGED = "keep"  # The edit that fits every word.
 LISTED = "listed"  # Stands for every rare edit. The phrase memory knows which one a word has.
@@ -92,4 +93,4 @@ class Lemmas(Target):
                     known[pair] = vocab.strings.add(edits.apply(*pair) or pair[1])
                 ids.append(known[pair])
         given = batch.columns[:, 0]
-        write_columns(batch, self.attributes, np.where(given, given, np.array(ids, np.uint64)))
+        write_columns(batch.docs, self.attributes, np.where(given, given, np.array(ids, np.uint64)))

@@ -9,9 +9,10 @@ import numpy as np
 from spacy.attrs import MORPH, POS
 from spacy.tokens import Doc
 
+from ..core.columns import write_columns
 from ..encoding.tokens import vocabs_of
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
 
 NO_FEATURES = "_"
 
@@ -76,7 +77,7 @@ class Morphology(Target):
         columns = np.tile(ids[-1], (len(batch.columns), 1))
         columns[batch.words] = ids[places]
         np.copyto(columns, batch.columns, where=batch.columns != 0)
-        write_columns(batch, self.attributes, columns)
+        write_columns(batch.docs, self.attributes, columns)
 
 
 def _options(given: list[str], names: Sequence[str]) -> Preset:

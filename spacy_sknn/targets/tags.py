@@ -9,16 +9,17 @@ from spacy.attrs import POS, TAG
 from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
+from ..core.columns import write_columns
 from ..errors import OptionError, Remedy
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
 
 
 class WordClasses(Scheme):
     """Each is common, and lies close round its centre, so the coarse pass is seldom far wrong."""
 
-    beam_share = 0.5
-    outlier_reach = 0.35
+    least_beam = 0.25
+    outlier_reach = 0.45
 
 
 class Tags(Target):
@@ -46,7 +47,7 @@ class Tags(Target):
         tags = np.full(len(batch.columns), ids[-1])
         tags[batch.words] = ids[predictions[0].labels]
         np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
-        write_columns(batch, self.attributes, tags)
+        write_columns(batch.docs, self.attributes, tags)
 
 
 class Pos(Tags):

@@ -9,9 +9,10 @@ import numpy as np
 from spacy.attrs import DEP, HEAD, IS_SPACE, SENT_START
 from spacy.tokens import Doc
 
+from ..core.columns import read_columns, write_columns
 from . import hexatags
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids, write_columns
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
 from .lifting import MARK, lift, lift_exactly, lower
 
 ROOT = "ROOT"
@@ -198,7 +199,7 @@ class Trees(Target):
         targets[batch.words] = batch.words[heads]
         columns[batch.words, 1] = deps
         columns[:, 0] = targets - tokens
-        write_columns(batch, [HEAD, DEP], columns)
+        write_columns(batch.docs, [HEAD, DEP], columns)
 
 
 def _whitespace_heads(batch: Batch) -> np.ndarray:
@@ -206,7 +207,7 @@ def _whitespace_heads(batch: Batch) -> np.ndarray:
 
     In a known sentence without words, it hangs from the first token.
     """
-    opens = np.concatenate([doc.to_array(SENT_START) for doc in batch.docs]) == 1
+    opens = read_columns(batch.docs, [SENT_START])[0][:, 0] == 1
     opens[batch.doc_starts[:-1]] = True
     tokens = np.arange(len(opens))
     sentences = np.cumsum(opens) - 1

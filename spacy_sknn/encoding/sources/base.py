@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..inputs import Words
 from ..tokens import Text, Tokens
 
 _ROUNDING = 2e-3  # The relative error of a sketch that is put down to rounding, as to float16.
+_MAX_CACHED = 1 << 16  # values
 
 
 @dataclass(frozen=True)
@@ -67,12 +70,14 @@ class Source:
 class StaticSource(Source):
     """One whose row depends on the word alone."""
 
-    def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
-        """(type, width), for the distinct words of the tokens."""
+    is_fixed = False  # Whether nothing outside its state can change that row, so that it may be cached.
+
+    def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
+        """(type, width), for some of the distinct words of the tokens."""
         raise NotImplementedError
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
-        return self.of_words(tokens, tokens.docs[0].vocab)[tokens.types]
+        return self.of_words(tokens, tokens.docs[0].vocab, slice(None))[tokens.types]
 
 
 def to_numpy(array: Any) -> np.ndarray:
@@ -82,12 +87,15 @@ def to_numpy(array: Any) -> np.ndarray:
 
 def sketch(array: np.ndarray) -> list[float]:
     """A few numbers that differ for different arrays, and agree where only rounding differs."""
-    # Projections on five fixed directions that look random. The steps are arbitrary.
     flat = np.nan_to_num(array.astype(np.float64)).ravel()
-    return [
-        float(np.sin(np.arange(len(flat)) ** 2.0 * step + 1) @ flat)
-        for step in (0.31, 0.73, 1.19, 1.87, 2.39)
-    ]
+    directions = _directions if len(flat) <= _MAX_CACHED else _directions.__wrapped__
+    return [float(direction @ flat) for direction in directions(len(flat))]
+
+
+@lru_cache(maxsize=4)
+def _directions(size: int) -> list[np.ndarray]:
+    """Five fixed ones that look random. The steps are arbitrary."""
+    return [np.sin(np.arange(size) ** 2.0 * step + 1) for step in (0.31, 0.73, 1.19, 1.87, 2.39)]
 
 
 def same_sketch(a: Sequence[float], b: Sequence[float]) -> bool:

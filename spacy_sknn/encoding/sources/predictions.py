@@ -7,6 +7,7 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, POS, TAG
 from spacy.tokens import Doc
 
+from ...core.columns import read_columns
 from ..tokens import Text, Tokens
 from .base import PipelineContext, Source
 from .inflection import inflection
@@ -62,8 +63,7 @@ class Predictions(Source):
     def __call__(self, tokens: Tokens) -> np.ndarray:
         columns = [np.empty((len(tokens), 0), np.uint64)]
         for name, factory in self.state["factories"].items():
-            values = np.concatenate([doc.to_array(ATTRIBUTES[factory]) for doc in tokens.docs])
-            columns.append(values.reshape(len(values), -1)[tokens.kept])
+            columns.append(read_columns(tokens.docs, ATTRIBUTES[factory])[0][tokens.kept])
             if not columns[-1][:, 0].all():
                 raise ValueError(
                     f"it reads the labels of {name!r}, which has not tagged this Doc. Run that first."

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
-from typing import Any
 from unicodedata import category
 
 import numpy as np
@@ -15,6 +14,7 @@ from spacy.attrs import SPACY
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
+from ...core.columns import read_columns
 from ..tokens import Text, Tokens
 from .base import PipelineContext, Source
 
@@ -150,8 +150,7 @@ class Spacing(Source):
     def __call__(self, tokens: Tokens) -> np.ndarray:
         if _ROWS in tokens.docs[0].user_data:
             return np.concatenate([doc.user_data[_ROWS] for doc in tokens.docs])
-        attribute: Any = int(SPACY)
-        spaces = np.concatenate([doc.to_array(attribute) for doc in tokens.docs]).astype(bool)
+        spaces = read_columns(tokens.docs, [SPACY])[0][:, 0].astype(bool)
         is_line_break = np.ones(len(spaces), bool)
         is_line_break[tokens.kept] = False
         blanks = np.flatnonzero(is_line_break)

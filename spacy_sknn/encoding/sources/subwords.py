@@ -13,6 +13,7 @@ from spacy.vocab import Vocab
 
 from ...core.compiled import kernel
 from ..hashing import mix, wide_slot
+from ..inputs import Words
 from ..tokens import Tokens
 from .base import PipelineContext, StaticSource
 from .pieces import fetch, folded_characters, surface_forms
@@ -35,6 +36,7 @@ class Subwords(StaticSource):
     """A word's row is the vector of its first piece, then the mean of those of all its pieces."""
 
     name = "subwords"
+    is_fixed = True
 
     def __init__(self, model: str = "google-bert/bert-base-multilingual-cased") -> None:
         if not isinstance(model, str) or not model:
@@ -62,13 +64,13 @@ class Subwords(StaticSource):
         _fill_index(keys, index)
         return index
 
-    def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
-        codes, ends = _characters(tokens.spellings())
+    def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
+        codes, ends = _characters(tokens.spell_some(some))
         folded = self.state["folded"]
         codes = np.where(codes < len(folded), folded.take(codes, mode="clip"), codes)
         table = self.state["table"]
         rows = np.zeros((len(ends), 2 * table.shape[1]), np.float32)
-        _pool(codes, ends, self._index, table, rows)
+        _pool(codes, ends, self._index, table, np.empty(MAX_PIECE, np.uint64), rows)
         return rows
 
 
@@ -111,24 +113,31 @@ def _fill_index(keys: np.ndarray, index: _Index) -> None:
 
 @kernel
 def _longest_piece(
-    codes: np.ndarray, start: int, end: int, seed: np.uint64, index: _Index
+    codes: np.ndarray, start: int, end: int, seed: np.uint64, index: _Index, prefixes: np.ndarray
 ) -> tuple[int, int]:
-    """Its row and its end, or -1 and the start."""
+    """Its row and its end, or -1 and the start. prefixes: room for MAX_PIECE hashes."""
+    n = min(end - start, MAX_PIECE)
     key = seed
-    row = -1
-    stop = start
-    for i in range(start, min(end, start + MAX_PIECE)):
-        if codes[i] != _DROPPED:
-            key = mix(key, codes[i])
-        found = index.rows[wide_slot(index.keys, key)]
-        if found >= 0:
-            row = found
-            stop = i + 1
-    return row, stop
+    for i in range(n):
+        if codes[start + i] != _DROPPED:
+            key = mix(key, codes[start + i])
+        prefixes[i] = key
+    for i in range(n - 1, -1, -1):
+        slot = wide_slot(index.keys, prefixes[i])
+        if index.keys[slot]:
+            return index.rows[slot], start + i + 1
+    return -1, start
 
 
 @kernel
-def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, table: np.ndarray, out: np.ndarray) -> None:
+def _pool(
+    codes: np.ndarray,
+    ends: np.ndarray,
+    index: _Index,
+    table: np.ndarray,
+    prefixes: np.ndarray,
+    out: np.ndarray,
+) -> None:
     """Fill `out[word]`, which is zero. A character that no piece has is passed over."""
     width = table.shape[1]
     start = 0
@@ -138,9 +147,11 @@ def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, table: np.ndarray,
         n_pieces = 0
         opens = True
         while start < end:
-            row, stop = _longest_piece(codes, start, end, _OPENING if opens else _CONTINUING, index)
+            row, stop = _longest_piece(codes, start, end, _OPENING if opens else _CONTINUING, index, prefixes)
             if row < 0:
-                row, stop = _longest_piece(codes, start, end, _CONTINUING if opens else _OPENING, index)
+                row, stop = _longest_piece(
+                    codes, start, end, _CONTINUING if opens else _OPENING, index, prefixes
+                )
             opens = codes[start] == ord(" ")
             start = max(stop, start + 1)
             if row >= 0:

@@ -9,6 +9,7 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..inputs import Words
 from ..tokens import Tokens
 from .base import PipelineContext, StaticSource, same_sketch, sketch, to_numpy
 
@@ -46,13 +47,13 @@ class Vectors(StaticSource):
             return "the word vectors are not those that it was fitted with"
         return None
 
-    def of_words(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
+    def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
         vectors = vocab.vectors
         if vectors.mode == "floret":
-            return to_numpy(vectors.get_batch(tokens.spellings()))
-        keys = tokens.hashes
+            return to_numpy(vectors.get_batch(tokens.spell_some(some)))
+        keys = tokens.hashes[some]
         if vectors.attr != ORTH:
-            keys = Doc(vocab, words=tokens.spellings()).to_array(vectors.attr)
+            keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
         rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), int, len(keys))
         found = to_numpy(vectors.data[rows])
         found[rows < 0] = 0
