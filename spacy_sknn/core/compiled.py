@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Literal
 
 import numba
 from numba.core import event
@@ -22,7 +22,7 @@ except (RuntimeError, OSError):  # No folder can be written, or the source canno
     _FOLDER = None
 
 
-def kernel(function: Callable[..., Any], inline: str = "never") -> Any:
+def kernel(function: Callable[..., Any], inline: Literal["never", "always"] = "never") -> Any:
     """Compile on first use, release the GIL, and keep the machine code for later runs.
 
     Kernels never allocate: callers pass every buffer. That lets us switch off Numba's reference

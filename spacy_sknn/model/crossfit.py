@@ -12,7 +12,8 @@ from .examples import Example, ExampleStore
 from .gold import Gold
 from .model import Model, Progress, Setup
 from .stage import DecoderInput, Stage
-from .training import fit_stages, readable
+from .stages import fit_stages
+from .training import readable
 
 N_FOLDS = 3
 

@@ -30,6 +30,7 @@ MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
 MAX_EPOCHS = 30  # A small corpus is repeated for `Scheme.min_passed`, but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
+WIDE = 32  # The vectors' width with over a hundred labels, or with a large network.
 # Pretrained vectors have more to give to a network that learns slowly, and leans less on spelling.
 # Narrower ones get a share of this.
 PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, feature_dropout=0.6, epochs=14)
@@ -178,7 +179,11 @@ def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: 
         max(hyperparameters.epochs, scheme.min_passed // n_tokens),
         max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
     )
-    width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, 32)
+    width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, WIDE)
+    if settings.large:
+        dilations = *hyperparameters.dilations, 1
+        hyperparameters = replace(hyperparameters, hidden=2 * hyperparameters.hidden, dilations=dilations)
+        width = max(width, WIDE)
     return replace(hyperparameters, epochs=settings.epochs or epochs, width=settings.width or width)
 
 

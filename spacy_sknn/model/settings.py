@@ -25,10 +25,11 @@ class Settings:
     seed: int
     n_threads: int
     keep_text: bool
+    large: bool = False
 
     def __post_init__(self) -> None:
         """spaCy's own validation lets the string "3" through as an int."""
-        for name in "learn_metric", "exact", "overwrite", "keep_text":
+        for name in "learn_metric", "large", "exact", "overwrite", "keep_text":
             self._require(name, isinstance(getattr(self, name), bool), "true or false")
         limits = {"k": (1, MAX_K), "seed": (0, 2**63 - 1), "n_threads": (1, 1024)}
         optional = {"width": (2, MAX_WIDTH), "epochs": (1, 10_000)}

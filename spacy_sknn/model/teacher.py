@@ -11,19 +11,17 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
+from ..encoding.features import Features
 from ..encoding.sources import offered_sources
 from ..encoding.sources.base import PipelineContext
-from ..encoding.tokens import Text, Tokens
+from ..encoding.tokens import Text
 from ..encoding.word_vectors import WordVectors
 from ..errors import Option, OptionError
 from ..targets.base import Labels, Scheme
-from .examples import ExampleStore
 from .gold import Gold, align
-from .labelling import label
 from .model import Progress, Setup
 from .sample import Sample
-from .tempering import confidences, means
-from .training import fit
+from .voters import Voters
 
 SAMPLE_SIZE = 300_000  # Tokens of raw text that a teacher labels.
 BATCH = 4000  # Tokens whose encoder output is held at once.
@@ -94,7 +92,9 @@ def teach(
             warnings.warn(f"The teacher seems to lack the labels {_some(missing)}.", stacklevel=3)
     elif teacher.encoders:
         share = n_words / (n_words + len(gold.tokens))
-        labeller, sureness = _by_encoder(teacher, setup, gold, word_vectors, Sample(texts).probe)
+        voters = _by_encoder(teacher, setup, gold, word_vectors)
+        labeller = voters.label
+        sureness = voters.sureness(Sample(texts).probe)
         progress(1 - share)
     else:
         raise ValueError(
@@ -158,25 +158,14 @@ def _by_pipeline(nlp: Language, setup: Setup) -> Labeller:
     return labeller
 
 
-def _by_encoder(
-    teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None, probe: list[Text]
-) -> tuple[Labeller, list[float] | None]:
-    """A model of our own on the teacher's frozen encoder, and its sureness. Its pipeline stays as it is."""
-    features = [{"name": "lexical"}, *teacher.encoders]
-    settings = replace(setup.settings, features=features, learn_metric=True, width=None, epochs=None)
+def _by_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None) -> Voters:
+    """Models of our own on the teacher's frozen encoder. Its pipeline stays as it is."""
+    specs = [{"name": "lexical"}, *teacher.encoders]
+    settings = replace(setup.settings, features=specs, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
-    model = fit(
-        Setup(setup.target, settings, context), gold, ExampleStore(word_vectors=word_vectors), lambda _: None
-    )
-
-    def labeller(texts: list[Text]) -> list[Labels]:
-        tokens = Tokens.of_texts(texts)
-        inputs = model.features.of_texts(texts, tokens, context, held_out=False)
-        return label(model.stages, inputs, tokens, settings)
-
-    if len(model.stages) > 1:
-        return labeller, None
-    return labeller, means(confidences(model.stages[0], model.features, probe, context, settings))
+    features = Features(specs, word_vectors)
+    features.bind(context)
+    return Voters.fit(Setup(setup.target, settings, context), features, gold, lambda _: None)
 
 
 def _only(scheme: Scheme, labels: Labels, wanted: set[str]) -> Labels:

@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..encoding.encoder import Encoder
 from ..encoding.features import Features
-from ..encoding.inputs import Inputs
 from ..encoding.metric import Metric
 from ..errors import OptionError, Remedy
 from ..phrases.memory import PhraseMemory
@@ -18,22 +18,21 @@ from ..search.records import TEACHER
 from ..targets.base import Target
 from .calibration import PRIOR
 from .examples import Example, ExampleStore
-from .fitting import fit_stage
-from .gold import Gold, check_size
-from .labelling import agreed, label
+from .gold import Gold
 from .mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
-from .model import Model, Progress, Setup, stage_inputs
+from .model import Model, Progress, Setup
 from .sample import Sample
-from .settings import Settings
 from .short_forms import edge_shares
-from .stage import Stage, make_records, number_labels
+from .stage import Stage, make_records
+from .stages import fit_stages
 from .staleness import is_reshaped
-from .tempering import confidences, means, tempered
+from .tempering import confidences, tempered
+from .voters import N_VOTERS, Voters
 
 # A refit drops the tokens of lessons that lack their text. It may drop this many words, however few are left.
 FEW_WORDS = 1000
 MAX_CONTINUED = 1.5  # A metric is continued while the memory is at most this many times its main corpus.
-N_VOTERS = 3  # Metrics with different seeds, which label raw text for self-training.
+
 
 _LOST_SAMPLE = (
     "This refit keeps the word vectors from raw text, but not what the text taught once a model had labelled "
@@ -44,49 +43,6 @@ RESTORE = Remedy(
     "attach(docs).",
     "Put its examples file beside it, or give the labelled corpus with --corpus FILE.",
 )
-
-
-def fit_stages(
-    target: Target,
-    inputs: Inputs,
-    gold: Gold,
-    ids: Sequence[int],
-    settings: Settings,
-    progress: Progress,
-    hidden: Sequence[Mapping[int, Set[int]]] = (),
-    n_late: int = 0,
-) -> list[Stage]:
-    """hidden: for each scheme, the positions in each example that a lesson hides. n_late: see `fit_stage`."""
-    stages = []
-    tokens = gold.tokens
-    starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
-    for index, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
-        labels = scheme.pooled(labels, scheme.unpooled(labels, tokens.types))
-        names = sorted(scheme.complete(filter(None, set(labels))))
-        check_size(len(names) - 1, 0)
-        records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
-        is_raw = records.example == TEACHER
-        records.position[is_raw] = np.flatnonzero(is_raw)
-        for example_id, positions in hidden[index].items() if hidden else ():
-            if example_id in starts:
-                records.alive[[starts[example_id] + position for position in positions]] = False
-        if not records.alive.any():
-            raise ValueError(
-                f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
-                f"{target.annotation}. Check the corpus, and that this is the component for its annotation."
-            )
-        stage = fit_stage(
-            scheme,
-            stage_inputs(inputs, scheme, index, gold.labels[0]),
-            records,
-            names,
-            scheme.hints(gold.labels),
-            settings,
-            lambda share: progress(share / len(target.schemes)),
-            n_late,
-        )
-        stages.append(stage)
-    return stages
 
 
 def fit(
@@ -145,7 +101,8 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         setup.target, inputs, whole, ids, setup.settings, lambda x: progress(x * (1 - share)), hidden, n_late
     )
     if sample is not None and sample.sureness is not None:
-        own = confidences(stages[0], features, sample.probe, setup.context, setup.settings)
+        inputs_of = partial(features.of_texts, context=setup.context, held_out=False)
+        [own] = confidences(stages[:1], sample.probe, inputs_of, setup.settings)
         stages[0] = tempered(stages[0], own, sample.sureness)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
@@ -187,18 +144,8 @@ def _self_labelled(
     [scheme] = setup.target.schemes
     labels = examples.labels_in_force([example for example in examples.sentences if example.text], scheme, 0)
     labels[len(labels) - n_late :] = [None] * n_late
-    known = Gold(gold.texts, [labels])
-    inputs = features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
-    raw_inputs = features.of_texts(sample.texts, sample.tokens, setup.context, held_out=False)
-    opinions = []
-    sureness = []
-    for voter in range(N_VOTERS):
-        settings = replace(setup.settings, seed=setup.settings.seed ^ voter)
-        ids = range(len(gold.texts))
-        stages = fit_stages(setup.target, inputs, known, ids, settings, lambda x: progress(x / N_VOTERS))
-        opinions += label(stages, raw_inputs, sample.tokens, settings)
-        sureness.append(means(confidences(stages[0], features, sample.probe, setup.context, settings)))
-    return Sample(sample.texts, [agreed(scheme, opinions)], np.mean(sureness, axis=0).tolist())
+    voters = Voters.fit(setup, features, Gold(gold.texts, [labels]), progress)
+    return Sample(sample.texts, voters.label(sample.texts), voters.sureness(sample.probe))
 
 
 def _count_late_words(

@@ -123,7 +123,7 @@ def _partition(
         keys[i], keys[middle] = keys[middle], keys[i]
         order[i], order[middle] = order[middle], order[i]
         middle += np.uint64(is_below)
-    return np.int64(middle)
+    return int(np.int64(middle))
 
 
 @inlined

@@ -25,7 +25,7 @@ SOURCES = {
 def tiny(tmp_path):
     folder = tmp_path / "tiny"
     (folder / "core").mkdir(parents=True)
-    for name in "cache.py", "compiled.py":
+    for name in "cache.py", "collector.py", "compiled.py":
         shutil.copy(PACKAGE / "core" / name, folder / "core")
     for name, source in SOURCES.items():
         (folder / name).write_text(source)
