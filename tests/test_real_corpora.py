@@ -34,6 +34,14 @@ def test_sentences_and_paragraphs(data, factory, files, key, floor, loss):
     assert score(nlp, [Doc.from_docs(dev[i : i + 10]) for i in range(0, len(dev), 10)], key) > alone - loss
 
 
+def test_pruning_changes_few_labels(data):
+    nlp = fitted("sknn_pos", data / "ewt" / "train.conllu")
+    exact = spacy.blank("xx")
+    exact.add_pipe("sknn_pos", config={"exact": True}).from_bytes(nlp.get_pipe("sknn_pos").to_bytes())
+    dev = list(map(bare, read_corpus(data / "ewt" / "dev.conllu", nlp.vocab)))
+    assert score(nlp, list(exact.pipe(dev)), "pos_acc") > 0.998
+
+
 def test_lessons_carry_over_to_other_sentences(data):
     nlp = fitted("sknn_ner", data / "conll2003" / "train.txt")
     dev = list(read_corpus(data / "conll2003" / "dev.txt", nlp.vocab))

@@ -97,9 +97,10 @@ def all_labels(setup: Setup) -> None:
     recipes = {
         "lexical": Recipe(setup.config),
         "subwords": Recipe(setup.config, sources=(SUBWORDS,)),
+        "multilingual subwords": Recipe(setup.config, sources=("subwords",)),
         "vectors": Recipe(setup.config, sources=("vectors",)),
-        "large vectors, multilingual subwords, raw text": Recipe(
-            setup.config, sources=("vectors", "subwords"), vectors=LARGE_VECTORS, raw_text=True
+        "large vectors, multilingual subwords, large network": Recipe(
+            {"large": True, **setup.config}, sources=("vectors", "subwords"), vectors=LARGE_VECTORS
         ),
     }
     conll = setup.tasks["conll2003"]

@@ -1,5 +1,6 @@
 """A Doc's annotation as columns of text, for the writers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +10,7 @@ from spacy.util import filter_spans
 FIELDS = ("lemma", "pos", "tag", "morph", "head", "dep", "entity")
 
 Columns = dict[str, list[str]]  # "word" and each of FIELDS. An empty string is a missing value.
+_SUSPECT = re.compile("[ \t\n\r\0]")  # A column without these needs no check of each cell.
 
 
 def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> list[str]:
@@ -79,7 +81,7 @@ def _head(token: Token, numbers: dict[int, str]) -> str:
 def check_cells(columns: Columns, format: str) -> None:
     """Refuse a value that would break its row, or be read back as another."""
     for name, values in columns.items():
-        for value in values:
+        for value in values if _SUSPECT.search("".join(values)) else ():
             if value != value.strip(" ") or "\t" in value or "\n" in value or "\r" in value or "\0" in value:
                 raise ValueError(
                     f"The {name} {value!r} has a tab, a line break, a NUL or an outer space, which {format} "

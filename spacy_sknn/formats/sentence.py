@@ -10,7 +10,7 @@ from spacy.parts_of_speech import IDS as POS_IDS
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..core.layout import LAYOUT_KEY
+from ..core.layout import Layout, set_layout
 from ..core.multiwords import Multiword, mark_multiword, multiwords
 
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.
@@ -41,7 +41,7 @@ class Sentence:
     is_one_sentence: bool = True
     sent_starts: Sequence[bool | None] | None = None  # Where it is not.
     starts_document: bool = False
-    layout: tuple[bool, bool] | None = None  # See `LAYOUT_KEY`.
+    layout: Layout | None = None
     multiwords: Sequence[Multiword] = ()
     original: Original | None = None
 
@@ -72,7 +72,7 @@ class Sentence:
         for multiword in self.multiwords:
             mark_multiword(doc, multiword)
         if self.layout:
-            doc.user_data[LAYOUT_KEY] = self.layout
+            set_layout(doc, self.layout)
         return doc
 
 

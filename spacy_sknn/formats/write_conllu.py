@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from spacy.tokens import Doc, Token
 
@@ -71,8 +72,8 @@ class ConlluWriter:
                 if value and field == "entity":
                     row[MISC] = _with_entity(row[MISC], value)
                 elif value and field == "morph":
-                    if set(value.split("|")) != set(row[FEATS].split("|")):
-                        row[FEATS] = "|".join(sorted(value.split("|"), key=_feature_name))
+                    if row[FEATS] == "_" or set(value.split("|")) != set(row[FEATS].split("|")):
+                        row[FEATS] = _in_order(value)
                 elif value:
                     row[_POSITIONS[field]] = value
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
@@ -80,6 +81,11 @@ class ConlluWriter:
 
 def _row(number: str, form: str, misc: str) -> str:
     return f"{number}\t{form}\t_\t_\t_\t_\t_\t_\t_\t{misc}"
+
+
+@lru_cache(maxsize=1 << 12)
+def _in_order(features: str) -> str:
+    return "|".join(sorted(features.split("|"), key=_feature_name))
 
 
 def _feature_name(feature: str) -> str:

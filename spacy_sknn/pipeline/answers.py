@@ -13,7 +13,6 @@ from ..model.model import Model, Setup
 from ..model.sample import Sample
 from ..storage.journal import Change
 from .component import SkNN
-from .keeper import progress_bar
 
 # The first lesson of all trains a metric. A rough one will do until a refit, and keeps nobody waiting.
 ROUGH_EPOCHS = 2
@@ -78,9 +77,8 @@ def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[Example] = (
 
     settled: lessons that are to join the corpus, under new ids. If none, others may teach meanwhile.
     """
-    keeper = pipe._keeper
-    with keeper._slow, progress_bar(f"{pipe.name}: refitting") as progress:
-        model = keeper.model
+
+    def untrained(model: Model) -> Model:
         ids = count(model.examples.next_id)
         corpus = [lesson._replace(id=next(ids), kind="corpus", mentions=None) for lesson in settled]
         store = model.examples.without((lesson.id for lesson in settled), for_good=False).updated(corpus)
@@ -89,8 +87,9 @@ def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[Example] = (
             replace(new, phrases=recount_lessons(old.phrases, store, old.scheme, index))
             for index, (new, old) in enumerate(zip(blank.stages, model.stages, strict=True))
         ]
-        refitted = training.refit(pipe._setup, replace(blank, stages=stages), progress)
-        keeper.change(lambda current: teaching.replay(pipe._setup, refitted, current))
+        return replace(blank, stages=stages)
+
+    pipe._keeper.refit(pipe._setup, f"{pipe.name}: refitting", untrained)
 
 
 def replay(pipe: SkNN, changes: Sequence[Change]) -> None:

@@ -56,9 +56,12 @@ class Keeper:
         with self._slow:
             return self.change(step)[1]
 
-    def refit(self, setup: Setup, title: str) -> None:
+    def refit(
+        self, setup: Setup, title: str, prepare: Callable[[Model], Model] = lambda model: model
+    ) -> None:
+        """prepare: what to refit in the model's place."""
         with self._slow, progress_bar(title) as progress:
-            refitted = refit(setup, self.model, progress)
+            refitted = refit(setup, prepare(self.model), progress)
             self.change(lambda current: replay(setup, refitted, current))
 
     def refit_if_stale(self, setup: Setup, title: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.compiled import inlined, kernel, step
 from ..core.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
-from .forest import NO_BUDGET, NO_TREE, Forest, Nearest, clear, search
+from .forest import NO_TREE, Forest, Nearest, clear, search
 from .hints import Hints, penalty_of, share_of
 from .stores import Rules
 
@@ -60,6 +60,9 @@ def coarse_costs(
     guide: Guide, vectors: np.ndarray, hints: Hints, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:
     """Fill `out[t, label]`. nearest: room for one."""
+    budget = (
+        rules.budget // 4
+    )  # It binds only once an outlier is found, and another seldom has another label.
     for t in range(len(out)):
         radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
         is_clear = _count_below(out, t, radius + guide.clear_gap) == 1
@@ -67,7 +70,7 @@ def coarse_costs(
         for i in range(int(is_clear), 2):
             if guide.outlier_roots[i] != NO_TREE:
                 forest = guide.delta if i else guide.base
-                search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, NO_BUDGET, nearest)
+                search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, budget, nearest)
         outlier = nearest.owners[0]
         if outlier >= 0:
             late = outlier - guide.delta.first

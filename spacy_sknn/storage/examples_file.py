@@ -62,7 +62,7 @@ def _hex(value: int) -> str:
 class ExamplesFile:
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
-        self._connection = connection
+        self.connection = connection
 
     @classmethod
     @contextmanager
@@ -82,30 +82,30 @@ class ExamplesFile:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
-        self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        with self._connection:
+        self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with self.connection:
             if not self._has_tables() and write:
                 for statement in _SCHEMA:
-                    self._connection.execute(statement)
+                    self.connection.execute(statement)
             yield
 
     def _has_tables(self) -> bool:
         """False for a file that a killed writer has left empty."""
-        if not self._connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        if not self.connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return False
         with reading(f"the examples file {self.path}", "Move it away."):
-            [application] = self._connection.execute("PRAGMA application_id").fetchone()
+            [application] = self.connection.execute("PRAGMA application_id").fetchone()
             require(application == APPLICATION_ID, "it is another program's database")
-            [version] = self._connection.execute("PRAGMA user_version").fetchone()
+            [version] = self.connection.execute("PRAGMA user_version").fetchone()
             require(version <= FORMAT_VERSION, f"it has format version {version}; upgrade spacy-sknn")
         return True
 
     def components(self) -> list[str]:
-        rows = self._connection.execute("SELECT DISTINCT component FROM models") if self._has_tables() else ()
+        rows = self.connection.execute("SELECT DISTINCT component FROM models") if self._has_tables() else ()
         return [name for [name] in rows]
 
     def examples(self, component: str) -> list[Example]:
-        rows = self._connection.execute(
+        rows = self.connection.execute(
             "SELECT content FROM examples WHERE component = ? ORDER BY id", [component]
         )
         with reading(f"the examples file {self.path}", "Restore it, or move it away."):
@@ -114,7 +114,7 @@ class ExamplesFile:
     def find(self, component: str, packed: bytes) -> Found:
         examples = self.examples(component)
         query = "SELECT ties FROM models WHERE component = ? AND model = ?"
-        row = self._connection.execute(query, [component, checksum_of(packed)]).fetchone()
+        row = self.connection.execute(query, [component, checksum_of(packed)]).fetchone()
         with reading(f"the examples file {self.path}", "Restore it, or move it away."):
             return Found(
                 examples, row is not None, Private(unpack(row[0]), examples) if row and row[0] else None
@@ -122,7 +122,7 @@ class ExamplesFile:
 
     def _keys(self, component: str) -> list[tuple[int, str, str, str]]:
         query = "SELECT id, digest, checksum, kind FROM examples WHERE component = ?"
-        return self._connection.execute(query, [component]).fetchall()
+        return self.connection.execute(query, [component]).fetchall()
 
     def n_strangers(self, component: str, store: ExampleStore) -> int:
         """How many of its examples the store neither has nor has forgotten."""
@@ -141,23 +141,23 @@ class ExamplesFile:
         names = (self.path.with_suffix(f".{n}{SUFFIX}") for n in count(1))
         aside = next(name for name in names if not name.exists())
         with ExamplesFile.open(aside, create=True) as other:
-            self._connection.backup(other._connection)
+            self.connection.backup(other.connection)
         return aside
 
     def add(self, saved: Mapping[str, Saved], replaced: Mapping[str, bytes]) -> None:
         """replaced: the files of the components that are in the folder now."""
         for component, packed in replaced.items():
-            self._connection.execute(
+            self.connection.execute(
                 "INSERT OR IGNORE INTO models VALUES (?, ?, NULL)", [component, checksum_of(packed)]
             )
         for component, (packed, _, private) in saved.items():
             model = [component, checksum_of(packed), pack(private.ties)]
-            self._connection.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", model)
+            self.connection.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", model)
             rows = (
                 (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, json.dumps(save_example(e)))
                 for e in private.examples
             )
-            self._connection.executemany(
+            self.connection.executemany(
                 "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
                 "SET content = excluded.content, kind = excluded.kind WHERE content != excluded.content",
                 rows,
@@ -166,11 +166,11 @@ class ExamplesFile:
     def prune(self, saved: Mapping[str, Saved], others: list[str]) -> None:
         """Keep only what the saved components have. others: components to remove whole."""
         for component in others:
-            self._connection.execute("DELETE FROM examples WHERE component = ?", [component])
-            self._connection.execute("DELETE FROM models WHERE component = ?", [component])
+            self.connection.execute("DELETE FROM examples WHERE component = ?", [component])
+            self.connection.execute("DELETE FROM models WHERE component = ?", [component])
         for component, (packed, store, _) in saved.items():
             query = "DELETE FROM models WHERE component = ? AND model != ?"
-            self._connection.execute(query, [component, checksum_of(packed)])
+            self.connection.execute(query, [component, checksum_of(packed)])
             held = {(example.id, _hex(example.digest), _hex(example.checksum)) for example in store}
             stale = [(component, *key[:3]) for key in self._keys(component) if key[:3] not in held]
-            self._connection.executemany(f"DELETE FROM examples WHERE {_KEY}", stale)
+            self.connection.executemany(f"DELETE FROM examples WHERE {_KEY}", stale)

@@ -64,7 +64,7 @@ class Journal:
 
     def __init__(self, file: ExamplesFile, component: str) -> None:
         self._path = file.path
-        self._execute = file._connection.execute
+        self._execute = file.connection.execute
         self._component = component
 
     @classmethod

@@ -115,11 +115,16 @@ class EditIndex:
     """Finds the edits that fit a word by its endings, without trying them all."""
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self._by_case: dict[str, dict[str, list[tuple[int, Edit]]]] = {}
+        # By case, by old back, and by the first letter of the old front. Those without one are under each.
+        self._by_case: dict[str, dict[str, dict[str, list[tuple[int, Edit]]]]] = {}
         self._endings = {""}  # Every ending of an edit's old back.
         for number, edit in enumerate(map(parse, labels)):
             if edit:
-                self._by_case.setdefault(edit.case, {}).setdefault(edit.old_back, []).append((number, edit))
+                by_letter = self._by_case.setdefault(edit.case, {}).setdefault(edit.old_back, {"": []})
+                letter = edit.old_front[:1]
+                own = by_letter.setdefault(letter, by_letter[""].copy())
+                for some in [own] if letter else by_letter.values():
+                    some.append((number, edit))
                 self._endings.update(edit.old_back[start:] for start in range(len(edit.old_back)))
 
     def lemmas(self, word: str) -> list[tuple[int, str]]:
@@ -131,7 +136,10 @@ class EditIndex:
             for start in range(len(cased), -1, -1):
                 if (back := cased[start:]) not in self._endings:
                     break
-                for number, (_, old_front, new_front, _, new_back, is_whole) in by_back.get(back, ()):
+                if (by_letter := by_back.get(back)) is None:
+                    continue
+                candidates = by_letter.get(cased[:1]) or by_letter[""]
+                for number, (_, old_front, new_front, _, new_back, is_whole) in candidates:
                     if cased.startswith(old_front, 0, start) and (start > len(old_front)) != is_whole:
                         found.append((number, new_front + cased[len(old_front) : start] + new_back))
         return found

@@ -8,7 +8,7 @@ import numpy as np
 from spacy.attrs import SENT_START
 from spacy.tokens import Doc
 
-from ..core.layout import LAYOUT_KEY
+from ..core.layout import layout_of
 from ..encoding.tokens import Text
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, by_doc
@@ -23,11 +23,11 @@ class Ends(Scheme):
     final = END
     ambiguity = 4.0
     runs_on = True
-    min_passed = 30_000  # Boundaries are few, and longer training learns the words around them by heart.
+    min_passed = 30_000  # Boundaries are few, and more epochs would learn the words around them by heart.
     hyperparameters: ClassVar[dict[str, Any]] = {
         "width": 48,
         "dilations": (1,),
-        "epochs": 3,
+        "epochs": 10,
         "joining": 1.0,
         "rarity": 10.0,
         "margin": 0.0,
@@ -53,7 +53,7 @@ class Sentences(Target):
         if not text.words:
             return text
         is_spaced = 2 * sum(text.spaces) >= len(text.spaces) - 1
-        starts_paragraph, space_after = gold.user_data.get(LAYOUT_KEY, (False, is_spaced))
+        starts_paragraph, space_after = layout_of(gold) or (False, is_spaced)
         spaces = text.spaces[:-1] + bytes([space_after or text.spaces[-1]])
         if not starts_paragraph:
             return text._replace(spaces=spaces)

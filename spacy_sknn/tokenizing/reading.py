@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..core.layout import LAYOUT_KEY
+from ..core.layout import layout_of
 from ..core.multiwords import multiwords
 from .atoms import Atoms, split_atoms
 from .labels import SPACED, TOKEN_BREAK, WORD, WORD_BREAK, edit_of, folded, places
@@ -108,7 +108,7 @@ def paragraphs(docs: Iterable[Doc]) -> Iterator[tuple[list[Doc], str]]:
     for doc in docs:
         text = surface(doc)[0]
         is_sentence = not any(token.is_sent_start is not False for token in doc[1:])
-        starts_paragraph, space_after = doc.user_data.get(LAYOUT_KEY, (not is_sentence, True))
+        starts_paragraph, space_after = layout_of(doc) or (not is_sentence, True)
         if held and (starts_paragraph or length + len(text) > MAX_PARAGRAPH):
             yield held, "".join(parts[:-1])
             held = []

@@ -2,8 +2,12 @@ import io
 
 import conllu
 import pytest
+from helpers import CORPUS
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from spacy_sknn import read_corpus
+from spacy_sknn.core.layout import layout_of
 from spacy_sknn.formats import unannotated, write_corpus
 
 
@@ -142,3 +146,10 @@ def test_a_column_of_conllu_plus_by_name(shown):
     assert shown("a.conllup", text, label_column="sem") == "Al/human ran/motion"
     with pytest.raises(ValueError, match=r"label_column is 'NE'. Choose among FORM, SEM"):
         shown("a.conllup", text, label_column="NE")
+
+
+@pytest.mark.filterwarnings("error")
+def test_sentences_join_without_a_warning_and_without_the_first_ones_layout():
+    docs = list(read_corpus(CORPUS / "dev.conllu", Vocab()))[:3]
+    assert layout_of(docs[0]) is not None
+    assert layout_of(Doc.from_docs(docs)) is None

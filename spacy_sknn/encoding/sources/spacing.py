@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import Any
 from unicodedata import category
 
 import numpy as np
@@ -65,12 +66,10 @@ def _lowered(word: str) -> int:
     return 0 if word == word.lower() else get_string_id(word.lower())
 
 
-def _features(
-    tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, common: Sequence[np.ndarray]
-) -> np.ndarray:
+def _features(tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[str, Any]) -> np.ndarray:
     """(word, feature) hashes. starts: (text + 1,) counted in words; no feature looks into another text.
 
-    common: for each of COUNTS, the ids of the words that the corpus has so often.
+    state: "common" has, for each of COUNTS, the ids of the words that the corpus has so often.
     """
     words = np.arange(len(gaps))
     firsts = np.repeat(starts[:-1], np.diff(starts))
@@ -98,7 +97,7 @@ def _features(
     is_quoted = (kinds[bracket] == OPENING) & (words - bracket < MAX_QUOTED)
     # A capital on a word that is common without one is likely to start a sentence.
     lowered = _in_lower_case(tokens)
-    commonness = [ids.searchsorted(lowered, "right") - ids.searchsorted(lowered) for ids in common]
+    commonness = [ids.searchsorted(lowered, "right") - ids.searchsorted(lowered) for ids in state["common"]]
     capital = at(np.sum(commonness, axis=0)[tokens.types], 1)
     own = tokens.hashes[tokens.types]
     before = np.where(words > firsts, np.roll(own, 1), 0)
@@ -117,6 +116,8 @@ def _features(
         (kinds, following, capital),
         (before, kinds),
     ]
+    if state.get("gap_runs"):  # A saved model may have been fitted without.
+        features.append((kinds, at(gaps, -1), gaps, at(gaps, 1), following))
     hashes = np.zeros((len(words), len(features)), np.uint64)
     for column, parts in zip(hashes.T, features, strict=True):
         for part in parts:
@@ -128,6 +129,9 @@ class Spacing(Source):
     name = "spacing"
     categorical = True
 
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        return {"gap_runs": True}
+
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:
@@ -137,8 +141,8 @@ class Spacing(Source):
         spaces = np.frombuffer(b"".join(text.spaces for text in texts), bool)
         is_line_break = np.array(["\n" in word for word in chain.from_iterable(text.words for text in texts)])
         counts = np.bincount(tokens.types, minlength=len(tokens.hashes))
-        common = self.state.setdefault("common", [np.sort(tokens.hashes[counts >= n]) for n in COUNTS])
-        rows = _features(tokens, _gaps(tokens, spaces, is_line_break), np.array([0, len(tokens)]), common)
+        self.state.setdefault("common", [np.sort(tokens.hashes[counts >= n]) for n in COUNTS])
+        rows = _features(tokens, _gaps(tokens, spaces, is_line_break), np.array([0, len(tokens)]), self.state)
         bounds = pairwise(tokens.starts.tolist())
 
         def annotate(docs: list[Doc]) -> None:
@@ -157,4 +161,4 @@ class Spacing(Source):
         owners = tokens.doc_starts.searchsorted(blanks, "right") - 1
         for blank, owner in zip(blanks.tolist(), owners.tolist(), strict=True):
             is_line_break[blank] = "\n" in tokens.docs[owner][blank - int(tokens.doc_starts[owner])].text
-        return _features(tokens, _gaps(tokens, spaces, is_line_break), tokens.starts, self.state["common"])
+        return _features(tokens, _gaps(tokens, spaces, is_line_break), tokens.starts, self.state)
