@@ -25,6 +25,7 @@ class Bilou(Scheme):
     ambiguity = 0.7
     budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
+        "batch": 640,  # Few words are in spans.
         "swapping": 0.25,
         "feature_dropout": 0.35,
         "layer_dropout": 0.15,
@@ -77,7 +78,8 @@ def read_spans(
         labels = ["O" if outside[token] else None for token in alignment.opens]
     else:
         labels = ["O" if all(outside[i] or blank[i] for i in tokens) else None for tokens in alignment.covers]
-    opens, closes = (dict(zip(side, count(), strict=False)) for side in (alignment.opens, alignment.closes))
+    opens = dict(zip(alignment.opens, count(), strict=False))
+    closes = opens if alignment.covers is None else dict(zip(alignment.closes, count(), strict=False))
     for start, end, kind in spans:
         tokens = [i for i in range(start, end) if not blank[i]]
         if tokens and tokens[0] in opens and tokens[-1] in closes:
