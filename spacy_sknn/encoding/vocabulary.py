@@ -23,11 +23,11 @@ def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     if len(by_word):
         repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
         n_windows[keys.searchsorted(repeated)] -= n_repeats
-    if len(keys) <= FEW_FEATURES:
-        own = np.append(by_word[:, :N_ATOMS], inputs.token_keys()[:, len(inputs.templates.joint) :])
-    else:
-        own = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
+    own = np.append(by_word[:, :N_ATOMS], inputs.token_keys()[:, len(inputs.templates.joint) :])
     kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
+    if len(keys) > FEW_FEATURES:
+        whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
+        kept &= (counts > 1) | np.isin(keys, whole_words)
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
     return keys[order], counts[order]
 

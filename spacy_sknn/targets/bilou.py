@@ -25,7 +25,6 @@ class Bilou(Scheme):
     ambiguity = 0.7
     budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
-        "batch": 640,  # Few words are in spans.
         "swapping": 0.25,
         "feature_dropout": 0.35,
         "layer_dropout": 0.15,
