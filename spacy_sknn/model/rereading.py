@@ -15,9 +15,9 @@ from .stage import DecoderInput, Stage
 
 BY_DOCUMENT = -1  # In `Matches.reasons`.
 
-# A mention's vote weighs the square of its confidence, times these.
-OUTSIDE_WEIGHT = 0.1  # A missed name is a commoner error than an invented one.
-EDGE_WEIGHT = 3.0  # and its edge share, for an end of a longer name: a full name says more than a surname.
+POWER = 4  # A mention's vote weighs its confidence to this power, times one of the next two.
+OUTSIDE_WEIGHT = 0.25  # A missed name is a commoner error than an invented one.
+EDGE_WEIGHT = 12.0  # and its edge share squared, for an end of a longer name, which says more than a surname.
 DOUBT = 0.3  # The weight that is set aside for labels that no mention has.
 
 
@@ -50,12 +50,12 @@ def _hints(stage: Stage, given: DecoderInput, first: Prediction, documents: np.n
         return None
     inputs = given.inputs
     hashes = inputs.atoms[:, LOWER][inputs.words] if len(inputs.atoms) else inputs.words.astype(np.uint64)
-    weights = np.where(kinds, first.span_confidence**2, OUTSIDE_WEIGHT * first.confidence**2)
+    weights = np.where(kinds, first.span_confidence**POWER, OUTSIDE_WEIGHT * first.confidence**POWER)
     reading = Reading(documents, inputs.runs, hashes, kinds, spans.opens[first.labels], weights)
     n_slots = 4 << int(n_inside).bit_length()  # A word makes at most two entries.
     votes = np.zeros((n_slots, len(spans.forms)), np.float32)
     ballot = Ballot(
-        np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), EDGE_WEIGHT * spans.edge_shares
+        np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), EDGE_WEIGHT * spans.edge_shares**2
     )
     mentions = np.empty((len(kinds), 4), np.int64)
     matches = None

@@ -37,7 +37,7 @@ from .short_forms import USUAL_SHARE
 WIDENING = 20, 50  # labels
 WIDEST_BEAM = 0.52
 EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
-SLACK = 2.0  # See `forest.search`.
+
 
 # These are multiplied by the metric's scale.
 BOUNDARY_COST = 0.1
@@ -269,7 +269,7 @@ class Stage:
             beam=EXACT_BEAM if exact else self._beam,
             reach=self.scheme.outlier_reach,
             cap=(cap or CAP) * scale,
-            slack=1.0 if exact else SLACK,
+            slack=1.0 if exact else self.scheme.slack,
             budget=NO_BUDGET if exact else self.scheme.budget,
         )
 

@@ -69,6 +69,7 @@ class Scheme:
     beam: float | None = None  # In place of the usual one.
     least_beam = 0.35  # The usual one starts from this, and widens with many labels.
     outlier_reach = 0.5  # See `search.stores.Rules`.
+    slack = 1.5  # See `search.forest.search`.
     budget = 64  # How many cells of a tree one pruned search may visit.
     # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.
     # None where the words alone say nothing of the labels.

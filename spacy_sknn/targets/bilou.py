@@ -23,6 +23,7 @@ class Bilou(Scheme):
 
     background = "O"
     ambiguity = 0.7
+    slack = 2.0
     budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {
         "swapping": 0.25,

@@ -20,6 +20,7 @@ class WordClasses(Scheme):
 
     least_beam = 0.25
     outlier_reach = 0.45
+    slack = 2.0
 
 
 class Tags(Target):
