@@ -174,6 +174,7 @@ def _supervision(scheme: Scheme, names: list[str], records: Records, hints: list
 def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
     hyperparameters = Hyperparameters(**scheme.hyperparameters)
     n_tokens = len(inputs)
+    hyperparameters = replace(hyperparameters, epochs=scheme.epochs(hyperparameters.epochs, n_tokens))
     hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
     epochs = min(
         max(hyperparameters.epochs, scheme.min_passed // n_tokens),

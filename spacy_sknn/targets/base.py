@@ -84,6 +84,10 @@ class Scheme:
     def __init__(self, blank: str = "") -> None:
         self.blank = blank
 
+    def epochs(self, usual: int, n_tokens: int) -> int:
+        """How many its metric trains for, unless the corpus is so small that it is repeated."""
+        return usual
+
     def complete(self, labels: Iterable[str]) -> set[str]:
         """These labels, and any others without which some sentence would have no legal path."""
         return {FOREIGN, *labels}

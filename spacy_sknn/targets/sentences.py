@@ -15,6 +15,8 @@ from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, by
 
 INSIDE = "inside"
 END = "end"
+# By tokens. A small corpus has few boundaries, and long training would learn the words around them by heart.
+EPOCHS = {12_000: 3, 30_000: 10}
 
 
 class Ends(Scheme):
@@ -23,17 +25,19 @@ class Ends(Scheme):
     final = END
     ambiguity = 4.0
     runs_on = True
-    min_passed = 30_000  # Boundaries are few, and more epochs would learn the words around them by heart.
+    min_passed = 30_000
     hyperparameters: ClassVar[dict[str, Any]] = {
         "width": 48,
         "dilations": (1,),
-        "epochs": 10,
         "joining": 1.0,
         "rarity": 10.0,
         "margin": 0.0,
         "sharpness": 5.0,
         "neighbour_weight": 0.0,
     }
+
+    def epochs(self, usual: int, n_tokens: int) -> int:
+        return round(float(np.interp(np.log(n_tokens), np.log(list(EPOCHS)), list(EPOCHS.values()))))
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, INSIDE, END}
