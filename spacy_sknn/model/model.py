@@ -74,7 +74,8 @@ class Model:
             sentences = sentence_bounds(tokens.breaks)
             for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
                 for start, digest in zip(starts.tolist(), tokens.digests(starts).tolist(), strict=False):
-                    matches.update((lesson, start) for lesson in lessons.by_digest.get(digest, ()))
+                    if digest in lessons.by_digest:
+                        matches.update((lesson, start) for lesson in lessons.by_digest[digest])
             matches.update(embedded_lessons(lessons, tokens) if self.target.splits_text else ())
         found: list[dict[int, int]] = [{} for _ in self.stages]
         for lesson, start in sorted(matches):

@@ -39,6 +39,7 @@ class Words(NamedTuple):
     words: np.ndarray  # (word,) rows of the spellings
     runs: np.ndarray  # (word,): a phrase lies within one
     assumed: np.ndarray  # (word,) corpus weight beyond that in its table
+    lone: np.ndarray  # (spelling,) room for the word where it was first weighed alone, which starts as -1
 
 
 class Weighing(NamedTuple):
@@ -179,6 +180,14 @@ def _spread(weighing: Weighing, start: int, end: int, out: Matches) -> None:
                 out.labels[t, slot] = weighing.spellings[out.labels[start, slot], place]
 
 
+@step
+def _repeat(earlier: int, t: int, out: Matches) -> None:
+    out.reasons[t] = out.reasons[earlier]
+    for slot in range(N_SLOTS):
+        out.labels[t, slot] = out.labels[earlier, slot]
+        out.shares[t, slot] = out.shares[earlier, slot]
+
+
 @kernel
 def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Matches) -> None:
     """Fill `out` for the leftmost longest phrases among the words that have no match yet.
@@ -199,7 +208,9 @@ def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Ma
             if prefix.length > longest or text.runs[t] != text.runs[start] or out.reasons[t]:
                 break
             key = key_of(prefix)
-            if not taught:
+            if t == start and text.lone[text.words[t]] >= 0:
+                is_found = True
+            elif not taught:
                 is_found = _has(tables.corpus, key)
             else:
                 is_found = _has(tables.lessons, key) or _has(tables.terms, key)
@@ -209,7 +220,14 @@ def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Ma
                 found = key
                 end = t + 1
         if end > max(start, covered):
-            _weigh(tables, weighing, found, text.assumed[start] * (end == start + 1), start, out)
+            is_lone = end == start + 1
+            earlier = text.lone[text.words[start]] if is_lone else -1
+            if earlier >= 0:
+                _repeat(earlier, start, out)
+            else:
+                _weigh(tables, weighing, found, text.assumed[start] * is_lone, start, out)
+                if is_lone:
+                    text.lone[text.words[start]] = start
             if out.reasons[start]:
                 _spread(weighing, start, end, out)
                 start = end - 1

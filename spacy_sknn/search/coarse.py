@@ -11,7 +11,7 @@ import numpy as np
 from ..core.compiled import inlined, kernel, step
 from ..core.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
 from .forest import NO_TREE, Forest, Nearest, clear, search
-from .hints import Hints, penalty_of, share_of
+from .hints import N_SLOTS, Hints, share_of
 from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
@@ -79,14 +79,24 @@ def coarse_costs(
         _add_knowledge(hints, guide.empty, rules, t, out)
 
 
-@inlined
+@step
 def _add_knowledge(hints: Hints, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
     """Do to the distances in `out[t]` what `edge_cost` will."""
     for label in empty:
         needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0
         out[t, label] = LAST_RESORT if needless else rules.absent[label]
     if len(hints.labels) and hints.labels[t, 0] >= 0:
-        for label in range(len(rules.opening)):
-            share = share_of(hints, t, label)
-            # The label masks add the whole opening penalty.
-            out[t, label] += penalty_of(hints, t, label) - share * (out[t, label] + rules.opening[label])
+        costs = out[t]
+        for slot in range(N_SLOTS):
+            label = hints.labels[t, slot]
+            if label >= 0:  # The label masks add the whole opening penalty.
+                costs[label] -= hints.shares[t, slot] * (costs[label] + rules.opening[label])
+        for slot in range(N_SLOTS):
+            label = hints.labels[t, slot]
+            if label >= 0:  # As in `penalty_of`, for all labels at once.
+                own = costs[label]
+                share = hints.shares[t, slot]
+                penalties = hints.penalties[int(label == hints.background)]
+                for other in range(len(penalties)):
+                    costs[other] += share * penalties[other]
+                costs[label] = own
