@@ -49,7 +49,7 @@ def _hints(stage: Stage, given: DecoderInput, first: Prediction, documents: np.n
     if (n_inside := np.count_nonzero(kinds)) == 0:
         return None
     inputs = given.inputs
-    hashes = inputs.atoms[:, LOWER].take(inputs.words) if len(inputs.atoms) else inputs.words.astype(np.uint64)
+    hashes = inputs.atoms[:, LOWER][inputs.words] if len(inputs.atoms) else inputs.words.astype(np.uint64)
     weights = np.where(kinds, first.span_confidence**POWER, OUTSIDE_WEIGHT * first.confidence**POWER)
     reading = Reading(documents, inputs.runs, hashes, kinds, spans.opens[first.labels], weights)
     n_slots = 4 << int(n_inside).bit_length()  # A word makes at most two entries.
