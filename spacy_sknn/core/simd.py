@@ -16,6 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
 LANES = 16  # float32 values in a vector: one AVX-512 register, or one cache line.
+CACHE_LINE = 64  # bytes
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INT32, LANES)
@@ -45,8 +46,8 @@ def padded(n: int) -> int:
 
 def aligned(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
     """An empty matrix that starts on a cache line. NumPy's own straddle them, which slows vector loads."""
-    buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + 64, np.uint8)
-    start = -addressof(c_char.from_buffer(buffer.data)) % 64
+    buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    start = -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE
     return np.ndarray((rows, columns), dtype, buffer, start)
 
 

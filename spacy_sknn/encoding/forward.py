@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.compiled import inlined, kernel, step
-from ..core.simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+from ..core.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 from .fixed_point import Layer, add_layer
 from .hashing import look_up
 from .inputs import Inputs
 from .layers import find_taps, multiply
-from .lexical import N_ATOMS, TEMPLATES, neighbour, token_keys
+from .lexical import N_ATOMS, REACH, TEMPLATES, neighbour, token_keys
 
 RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
@@ -22,7 +22,6 @@ _OFFSETS = tuple(TEMPLATES.singles[N_ATOMS:, 1].tolist())  # of the neighbours t
 _N_GIVEN = len(_OFFSETS)
 _BLOCK = 512  # Tokens encoded at once, so that activations stay in the cache.
 _PREFETCH = 3  # How many tokens or words in advance embeddings are loaded.
-_CACHE_LINE = 64  # bytes
 
 
 class Network(NamedTuple):
@@ -79,7 +78,7 @@ def make_entries(rows: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
 @step
 def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
     for row in rows:
-        for column in range(0, embeddings.shape[1], _CACHE_LINE):
+        for column in range(0, embeddings.shape[1], CACHE_LINE):
             prefetch(embeddings, row, column)
 
 
@@ -105,7 +104,7 @@ def forward(
     """Fill `out[token]` with its vector. For the other arguments, see `_Tokens`."""
     joint = inputs.templates.joint
     links = inputs.links
-    reach = 2 + int(network.dilations.sum()) + (int(np.abs(links).max()) if links.size else 0)
+    reach = REACH + int(network.dilations.sum()) + (int(np.abs(links).max()) if links.size else 0)
     size = max(_BLOCK, 8 * reach)
     n = min(size + 2 * reach, len(inputs))
     keys = np.empty((n, len(joint) + inputs.categories.shape[1]), np.uint32)

@@ -6,7 +6,7 @@ Activations have one more row than there are tokens. It is zero, and stands for 
 import numpy as np
 
 from ..core.compiled import inlined, kernel
-from ..core.simd import LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+from ..core.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
 
 def n_taps(dilation: int, links: np.ndarray) -> int:
@@ -28,7 +28,7 @@ def find_taps(runs: np.ndarray, dilation: int, links: np.ndarray, out: np.ndarra
 def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
     """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
     width = embeddings.shape[1]
-    line = 64 // embeddings.itemsize  # Values in a cache line.
+    line = CACHE_LINE // embeddings.itemsize  # Values in a cache line.
     zero = splat(0)
     for t in range(len(rows)):
         n = 0

@@ -161,6 +161,6 @@ class Matcher:
         weighing = weighing._replace(weights=weighing.weights.copy(), reasons=weighing.reasons.copy())
         for taught in self._passes:
             for some in spellings:
-                lone = np.full(len(some[0]), -1)
+                lone = np.full(len(some.hashes), -1)
                 match(self._tables, weighing, Words(some, words, runs, assumed, lone), taught, out)
         return out

@@ -60,9 +60,8 @@ def coarse_costs(
     guide: Guide, vectors: np.ndarray, hints: Hints, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:
     """Fill `out[t, label]`. nearest: room for one."""
-    budget = (
-        rules.budget // 4
-    )  # It binds only once an outlier is found, and another seldom has another label.
+    # It binds only once an outlier is found, and another seldom has another label.
+    budget = rules.budget // 4
     for t in range(len(out)):
         radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
         is_clear = _count_below(out, t, radius + guide.clear_gap) == 1

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.compiled import inlined, kernel, step
 from ..core.simd import (
+    CACHE_LINE,
     LANES,
     aligned,
     below,
@@ -33,7 +34,6 @@ NO_BUDGET = 1 << 40  # More cells than any tree has.
 _NEAR = 100.0  # A squared distance that is short among int8 vectors.
 _SAMPLE = 24  # Points looked at to find the widest dimension.
 _MAX_PENDING = 64  # Cells waiting to be split: one for each halving, so int32 sizes need fewer.
-_CACHE_LINE = 64  # int8 values
 _LIKELY = 3  # A leaf is prefetched if its bound is within this factor of its nearest sibling's, plus _NEAR.
 
 
@@ -246,7 +246,7 @@ def _fetch(forest: Forest, node: int, slots: int) -> None:
         child = forest.children[node, lowest_bit(slots)]
         slots = slots & (slots - 1)
         if NO_TREE < child < 0:
-            for column in range(0, forest.leaves.shape[1], _CACHE_LINE):
+            for column in range(0, forest.leaves.shape[1], CACHE_LINE):  # Learned vectors are bytes.
                 prefetch(forest.leaves, ~child, column)
 
 
