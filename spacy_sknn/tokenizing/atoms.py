@@ -26,6 +26,8 @@ _EXTENDERS = "\u200c\u200d\u00ad\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f"
 _EMOJI = "\u2190-\u2bff\U0001f000-\U0001faff"
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 INNER_SPACES = frozenset(" \u00a0\u2009\u202f")  # A word may hold one of these. Other gaps end a token.
+# So does the end of a sentence with no space after it, as a corpus of sentences never shows what follows.
+_UNSPACED_END = re.compile(r"[。！？｡][”’」』）》]*(?=\w)")
 
 
 @cache
@@ -61,7 +63,7 @@ def clusters(text: str) -> list[str]:
 
 
 class Atoms(NamedTuple):
-    text: Text  # The spellings as words. The first, and any after a gap that ends a token, starts a sentence.
+    text: Text  # The spellings as words. Those before which a token must end start a sentence.
     starts: np.ndarray  # (atom,) offsets of characters
     ends: np.ndarray
 
@@ -79,6 +81,7 @@ def split_atoms(text: str) -> Atoms:
             gap = found[atom][: gaps[atom]]
             breaks[atom] = -1 if gap in INNER_SPACES else 1
             found[atom] = " " + found[atom].lstrip()
+    breaks[ends.searchsorted([end.end() for end in _UNSPACED_END.finditer(text)], "right")] = 1
     if found:
         breaks[0] = 1
         found[0] = " " + found[0].lstrip()

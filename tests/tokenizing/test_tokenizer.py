@@ -146,6 +146,13 @@ def test_scripts_without_spaces_and_words_with_them():
     assert [token.text for token in nlp("Hà\nNội")] == ["Hà", "\n", "Nội"]
 
 
+@pytest.mark.parametrize("end", ["。", "？", "。”"])
+def test_no_token_runs_past_a_sentence_end_that_has_no_space_after_it(end):
+    tokenizer = treebank.blank().tokenizer
+    tokenizer.fit([spaced(tokenizer.vocab, f"虽{end}然|，")] * 5)
+    assert [token.text for token in tokenizer(f"虽{end}然，")] == [f"虽{end}", "然", "，"]
+
+
 def test_later_components_read_the_true_forms(nlp):
     nlp = treebank.tokenizing()
     nlp.add_pipe("sknn_lemmatizer").fit(treebank.docs(nlp.vocab))
