@@ -3,48 +3,58 @@
 from collections.abc import Callable
 from mmap import ACCESS_COPY, mmap
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
 N_SLOTS = 1 << 16  # Words that share one take turns, so the memory is bounded.
 
 
+class _Table(NamedTuple):
+    """A row is complete before any slot names it, and then never changes, so readers need no lock."""
+
+    places: np.ndarray  # (slot,) its row. Row 0 is for the slots that have none.
+    hashes: np.ndarray  # (row,)
+    rows: np.ndarray
+
+    @classmethod
+    def create(cls, width: int, dtype: np.dtype) -> "_Table":
+        # Only the rows in use take memory. NumPy's own array would take it 2 MB at a time, which stalls.
+        pages = mmap(-1, N_SLOTS * width * dtype.itemsize, access=ACCESS_COPY)
+        rows = np.frombuffer(pages, dtype).reshape(N_SLOTS, width)
+        return cls(np.zeros(N_SLOTS, np.int32), np.zeros(N_SLOTS, np.uint64), rows)
+
+
 class WordCache:
     """A row of numbers for each 64-bit hash other than 0."""
 
     def __init__(self, width: int, dtype: type) -> None:
-        self._hashes = np.zeros(N_SLOTS, np.uint64)
-        self._places = np.zeros(N_SLOTS, np.intp)
-        # Only the rows in use take memory. NumPy's own array would take it 2 MB at a time, which stalls.
-        pages = mmap(-1, N_SLOTS * width * np.dtype(dtype).itemsize, access=ACCESS_COPY)
-        self._rows: np.ndarray = np.frombuffer(pages, dtype).reshape(N_SLOTS, width)
-        self._n_rows = 1  # Row 0 is for the slots that have none.
+        self._table = _Table.create(width, np.dtype(dtype))
+        self._n_rows = 1
         self._lock = Lock()
 
     def get(self, hashes: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """compute: the rows for some places in `hashes`. A thread does that for all rather than wait."""
-        if not self._lock.acquire(blocking=False):
-            return compute(np.arange(len(hashes)))
-        try:
-            slots = (hashes & np.uint64(N_SLOTS - 1)).astype(np.intp)
-            rows = self._rows.take(self._places.take(slots), axis=0)
-            [missing] = (self._hashes.take(slots) != hashes).nonzero()
-            if len(missing):
-                rows[missing] = new = compute(missing)
-                self._add(slots[missing], hashes[missing], new)
-            return rows
-        finally:
-            self._lock.release()
+        """compute: the rows for some places in `hashes`."""
+        table = self._table
+        slots = (hashes & np.uint64(N_SLOTS - 1)).astype(np.intp)
+        places = table.places.take(slots)
+        rows = table.rows.take(places, axis=0)
+        [missing] = (table.hashes.take(places) != hashes).nonzero()
+        if len(missing):
+            rows[missing] = new = compute(missing)
+            if len(new) < N_SLOTS and self._lock.acquire(blocking=False):  # No thread waits for another.
+                try:
+                    self._add(slots[missing], hashes[missing], new)
+                finally:
+                    self._lock.release()
+        return rows
 
     def _add(self, slots: np.ndarray, hashes: np.ndarray, rows: np.ndarray) -> None:
-        if len(rows) >= N_SLOTS:
-            return
         if self._n_rows + len(rows) > N_SLOTS:
-            self._hashes[:] = 0
+            self._table = _Table.create(rows.shape[1], self._table.rows.dtype)
             self._n_rows = 1
         start = self._n_rows
         self._n_rows += len(rows)
-        self._rows[start : self._n_rows] = rows
-        self._hashes[slots] = 0  # So that an interruption leaves no hash with another's row.
-        self._places[slots] = np.arange(start, self._n_rows)
-        self._hashes[slots] = hashes[self._places[slots] - start]
+        self._table.rows[start : self._n_rows] = rows
+        self._table.hashes[start : self._n_rows] = hashes
+        self._table.places[slots] = np.arange(start, self._n_rows)

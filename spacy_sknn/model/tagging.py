@@ -1,11 +1,12 @@
 """A batch of Docs on its way through a model: read, search, write."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import accumulate
 from operator import mul
+from threading import Lock
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, SENT_START
@@ -20,18 +21,18 @@ from .rereading import predict
 from .settings import Settings
 from .stage import DecoderInput
 
-CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
-MIN_CHUNK = 512  # A smaller one is not worth a thread.
+CHUNK = 16_384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+MIN_CHUNK = 1024  # A smaller one is not worth a thread.
 _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
 
 def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
-    """Runs of Docs, a few for each thread. Empty Docs need nothing, and are left out."""
+    """Runs of Docs, as many for each thread. Empty Docs need nothing, and are left out."""
     docs = list(filter(len, docs))
     ends = list(accumulate(map(len, docs)))
     n_tokens = ends[-1] if docs else 0
-    most = CHUNK if n_threads == 1 else min(CHUNK, max(MIN_CHUNK, n_tokens // (2 * n_threads)))
-    n_chunks = -(-n_tokens // most)
+    n_threads = max(min(n_threads, n_tokens // MIN_CHUNK), 1)
+    n_chunks = n_threads * -(-n_tokens // (n_threads * CHUNK))
     start = 0
     for chunk in range(1, n_chunks + 1):
         end = bisect_left(ends, n_tokens * chunk / n_chunks) + 1
@@ -43,7 +44,7 @@ def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
 
 
 class TaggingBatch:
-    """Only `decode` is slow, and it touches no Doc, so it can run in another thread."""
+    """Only `decode` is slow, and it touches no Doc, so threads can run it at once."""
 
     def __init__(
         self, model: Model, settings: Settings, docs: Sequence[Doc], *, undo: str | None = None
@@ -110,12 +111,31 @@ class TaggingBatch:
         leave_notes(tokens.docs, name, rows, tokens.doc_starts)
 
 
-def decode(model: Model, settings: Settings, docs: Sequence[Doc]) -> Iterator[TaggingBatch]:
-    """Decoded batches that cover the Docs, in order."""
+def decode(
+    model: Model, settings: Settings, docs: Sequence[Doc], finish: Callable[[TaggingBatch], object]
+) -> None:
+    """Give `finish` decoded batches that cover the Docs, one at a time and in any order.
+
+    Each thread takes a chunk all the way, and the caller's is one of them. Were one to read and write for the
+    others, it would hold the GIL for which they wait between kernels.
+    """
     parts = list(_chunks(docs, settings.n_threads))
-    batches = (TaggingBatch(model, settings, part) for part in parts)
-    if settings.n_threads == 1 or len(parts) < 2:
-        yield from map(TaggingBatch.decode, batches)
-    else:
-        with ThreadPoolExecutor(settings.n_threads) as pool:  # A lasting pool would not survive a fork.
-            yield from pool.map(TaggingBatch.decode, batches)
+    waiting = iter(parts)
+    touching_docs = Lock()
+
+    def work() -> None:
+        for part in waiting:
+            with touching_docs:
+                batch = TaggingBatch(model, settings, part)
+            batch.decode()
+            with touching_docs:
+                finish(batch)
+
+    n_helpers = min(settings.n_threads, len(parts)) - 1
+    if n_helpers < 1:
+        return work()
+    with ThreadPoolExecutor(n_helpers) as pool:  # A lasting pool would not survive a fork.
+        helpers = [pool.submit(work) for _ in range(n_helpers)]
+        work()
+    for helper in helpers:
+        helper.result()

@@ -1,6 +1,5 @@
 """The spaCy component."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -24,7 +23,7 @@ from ..encoding.tokens import Text
 from ..errors import OptionError, Remedy, parts_of
 from ..model import attaching, crossfit, explaining, selection, teaching
 from ..model.audit import audit
-from ..model.gold import UNLABELLED, Gold, read_gold
+from ..model.gold import UNLABELLED, read_gold
 from ..model.model import Model, Progress, Setup
 from ..model.passages import RawTexts
 from ..model.raw_text import read_raw_text
@@ -39,6 +38,7 @@ from ..storage.examples_file import Found, Saved
 from ..storage.reunion import reunite
 from ..targets.base import Target
 from ..views import Explanation, Graph
+from . import notices
 from .corpus import training_corpus
 from .keeper import Keeper, progress_bar
 
@@ -111,9 +111,10 @@ class SkNN(Pipe):
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
-        for docs in whole_batches(stream, batch_size):
+        for docs in whole_batches(stream, batch_size * self.settings.n_threads):
             try:
-                self.set_annotations(docs, self._decode(docs))  # It writes while threads still search.
+                self.target.prepare(docs)
+                self._decode(docs, lambda batch: batch.write(self.name))
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
@@ -121,19 +122,16 @@ class SkNN(Pipe):
 
     def predict(self, docs: Sequence[Doc]) -> list[TaggingBatch]:
         """Search without changing the Docs. The result is for `set_annotations`."""
-        return list(self._decode(docs))
+        batches: list[TaggingBatch] = []
+        self._decode(docs, batches.append)
+        return batches
 
-    def _decode(self, docs: Sequence[Doc]) -> Iterator[TaggingBatch]:
+    def _decode(self, docs: Sequence[Doc], finish: Callable[[TaggingBatch], object]) -> None:
         with self._blame():
             if self._training and not self._warned and any(doc in self._batch for doc in docs):
                 self._warned = True
-                warnings.warn(
-                    f"[{self.name}] is tagging the very sentences that it stores, so later components train "
-                    "on labels far better than those they will get in use. Take it out of "
-                    "annotating_components, or fit it on other text, then source it and freeze it.",
-                    stacklevel=2,
-                )
-            yield from decode(self._ready(docs), self.settings, docs)
+                notices.warn_of_stored_sentences(self.name)
+            decode(self._ready(docs), self.settings, docs, finish)
 
     def set_annotations(self, docs: Sequence[Doc], predictions: Iterable[TaggingBatch]) -> None:
         self.target.prepare(docs)
@@ -171,18 +169,12 @@ class SkNN(Pipe):
                 return fit_with(self._setup, gold, raw_text, loaded, waiting, self._progress_bar)
 
             self._keeper.replace(step)
-        self._report(gold, gold.skipped)
+        self.skipped = gold.skipped
+        notices.warn_of_skipped(self.name, gold, gold.skipped)
         return self
 
     def _progress_bar(self, work: str) -> AbstractContextManager[Progress]:
         return progress_bar(f"{self.name}: {work}")
-
-    def _report(self, gold: Gold, notable: Counter[str]) -> None:
-        self.skipped = gold.skipped
-        if notable:
-            reasons = "; ".join(f"{n:,} {reason}" for reason, n in notable.most_common())
-            share = f"{notable.total():,} of {len(gold.tokens):,}"
-            warnings.warn(f"[{self.name}] skipped {share} training tokens: {reasons}.", stacklevel=3)
 
     def initialize(
         self,
@@ -213,8 +205,7 @@ class SkNN(Pipe):
             self._batch = WeakSet(getattr(example, "predicted", example) for example in examples)
             self._keeper.change(lambda model: teaching.learn(self._setup, model, teaching.news(model, gold)))
         if gold.texts and not any(gold.labels[0]):
-            message = f"[{self.name}] learned nothing from examples without {self.target.annotation}."
-            warnings.warn(message, stacklevel=2)
+            notices.warn_of_no_annotation(self.name, self.target.annotation)
         return {} if losses is None else losses
 
     def learn(self, examples: Iterable[Doc | Example], *, refit: bool = True) -> list[int]:
@@ -236,7 +227,8 @@ class SkNN(Pipe):
             before, after = self._keeper.change(lambda model: teaching.learn(self._setup, model, gold))
             if refit:
                 self.refit_if_stale()
-        self._report(gold, notable)
+        self.skipped = gold.skipped
+        notices.warn_of_skipped(self.name, gold, notable)
         return list(range(before.examples.next_id, after.examples.next_id))
 
     def learn_terms(self, terms: Iterable[Mapping[str, Any]]) -> list[int]:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -44,3 +46,15 @@ def test_a_cache_gives_each_word_its_own_row_however_crowded(monkeypatch):
 
         assert cache.get(hashes, compute).ravel().tolist() == (7 * hashes).tolist()
     assert n_computed < 550
+
+
+def test_threads_that_share_a_crowded_cache_each_get_their_own_rows(monkeypatch):
+    monkeypatch.setattr(word_cache, "N_SLOTS", 4096)
+    cache = word_cache.WordCache(4, np.uint64)
+
+    def count_wrong(seed):
+        batches = np.random.default_rng(seed).integers(1, 9000, (200, 1000), np.uint64)
+        return sum((cache.get(some, some[:, None].__getitem__) != some[:, None]).sum() for some in batches)
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sum(pool.map(count_wrong, range(3))) == 0

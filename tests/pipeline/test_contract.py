@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import subprocess
 import sys
+import threading
 
 import pytest
 import spacy
@@ -50,12 +51,27 @@ def test_copies_tag_alike(factory, tmp_path):
 
 
 @every_factory
-def test_batching_and_threads_change_nothing(factory):
+def test_batching_and_threads_change_nothing(factory, monkeypatch):
+    monkeypatch.setattr("spacy_sknn.model.tagging.MIN_CHUNK", 8)
     nlp, _ = trained(factory)
     texts = ["", " ", *(doc.text for doc in sample("sknn_pos", nlp.vocab)), "\n\n"]
     expected = [annotation(nlp(text)) for text in texts]
     assert [annotation(doc) for doc in nlp.pipe(texts, batch_size=7)] == expected
     assert [annotation(doc) for doc in trained(factory, n_threads=3)[0].pipe(texts)] == expected
+
+
+def test_an_error_in_another_thread_reaches_the_caller(monkeypatch):
+    nlp, _ = trained("sknn_pos", n_threads=2)
+    both = threading.Barrier(2, timeout=60)
+
+    def decode(batch):
+        both.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise MemoryError("in a helper")
+
+    monkeypatch.setattr("spacy_sknn.model.tagging.TaggingBatch.decode", decode)
+    with pytest.raises(MemoryError, match="in a helper"):
+        nlp.get_pipe("sknn_pos").predict([nlp.make_doc("word " * 2000) for _ in range(2)])
 
 
 def test_a_long_doc_is_tagged_like_its_sentences():
