@@ -77,6 +77,10 @@ class Metric:
         )
 
     @cached_property
+    def _dense(self) -> np.ndarray:
+        return aligned_copy(self.dense)
+
+    @cached_property
     def _entry_cache(self) -> WordCache:
         return WordCache(entry_width(self.embeddings), np.uint32)
 
@@ -100,12 +104,13 @@ class Metric:
         """What these dense features add to the first layer. values: a block of their n rows."""
         centre = self.centre[columns]
         out = aligned(n, len(self.output))
+        centred = aligned(min(n, _BLOCK), len(centre))
         for start in range(0, n, _BLOCK):
             block = values(slice(start, start + _BLOCK))
             if block.shape[1] != len(centre):
                 raise ValueError(_OTHER_SHAPE)
-            centred = np.subtract(block, centre, dtype=np.float32)
-            multiply(centred, own_rows(len(centred)), self.dense[columns], out[start:])
+            np.subtract(block, centre, out=centred[: len(block)], dtype=np.float32)
+            multiply(centred, own_rows(len(block)), self._dense[columns], out[start:])
         return out
 
     def _by_word(self, static: Static, columns: slice) -> np.ndarray:

@@ -14,6 +14,7 @@ from spacy.vectors import Vectors
 
 from spacy_sknn import StructuredKNN
 from spacy_sknn.encoding.features import MAX_DENSE_WIDTH, Features
+from spacy_sknn.encoding.sources import create_source
 from spacy_sknn.encoding.sources.base import PipelineContext
 from spacy_sknn.encoding.tokens import Tokens
 
@@ -112,6 +113,17 @@ def test_a_table_that_gains_a_word_is_the_same_table():
     before = output(nlp)
     nlp.vocab.set_vector("zzyzx", noise("zzyzx", 24))
     assert output(nlp) == before
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, np.float16])
+def test_each_word_gets_its_vector_as_it_is_now(layout):
+    vocab = with_vectors().vocab
+    vocab.set_vector("the", noise("changed", 24))
+    vocab.vectors.data = layout(vocab.vectors.data)
+    doc = Doc(vocab, words=["the", "zzyzx", "is", "the"])
+    found = create_source("vectors", {})(Tokens.of_docs([doc]))
+    assert found.tolist() == [token.vector.tolist() for token in doc]
+    assert found[0].any() and not found[1].any()
 
 
 class OnGpu:

@@ -9,11 +9,14 @@ from spacy.attrs import ORTH
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ...core.compiled import kernel
+from ...core.simd import LANES, prefetch
 from ..inputs import Words
 from ..tokens import Tokens
 from .base import PipelineContext, StaticSource, same_sketch, sketch, to_numpy
 
 _N_PROBES = 24  # Rows that are compared to tell one table of vectors from another.
+_PREFETCH = 4  # How many rows in advance one is loaded.
 
 
 def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
@@ -55,6 +58,27 @@ class Vectors(StaticSource):
         if vectors.attr != ORTH:
             keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
         rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), int, len(keys))
-        found = to_numpy(vectors.data[rows])
+        return _rows_of(vectors.data, rows)
+
+
+def _rows_of(table: Any, rows: np.ndarray) -> np.ndarray:
+    """-1 gives zeros."""
+    if isinstance(table, np.ndarray) and table.dtype == np.float32 and table.flags.c_contiguous:
+        if rows.max(initial=-1) >= len(table):
+            raise ValueError("a word's row lies outside the table of word vectors. Load the vectors again.")
+        _gather(table, rows, found := np.empty((len(rows), table.shape[1]), np.float32))
+    else:
+        found = to_numpy(table[rows])
         found[rows < 0] = 0
-        return found
+    return found
+
+
+@kernel
+def _gather(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """The table is too large for the cache, and NumPy would wait for each row in turn."""
+    for i, row in enumerate(rows):
+        later = max(rows[min(i + _PREFETCH, len(rows) - 1)], 0)
+        for column in range(0, table.shape[1], LANES):
+            prefetch(table, later, column)
+        for column in range(table.shape[1]):
+            out[i, column] = table[row, column] if row >= 0 else np.float32(0)
