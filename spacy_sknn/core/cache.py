@@ -81,6 +81,9 @@ class CacheFolder:
     def _file(self, key: str) -> Path:
         return self.path / f"{self.stamp}-{_short_digest(key.encode())}.nbc"
 
+    def is_empty(self) -> bool:
+        return not any(self.path.glob(f"{self.stamp}-*"))
+
     def read(self, key: str) -> bytes | None:
         """None if the file is damaged, or another process is writing it."""
         content = self._file(key).read_bytes()

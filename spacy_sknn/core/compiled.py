@@ -14,12 +14,18 @@ from .collector import collector_paused
 
 _PACKAGE = __name__.partition(".")[0]
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # Kernels need neither, and compile sooner.
 
 try:
     _FOLDER: CacheFolder | None = CacheFolder()
 except (RuntimeError, OSError):  # No folder can be written, or the source cannot be read.
     _FOLDER = None
+
+
+def is_cache_empty() -> bool:
+    """Whether there is a cache, and nothing has been compiled into it from this source."""
+    return _FOLDER is not None and _FOLDER.is_empty()
 
 
 def kernel(function: Callable[..., Any], inline: Literal["never", "always"] = "never") -> Any:

@@ -33,6 +33,7 @@ from ..model.settings import Settings
 from ..model.tagging import TaggingBatch, decode
 from ..model.teacher import Teacher
 from ..model.terms import learn_terms
+from ..search import head_start
 from ..storage import saving
 from ..storage.examples_file import Found, Saved
 from ..storage.reunion import reunite
@@ -66,6 +67,7 @@ class SkNN(Pipe):
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
         self._batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
         self._warned = False
+        head_start.begin()
 
     @property
     def _model(self) -> Model:
