@@ -13,7 +13,6 @@ import numpy as np
 from ..drafting.drafter import Drafter
 from ..encoding.inputs import Inputs
 from ..phrases.memory import PhraseMemory
-from ..phrases.table import Table
 from ..search.hints import N_SLOTS, Hints
 from ..targets import hexatags
 from ..targets.base import Scheme
@@ -56,7 +55,7 @@ class Adviser:
         if isinstance(scheme, Edits):
             self._dictionary = Lexicon(names, phrases)
         elif fitting := scheme.fitting(names):
-            self._dictionary = Contractions(names, phrases.corpus or Table(), fitting)
+            self._dictionary = Contractions(names, phrases, fitting)
         self._entries: dict[str, Entry] = {}
 
     def __call__(self, inputs: Inputs, breaks: np.ndarray) -> Advice | None:

@@ -1,6 +1,7 @@
 """The learned tokenizer: a component like the others, whose words are the atoms of a raw text."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,25 +62,28 @@ class Tokenizer(SkNN):
         twin.vocab = vocab
         return twin
 
-    def _tokenize(self, texts: Sequence[str]) -> Iterator[Doc]:
+    def _tokenize(self, texts: Sequence[str]) -> list[Doc]:
         for text in texts:
             if not isinstance(text, str):
                 raise ValueError(f"[{self.name}] it splits a string, not {type(text).__name__}.")
         split = list(map(split_atoms, texts))
-        found = self._label(split)
+        found, confidence = self._label(split)
+        docs = []
         start = 0
         for text, atoms in zip(texts, split, strict=True):
             own = slice(start, start + len(atoms.starts))
             start = own.stop
-            labelling = Labelling(
-                found.opens[own], found.has_edit[own], found.labels[own], found.names, found.confidence[own]
+            labelling = Labelling(found.opens[own], found.has_edit[own], found.labels[own], found.names)
+            docs.append(build_doc(self.vocab, text, atoms, labelling))
+        if start and self._model.stages:
+            has_atoms = [len(atoms.starts) for atoms in split]
+            note_confidence(
+                list(compress(docs, has_atoms)), self.name, list(compress(split, has_atoms)), confidence
             )
-            doc = build_doc(self.vocab, text, atoms, labelling)
-            if len(atoms.starts) and self._model.stages:
-                note_confidence(doc, self.name, atoms, labelling.confidence)
-            yield doc
+        return docs
 
-    def _label(self, split: Sequence[Atoms]) -> Labelling:
+    def _label(self, split: Sequence[Atoms]) -> tuple[Labelling, np.ndarray]:
+        """Also returns each atom's confidence."""
         model = self._model
         n_atoms = sum(len(atoms.starts) for atoms in split)
         names: Sequence[str] = [ALONE]
@@ -95,7 +99,7 @@ class Tokenizer(SkNN):
             names, labels, confidence, *_ = stage.prediction(stage.search(given, self.settings), given)
         opens = np.array(list(map(opens_run, names)))
         has_edit = np.array([" " in name for name in names])
-        return Labelling(opens[labels], has_edit[labels], labels, names, confidence)
+        return Labelling(opens[labels], has_edit[labels], labels, names), confidence
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
         """How well it finds the references' words in their raw text, whatever tokens the Examples have."""

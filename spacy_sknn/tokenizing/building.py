@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..core.columns import read_columns
 from ..core.multiwords import Multiword, mark_multiword
 from ..core.notes import ROW, leave_notes
 from ..targets import edits
@@ -27,7 +28,6 @@ class Labelling(NamedTuple):
     has_edit: np.ndarray  # bool
     labels: np.ndarray
     names: Sequence[str]
-    confidence: np.ndarray
 
 
 class Split(NamedTuple):
@@ -117,17 +117,22 @@ def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: Labelling) -> Do
     return doc
 
 
-def note_confidence(doc: Doc, name: str, atoms: Atoms, confidence: np.ndarray) -> None:
-    """A token's is that of the least sure of its atoms."""
-    attributes: Any = [int(IDX), int(LENGTH), int(ORTH)]
-    table = doc.to_array(attributes)
-    rows = np.zeros(len(doc), ROW)
+def note_confidence(docs: Sequence[Doc], name: str, split: Sequence[Atoms], confidence: np.ndarray) -> None:
+    """A token's is that of the least sure of its atoms. Each Doc has an atom. confidence: those of all."""
+    table, doc_starts = read_columns(docs, (IDX, LENGTH, ORTH))
+    rows = np.zeros(len(table), ROW)
     rows["offset"] = table[:, 0]
     rows["length"] = table[:, 1]
     rows["word"] = table[:, 2]
-    firsts = atoms.ends.searchsorted(rows["offset"], "right")
-    firsts = firsts[: firsts.searchsorted(len(confidence))]  # Whitespace at the end comes after every atom.
-    is_word = atoms.starts[firsts] <= rows["offset"][: len(firsts)]
+    # Offsets are counted as if the texts stood end to end.
+    ends = (rows["offset"] + rows["length"])[doc_starts[1:] - 1].astype(np.int64)
+    shifts = ends.cumsum() - ends
+    offsets = rows["offset"] + shifts.repeat(np.diff(doc_starts))
+    atom_shifts = shifts.repeat([len(atoms.ends) for atoms in split])
+    atom_starts = np.concatenate([atoms.starts for atoms in split]) + atom_shifts
+    atom_ends = np.concatenate([atoms.ends for atoms in split]) + atom_shifts
+    firsts = atom_ends.searchsorted(offsets, "right")
+    is_word = np.append(atom_starts, ends.sum())[firsts] <= offsets  # Whitespace lies before its next atom.
     rows["confidence"] = 1
-    np.copyto(rows["confidence"][: len(firsts)], np.minimum.reduceat(confidence, firsts), where=is_word)
-    leave_notes([doc], name, rows, np.array([0, len(rows)]))
+    rows["confidence"][is_word] = np.minimum.reduceat(confidence, firsts[is_word])
+    leave_notes(docs, name, rows, doc_starts)
