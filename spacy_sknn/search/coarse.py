@@ -15,20 +15,22 @@ from .hints import N_SLOTS, Hints, share_of
 from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
-# Where the second centre is this much farther than the first, only noise in the corpus could be an outlier.
+OUTLIER_GAP = 0.1  # An outlier is this much nearer to another label's centre than to its own,
+DEEP_GAP = 0.5  # and a deep one this much.
+# Where the second centre is this much farther than the first, only a deep outlier is near. In a corpus that
+# the metric was trained on, those are noise.
 CLEAR_GAP = 0.75
 _OUTLIER_SLACK = 2.0  # See `forest.search`.
 
 
 class Guide(NamedTuple):
     centres: np.ndarray  # (width, padded labels) float32, or no rows: every distance is then taken as 0
-    outlier_roots: np.ndarray  # (2,) their tree in the base and in the delta
+    outlier_roots: np.ndarray  # (2, 2): in the base and in the delta, the trees for unclear and clear words
     base_labels: np.ndarray  # (element,)
     delta_labels: np.ndarray
     base: Forest
     delta: Forest
     unit: float  # See `Stores`.
-    clear_gap: float  # Past this, the base's outliers are not searched.
     empty: np.ndarray  # the labels without elements
 
 
@@ -64,12 +66,13 @@ def coarse_costs(
     budget = rules.budget // 4
     for t in range(len(out)):
         radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
-        is_clear = _count_below(out, t, radius + guide.clear_gap) == 1
+        is_clear = _count_below(out, t, radius + CLEAR_GAP) == 1
         clear(nearest, (rules.reach * radius / guide.unit) ** 2)
-        for i in range(int(is_clear), 2):
-            if guide.outlier_roots[i] != NO_TREE:
+        for i in range(2):
+            tree = guide.outlier_roots[i, int(is_clear)]
+            if tree != NO_TREE:
                 forest = guide.delta if i else guide.base
-                search(forest, guide.outlier_roots[i], vectors, t, _OUTLIER_SLACK, budget, nearest)
+                search(forest, tree, vectors, t, _OUTLIER_SLACK, budget, nearest)
         outlier = nearest.owners[0]
         if outlier >= 0:
             late = outlier - guide.delta.first

@@ -8,14 +8,13 @@ import numpy as np
 
 from ..core.compiled import kernel
 from ..core.simd import padded
-from .coarse import CLEAR_GAP, Guide, centre_distances
+from .coarse import Guide, centre_distances
 from .forest import NO_TREE
 from .records import ANYWHERE, Records
 from .segment import Segment
 from .stores import KEY_STEP, Stores
 
 MAX_TREE_WIDTH = 48  # Wider vectors are scanned, unless they are clustered.
-OUTLIER_GAP = 0.1  # An outlier is this much nearer to another label's centre than to its own.
 # Later elements join the base in blocks. Small ones keep lessons quick, and large ones make joins rare.
 MIN_BLOCK = 4096
 BLOCKS_A_BASE = 100
@@ -44,7 +43,7 @@ class Space:
         if self.clustered:
             distances = np.empty((1, centres.shape[1]), np.float32)
             _measure_gaps(records.vectors, records.labels, centres, self.unit, distances, gaps)
-        return Segment.create(records, first, gaps > OUTLIER_GAP, self.has_trees(records))
+        return Segment.create(records, first, gaps, self.has_trees(records))
 
 
 @dataclass(frozen=True)
@@ -132,7 +131,9 @@ class Memory:
 
     @cached_property
     def guide(self) -> Guide:
-        roots = np.array([segment.roots[-1] for segment in self.segments])
+        roots = np.array([segment.roots[-2:] for segment in self.segments])
+        if len(self.base.records) == self.n_fitted:  # A lesson is no noise, however sure the metric is.
+            roots[0, 1] = NO_TREE
         return Guide(
             centres=self.centres,
             outlier_roots=roots,
@@ -141,8 +142,6 @@ class Memory:
             base=self.base.forest,
             delta=self.delta.forest,
             unit=self.space.unit,
-            # A lesson is no noise, however sure the metric is of another label.
-            clear_gap=CLEAR_GAP if len(self.base.records) == self.n_fitted else np.inf,
             empty=np.flatnonzero(self.stores.sizes == 0),
         )
 
@@ -156,7 +155,7 @@ class Memory:
             rows = keys.searchsorted(segment.keys)
             counts[rows] += segment.counts
             ends[rows] += segment.ends
-            roots[rows, i] = segment.roots[:-1]
+            roots[rows, i] = segment.roots[:-2]
         whole = keys % KEY_STEP == 0
         label_sizes = np.zeros(self.n_labels, np.int64)
         label_sizes[keys[whole] // KEY_STEP] = counts[whole]

@@ -21,7 +21,7 @@ def _empty_memory() -> Memory:
     flags = none.astype(bool)
     records = Records(np.empty((0, LANES), np.int8), labels, labels, flags, flags, none, none)
     forest, _ = plant(records.vectors, none, none, flags, 0)
-    segment = Segment(records, none, none, none, none, none, np.array([NO_TREE]), forest)
+    segment = Segment(records, none, none, none, none, none, np.full(2, NO_TREE), forest)
     centres = np.zeros((LANES, LANES), np.float32)
     return Memory(Space(1.0, clustered=True), 1, 0, segment, centres, segment, centres)
 

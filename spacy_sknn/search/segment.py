@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .coarse import DEEP_GAP, OUTLIER_GAP
 from .forest import Forest, plant
 from .records import ANYWHERE, Records
 from .stores import KEY_STEP
@@ -19,12 +20,15 @@ class Segment:
     stores: np.ndarray  # (element, 2): the store of its edge, and that of its label
     counts: np.ndarray  # (store,) living elements
     ends: np.ndarray  # (store,) those that end a sentence
-    roots: np.ndarray  # (store + 1,): the last is the tree of outliers
+    roots: np.ndarray  # (store + 2,): the last two are the trees of outliers, and of the deep ones
     forest: Forest
 
     @classmethod
-    def create(cls, records: Records, first: int, is_outlier: np.ndarray, with_trees: bool) -> "Segment":
-        """first: the number that a search gives to the first of the records."""
+    def create(cls, records: Records, first: int, gaps: np.ndarray, with_trees: bool) -> "Segment":
+        """first: the number that a search gives to the first of the records.
+
+        gaps: (element,) how much nearer it is to another label's centre than to its own.
+        """
         order = records.canonical_order().astype(np.int32)
         label_keys = records.labels.astype(np.int32) * KEY_STEP
         edge_keys = label_keys + (records.previous - ANYWHERE)
@@ -33,9 +37,9 @@ class Segment:
 
         # A narrow type gets NumPy's radix sort.
         by_store = np.argsort(stores[order].astype(np.min_scalar_type(len(keys))), axis=None, kind="stable")
-        outliers = order[is_outlier[order]]
-        members = np.concatenate([order[by_store // 2], outliers])
-        sizes = np.append(sizes, len(outliers))
+        outliers = [order[gaps[order] > least] for least in (OUTLIER_GAP, DEEP_GAP)]
+        members = np.concatenate([order[by_store // 2], *outliers])
+        sizes = np.append(sizes, list(map(len, outliers)))
         if not with_trees:
             members = members[:0]
             sizes = np.zeros_like(sizes)
