@@ -4,6 +4,10 @@ import pytest
 import spacy
 import treebank
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from spacy_sknn.encoding.sources import create_source
+from spacy_sknn.encoding.tokens import Text, Tokens
 
 SENTENCES = ["Le chat parle avec M. Martin.", "M. Leroy reste avec le chien!", "Les ponts vont avec le port."]
 TEXT = " ".join(SENTENCES)
@@ -87,6 +91,33 @@ def test_a_new_line_ends_a_sentence_where_the_corpus_has_it_so():
     nlp = treebank.tokenizing()
     nlp.add_pipe("sknn_senter").fit(treebank.docs(nlp.vocab, corpus))
     assert sentences(nlp(f"Le chat\n{SENTENCES[0]}")) == ["Le chat\n", SENTENCES[0]]
+
+
+def habits_at(vocab, corpus, texts):
+    """For each text, the features that habits give the gap after its first word."""
+    source = create_source("spacing", {})
+    source.state = source.bind(None)
+
+    def rows(sentences):
+        some = [sentence.split() for sentence in sentences]
+        some = [Text(tuple(words), b"\1" * len(words), b"\1" + b"\xff" * (len(words) - 1)) for words in some]
+        docs = [text.to_doc(vocab) for text in some]
+        source.annotator(None, some, False)(docs)
+        return [source(Tokens.of_docs([doc]))[0, -3:].tolist() for doc in docs]
+
+    rows(corpus)
+    return rows(texts)
+
+
+def test_words_with_like_habits_have_like_features():
+    corpus = ["The cat met Ann", "A dog met Bob", "The dog ran", "A cat ran"]
+    the, a, ann, bob, new = habits_at(Vocab(), corpus, ["x The", "x A", "x Ann", "x Bob", "x Zed"])
+    assert the == a != ann == bob != new != the
+
+
+def test_a_word_of_the_corpus_has_no_habit_from_its_own_case():
+    own, other, new = habits_at(Vocab(), ["x Ann y", "z"], ["x Ann y", "w Ann y", "w Zed y"])
+    assert own == new != other
 
 
 def test_docs_without_boundaries_teach_nothing():

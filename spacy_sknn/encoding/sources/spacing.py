@@ -18,6 +18,7 @@ from spacy.tokens import Doc
 from ...core.columns import read_columns
 from ..tokens import Text, Tokens
 from .base import PipelineContext, Source
+from .habits import CAPITAL, CLOSES, OPENS, Habits, grades
 
 # Kinds of word. The first three can end a sentence, and the next two cannot start one.
 STOP, TERMINAL, ELLIPSIS, CLOSING, COMMA, OPENING, QUOTE, COLON, DASH, NUMBER = range(10)
@@ -66,10 +67,42 @@ def _lowered(word: str) -> int:
     return 0 if word == word.lower() else get_string_id(word.lower())
 
 
-def _features(tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[str, Any]) -> np.ndarray:
+def _kinds(tokens: Tokens) -> np.ndarray:
+    return np.asarray(np.array(list(map(_kind, tokens.spellings())))[tokens.types])
+
+
+def _habit_keys(tokens: Tokens) -> np.ndarray:
+    """(type, habit). Letter case counts only for the first."""
+    lowered = _in_lower_case(tokens)
+    lowered = np.where(lowered, lowered, tokens.hashes)
+    return np.stack([tokens.hashes, lowered, lowered], axis=1)
+
+
+def _habits_seen(tokens: Tokens) -> np.ndarray:
+    """See `Habits.create`. The tokens have their sentence boundaries, where those are known."""
+    kinds = _kinds(tokens)
+    seen = np.ones((len(tokens), 3, 2), bool)
+    seen[:, OPENS, 0] = tokens.breaks == 1
+    seen[:, OPENS, 1] = tokens.breaks != 0
+    seen[:-1, CLOSES, 0] = (tokens.breaks[1:] == 1) | (kinds[1:] <= COMMA) | (kinds[1:] == COLON)
+    seen[:, CAPITAL] = (tokens.breaks == -1)[:, None]
+    seen[:, CAPITAL, 0] &= np.isin(kinds, (TITLE_CASE, UPPER_CASE))
+    return seen
+
+
+def _counted(tokens: Tokens, habits: Habits) -> np.ndarray:
+    """What these very words have added to the counts."""
+    is_counted = np.isin(tokens.digests(tokens.starts), habits.digests).repeat(np.diff(tokens.starts))
+    return np.asarray(_habits_seen(tokens) & is_counted[:, None, None])
+
+
+def _features(
+    tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[str, Any], *, labelled: bool = False
+) -> np.ndarray:
     """(word, feature) hashes. starts: (text + 1,) counted in words; no feature looks into another text.
 
     state: "common" has, for each of COUNTS, the ids of the words that the corpus has so often.
+    labelled: they may be of the corpus. A word's habits then leave out its own case, as in new text.
     """
     words = np.arange(len(gaps))
     firsts = np.repeat(starts[:-1], np.diff(starts))
@@ -84,7 +117,7 @@ def _features(tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[
         return np.maximum(np.maximum.accumulate(np.where(chosen, words, 0)), firsts)
 
     gaps = np.where(words + 1 == ends, SPACED, gaps)
-    kinds = np.array(list(map(_kind, tokens.spellings())))[tokens.types]
+    kinds = _kinds(tokens)
     # A straight quote opens or closes by the side that it touches.
     touches_left = at(gaps, -1) == JOINED
     is_sided = (kinds == QUOTE) & (touches_left != (gaps == JOINED))
@@ -116,8 +149,15 @@ def _features(tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[
         (kinds, following, capital),
         (before, kinds),
     ]
-    if state.get("gap_runs"):  # A saved model may have been fitted without.
+    if state.get("gap_runs"):  # A saved model may have been fitted without these, or the next.
         features.append((kinds, at(gaps, -1), gaps, at(gaps, 1), following))
+    if "habits" in state:
+        habits = Habits(*state["habits"])
+        counts = habits.counts_of(_habit_keys(tokens))[tokens.types]
+        graded = grades(counts - _counted(tokens, habits) if labelled else counts)
+        place = kinds >= NUMBER, np.isin(following, (TITLE_CASE, UPPER_CASE, INITIAL))
+        for habit, offset in (CLOSES, 0), (OPENS, 1), (CAPITAL, 1):
+            features.append((at(graded[:, habit], offset), *place))
     hashes = np.zeros((len(words), len(features)), np.uint64)
     for column, parts in zip(hashes.T, features, strict=True):
         for part in parts:
@@ -140,9 +180,10 @@ class Spacing(Source):
             return lambda docs: None
         spaces = np.frombuffer(b"".join(text.spaces for text in texts), bool)
         is_line_break = np.array(["\n" in word for word in chain.from_iterable(text.words for text in texts)])
-        counts = np.bincount(tokens.types, minlength=len(tokens.hashes))
-        self.state.setdefault("common", [np.sort(tokens.hashes[counts >= n]) for n in COUNTS])
-        rows = _features(tokens, _gaps(tokens, spaces, is_line_break), np.array([0, len(tokens)]), self.state)
+        if "common" not in self.state:
+            self._count(tokens)
+        gaps = _gaps(tokens, spaces, is_line_break)
+        rows = _features(tokens, gaps, np.array([0, len(tokens)]), self.state, labelled=True)
         bounds = pairwise(tokens.starts.tolist())
 
         def annotate(docs: list[Doc]) -> None:
@@ -150,6 +191,12 @@ class Spacing(Source):
                 doc.user_data[_ROWS] = rows[start:end]
 
         return annotate
+
+    def _count(self, corpus: Tokens) -> None:
+        counts = np.bincount(corpus.types, minlength=len(corpus.hashes))
+        self.state["common"] = [np.sort(corpus.hashes[counts >= n]) for n in COUNTS]
+        keys = _habit_keys(corpus)[corpus.types]
+        self.state["habits"] = list(Habits.create(keys, _habits_seen(corpus), corpus.digests(corpus.starts)))
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         if _ROWS in tokens.docs[0].user_data:
