@@ -28,9 +28,10 @@ def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> lis
 
 
 def _entity_label(token: Token) -> str:
-    if token.ent_iob_ == "O":
-        return "O"
-    return f"{token.ent_iob_}-{token.ent_type_}" if token.ent_iob and token.ent_type else ""
+    mark = token.ent_iob_
+    if mark in ("", "O"):
+        return mark
+    return f"{mark}-{token.ent_type_}" if token.ent_type else ""
 
 
 def morph_label(token: Token) -> str:
@@ -73,8 +74,11 @@ def columns_of(tokens: Sequence[Token], entities: list[str]) -> Columns:
 
 
 def _head(token: Token, numbers: dict[int, str]) -> str:
-    if not token.dep and token.head.i == token.i:
-        return ""
+    head = token.head.i
+    if head == token.i:
+        return "0" if token.dep else ""
+    if head in numbers:
+        return numbers[head]
     return next((numbers[above.i] for above in token.ancestors if above.i in numbers), "0")
 
 

@@ -38,22 +38,24 @@ class ConlluWriter:
         text = ""
         lines = []
         forms: list[str] = []
-        while len(forms) < len(tokens):
-            first = len(forms)
+        while (first := len(forms)) < len(tokens):
             token = tokens[first]
             own = several.get(token.i)
             if own is None or own.end > tokens[-1].i + 1:
-                own = Multiword(token.i, token.text, [token.text])
+                spelled = token.text
+                words: Sequence[str] = [spelled]
             else:
-                check_cells({"word": [own.text]}, "conllu")
-            forms += own.forms
+                _, spelled, words = own
+            forms += words
             has_space = _has_space_after(tokens[len(forms) - 1])
-            text += own.text + " " * has_space
+            text += spelled + " " * has_space
             misc = "_" if has_space else "SpaceAfter=No"
-            if len(own.forms) > 1:
-                lines.append(_row(f"{first + 1}-{len(forms)}", own.text, misc))
-                misc = "_"
-            lines += [_row(str(number), form, misc) for number, form in enumerate(own.forms, first + 1)]
+            if len(words) == 1:
+                lines.append(_row(str(first + 1), words[0], misc))
+            else:
+                check_cells({"word": [spelled]}, "conllu")
+                lines.append(_row(f"{first + 1}-{len(forms)}", spelled, misc))
+                lines += [_row(str(number), word, "_") for number, word in enumerate(words, first + 1)]
         check_cells({"word": forms}, "conllu")
         return [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}", *lines], forms
 
