@@ -118,7 +118,8 @@ class Features:
 
         is_fixed = all(source.is_fixed for source in self._by_word)
         if learned is None:
-            return Static(tokens.hashes, of_words, is_fixed)
+            first, *others = self._by_word
+            return Static(tokens.hashes if others else first.keys(tokens, vocab), of_words, is_fixed)
         return Static(tokens.hashes, of_words, is_fixed, learned.vectors.shape[1], learned.absence(rows))
 
 

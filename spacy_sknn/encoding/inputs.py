@@ -19,7 +19,7 @@ Words = np.ndarray | slice  # Some of a batch's distinct words.
 class Static:
     """Dense features that depend on the word alone. They are worked out only for the words that need them."""
 
-    hashes: np.ndarray  # (word,) as in `Tokens`
+    hashes: np.ndarray  # (word,) equal only where the features are
     of_words: Callable[[Words], np.ndarray]  # (word, width)
     is_fixed: bool = False  # Whether a word's stay the same for as long as the model lasts.
     # In training, the last columns are hidden at times, since new text has words that lack them.

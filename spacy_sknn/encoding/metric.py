@@ -9,7 +9,7 @@ import numpy as np
 from ..core.simd import LANES, aligned, aligned_copy, padded
 from .fixed_point import Layer
 from .forward import Network, entry_width, forward, make_entries
-from .hashing import look_up, make_table
+from .hashing import look_up, make_table, number_values
 from .inputs import NO_STATIC, Inputs, Static
 from .layers import multiply, n_taps, own_rows
 from .lexical import FORM, LOWER, TEMPLATES, word_keys
@@ -117,9 +117,14 @@ class Metric:
         def compute(words: np.ndarray) -> np.ndarray:
             return self._project(lambda block: static.of_words(words[block]), len(words), columns)
 
+        if static is NO_STATIC:
+            return np.empty((0, len(self.output)), np.float32)
         if static.is_fixed:
             return self._static_cache.get(static.hashes, compute)
-        return compute(np.arange(len(static.hashes)))
+        distinct, groups = number_values(static.hashes)
+        members = np.empty(len(distinct), np.int64)
+        members[groups] = np.arange(len(groups))
+        return compute(members)[groups]
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""

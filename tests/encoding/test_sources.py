@@ -2,6 +2,7 @@
 
 import pickle
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -124,6 +125,17 @@ def test_each_word_gets_its_vector_as_it_is_now(layout):
     found = create_source("vectors", {})(Tokens.of_docs([doc]))
     assert found.tolist() == [token.vector.tolist() for token in doc]
     assert found[0].any() and not found[1].any()
+
+
+def test_words_that_share_a_row_are_encoded_as_if_each_had_a_copy():
+    pipe = fitted(nlp := with_vectors(), ["lexical", "vectors"])
+    nlp.vocab.vectors.add(nlp.vocab.strings.add("shared"), row=nlp.vocab.vectors.find(key="the"))
+    text = "shared zzyzx is the xyzzy"
+    inputs = pipe._model.features.of_tokens(Tokens.of_docs([nlp.make_doc(text)]))
+    assert len(set(inputs.static.hashes)) == 3
+    apart = replace(inputs, static=replace(inputs.static, hashes=np.arange(5, dtype=np.uint64)))
+    encoder = pipe._model.stages[0].encoder
+    assert encoder(inputs).tolist() == encoder(apart).tolist()
 
 
 class OnGpu:

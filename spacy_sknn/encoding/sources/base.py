@@ -72,6 +72,10 @@ class StaticSource(Source):
 
     is_fixed = False  # Whether nothing outside its state can change that row, so that it may be cached.
 
+    def keys(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
+        """(type,) uint64, equal only for words that have the same row."""
+        return tokens.hashes
+
     def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
         """(type, width), for some of the distinct words of the tokens."""
         raise NotImplementedError

@@ -50,15 +50,26 @@ class Vectors(StaticSource):
             return "the word vectors are not those that it was fitted with"
         return None
 
+    def keys(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
+        """In a pruned table, many words share a row."""
+        if vocab.vectors.mode == "floret":
+            return tokens.hashes
+        return _find_rows(tokens, vocab, slice(None)).view(np.uint64)
+
     def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
         vectors = vocab.vectors
         if vectors.mode == "floret":
             return to_numpy(vectors.get_batch(tokens.spell_some(some)))
-        keys = tokens.hashes[some]
-        if vectors.attr != ORTH:
-            keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
-        rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), int, len(keys))
-        return _rows_of(vectors.data, rows)
+        return _rows_of(vectors.data, _find_rows(tokens, vocab, some))
+
+
+def _find_rows(tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
+    """-1 for a word that has none."""
+    vectors = vocab.vectors
+    keys = tokens.hashes[some]
+    if vectors.attr != ORTH:
+        keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
+    return np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
 
 
 def _rows_of(table: Any, rows: np.ndarray) -> np.ndarray:
