@@ -59,6 +59,10 @@ class Features:
             for source, old in zip(self.sources, earlier.sources, strict=True):
                 source.state = source.rebind(context, old.state)
 
+    def survey(self, labelled: Tokens) -> None:
+        for source in self.sources:
+            source.survey(labelled)
+
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
         return next(filter(None, (source.change(context, docs) for source in self.sources)), None)
 

@@ -82,6 +82,7 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     schemes = setup.target.schemes
     features = Features(setup.settings.features, examples.word_vectors)
     features.bind(setup.context, bound)
+    features.survey(gold.tokens)
     ids = [example.id for example in examples.sentences if example.text]
     hidden = [examples.hidden(examples.lessons.by_digest, scheme, i) for i, scheme in enumerate(schemes)]
     n_late = _count_late_words(model, gold, ids, hidden)

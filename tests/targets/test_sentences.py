@@ -2,6 +2,7 @@
 
 import pytest
 import spacy
+import srsly
 import treebank
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -98,15 +99,25 @@ def habits_at(vocab, corpus, texts):
     source = create_source("spacing", {})
     source.state = source.bind(None)
 
-    def rows(sentences):
+    def as_texts(sentences):
         some = [sentence.split() for sentence in sentences]
-        some = [Text(tuple(words), b"\1" * len(words), b"\1" + b"\xff" * (len(words) - 1)) for words in some]
-        docs = [text.to_doc(vocab) for text in some]
-        source.annotator(None, some, False)(docs)
-        return [source(Tokens.of_docs([doc]))[0, -3:].tolist() for doc in docs]
+        return [Text(tuple(words), b"\1" * len(words), b"\1" + b"\xff" * (len(words) - 1)) for words in some]
 
-    rows(corpus)
-    return rows(texts)
+    source.survey(Tokens.of_texts(as_texts(corpus)))
+    docs = [text.to_doc(vocab) for text in as_texts(texts)]
+    source.annotator(None, as_texts(texts), False)(docs)
+    return [source(Tokens.of_docs([doc]))[0, -3:].tolist() for doc in docs]
+
+
+def test_a_teachers_raw_text_leaves_no_hash_of_a_sentence(saved):
+    nlp = spacy.blank("xx")
+    raw = [f"Le chat {i} parle avec le chien. Le pont reste." for i in range(50)]
+    senter = nlp.add_pipe("sknn_senter")
+    senter.fit(treebank.docs(nlp.vocab), raw_text=raw, teacher=pipeline(saved))
+    sample = senter._model.examples.sample.tokens
+    digests = sample.digests(sample.starts)
+    packed = srsly.msgpack_dumps(senter._model.features.sources[0].state)
+    assert len(digests) and not any(digest.tobytes() in packed for digest in digests)
 
 
 def test_words_with_like_habits_have_like_features():

@@ -50,6 +50,9 @@ class Source:
         """The same before a refit. earlier: the state that it had for the last fit."""
         return self.bind(context)
 
+    def survey(self, labelled: Tokens) -> None:
+        """After `bind`: add to the state what it needs of the user's own examples, without any raw text."""
+
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:

@@ -172,6 +172,12 @@ class Spacing(Source):
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         return {"gap_runs": True}
 
+    def survey(self, labelled: Tokens) -> None:
+        if len(labelled):
+            keys = _habit_keys(labelled)[labelled.types]
+            habits = Habits.create(keys, _habits_seen(labelled), labelled.digests(labelled.starts))
+            self.state["habits"] = list(habits)
+
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:
@@ -180,8 +186,8 @@ class Spacing(Source):
             return lambda docs: None
         spaces = np.frombuffer(b"".join(text.spaces for text in texts), bool)
         is_line_break = np.array(["\n" in word for word in chain.from_iterable(text.words for text in texts)])
-        if "common" not in self.state:
-            self._count(tokens)
+        counts = np.bincount(tokens.types, minlength=len(tokens.hashes))
+        self.state.setdefault("common", [np.sort(tokens.hashes[counts >= n]) for n in COUNTS])
         gaps = _gaps(tokens, spaces, is_line_break)
         rows = _features(tokens, gaps, np.array([0, len(tokens)]), self.state, labelled=True)
         bounds = pairwise(tokens.starts.tolist())
@@ -191,12 +197,6 @@ class Spacing(Source):
                 doc.user_data[_ROWS] = rows[start:end]
 
         return annotate
-
-    def _count(self, corpus: Tokens) -> None:
-        counts = np.bincount(corpus.types, minlength=len(corpus.hashes))
-        self.state["common"] = [np.sort(corpus.hashes[counts >= n]) for n in COUNTS]
-        keys = _habit_keys(corpus)[corpus.types]
-        self.state["habits"] = list(Habits.create(keys, _habits_seen(corpus), corpus.digests(corpus.starts)))
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         if _ROWS in tokens.docs[0].user_data:
