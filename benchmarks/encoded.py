@@ -14,8 +14,8 @@ import numpy as np
 import spacy
 from spacy.tokens import Doc
 
-from spacy_sknn.encoding.features import Features
-from spacy_sknn.encoding.sources.base import PipelineContext
+from spacy_sknn.features.pipeline import Features
+from spacy_sknn.features.sources.base import PipelineContext
 
 from .corpora import tokens_of
 from .models import CACHE

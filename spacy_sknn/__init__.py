@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from .algorithm.structured import StructuredKNN
     from .formats import read_corpus
     from .formats.terms import read_terms
-    from .pipeline.folders import load, save
+    from .pipeline.io import load, save
 
 __all__ = ["StructuredKNN", "load", "read_corpus", "read_terms", "save"]
 
@@ -16,8 +16,8 @@ _MODULES = {
     "StructuredKNN": ".algorithm.structured",
     "read_corpus": ".formats",
     "read_terms": ".formats.terms",
-    "load": ".pipeline.folders",
-    "save": ".pipeline.folders",
+    "load": ".pipeline.io",
+    "save": ".pipeline.io",
 }
 
 

@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 
 import spacy_sknn
 from spacy_sknn.formats import unannotated
-from spacy_sknn.model.teacher import Teacher
+from spacy_sknn.model.raw.teacher import Teacher
 
 from ..corpora import evaluate, score, tokens_of
 from ..encoded import BERT, cached, encode

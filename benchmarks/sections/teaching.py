@@ -32,17 +32,17 @@ Rows = list[list[str]]
 
 def run(setup: Setup) -> None:
     system = Sknn(setup.config)
-    news = setup.tasks["conll2003"]
+    new_examples = setup.tasks["conll2003"]
     medicine = setup.tasks["bc5cdr"]
-    system.warm_up(news)
+    system.warm_up(new_examples)
     header = ["", "fixed", "broken for each fixed", "fixed, after a refit and a reload", "broken, likewise"]
     corpora = {
-        "CoNLL-2003": (news, news.train),
+        "CoNLL-2003": (new_examples, new_examples.train),
         f"BC5CDR, {N_SMALL} sentences": (medicine, Source(medicine.train.path, (0, N_SMALL))),
     }
     print_table(header, [[title, *_corrections(system, *corpus)] for title, corpus in corpora.items()])
-    rows = _new_label(system, news, medicine) + _one_at_a_time(system, medicine)
-    print_table(["", system.name], rows + _costs(system, news, setup.n_runs))
+    rows = _new_label(system, new_examples, medicine) + _one_at_a_time(system, medicine)
+    print_table(["", system.name], rows + _costs(system, new_examples, setup.n_runs))
 
 
 def _fitted(system: Sknn, task: Task, train: Source) -> tuple[Language, Any]:
@@ -88,9 +88,9 @@ def _corrections(system: Sknn, task: Task, train: Source) -> list[str]:
         return at_once + cells(_found(spacy_sknn.load(folder), test))
 
 
-def _new_label(system: Sknn, news: Task, medicine: Task) -> Rows:
+def _new_label(system: Sknn, new_examples: Task, medicine: Task) -> Rows:
     """Teach chemicals to a model of the news, one sentence at a time."""
-    nlp, pipe = _fitted(system, news, news.train)
+    nlp, pipe = _fitted(system, new_examples, new_examples.train)
     lessons = Source(medicine.train.path, (0, None)).read(nlp.vocab)
     test = medicine.test.read(nlp.vocab) + medicine.train.read(nlp.vocab)
     for doc in lessons + test:
@@ -98,7 +98,7 @@ def _new_label(system: Sknn, news: Task, medicine: Task) -> Rows:
     lessons = [doc for doc in lessons if doc.ents][: LESSON_COUNTS[-1]]
     taught = {doc.text for doc in lessons}
     test = [doc for doc in test if doc.text not in taught]
-    news_test = news.test.read(nlp.vocab)
+    news_test = new_examples.test.read(nlp.vocab)
     before = evaluate(nlp, news_test, NER)
     names = set()
     shares = []

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.graph import Path
+from ..core.graph import Labelling
 from ..views import Graph
 from .labels import check_label, count_transitions
 from .lattice import Lattice
@@ -104,7 +104,7 @@ class StructuredKNN:
             for index, sequence in enumerate(_sequences(sequences, "sequences"))
         ]
 
-    def decode(self, sequence: Iterable[Any], n: int = 1) -> list[Path]:
+    def decode(self, sequence: Iterable[Any], n: int = 1) -> list[Labelling]:
         """Up to n cheapest paths, cheapest first."""
         _check_count(n, "n")
         return _decode(self._fitted(), _as_list(sequence, "the sequence"), int(n), "the sequence")
@@ -163,9 +163,9 @@ class StructuredKNN:
         return self._model
 
 
-def _decode(model: _Model, sequence: list[Any], n: int, name: str) -> list[Path]:
+def _decode(model: _Model, sequence: list[Any], n: int, name: str) -> list[Labelling]:
     if not sequence:
-        return [Path([], 0.0)]
+        return [Labelling([], 0.0)]
     elements = model.space.prepare(sequence, name)
     usable = model.lattice.usable(len(elements))
     if not usable.any():
@@ -184,7 +184,7 @@ def _decode(model: _Model, sequence: list[Any], n: int, name: str) -> list[Path]
         )
     nodes = model.graph.nodes
     targets = model.lattice.targets
-    return [Path([nodes[node] for node in targets[route.edges]], route.cost) for route in routes]
+    return [Labelling([nodes[node] for node in targets[route.edges]], route.cost) for route in routes]
 
 
 def _sequences(values: Iterable[Iterable[Any]], name: str) -> list[list[Any]]:

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from ..core.scratch import scratch_folder
 from ..errors import Option, OptionError, OptionWarning, parts_of
 from ..formats.source import unpacked
+from ..scratch import scratch_folder
 from . import worker
 from .cluster import map_on_cluster
 from .pipelines import locate

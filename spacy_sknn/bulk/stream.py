@@ -11,16 +11,16 @@ from typing import Any, TextIO
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..core.links import is_linked, unlinked
+from ..doc.links import is_linked, unlinked
 from ..errors import Option, OptionError, OptionWarning
 from ..formats import read_corpus, unannotated
-from ..formats.annotation import FIELDS
 from ..formats.discovery import CORPUS_SUFFIXES, find_inputs
 from ..formats.options import CONLLU_FIELDS, FORMATS, check_choice, check_encoding
 from ..formats.sentence import Original
 from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
-from ..formats.writing import OUTPUT_FORMATS
+from ..formats.write.annotation import FIELDS
+from ..formats.write.corpus import OUTPUT_FORMATS
 from ..targets.registry import TARGETS
 from ..tokenizer import LEARNED
 from .linking import linked

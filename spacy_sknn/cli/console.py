@@ -50,7 +50,7 @@ def progress(items: Iterable[T], action: str, *, shown: bool = True) -> Iterable
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Text is aligned left and numbers right, with two decimals."""
-    from ..formats.write_rows import display_width
+    from ..formats.write.rows import display_width
     from ..views import plain
 
     rows = list(rows)

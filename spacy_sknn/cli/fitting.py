@@ -9,10 +9,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..bulk.pipelines import components
-from ..encoding.sources import offered_sources
 from ..errors import Option, OptionError
+from ..features.sources import offered_sources
 from ..formats import unannotated
-from ..model.teacher import Teacher
+from ..model.raw.teacher import Teacher
 from ..pipeline.raw_files import RawFiles
 from ..targets.registry import TARGETS
 from .console import say

@@ -42,7 +42,7 @@ def standard_output() -> Any:
 
 
 def write_text(text: str, path: Path | None) -> None:
-    from ..formats.writing import opened
+    from ..formats.write.corpus import opened
 
     with opened(path or standard_output()) as stream:
         stream.write(text.rstrip("\n") + "\n")
@@ -72,7 +72,7 @@ def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
 
 def in_turn(folder: Path) -> AbstractContextManager[None]:
     """No other program changes the pipeline meanwhile."""
-    from ..pipeline.folders import locked
+    from ..pipeline.io import locked
 
     return locked(folder, lambda: say(f"Waiting for another program that is changing {folder}."))
 

@@ -1,1 +1,1 @@
-"""What every other package shares: result types, notes on Docs, and the means to compile kernels."""
+"""The types that users get back: explanations, labellings and the label graph."""

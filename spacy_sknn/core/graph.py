@@ -32,7 +32,7 @@ class LabelGraph:
 
 
 @dataclass(frozen=True)
-class Path:
+class Labelling:
     """One labelling of a sequence, and the sum of its edges' costs."""
 
     labels: list

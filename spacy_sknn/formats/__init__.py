@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .corpus import read_corpus
     from .sentence import unannotated
-    from .writing import write_corpus
+    from .write.corpus import write_corpus
 
 __all__ = ["read_corpus", "unannotated", "write_corpus"]
 
 # spaCy imports `reader` through an entry point, so the names load on first use.
-_MODULES = {"read_corpus": ".corpus", "unannotated": ".sentence", "write_corpus": ".writing"}
+_MODULES = {"read_corpus": ".corpus", "unannotated": ".sentence", "write_corpus": ".write.corpus"}
 
 
 def __getattr__(name: str) -> Any:

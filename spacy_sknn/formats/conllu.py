@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 
-from ..core.multiwords import Multiword
+from ..doc.multiwords import Multiword
 from ..errors import Option
 from .conllu_plus import COLUMNS_COMMENT, PlusColumns
 from .labels import Scheme, to_iob2

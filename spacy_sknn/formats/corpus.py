@@ -12,15 +12,15 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..core.origins import LINES_KEY, SOURCE_KEY
+from ..doc.origins import LINES_KEY, SOURCE_KEY
 from . import conllu, docbin
 from .detection import detect_format
 from .discovery import Input, find_named_inputs
 from .documents import group_documents, join
+from .exports import brat
+from .exports import sentences as records
 from .labels import apply_labels, decide_schemes, report_lookalikes
 from .options import Options
-from .records import brat
-from .records import sentences as records
 from .sentence import Original, Sentence
 from .source import Source
 from .tables import columns, inline, sheets, workbook

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..errors import Option
 from .conllu_plus import COLUMNS_COMMENT
+from .exports.brat import partner
+from .exports.values import PYTHON_START, head
 from .options import Options
-from .records.brat import partner
-from .records.values import PYTHON_START, head
 from .source import Source, suffix_of
 from .tables.inline import is_inline
 from .tables.sheets import find_header, is_word_name

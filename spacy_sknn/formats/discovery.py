@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TextIO
 
 from .detection import SUFFIX_FORMATS
+from .exports.brat import partner
+from .exports.tools import holds_annotation
 from .options import Options
-from .records.brat import partner
-from .records.exports import holds_annotation
 from .source import Source, is_gzipped, suffix_of, unpacked
 from .tables.workbook import has_header
 

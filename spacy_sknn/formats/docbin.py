@@ -10,7 +10,7 @@ from spacy.attrs import SENT_START
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
-from ..core.multiwords import mark_multiword, multiwords
+from ..doc.multiwords import mark_multiword, multiwords
 from .sentence import mark_one_sentence, set_columns
 from .source import Source
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from ..core.multiwords import Multiword
+from ..doc.multiwords import Multiword
 from .sentence import Sentence
 from .source import MAX_TOKENS, Source
 

@@ -10,8 +10,8 @@ from spacy.parts_of_speech import IDS as POS_IDS
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..core.layout import Layout, set_layout
-from ..core.multiwords import Multiword, mark_multiword, multiwords
+from ..doc.layout import Layout, set_layout
+from ..doc.multiwords import Multiword, mark_multiword, multiwords
 
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}

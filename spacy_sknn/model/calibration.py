@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..jit.compile import kernel
 
 CAP = 0.2  # Margins count up to this, in units of the metric's scale.
 _FAR = 1.2  # Distances to centres count up to this.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..encoding.tokens import Tokens, placed_hashes
+from ..doc.tokens import Tokens, placed_hashes
 from .examples import Group
 
 MIN_WORDS = 4  # A shorter lesson, such as a heading, is often a mere part of another sentence.

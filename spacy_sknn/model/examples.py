@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
-from ..encoding.tokens import Text
-from ..encoding.word_vectors import WordVectors
+from ..doc.tokens import Text
+from ..features.word_vectors import WordVectors
 from ..phrases.table import Mentions
 from ..targets.base import Scheme
 from .sample import Sample
@@ -23,7 +23,7 @@ class Origin(NamedTuple):
     line: int
 
 
-class Example(NamedTuple):
+class StoredExample(NamedTuple):
     """A sentence or a term. A pipeline that was loaded alone knows little of it but its id and hashes."""
 
     id: int
@@ -33,7 +33,7 @@ class Example(NamedTuple):
     labels: Sequences | None  # always known for a lesson, and for a term, which has just one
     text: Text | None = None
     origin: Origin | None = None
-    tied: bool = True  # Whether it is known which stored tokens and taught phrases are its own.
+    linked: bool = True  # Whether it is known which stored tokens and taught phrases are its own.
     stored: bool = True  # False for a lesson whose tokens a refit has dropped, for want of its text.
     mentions: tuple[Mentions, ...] | None = None  # for each scheme, the phrases that a tied lesson teaches
     blanks: tuple[int, ...] = ()  # Its whitespace tokens, which positions in memory do not count.
@@ -63,20 +63,20 @@ def blanks_of(words: Sequence[str]) -> tuple[int, ...]:
 class Group:
     """The examples of one kind. A change copies its own group, and shares the others."""
 
-    by_id: Mapping[int, Example] = field(default_factory=dict)  # in order of id
+    by_id: Mapping[int, StoredExample] = field(default_factory=dict)  # in order of id
     by_digest: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     concordances: dict[int, Any] = field(default_factory=dict)  # by scheme; a cache for explanations
 
-    def __iter__(self) -> Iterator[Example]:
+    def __iter__(self) -> Iterator[StoredExample]:
         return iter(self.by_id.values())
 
     def __len__(self) -> int:
         return len(self.by_id)
 
-    def copies(self, digest: int) -> list[Example]:
+    def copies(self, digest: int) -> list[StoredExample]:
         return [self.by_id[example_id] for example_id in self.by_digest.get(digest, ())]
 
-    def updated(self, examples: Sequence[Example]) -> "Group":
+    def updated(self, examples: Sequence[StoredExample]) -> "Group":
         if not examples:
             return self
         by_id = dict(self.by_id)
@@ -117,7 +117,7 @@ class ExampleStore:
         return self.groups["term"]
 
     @property
-    def sentences(self) -> list[Example]:
+    def sentences(self) -> list[StoredExample]:
         """All but the terms, in order of id."""
         return sorted(chain(self.corpus, self.lessons), key=lambda example: example.id)
 
@@ -125,28 +125,28 @@ class ExampleStore:
     def has_sentences(self) -> bool:
         return bool(len(self.corpus) or len(self.lessons))
 
-    def __iter__(self) -> Iterator[Example]:
+    def __iter__(self) -> Iterator[StoredExample]:
         return chain.from_iterable(self.groups.values())
 
     def __contains__(self, example_id: int) -> bool:
         return self.get(example_id) is not None
 
-    def get(self, example_id: int) -> Example | None:
+    def get(self, example_id: int) -> StoredExample | None:
         for group in self.groups.values():
             if example_id in group.by_id:
                 return group.by_id[example_id]
         return None
 
-    def __getitem__(self, example_id: int) -> Example:
+    def __getitem__(self, example_id: int) -> StoredExample:
         if (example := self.get(example_id)) is None:
             raise KeyError(example_id)
         return example
 
-    def copies(self, digest: int) -> list[Example]:
+    def copies(self, digest: int) -> list[StoredExample]:
         """The sentences with these words. Each lesson outranks all that come before it."""
         return self.corpus.copies(digest) + self.lessons.copies(digest)
 
-    def updated(self, examples: Sequence[Example]) -> "ExampleStore":
+    def updated(self, examples: Sequence[StoredExample]) -> "ExampleStore":
         """Each takes the place of the one with its id. New ones have higher ids, and come in order."""
         groups = {
             kind: group.updated([example for example in examples if example.kind == kind])
@@ -178,7 +178,9 @@ class ExampleStore:
                     covered.update(i for i, label in enumerate(labels) if label is not None)
         return hidden
 
-    def labels_in_force(self, examples: Sequence[Example], scheme: Scheme, stage: int) -> list[str | None]:
+    def labels_in_force(
+        self, examples: Sequence[StoredExample], scheme: Scheme, stage: int
+    ) -> list[str | None]:
         """Those of these sentences, end to end, with None for what is hidden."""
         hidden = self.hidden(
             {example.digest for example in examples} & self.lessons.by_digest.keys(), scheme, stage

@@ -11,15 +11,15 @@ from sys import intern
 import numpy as np
 from spacy.attrs import SENT_START, SPACY
 from spacy.tokens import Doc
-from spacy.training import Example as DocPair
+from spacy.training import Example
 
-from ..core.multiwords import true_forms, unspelled
-from ..core.origins import SOURCE_KEY
-from ..encoding.tokens import Text, Tokens
+from ..doc.multiwords import true_forms, unspelled
+from ..doc.origins import SOURCE_KEY
+from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Target
-from .examples import Example, Kind, Origin, blanks_of, checksum_of
+from .examples import Kind, Origin, StoredExample, blanks_of, checksum_of
 
 MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
@@ -36,7 +36,7 @@ class Gold:
     origins: list[Origin | None] = field(default_factory=list)  # for each text, where they are known
 
     @classmethod
-    def of_examples(cls, examples: Sequence[Example], n_schemes: int) -> "Gold":
+    def of_examples(cls, examples: Sequence[StoredExample], n_schemes: int) -> "Gold":
         """They must all have their text."""
         labelled = [example.labels for example in examples if example.labels]
         labels = [list(chain.from_iterable(own[stage] for own in labelled)) for stage in range(n_schemes)]
@@ -46,7 +46,7 @@ class Gold:
     def tokens(self) -> Tokens:
         return Tokens.of_texts(self.texts)
 
-    def examples(self, kind: Kind, first_id: int) -> list[Example]:
+    def examples(self, kind: Kind, first_id: int) -> list[StoredExample]:
         starts = self.tokens.starts
         rows = zip(self.texts, self.tokens.digests(starts).tolist(), pairwise(starts.tolist()), strict=True)
         examples = []
@@ -56,7 +56,7 @@ class Gold:
             origin = self.origins[i] if self.origins else None
             blanks = blanks_of(text.words) if len(text.words) > end - start else ()
             examples.append(
-                Example(first_id + i, kind, digest, checksum, labels, text, origin, blanks=blanks)
+                StoredExample(first_id + i, kind, digest, checksum, labels, text, origin, blanks=blanks)
             )
         return examples
 
@@ -66,16 +66,16 @@ def text_of(doc: Doc) -> Text:
     return Text(tuple(map(intern, true_forms(doc))), flags[:, 0].tobytes(), flags[:, 1].tobytes())
 
 
-def align(item: Doc | DocPair, target: Target) -> tuple[Text, Doc, Alignment]:
+def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
     """The text to learn from, with the gold sentence boundaries, and where its annotation is."""
-    if not isinstance(item, Doc | DocPair):
+    if not isinstance(item, Doc | Example):
         raise ValueError(
             f"it learns from annotated Docs or Examples, not {type(item).__name__}. "
             "read_corpus(path, nlp.vocab) makes those from a file."
         )
-    reference = item.reference if isinstance(item, DocPair) else item
+    reference = item.reference if isinstance(item, Example) else item
     text = gold = text_of(reference)
-    if isinstance(item, DocPair) and not (target.gold_tokens or unspelled(item.predicted)):
+    if isinstance(item, Example) and not (target.gold_tokens or unspelled(item.predicted)):
         text = text_of(item.predicted)
     if text.words == gold.words:
         return (
@@ -93,8 +93,8 @@ def align(item: Doc | DocPair, target: Target) -> tuple[Text, Doc, Alignment]:
     return text._replace(sentence_starts=starts.tobytes()), reference, alignment
 
 
-def read_gold(items: Iterable[Doc | DocPair], target: Target, *, lessons: bool = False) -> Gold:
-    if isinstance(items, Doc | DocPair | str) or not isinstance(items, Iterable):
+def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool = False) -> Gold:
+    if isinstance(items, Doc | Example | str) or not isinstance(items, Iterable):
         raise ValueError(
             f"it learns from a list of annotated Docs or Examples, not from one {type(items).__name__}."
         )

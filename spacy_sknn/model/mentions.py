@@ -11,9 +11,9 @@ from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..targets.base import Scheme
 from ..targets.lemmas import Edits
-from .examples import Example, ExampleStore
+from .examples import ExampleStore, StoredExample
 from .gold import Gold
-from .lexicon import with_lemmas
+from .priors.lemmas import with_lemmas
 
 Bounds = Sequence[tuple[int, int]]
 
@@ -24,7 +24,7 @@ def mentions_of(
     """index: that of the scheme. For lessons, wrong: (word,) whether the model predicted another label;
     and denied: the spans that it predicted where they have none.
     """
-    if scheme.ambiguity is None or not len(gold.tokens):
+    if scheme.smoothing is None or not len(gold.tokens):
         return NO_MENTIONS
     spellings = spell(gold.tokens.spellings())
     wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
@@ -86,7 +86,7 @@ def with_corrections_absorbed(examples: ExampleStore) -> ExampleStore:
     return examples.updated(lessons)
 
 
-def count_terms(terms: Iterable[Example], scheme: Scheme, longest: int) -> Table:
+def count_terms(terms: Iterable[StoredExample], scheme: Scheme, longest: int) -> Table:
     """A phrase is a span or it is none, as its last term says. longest: in characters."""
     labels: dict[int, list[str]] = {}
     for term in terms:
@@ -103,7 +103,7 @@ def count_terms(terms: Iterable[Example], scheme: Scheme, longest: int) -> Table
     )
 
 
-def term_label(term: Example) -> str:
+def term_label(term: StoredExample) -> str:
     assert term.labels and term.labels[0][0]
     return term.labels[0][0]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..encoding.features import Features
-from ..encoding.inputs import Inputs
-from ..encoding.sources.base import PipelineContext
-from ..encoding.tokens import Tokens, sentence_bounds
+from ..doc.tokens import Tokens, sentence_bounds
+from ..features.inputs import Inputs
+from ..features.pipeline import Features
+from ..features.sources.base import PipelineContext
 from ..search.records import TEACHER
 from ..targets.base import Scheme, Target
 from .embedded import embedded_lessons

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..encoding.tokens import Text, Tokens, sentence_bounds
+from ..doc.tokens import Text, Tokens, sentence_bounds
 from ..targets.base import Labels
 
 MAX_PROBE = 4000  # words
@@ -15,7 +15,7 @@ MAX_PROBE = 4000  # words
 class Sample:
     texts: list[Text]
     labels: list[Labels] | None = None  # A teacher's, by scheme. None: each fit labels it for itself.
-    sureness: list[float] | None = None  # The teacher's mean confidence on the probe: see `tempering`.
+    confidence: list[float] | None = None  # The teacher's mean confidence on the probe: see `tempering`.
 
     @cached_property
     def tokens(self) -> Tokens:

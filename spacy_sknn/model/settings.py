@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from ..encoding.metric import MAX_WIDTH
+from ..metric.metric import MAX_WIDTH
 
 MAX_K = 100
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..drafting.drafter import Drafter
-from ..encoding.encoder import Encoder
-from ..encoding.inputs import Inputs
-from ..encoding.metric import lower_case_keys
-from ..encoding.tokens import Tokens
+from ..doc.tokens import Tokens
+from ..features.inputs import Inputs
+from ..features.lexical import lower_case_keys
+from ..metric.encoder import Encoder
 from ..phrases.keys import of_hashes
 from ..phrases.matching import BY_DENIAL, BY_TERM, Matches
 from ..phrases.memory import Matcher, PhraseMemory
@@ -19,19 +18,20 @@ from ..phrases.spelling import spellings_of
 from ..search.coarse import LAST_RESORT
 from ..search.forest import NO_BUDGET
 from ..search.grammar import Grammar
-from ..search.hints import NO_HINTS, Hints
 from ..search.memory import Memory, Space
+from ..search.priors import NO_PRIORS, Priors
 from ..search.records import AT_START, AT_UNKNOWN, Records
 from ..search.search import Search
 from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
-from .advice import Advice, Adviser
+from ..transition_parser.drafter import Drafter
 from .calibration import CAP, PRIOR, find_features, probabilities
-from .drafts import attachment_features, offsets_of
-from .few_shot import OPENING_PENALTY, few_shot_weight
+from .priors.base import Advice, Adviser
+from .priors.drafts import attachment_features, offsets_of
+from .priors.short_forms import USUAL_SHARE
 from .settings import Settings
-from .short_forms import USUAL_SHARE
+from .train.few_shot import OPENING_PENALTY, few_shot_weight
 
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 WIDENING = 20, 50  # labels
@@ -191,11 +191,11 @@ class Stage:
         return Adviser(self.scheme, self.names, self.phrases, self.drafter)
 
     @cached_property
-    def _no_hints(self) -> Hints:
+    def _no_hints(self) -> Priors:
         alone = np.array([self.scheme.spread(name)[0] == name for name in self.names])
         penalties = np.array([np.where(alone, HINT_PENALTY, HINT_PENALTY_INSIDE), HINT_PENALTY * alone])
         background = self.numbers[self.scheme.background] if self.scheme.background else -1
-        return NO_HINTS._replace(penalties=penalties * self.encoder.scale, background=background)
+        return NO_PRIORS._replace(penalties=penalties * self.encoder.scale, background=background)
 
     def match(self, tokens: Tokens, inputs: Inputs) -> Matches | None:
         """The known phrases among the words."""
@@ -265,7 +265,7 @@ class Stage:
             boundary=0.0 if self.scheme.runs_on else boundary * scale,
             opening=self.opening_penalties,
             absent=self._absent_costs,
-            distrust=0.0 if strict else max(self._few_shot_weight, self.scheme.distrust),
+            backoff=0.0 if strict else max(self._few_shot_weight, self.scheme.backoff),
             beam=EXACT_BEAM if exact else self._beam,
             reach=self.scheme.outlier_reach,
             cap=(cap or CAP) * scale,
@@ -290,7 +290,7 @@ class Stage:
         rules = self._rules(settings, cap)
         hints = self._no_hints
         if given.matches is not None:
-            hints = hints._replace(labels=given.matches.labels, shares=given.matches.shares)
+            hints = hints._replace(labels=given.matches.labels, weights=given.matches.shares)
         given.advice = given.advice or self._adviser(given.inputs, given.breaks)
         if given.advice is not None:
             hints = given.advice.added_to(hints)

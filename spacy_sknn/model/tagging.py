@@ -12,12 +12,12 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
-from ..core.links import document_bounds, is_linked
-from ..core.notes import ROW, find_notes, leave_notes
-from ..encoding.tokens import Tokens
+from ..doc.confidence import ROW, find_rows, write_table
+from ..doc.links import document_bounds, is_linked
+from ..doc.tokens import Tokens
 from ..targets.base import Batch, Prediction
 from .model import Model, stage_inputs
-from .rereading import predict
+from .priors.document import predict
 from .settings import Settings
 from .stage import DecoderInput
 
@@ -58,7 +58,7 @@ class TaggingBatch:
         if undo:
             sentence_starts = tokens.columns[:, 0].astype(np.int8)
             for i, (offset, length) in enumerate(tokens.columns[:, 1:3].tolist()):
-                for name, rows, shift in find_notes(docs[0], offset, offset + length):
+                for name, rows, shift in find_rows(docs[0], offset, offset + length):
                     if name == undo and len(rows):
                         free[i] |= not rows["preset"].all()
                         sentence_starts[i] = rows[0]["sentence_start"] * (rows[0]["offset"] == offset - shift)
@@ -108,7 +108,7 @@ class TaggingBatch:
             rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]
             rows["span_label"][spans.firsts] = spans.labels
             rows["span_confidence"][spans.firsts] = spans.confidence
-        leave_notes(tokens.docs, name, rows, tokens.doc_starts)
+        write_table(tokens.docs, name, rows, tokens.doc_starts)
 
 
 def decode(

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
-from ..encoding.hashing import mix, wide_slot
+from ..hashing import mix, wide_slot
+from ..jit.compile import kernel
 from .keys import MAX_WORDS
 
 OUTSIDE = 0  # The kind of a word that is in no span.

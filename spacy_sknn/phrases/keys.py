@@ -12,7 +12,7 @@ from unicodedata import category, east_asian_width, is_normalized, normalize
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..jit.compile import kernel, step
 
 LABEL_BITS = np.uint64(16)
 HASH_SHIFT = np.uint64(18)  # Above the label and two bits of letter case.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel, step
-from ..search.hints import N_SLOTS
+from ..jit.compile import kernel, step
+from ..search.priors import N_SLOTS
 from .keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, extend, key_of
 from .table import LABEL_MASK
 

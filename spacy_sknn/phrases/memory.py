@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..search.hints import N_SLOTS
+from ..search.priors import N_SLOTS
 from ..targets.base import Labels, Scheme
 from .keys import MAX_WORDS, Spellings, phrase_keys
 from .matching import (
@@ -109,7 +109,7 @@ class Matcher:
         self._is_counted = memory.corpus is not None
         known = set(corpus.names) if self._is_counted else fitted
         self._weighing = Weighing(
-            doubt=(scheme.ambiguity or 0.0) * (1 - few_shot_weight),
+            doubt=(scheme.smoothing or 0.0) * (1 - few_shot_weight),
             novel=np.array([bool(known) and name not in known for name in names]),
             spellings=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,

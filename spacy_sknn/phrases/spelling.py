@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..encoding.tokens import Tokens
-from ..encoding.word_cache import WordCache
+from ..doc.tokens import Tokens
+from ..features.word_cache import WordCache
 from .keys import Spellings, spell
 
 _CACHE = WordCache(len(Spellings._fields), np.uint64)

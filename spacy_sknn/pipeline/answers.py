@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial, reduce
 from itertools import count
 
-from ..model import teaching, training
-from ..model.examples import Example
+from ..model.examples import StoredExample
 from ..model.gold import Gold
 from ..model.mentions import recount_lessons
 from ..model.model import Model, Setup
 from ..model.sample import Sample
+from ..model.teach import lessons as teaching
+from ..model.train import fit as training
 from ..storage.journal import Change
 from .component import SkNN
 
@@ -54,7 +55,7 @@ def _changed(pipe: SkNN, model: Model, change: Change) -> Model:
 
 
 def teach(
-    pipe: SkNN, digest: int, lessons: Sequence[Example], commit: Callable[[Change], None]
+    pipe: SkNN, digest: int, lessons: Sequence[StoredExample], commit: Callable[[Change], None]
 ) -> tuple[Model, Model]:
     """Put these lessons in the place of those with the same words. Returns the models before and after.
 
@@ -69,10 +70,10 @@ def teach(
         commit(change)
         return model
 
-    return pipe._keeper.change(step)
+    return pipe._holder.change(step)
 
 
-def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[Example] = ()) -> None:
+def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[StoredExample] = ()) -> None:
     """Refit from the start, with this sample of raw text in place of the model's.
 
     settled: lessons that are to join the corpus, under new ids. If none, others may teach meanwhile.
@@ -89,11 +90,11 @@ def refit_anew(pipe: SkNN, sample: Sample | None, settled: Sequence[Example] = (
         ]
         return replace(blank, stages=stages)
 
-    pipe._keeper.refit(pipe._setup, f"{pipe.name}: refitting", untrained)
+    pipe._holder.refit(pipe._setup, f"{pipe.name}: refitting", untrained)
 
 
 def replay(pipe: SkNN, changes: Sequence[Change]) -> None:
     """Bring a component that has just been loaded up to date with its journal."""
-    before, after = pipe._keeper.change(lambda model: reduce(partial(_changed, pipe), changes, model))
+    before, after = pipe._holder.change(lambda model: reduce(partial(_changed, pipe), changes, model))
     if is_roughly_trained(before, after):
         pipe.refit()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path as FilePath
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
@@ -13,35 +13,39 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..core.collector import collector_paused
-from ..core.explanation import Suspect
-from ..core.graph import Path
-from ..core.links import whole_batches
-from ..encoding.features import Features
-from ..encoding.sources.base import PipelineContext
-from ..encoding.tokens import Text
+from ..core.graph import Labelling
+from ..core.results import Suspect
+from ..doc.links import whole_batches
+from ..doc.tokens import Text
 from ..errors import OptionError, Remedy, parts_of
-from ..model import attaching, crossfit, explaining, selection, teaching
-from ..model.audit import audit
+from ..features.pipeline import Features
+from ..features.sources.base import PipelineContext
+from ..jit.collector import collector_paused
 from ..model.gold import UNLABELLED, read_gold
+from ..model.inspect import explain as explaining
+from ..model.inspect import select as selection
+from ..model.inspect.audit import audit
 from ..model.model import Model, Progress, Setup
-from ..model.passages import RawTexts
-from ..model.raw_text import read_raw_text
-from ..model.revising import Revision, refit_revised
-from ..model.semisupervised import fit_with
+from ..model.raw.fit import fit_with
+from ..model.raw.passages import RawTexts
+from ..model.raw.read import read_raw_text
+from ..model.raw.teacher import Teacher
 from ..model.settings import Settings
 from ..model.tagging import TaggingBatch, decode
-from ..model.teacher import Teacher
-from ..model.terms import learn_terms
+from ..model.teach import attach as attaching
+from ..model.teach import lessons as teaching
+from ..model.teach.revise import Revision, refit_revised
+from ..model.teach.terms import learn_terms
+from ..model.train import crossfit
 from ..search import head_start
 from ..storage import saving
 from ..storage.examples_file import Found, Saved
-from ..storage.reunion import reunite
+from ..storage.reunion import load_with_examples
 from ..targets.base import Target
 from ..views import Explanation, Graph
 from . import notices
-from .corpus import training_corpus
-from .keeper import Keeper, progress_bar
+from .holder import ModelHolder, progress_bar
+from .initialize import training_corpus
 
 MODEL_FILE = "model"
 
@@ -61,7 +65,7 @@ class SkNN(Pipe):
         with self._blame():
             self.settings = Settings(**settings)
             features = Features(self.settings.features)
-        self._keeper = Keeper(Model(target, features))
+        self._holder = ModelHolder(Model(target, features))
         self._context = PipelineContext(nlp, self, self.settings.upstream)
         self.skipped: Counter[str] = Counter()  # Tokens that the last fit or lesson left out, by reason.
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
@@ -71,7 +75,7 @@ class SkNN(Pipe):
 
     @property
     def _model(self) -> Model:
-        return self._keeper.model
+        return self._holder.model
 
     @property
     def _setup(self) -> Setup:
@@ -155,7 +159,7 @@ class SkNN(Pipe):
         examples: Iterable[Doc | Example],
         *,
         raw_text: RawTexts | None = None,
-        teacher: str | FilePath | Language | Teacher | None = None,
+        teacher: str | Path | Language | Teacher | None = None,
     ) -> "SkNN":
         """Replace all that the component knows. The examples get the ids 0, 1, 2, ...
 
@@ -170,7 +174,7 @@ class SkNN(Pipe):
                 waiting = model.examples.word_vectors if model.has_new_raw_text else None
                 return fit_with(self._setup, gold, raw_text, loaded, waiting, self._progress_bar)
 
-            self._keeper.replace(step)
+            self._holder.replace(step)
         self.skipped = gold.skipped
         notices.warn_of_skipped(self.name, gold, gold.skipped)
         return self
@@ -205,7 +209,9 @@ class SkNN(Pipe):
             gold = read_gold(examples, self.target, lessons=True)
             self._training = True
             self._batch = WeakSet(getattr(example, "predicted", example) for example in examples)
-            self._keeper.change(lambda model: teaching.learn(self._setup, model, teaching.news(model, gold)))
+            self._holder.change(
+                lambda model: teaching.learn(self._setup, model, teaching.new_examples(model, gold))
+            )
         if gold.texts and not any(gold.labels[0]):
             notices.warn_of_no_annotation(self.name, self.target.annotation)
         return {} if losses is None else losses
@@ -226,7 +232,7 @@ class SkNN(Pipe):
                 )
             if self._model.is_trained:
                 self._ready([])
-            before, after = self._keeper.change(lambda model: teaching.learn(self._setup, model, gold))
+            before, after = self._holder.change(lambda model: teaching.learn(self._setup, model, gold))
             if refit:
                 self.refit_if_stale()
         self.skipped = gold.skipped
@@ -236,7 +242,7 @@ class SkNN(Pipe):
     def learn_terms(self, terms: Iterable[Mapping[str, Any]]) -> list[int]:
         """Add terms such as {"label": "DRUG", "pattern": "folic acid"}, and return an id for each."""
         with self._blame():
-            before, after = self._keeper.change(lambda model: learn_terms(model, terms))
+            before, after = self._holder.change(lambda model: learn_terms(model, terms))
         return list(range(before.examples.next_id, after.examples.next_id))
 
     def learn_raw_text(self, texts: RawTexts) -> None:
@@ -247,13 +253,13 @@ class SkNN(Pipe):
         with self._blame():
             word_vectors, _ = read_raw_text(texts, self._context.nlp, 0)
             if word_vectors is not None:
-                self._keeper.change(lambda model: teaching.with_word_vectors(model, word_vectors))
+                self._holder.change(lambda model: teaching.with_word_vectors(model, word_vectors))
 
     def forget(self, ids: Iterable[int], *, refit: bool = True) -> None:
         """Remove examples and terms. A metric that was trained on them keeps their trace until a refit."""
         with self._blame():
             wanted: Any = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-            self._keeper.change(lambda model: teaching.forget(model, teaching.checked_ids(model, wanted)))
+            self._holder.change(lambda model: teaching.forget(model, teaching.checked_ids(model, wanted)))
             if refit:
                 self.refit_if_stale()
 
@@ -262,12 +268,12 @@ class SkNN(Pipe):
         with self._blame():
             if not self._model.stages:
                 self._ready()
-            self._keeper.refit(self._setup, f"{self.name}: refitting")
+            self._holder.refit(self._setup, f"{self.name}: refitting")
 
     def refit_if_stale(self) -> bool:
         """What `learn` and `forget` do by default, for use in another thread. Returns whether it refitted."""
         with self._blame():
-            return self._keeper.refit_if_stale(self._setup, f"{self.name}: refitting")
+            return self._holder.refit_if_stale(self._setup, f"{self.name}: refitting")
 
     def revise(self, corpus: Iterable[Doc | Example]) -> Revision:
         """Refit with an edited copy of the training corpus. Ids, lessons and terms stay."""
@@ -280,7 +286,7 @@ class SkNN(Pipe):
                 revisions.append(revision)
                 return model
 
-            self._keeper.replace(step)
+            self._holder.replace(step)
         return revisions[0]
 
     def attach(self, examples: Iterable[Doc | Example]) -> int:
@@ -288,7 +294,7 @@ class SkNN(Pipe):
         with self._blame():
             self._ready([])
             given = read_gold(examples, self.target).examples("corpus", 0)
-            model = self._keeper.replace(lambda model: attaching.attach_given(self._setup, model, given))
+            model = self._holder.replace(lambda model: attaching.attach_given(self._setup, model, given))
         return sum(example.text is None for example in model.examples.sentences)
 
     def annotator(self, texts: Sequence[Text], *, held_out: bool) -> Callable[[list[Doc]], object]:
@@ -314,7 +320,7 @@ class SkNN(Pipe):
         with self._blame():
             return Explanation(explaining.explain(self._batch_of(doc), self._stage(sequence, -1)), self.name)
 
-    def n_best(self, doc: Doc, n: int, *, sequence: str | None = None) -> list[Path]:
+    def n_best(self, doc: Doc, n: int, *, sequence: str | None = None) -> list[Labelling]:
         """Up to n labellings, cheapest first, each with one label a token."""
         with self._blame():
             if not isinstance(n, int | np.integer) or n < 1:
@@ -357,22 +363,22 @@ class SkNN(Pipe):
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "SkNN":
         with self._blame(), collector_paused():
-            self._keeper.replace(lambda _: saving.load(data, self.target, self.settings))
+            self._holder.replace(lambda _: saving.load(data, self.target, self.settings))
         self._training = False
         return self
 
     def take_examples(self, packed: bytes, found: Found) -> bool:
         """Load a model with what its examples file has. Returns False if that is another model's."""
         with self._blame():
-            if (model := reunite(self._setup, packed, found)) is not None:
-                self._keeper.replace(lambda _: model)
+            if (model := load_with_examples(self._setup, packed, found)) is not None:
+                self._holder.replace(lambda _: model)
         return model is not None
 
-    def to_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> None:
-        saving.write_file(FilePath(path) / MODEL_FILE, self.to_bytes())
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        saving.write_file(Path(path) / MODEL_FILE, self.to_bytes())
 
-    def from_disk(self, path: str | FilePath, *, exclude: Iterable[str] = ()) -> "SkNN":
-        file = FilePath(path) / MODEL_FILE
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "SkNN":
+        file = Path(path) / MODEL_FILE
         if not file.is_file():
             raise ValueError(
                 f"[{self.name}] cannot load the saved model: {file} is missing. Restore it, or train again."
@@ -381,12 +387,12 @@ class SkNN(Pipe):
 
     def __reduce__(self) -> tuple:
         """The `__reduce__` that Cython gives `Pipe` would not call `__getstate__`."""
-        state = {**vars(self), "name": self.name, "_keeper": saving.save(self._model, keep_text=True)}
+        state = {**vars(self), "name": self.name, "_holder": saving.save(self._model, keep_text=True)}
         del state["_batch"]
         return Pipe.__new__, (type(self),), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             setattr(self, name, value)
-        self._keeper = Keeper(saving.load(state["_keeper"], self.target, self.settings))
+        self._holder = ModelHolder(saving.load(state["_holder"], self.target, self.settings))
         self._batch = WeakSet()

@@ -9,8 +9,8 @@ from spacy.scorer import Scorer
 from spacy.training import Example
 from spacy.util import registry
 
-from ..core import extensions, multiwords  # noqa: F401  A Doc from disk may use these before any component.
-from ..core.collector import collector_paused
+from ..doc import extensions, multiwords  # noqa: F401  A Doc from disk may use these before any component.
+from ..jit.collector import collector_paused
 from ..targets.registry import TARGETS, Entry
 
 DEFAULTS: dict[str, Any] = {

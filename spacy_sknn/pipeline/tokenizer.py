@@ -10,14 +10,14 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..core.graph import Path
-from ..core.origins import SOURCE_KEY
-from ..encoding.tokens import Tokens
-from ..model.revising import Revision
+from ..core.graph import Labelling
+from ..doc.origins import SOURCE_KEY
+from ..doc.tokens import Tokens
 from ..model.stage import DecoderInput
 from ..model.tagging import CHUNK
+from ..model.teach.revise import Revision
 from ..tokenizing.atoms import Atoms, split_atoms
-from ..tokenizing.building import Labelling, build_doc, note_confidence
+from ..tokenizing.building import AtomLabels, build_doc, note_confidence
 from ..tokenizing.labels import ALONE, Tokenization, opens_run
 from ..tokenizing.reading import labelled_atoms, records_spacing, surface
 from ..tokenizing.scoring import score_documents
@@ -58,7 +58,7 @@ class Tokenizer(SkNN):
     def with_vocab(self, vocab: Vocab) -> "Tokenizer":
         """The same tokenizer, for Docs whose words are to stay out of the pipeline's vocabulary."""
         twin = Tokenizer(self._context.nlp, **vars(self.settings))
-        twin._keeper = self._keeper
+        twin._holder = self._holder
         twin.vocab = vocab
         return twin
 
@@ -73,7 +73,7 @@ class Tokenizer(SkNN):
         for text, atoms in zip(texts, split, strict=True):
             own = slice(start, start + len(atoms.starts))
             start = own.stop
-            labelling = Labelling(found.opens[own], found.has_edit[own], found.labels[own], found.names)
+            labelling = AtomLabels(found.opens[own], found.has_edit[own], found.labels[own], found.names)
             docs.append(build_doc(self.vocab, text, atoms, labelling))
         if start and self._model.stages:
             has_atoms = [len(atoms.starts) for atoms in split]
@@ -82,7 +82,7 @@ class Tokenizer(SkNN):
             )
         return docs
 
-    def _label(self, split: Sequence[Atoms]) -> tuple[Labelling, np.ndarray]:
+    def _label(self, split: Sequence[Atoms]) -> tuple[AtomLabels, np.ndarray]:
         """Also returns each atom's confidence."""
         model = self._model
         n_atoms = sum(len(atoms.starts) for atoms in split)
@@ -99,7 +99,7 @@ class Tokenizer(SkNN):
             names, labels, confidence, *_ = stage.prediction(stage.search(given, self.settings), given)
         opens = np.array(list(map(opens_run, names)))
         has_edit = np.array([" " in name for name in names])
-        return Labelling(opens[labels], has_edit[labels], labels, names), confidence
+        return AtomLabels(opens[labels], has_edit[labels], labels, names), confidence
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
         """How well it finds the references' words in their raw text, whatever tokens the Examples have."""
@@ -152,7 +152,7 @@ class Tokenizer(SkNN):
         """For each atom of the text, its label, its neighbours, and its rival."""
         return super().explain(_bare_atoms(doc), sequence=sequence)
 
-    def n_best(self, doc: Doc | str, n: int, *, sequence: str | None = None) -> list[Path]:
+    def n_best(self, doc: Doc | str, n: int, *, sequence: str | None = None) -> list[Labelling]:
         """Up to n labellings, cheapest first, each with one label an atom."""
         return super().n_best(_bare_atoms(doc), n, sequence=sequence)
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import inlined, kernel, step
-from ..core.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
+from ..jit.compile import inlined, kernel, step
+from ..jit.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
 from .forest import NO_TREE, Forest, Nearest, clear, search
-from .hints import N_SLOTS, Hints, share_of
+from .priors import N_SLOTS, Priors, weight_of
 from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
@@ -59,7 +59,7 @@ def _count_below(distances: np.ndarray, t: int, limit: float) -> int:
 
 @kernel
 def coarse_costs(
-    guide: Guide, vectors: np.ndarray, hints: Hints, rules: Rules, nearest: Nearest, out: np.ndarray
+    guide: Guide, vectors: np.ndarray, priors: Priors, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:
     """Fill `out[t, label]`. nearest: room for one."""
     # It binds only once an outlier is found, and another seldom has another label.
@@ -78,27 +78,27 @@ def coarse_costs(
             late = outlier - guide.delta.first
             label = guide.delta_labels[late] if late >= 0 else guide.base_labels[outlier]
             out[t, label] = radius
-        _add_knowledge(hints, guide.empty, rules, t, out)
+        _add_knowledge(priors, guide.empty, rules, t, out)
 
 
 @step
-def _add_knowledge(hints: Hints, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
+def _add_knowledge(priors: Priors, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
     """Do to the distances in `out[t]` what `edge_cost` will."""
     for label in empty:
-        needless = rules.absent[label] > 0 and share_of(hints, t, label) == 0
+        needless = rules.absent[label] > 0 and weight_of(priors, t, label) == 0
         out[t, label] = LAST_RESORT if needless else rules.absent[label]
-    if len(hints.labels) and hints.labels[t, 0] >= 0:
+    if len(priors.labels) and priors.labels[t, 0] >= 0:
         costs = out[t]
         for slot in range(N_SLOTS):
-            label = hints.labels[t, slot]
+            label = priors.labels[t, slot]
             if label >= 0:  # The label masks add the whole opening penalty.
-                costs[label] -= hints.shares[t, slot] * (costs[label] + rules.opening[label])
+                costs[label] -= priors.weights[t, slot] * (costs[label] + rules.opening[label])
         for slot in range(N_SLOTS):
-            label = hints.labels[t, slot]
+            label = priors.labels[t, slot]
             if label >= 0:  # As in `penalty_of`, for all labels at once.
                 own = costs[label]
-                share = hints.shares[t, slot]
-                penalties = hints.penalties[int(label == hints.background)]
+                share = priors.weights[t, slot]
+                penalties = priors.penalties[int(label == priors.background)]
                 for other in range(len(penalties)):
                     costs[other] += share * penalties[other]
                 costs[label] = own

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..jit.compile import kernel
 from .forest import Nearest
-from .hints import penalty_of, share_of
+from .priors import penalty_of, weight_of
 from .records import AT_START
 from .search import Search
 from .stores import Queries, Rules, Stores, find_store, measure, route
@@ -87,13 +87,13 @@ def _measure_edges(stores: Stores, queries: Queries, rules: Rules, nearest: Near
     for edge, t in enumerate(edges.elements):
         previous = edges.previous[edge]
         label = edges.labels[edge]
-        store, second, surcharge = route(stores, previous, label, queries.hints, t, rules)
+        store, second, surcharge = route(stores, previous, label, queries.priors, t, rules)
         distance = rules.absent[label]
         if store >= 0:
             distance = measure(stores, store, second, queries, t, np.inf, rules, nearest)
             for i in range(len(nearest.owners)):
                 edges.owners[edge, i] = nearest.owners[i]
                 edges.distances[edge, i] = np.sqrt(np.float64(nearest.squares[i])) * stores.unit
-        cost = (1 - share_of(queries.hints, t, label)) * (distance + rules.opening[label])
-        edges.costs[edge] = cost + surcharge + penalty_of(queries.hints, t, label)
+        cost = (1 - weight_of(queries.priors, t, label)) * (distance + rules.opening[label])
+        edges.costs[edge] = cost + surcharge + penalty_of(queries.priors, t, label)
         edges.unseen[edge] = store >= 0 and find_store(stores, previous, label) < 0

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import inlined, kernel, step
-from ..core.simd import (
+from ..jit.compile import inlined, kernel, step
+from ..jit.simd import (
     CACHE_LINE,
     LANES,
     aligned,
@@ -63,7 +63,7 @@ class Nearest(NamedTuple):
         return cls(np.empty(k, np.float32), np.empty(k, np.int64), bounds, np.empty(MAX_DEPTH, np.int64))
 
 
-def plant(
+def build_trees(
     vectors: np.ndarray, members: np.ndarray, sizes: np.ndarray, alive: np.ndarray, first: int
 ) -> tuple[Forest, np.ndarray]:
     """Build a tree over each run of `sizes[i]` of the rows that `members` lists, and return the roots."""

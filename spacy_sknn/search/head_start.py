@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.compiled import is_cache_empty
+from ..jit.compile import is_cache_empty
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; import {__package__}.rehearsal as r; r.rehearse()"
 _PATIENCE = 60  # seconds

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.compiled import kernel
-from ..core.simd import padded
+from ..jit.compile import kernel
+from ..jit.simd import padded
 from .coarse import Guide, centre_distances
 from .forest import NO_TREE
 from .records import ANYWHERE, Records

@@ -4,14 +4,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..jit.compile import kernel
 
 # Values of `previous` that are not labels.
 AT_START = -1
 AT_UNKNOWN = -2
 ANYWHERE = -3  # It names the store of all of a label's elements.
 
-UNTIED = -1  # The example and the position of an element whose origin is not known.
+UNLINKED = -1  # The example and the position of an element whose origin is not known.
 TEACHER = -2  # The example of an element of raw text, whose position is in the sample of that.
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.compiled import kernel, step
-from ..core.simd import LANES, load, multiply_add, splat, total
+from ..jit.compile import kernel, step
+from ..jit.simd import LANES, load, multiply_add, splat, total
 
 # Queries and elements are compared in blocks of this size, which bounds the memory for their products.
 _N_QUERIES = 512

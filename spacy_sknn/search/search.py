@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..core.simd import aligned
+from ..jit.simd import aligned
 from . import head_start
 from .coarse import coarse_costs
 from .forest import Nearest
 from .grammar import Grammar
-from .hints import Hints
 from .memory import Memory
+from .priors import Priors
 from .rivals import shortlist_with_rivals
 from .scan import scan
 from .shortlist import Constraints, shortlist
@@ -30,7 +30,7 @@ class Search:
         grammar: Grammar,
         vectors: np.ndarray,
         given: Constraints,
-        hints: Hints,
+        priors: Priors,
         rules: Rules,
         *,
         k: int,
@@ -50,7 +50,7 @@ class Search:
             raise ValueError(
                 f"the vectors have width {vectors.shape[1]}, but those stored have {width}. Fit again."
             )
-        self.queries = Queries(vectors, *self._scan(vectors, k), hints)
+        self.queries = Queries(vectors, *self._scan(vectors, k), priors)
         list_moves = shortlist_with_rivals if with_rivals else shortlist
         self.listed = list_moves(grammar, given, self._coarse_costs, rules.beam)
         self.lattice = self._relax(given, skip_forced)
@@ -74,10 +74,10 @@ class Search:
         memory = self.memory
         vectors = self.queries.vectors[elements]
         costs = aligned(len(vectors), memory.centres.shape[1])
-        hints = self.queries.hints
-        hints = hints._replace(labels=hints.labels[elements], shares=hints.shares[elements])
+        priors = self.queries.priors
+        priors = priors._replace(labels=priors.labels[elements], weights=priors.weights[elements])
         nearest = self.nearest._replace(squares=self.nearest.squares[:1])
-        coarse_costs(memory.guide, vectors, hints, self.rules, nearest, costs)
+        coarse_costs(memory.guide, vectors, priors, self.rules, nearest, costs)
         return costs
 
     def _relax(self, given: Constraints, skip_forced: bool) -> Lattice:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .coarse import DEEP_GAP, OUTLIER_GAP
-from .forest import Forest, plant
+from .forest import Forest, build_trees
 from .records import ANYWHERE, Records
 from .stores import KEY_STEP
 
@@ -43,7 +43,7 @@ class Segment:
         if not with_trees:
             members = members[:0]
             sizes = np.zeros_like(sizes)
-        forest, roots = plant(records.vectors, members, sizes, records.alive, first)
+        forest, roots = build_trees(records.vectors, members, sizes, records.alive, first)
 
         counts = np.bincount(stores[records.alive].ravel(), minlength=len(keys))
         ends = np.bincount(stores[records.alive & records.ends].ravel(), minlength=len(keys))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel, step
+from ..jit.compile import kernel, step
 from .grammar import Grammar
 
 BREAK = 1

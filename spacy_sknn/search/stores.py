@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import inlined, step
+from ..jit.compile import inlined, step
 from .forest import NO_TREE, Forest, Nearest, clear, offer, search
-from .hints import Hints, penalty_of, share_of
+from .priors import Priors, penalty_of, weight_of
 from .records import ANYWHERE, AT_UNKNOWN
 
 KEY_STEP = 1 << 16  # A store's key is `label * KEY_STEP + previous - ANYWHERE`.
@@ -33,7 +33,7 @@ class Rules(NamedTuple):
     boundary: float  # extra cost of passing END and START where no boundary is known
     opening: np.ndarray  # (label,) the penalty for opening a span, added to the distance
     absent: np.ndarray  # (label,) stands for the distance to a label without elements
-    distrust: float  # 0 to 1: an edge with under this share of SPARSE elements searches all of its label's
+    backoff: float  # 0 to 1: an edge with under this share of SPARSE elements searches all of its label's
     beam: float  # labels whose coarse margin is larger are not searched
     reach: float  # an outlier counts within this share of the distance to the nearest centre
     cap: float  # margins are exact up to this
@@ -45,7 +45,7 @@ class Queries(NamedTuple):
     vectors: np.ndarray  # (element, width) float32
     squares: np.ndarray  # (element, store, k): results of `scan`, or empty to search the trees
     owners: np.ndarray
-    hints: Hints
+    priors: Priors
 
 
 @step
@@ -121,17 +121,17 @@ def measure(
 
 @inlined
 def route(
-    stores: Stores, previous: int, label: int, hints: Hints, t: int, rules: Rules
+    stores: Stores, previous: int, label: int, priors: Priors, t: int, rules: Rules
 ) -> tuple[int, int, float]:
     """The two stores that an edge into element t searches, either perhaps -1, and its surcharge.
 
     A hint vouches for the edges into and out of its label, of which a lesson shows only one each.
     """
-    vouched = share_of(hints, t, label) if label != hints.background else 0.0
-    if previous >= 0 and previous != hints.background:
-        vouched = max(vouched, share_of(hints, t - 1, previous))
+    vouched = weight_of(priors, t, label) if label != priors.background else 0.0
+    if previous >= 0 and previous != priors.background:
+        vouched = max(vouched, weight_of(priors, t - 1, previous))
     own = find_store(stores, previous, label)
-    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(rules.distrust, vouched):
+    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(rules.backoff, vouched):
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
     # Nothing is known of the edges of a label without elements: a preset one, say.
     unknown = stores.sizes[label] == 0 or (previous >= 0 and stores.sizes[previous] == 0)
@@ -160,9 +160,9 @@ def edge_cost(
 
     known: (store, 3), the element, limit and result of the last search of each store.
     """
-    store, second, surcharge = route(stores, previous, label, queries.hints, t, rules)
-    factor = 1.0 - share_of(queries.hints, t, label)
-    fixed = surcharge + penalty_of(queries.hints, t, label) + factor * rules.opening[label]
+    store, second, surcharge = route(stores, previous, label, queries.priors, t, rules)
+    factor = 1.0 - weight_of(queries.priors, t, label)
+    fixed = surcharge + penalty_of(queries.priors, t, label) + factor * rules.opening[label]
     if store < 0 or factor <= 0:
         return fixed + factor * rules.absent[label]
     room = (limit - fixed) / factor

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.compiled import kernel
+from ..jit.compile import kernel
 from .forest import Nearest
 from .grammar import Grammar
 from .records import AT_START

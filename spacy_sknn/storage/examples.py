@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding.tokens import Text
-from ..model.examples import KINDS, Example, ExampleStore, Origin, Sequences
+from ..doc.tokens import Text
+from ..model.examples import KINDS, ExampleStore, Origin, Sequences, StoredExample
 from ..phrases.table import Mentions
 from .container import require
 
@@ -38,7 +38,7 @@ def load_listing(data: Data) -> ExampleStore:
     columns = (data[name].tolist() for name in ("digests", "checksums", "stored"))
     examples = [
         # A term needs no text to be forgotten: its key is its row.
-        Example(
+        StoredExample(
             i,
             kind,
             digest,
@@ -54,12 +54,12 @@ def load_listing(data: Data) -> ExampleStore:
     return ExampleStore(int(data["next_id"])).updated(examples)
 
 
-def has_content(example: Example) -> bool:
+def has_content(example: StoredExample) -> bool:
     """Whether more is known of it than the listing holds."""
-    return example.text is not None or (example.tied and example.kind != "term")
+    return example.text is not None or (example.linked and example.kind != "term")
 
 
-def save_example(example: Example) -> Data:
+def save_example(example: StoredExample) -> Data:
     text = example.text
     return {
         "id": example.id,
@@ -77,7 +77,7 @@ def save_example(example: Example) -> Data:
     }
 
 
-def load_example(data: Data) -> Example:
+def load_example(data: Data) -> StoredExample:
     labels = _load_labels(data["labels"])
     blanks = tuple(data["blanks"])
     text = None
@@ -86,7 +86,7 @@ def load_example(data: Data) -> Example:
         text = Text(tuple(map(intern, data["words"])), bytes(data["spaces"]), starts)
         lengths = {*map(len, text), *(len(some) + len(blanks) for some in labels)}
         require(len(lengths) == 1, f"its example {data['id']} is malformed")
-    return Example(
+    return StoredExample(
         id=data["id"],
         kind=KINDS[KINDS.index(data["kind"])],
         digest=data["digest"],
@@ -99,7 +99,7 @@ def load_example(data: Data) -> Example:
     )
 
 
-def own(store: ExampleStore, examples: Iterable[Example]) -> list[Example]:
+def own(store: ExampleStore, examples: Iterable[StoredExample]) -> list[StoredExample]:
     """Those that are examples of the store, in order of id."""
     found = {}
     for example in examples:
@@ -111,16 +111,16 @@ def own(store: ExampleStore, examples: Iterable[Example]) -> list[Example]:
 
 def save_standing(store: ExampleStore) -> Data:
     return {
-        "untied": np.array([example.id for example in store.sentences if not example.tied], np.int64),
+        "untied": np.array([example.id for example in store.sentences if not example.linked], np.int64),
         "forgotten": sorted(store.forgotten),
     }
 
 
-def restore(store: ExampleStore, standing: Data, examples: Iterable[Example]) -> ExampleStore:
+def restore(store: ExampleStore, standing: Data, examples: Iterable[StoredExample]) -> ExampleStore:
     """The store as it was saved. The text of an example that was untied is left for `attach`."""
-    untied = set(standing["untied"].tolist())
-    store = store.updated([example for example in own(store, examples) if example.id not in untied])
-    missing = [example.id for example in store.sentences if not example.tied and example.id not in untied]
+    unlinked = set(standing["untied"].tolist())
+    store = store.updated([example for example in own(store, examples) if example.id not in unlinked])
+    missing = [example.id for example in store.sentences if not example.linked and example.id not in unlinked]
     require(not missing, f"its examples file lacks example {min(missing, default=0)}")
     return replace(store, forgotten=frozenset((int(a), int(b)) for a, b in standing["forgotten"]))
 

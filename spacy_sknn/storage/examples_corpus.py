@@ -9,10 +9,10 @@ from typing import Any
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..core.origins import SOURCE_KEY
-from ..encoding.tokens import Text
+from ..doc.origins import SOURCE_KEY
+from ..doc.tokens import Text
 from ..formats.sentence import Sentence
-from ..model.examples import Example, ExampleStore
+from ..model.examples import ExampleStore, StoredExample
 from ..targets.base import Labels, Scheme
 from ..targets.bilou import Bilou
 from .examples_file import SUFFIX, ExamplesFile
@@ -37,7 +37,7 @@ def without_blanks(text: Text) -> Text:
     return Text(tuple(text.words[i] for i in kept), bytes(spaces), starts)
 
 
-def labels_in_force(store: ExampleStore, copies: Sequence[Example], scheme: Scheme) -> Labels:
+def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme: Scheme) -> Labels:
     """What the copies of one sentence say together, where each lesson outranks all before it."""
     layers = [store.labels_in_force([copy], scheme, 0) for copy in copies if copy.labels]
     return [next(filter(None, reversed(labels)), None) for labels in zip(*layers, strict=False)]
@@ -52,7 +52,7 @@ def _stored(file: ExamplesFile, component: str) -> ExampleStore:
     return store.without(replaced).updated(lessons)
 
 
-def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[Example, Labels]]:
+def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[StoredExample, Labels]]:
     """A sentence that has been taught comes once, in the place of its last lesson."""
     for example in store.sentences:
         copies = store.copies(example.digest) if example.digest in store.lessons.by_digest else [example]
@@ -78,7 +78,7 @@ def read_examples(
         targets = targets or {name: name.removeprefix("sknn_") for name in sorted(file.components())}
         stores = {name: _stored(file, name) for name in targets}
     # Components that learned one sentence give one Doc. The last number counts a corpus's own repeats.
-    merged: dict[tuple[int, int], tuple[Example, dict[str, Any]]] = {}
+    merged: dict[tuple[int, int], tuple[StoredExample, dict[str, Any]]] = {}
     filled = set()
     for name, store in stores.items():
         field = FIELDS.get(targets[name])
@@ -100,7 +100,7 @@ def _iob(label: str) -> str:
     return _IOB.get(label[:1], label[:1]) + label[1:]
 
 
-def _doc(example: Example, fields: dict[str, Any], vocab: Vocab) -> Doc:
+def _doc(example: StoredExample, fields: dict[str, Any], vocab: Vocab) -> Doc:
     assert example.text
     words, spaces, starts = without_blanks(example.text)
     sent_starts = [None if start == 0 else start == 1 for start in starts]

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from ..model.examples import Example, ExampleStore
+from ..model.examples import ExampleStore, StoredExample
 from .container import FORMAT_VERSION, checksum_of, pack, require, unpack
 from .examples import load_example, save_example
 from .saving import Private, reading
@@ -46,7 +46,7 @@ class Saved(NamedTuple):
 class Found(NamedTuple):
     """What the file has for one component."""
 
-    examples: list[Example]
+    examples: list[StoredExample]
     is_known: bool  # Whether it was written for this very model, or while this one was in the folder.
     private: Private | None
 
@@ -104,7 +104,7 @@ class ExamplesFile:
         rows = self.connection.execute("SELECT DISTINCT component FROM models") if self._has_tables() else ()
         return [name for [name] in rows]
 
-    def examples(self, component: str) -> list[Example]:
+    def examples(self, component: str) -> list[StoredExample]:
         rows = self.connection.execute(
             "SELECT content FROM examples WHERE component = ? ORDER BY id", [component]
         )

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding.features import Features
-from ..encoding.spelling import N_SPELLING
-from ..encoding.tokens import Text
-from ..model.examples import Example, ExampleStore, checksum_of, padded
+from ..doc.tokens import Text
+from ..features.pipeline import Features
+from ..metric.spelling import N_SPELLING
+from ..model.examples import ExampleStore, StoredExample, checksum_of, padded
 from ..model.gold import Gold
 from ..model.mentions import by_example, count_corpus, mentions_of, recount_lessons, taught_names
 from ..model.model import Model
@@ -133,7 +133,7 @@ def _by_example(ids: np.ndarray, tokens: Data, values: np.ndarray, missing: obje
     return found
 
 
-def _examples(data: Data, labels: list[list[tuple]]) -> list[Example]:
+def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
     ids = data["ids"].tolist()
     texts = [text and Text(tuple(text[0]), bytes(text[1]), bytes(text[2])) for text in data["texts"]]
     require(all(len(set(map(len, text))) == 1 for text in texts if text), "its sentences are malformed")
@@ -143,11 +143,13 @@ def _examples(data: Data, labels: list[list[tuple]]) -> list[Example]:
         sequences = padded(tuple(own), len(text.words) - len(blanks) if text else 0)
         checksum = checksum_of(text.words, sequences) if text else 0
         kind: Any = "lesson" if is_lesson else "corpus"
-        examples.append(Example(example_id, kind, digest, checksum, sequences, text, blanks=tuple(blanks)))
+        examples.append(
+            StoredExample(example_id, kind, digest, checksum, sequences, text, blanks=tuple(blanks))
+        )
     return examples
 
 
-def _mentions(lesson: Example, scheme: Scheme, index: int, hashes: tuple[int, ...]) -> Mentions:
+def _mentions(lesson: StoredExample, scheme: Scheme, index: int, hashes: tuple[int, ...]) -> Mentions:
     """Without the text there are only hashes, and only of the words that were rare or had a new label."""
     assert lesson.labels
     if lesson.text:
@@ -155,7 +157,7 @@ def _mentions(lesson: Example, scheme: Scheme, index: int, hashes: tuple[int, ..
         return by_example(
             mentions_of(scheme, gold, index, np.ones(len(gold.tokens), bool)), gold.tokens.starts
         )[0]
-    if scheme.ambiguity is None:
+    if scheme.smoothing is None:
         return NO_MENTIONS
     labels = list(lesson.labels[index])
     for start, end, _ in scheme.units(lesson.labels[index]):

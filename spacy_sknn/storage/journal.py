@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..model.examples import Example, ExampleStore
+from ..model.examples import ExampleStore, StoredExample
 from .examples import load_example, save_example
 from .examples_file import ExamplesFile
 from .saving import reading
@@ -31,12 +31,12 @@ class Change(NamedTuple):
 
     digest: int
     first_id: int  # The store's next id when the change was made. The lessons have it and those after it.
-    lessons: tuple[Example, ...]
+    lessons: tuple[StoredExample, ...]
 
     def replaced(self, store: ExampleStore) -> list[int]:
         """The ids of the earlier lessons that the store still has, and can forget."""
         copies = store.lessons.copies(self.digest)
-        return [lesson.id for lesson in copies if lesson.id < self.first_id and lesson.tied]
+        return [lesson.id for lesson in copies if lesson.id < self.first_id and lesson.linked]
 
     def is_learned(self, store: ExampleStore) -> bool:
         """Also true where the store has learned the lessons and forgotten them since."""

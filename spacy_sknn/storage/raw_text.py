@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding.tokens import Text
-from ..encoding.word_vectors import WordVectors
+from ..doc.tokens import Text
+from ..features.word_vectors import WordVectors
 from ..model.model import Model
 from ..model.sample import Sample
 from .container import require
@@ -38,7 +38,7 @@ def save_sample(sample: Sample | None) -> Data | None:
         "spaces": np.frombuffer(b"".join(text.spaces for text in sample.texts), np.uint8),
         "sentence_starts": np.frombuffer(b"".join(text.sentence_starts for text in sample.texts), np.int8),
         "labels": sample.labels,
-        "sureness": sample.sureness,
+        "sureness": sample.confidence,
     }
 
 

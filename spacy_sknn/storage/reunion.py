@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from ..model.attaching import attach
-from ..model.examples import Example, ExampleStore
+from ..model.examples import ExampleStore, StoredExample
 from ..model.model import Model, Setup
+from ..model.teach.attach import attach
 from . import saving
 from .examples import own
 from .examples_file import Found
 
 
-def reunite(setup: Setup, packed: bytes, found: Found) -> Model | None:
+def load_with_examples(setup: Setup, packed: bytes, found: Found) -> Model | None:
     """None if the file is another model's.
 
     A model that spaCy alone has saved since is not known to the file, and finds its tokens by `attach`.
@@ -24,11 +24,11 @@ def reunite(setup: Setup, packed: bytes, found: Found) -> Model | None:
         store = replace(store, forgotten=store.forgotten | gone)
     texts = [example for example in own(store, found.examples) if example.text and not store[example.id].text]
     store = store.updated([example for example in texts if example.kind == "term"])
-    sentences = [e._replace(tied=store[e.id].tied, mentions=None) for e in texts if e.kind != "term"]
+    sentences = [e._replace(linked=store[e.id].linked, mentions=None) for e in texts if e.kind != "term"]
     return attach(setup, replace(model, examples=store), sentences)
 
 
-def _descends(store: ExampleStore, earlier: list[Example]) -> bool:
+def _descends(store: ExampleStore, earlier: list[StoredExample]) -> bool:
     """Whether learning and forgetting could have led from these examples to the store."""
     held = [example for example in earlier if example.id in store]
     return (

@@ -14,13 +14,13 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..encoding.features import Features
-from ..encoding.metric import FEATURE_VERSION
-from ..model.examples import Example, ExampleStore
+from ..features.pipeline import Features
+from ..metric.metric import FEATURE_VERSION
+from ..model.examples import ExampleStore, StoredExample
 from ..model.mentions import taught_names
 from ..model.model import Model
 from ..model.settings import Settings
-from ..search.records import TEACHER, UNTIED
+from ..search.records import TEACHER, UNLINKED
 from ..targets.base import Target
 from . import format1
 from .container import pack, require, unpack, version_of
@@ -41,7 +41,7 @@ Data = dict[str, Any]
 
 class Private(NamedTuple):
     ties: Data
-    examples: Sequence[Example]
+    examples: Sequence[StoredExample]
 
 
 def save_both(model: Model, *, keep_text: bool) -> tuple[bytes, Private]:
@@ -147,7 +147,7 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
 def _check(model: Model) -> None:
     """The parts must fit each other."""
     examples: ExampleStore = model.examples
-    tied = [UNTIED, TEACHER, *(example.id for example in examples.sentences if example.tied)]
+    linked = [UNLINKED, TEACHER, *(example.id for example in examples.sentences if example.linked)]
     require(
         all(len(lesson.labels or ()) == len(model.target.schemes) for lesson in examples.lessons),
         "its lessons are malformed",
@@ -155,4 +155,4 @@ def _check(model: Model) -> None:
     for index, stage in enumerate(model.stages):
         require(taught_names(examples, stage.phrases, index) <= set(stage.names), "its lessons are malformed")
         owners = [segment.records.example for segment in stage.memory.segments]
-        require(np.isin(np.concatenate(owners), tied).all(), "its stored tokens lack examples")
+        require(np.isin(np.concatenate(owners), linked).all(), "its stored tokens lack examples")

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ..drafting.drafter import Drafter
-from ..encoding.encoder import Encoder
-from ..encoding.metric import Metric
+from ..metric.encoder import Encoder
+from ..metric.metric import Metric
 from ..model.calibration import PRIOR
 from ..model.gold import MAX_LABELS
 from ..model.stage import Stage
 from ..phrases.memory import PhraseMemory
 from ..phrases.table import Table
 from ..search.memory import Memory, Space
-from ..search.records import AT_UNKNOWN, TEACHER, UNTIED, Records
+from ..search.records import AT_UNKNOWN, TEACHER, UNLINKED, Records
 from ..targets.base import Scheme
+from ..transition_parser.drafter import Drafter
 from .container import require
 
 Data = dict[str, Any]
@@ -152,8 +152,8 @@ def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int
         previous=data["previous"],
         ends=data["ends"],
         alive=data["alive"],
-        example=ties["examples"] if ties else np.where(data["by_teacher"], np.int64(TEACHER), UNTIED),
-        position=ties["positions"] if ties else np.full(n, UNTIED, np.int32),
+        example=ties["examples"] if ties else np.where(data["by_teacher"], np.int64(TEACHER), UNLINKED),
+        position=ties["positions"] if ties else np.full(n, UNLINKED, np.int32),
     )
     columns = [
         (records.labels, np.int16),

@@ -8,7 +8,7 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..encoding.tokens import Text, vocabs_of
+from ..doc.tokens import Text, vocabs_of
 from .alignment import Alignment
 
 FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
@@ -73,10 +73,10 @@ class Scheme:
     budget = 64  # How many cells of a tree one pruned search may visit.
     # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.
     # None where the words alone say nothing of the labels.
-    ambiguity: float | None = 2.0
+    smoothing: float | None = 2.0
     hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
     min_passed = 250_000  # A small corpus is repeated until about this many tokens have passed.
-    distrust = 0.0  # 1 where a label says little of the next: an edge with few elements then borrows others'.
+    backoff = 0.0  # 1 where a label says little of the next: an edge with few elements then borrows others'.
     is_reread = True  # Whether the spans of a document vote on each other, if the labels mark spans.
     runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
     is_drafted = False  # Whether the labels are hexatags, for which draft trees give hints.
@@ -136,7 +136,7 @@ class Scheme:
         """Where a word cannot have every label: a function from its spelling to the labels that it can."""
         return None
 
-    def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
+    def auxiliary_targets(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         """Other facts about each word, from the target's sequences, that the metric learns on the side."""
         return []
 

@@ -22,7 +22,7 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
-    ambiguity = 0.7
+    smoothing = 0.7
     slack = 2.0
     budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
     hyperparameters: ClassVar[dict[str, Any]] = {

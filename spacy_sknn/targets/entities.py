@@ -10,7 +10,7 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..core.columns import read_columns, write_columns
+from ..doc.arrays import read_columns, write_columns
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets

@@ -9,8 +9,8 @@ import numpy as np
 from spacy.attrs import LEMMA
 from spacy.tokens import Doc
 
-from ..core.columns import write_columns
-from ..core.multiwords import true_forms
+from ..doc.arrays import write_columns
+from ..doc.multiwords import true_forms
 from . import edits
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target
@@ -23,7 +23,7 @@ MIN_COUNT = 5  # An edit that only one word has is a label if that word is this 
 
 
 class Edits(Scheme):
-    ambiguity = 0.5
+    smoothing = 0.5
     beam = 0.35
     hyperparameters: ClassVar[dict[str, Any]] = {
         "width": 32,

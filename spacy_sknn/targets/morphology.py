@@ -9,8 +9,8 @@ import numpy as np
 from spacy.attrs import MORPH, POS
 from spacy.tokens import Doc
 
-from ..core.columns import write_columns
-from ..encoding.tokens import vocabs_of
+from ..doc.arrays import write_columns
+from ..doc.tokens import vocabs_of
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
 

@@ -8,8 +8,8 @@ import numpy as np
 from spacy.attrs import SENT_START
 from spacy.tokens import Doc
 
-from ..core.layout import layout_of
-from ..encoding.tokens import Text
+from ..doc.layout import layout_of
+from ..doc.tokens import Text
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, by_doc
 
@@ -23,7 +23,7 @@ class Ends(Scheme):
     """Only END leads to the final state, so the boundaries that are known bind the search as they are."""
 
     final = END
-    ambiguity = 4.0
+    smoothing = 4.0
     runs_on = True
     min_passed = 30_000
     hyperparameters: ClassVar[dict[str, Any]] = {

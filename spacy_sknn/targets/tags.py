@@ -9,7 +9,7 @@ from spacy.attrs import POS, TAG
 from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
-from ..core.columns import write_columns
+from ..doc.arrays import write_columns
 from ..errors import OptionError, Remedy
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids

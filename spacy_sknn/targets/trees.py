@@ -9,7 +9,7 @@ import numpy as np
 from spacy.attrs import DEP, HEAD, IS_SPACE, SENT_START
 from spacy.tokens import Doc
 
-from ..core.columns import read_columns, write_columns
+from ..doc.arrays import read_columns, write_columns
 from . import hexatags
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
@@ -36,7 +36,7 @@ def _rounded(offsets: np.ndarray) -> np.ndarray:
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
-    ambiguity = None
+    smoothing = None
     is_drafted = True
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 128,
@@ -60,7 +60,7 @@ class Arcs(Scheme):
             if label:
                 yield word, word + 1, f"head {head - word:+d}" if head != word else "no head"
 
-    def hints(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
+    def auxiliary_targets(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
         arcs, relations = sequences
         heads = np.array(hexatags.decode(arcs))
         words = np.arange(len(arcs))
@@ -71,7 +71,7 @@ class Arcs(Scheme):
 
 class Relations(Scheme):
     name = "relations"
-    ambiguity = 50.0  # A word's relation is mostly a matter of its sentence.
+    smoothing = 50.0  # A word's relation is mostly a matter of its sentence.
     beam = 0.35
     hyperparameters: ClassVar[dict[str, Any]] = {
         "hidden": 96,

@@ -13,7 +13,7 @@ from unicodedata import category
 
 import numpy as np
 
-from ..encoding.tokens import Text
+from ..doc.tokens import Text
 
 # Thai, Lao and Tibetan; Myanmar; Khmer; the Tai scripts; CJK marks and kana; Han; Yi; more kana and Han.
 _UNSPACED = (

@@ -9,9 +9,9 @@ from spacy.attrs import IDX, LENGTH, ORTH
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..core.columns import read_columns
-from ..core.multiwords import Multiword, mark_multiword
-from ..core.notes import ROW, leave_notes
+from ..doc.arrays import read_columns
+from ..doc.confidence import ROW, write_table
+from ..doc.multiwords import Multiword, mark_multiword
 from ..targets import edits
 from .atoms import Atoms
 from .labels import TOKEN_BREAK, WORD_BREAK, folded, full_edit
@@ -21,7 +21,7 @@ _MAX_CACHED_LENGTH = 64  # characters
 _PLAIN_GAPS = frozenset(("", " "))
 
 
-class Labelling(NamedTuple):
+class AtomLabels(NamedTuple):
     """What the search says of each atom of one text."""
 
     opens: np.ndarray  # bool: whether it starts a run
@@ -65,7 +65,7 @@ def _split(atoms: tuple[str, ...], labels: tuple[str, ...]) -> Split:
 _cached_split = lru_cache(maxsize=1 << 12)(_split)
 
 
-def _splits(atoms: Atoms, labelling: Labelling, firsts: np.ndarray) -> Iterator[tuple[int, Split]]:
+def _splits(atoms: Atoms, labelling: AtomLabels, firsts: np.ndarray) -> Iterator[tuple[int, Split]]:
     """For each run with an edit, its number and its words."""
     edited = firsts.searchsorted(labelling.has_edit.nonzero()[0], "right") - 1
     for run in dict.fromkeys(edited.tolist()):
@@ -76,7 +76,7 @@ def _splits(atoms: Atoms, labelling: Labelling, firsts: np.ndarray) -> Iterator[
         yield run, (_cached_split if is_short else _split)(spellings, labels)
 
 
-def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: Labelling) -> Doc:
+def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: AtomLabels) -> Doc:
     [firsts] = labelling.opens.nonzero()
     if not len(firsts):
         return Doc(vocab, words=[text] if text else [], spaces=[False] if text else [])
@@ -135,4 +135,4 @@ def note_confidence(docs: Sequence[Doc], name: str, split: Sequence[Atoms], conf
     is_word = np.append(atom_starts, ends.sum())[firsts] <= offsets  # Whitespace lies before its next atom.
     rows["confidence"] = 1
     rows["confidence"][is_word] = np.minimum.reduceat(confidence, firsts[is_word])
-    leave_notes(docs, name, rows, doc_starts)
+    write_table(docs, name, rows, doc_starts)

@@ -73,9 +73,9 @@ class Boundaries(Scheme):
     """The state is the kind of the open run of atoms, or 0. To the phrase memory a run is a span."""
 
     background = ALONE
-    ambiguity = 0.5
+    smoothing = 0.5
     is_reread = False
-    distrust = 1.0
+    backoff = 1.0
     beam = 0.4
     budget = 32
     min_passed = 600_000

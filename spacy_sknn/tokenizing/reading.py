@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..core.layout import layout_of
-from ..core.multiwords import multiwords
+from ..doc.layout import layout_of
+from ..doc.multiwords import multiwords
 from .atoms import Atoms, split_atoms
 from .labels import SPACED, TOKEN_BREAK, WORD, WORD_BREAK, edit_of, folded, places
 from .pieces import divide

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..core.explanation import Mention, Neighbour, TokenExplanation
+from ..core.results import Mention, Neighbour, TokenExplanation
 from .text import clip, plain
 
 DOUBT = 0.9  # A token is doubtful below this confidence.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, overload
 
-from ..core.explanation import TokenExplanation
+from ..core.results import TokenExplanation
 from .page import explanation_fragment, explanation_page
 from .table import explanation_table
 

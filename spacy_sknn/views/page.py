@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from markupsafe import Markup
 
-from ..core.explanation import TokenExplanation
+from ..core.results import TokenExplanation
 from . import evidence, phrases
 from .render import render, whole_page
 

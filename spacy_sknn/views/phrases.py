@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..core.explanation import LabelCount, Phrase, TokenExplanation
+from ..core.results import LabelCount, Phrase, TokenExplanation
 from .evidence import doubtful, is_bilou, shown
 
 MAX_COUNTS = 4  # Labels named for each source.

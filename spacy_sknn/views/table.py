@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import bidirectional
 
-from ..core.explanation import Mention, Neighbour, TokenExplanation
+from ..core.results import Mention, Neighbour, TokenExplanation
 from . import phrases
 from .evidence import (
     BY_TEACHER,

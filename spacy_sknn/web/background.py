@@ -8,16 +8,16 @@ from typing import NamedTuple, TypeVar
 
 import spacy
 
-from ..core.explanation import Suspect
-from ..encoding.tokens import Text
-from ..model.examples import Example
+from ..core.results import Suspect
+from ..doc.tokens import Text
+from ..model.examples import StoredExample
 from ..model.gold import Gold
 from ..model.model import Model
+from ..model.raw.fit import SELF_TRAINING_SIZE
 from ..model.sample import Sample
-from ..model.semisupervised import SELF_TRAINING_SIZE
-from ..model.staleness import is_stale
+from ..model.train.staleness import is_stale
 from ..pipeline.answers import metric_of, refit_anew, teach
-from ..pipeline.folders import write_components
+from ..pipeline.io import write_components
 from .labelling import Labeller, Mark
 from .picker import FIRST_SAMPLE, SAMPLE
 from .workbench import Workbench
@@ -204,7 +204,7 @@ class Background:
             if is_due or settled or sample is not model.examples.sample:
                 refit_anew(bench.pipe, sample, settled)
 
-    def _settled_answers(self) -> list[Example]:
+    def _settled_answers(self) -> list[StoredExample]:
         """The older answers, which serve better as a corpus.
 
         A lesson's names keep their label almost whatever the context. That makes a correction stick, but

@@ -2,10 +2,10 @@
 
 from itertools import accumulate, chain, islice, pairwise
 
-from ..core.explanation import Neighbour, TokenExplanation
-from ..encoding.tokens import Text
+from ..core.results import Neighbour, TokenExplanation
+from ..doc.tokens import Text
+from ..model.inspect.select import guess
 from ..model.model import Model
-from ..model.selection import guess
 from ..pipeline.answers import setup_of
 from ..views import phrases
 from ..views.evidence import context, percent

@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..bulk.pipelines import spans_key
-from ..encoding.tokens import Text
+from ..doc.tokens import Text
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
 from ..targets.base import Labels

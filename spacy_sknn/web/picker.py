@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain, islice
 
-from ..encoding.tokens import Text
-from ..model.selection import WordCounts, count_words, labelled_words, select
+from ..doc.tokens import Text
+from ..model.inspect.select import WordCounts, count_words, labelled_words, select
 from ..pipeline.answers import model_of, setup_of
 from ..pipeline.component import SkNN
 from .pool import Pool

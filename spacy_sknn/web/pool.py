@@ -12,7 +12,7 @@ import spacy.tokenizer
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..encoding.tokens import Text
+from ..doc.tokens import Text
 
 Tokenizer = Callable[[str], Doc]
 

@@ -13,8 +13,8 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..bulk.stream import UNLABELLED, Origin, Task
-from ..core.origins import SOURCE_KEY
-from ..encoding.tokens import Text
+from ..doc.origins import SOURCE_KEY
+from ..doc.tokens import Text
 from ..errors import Option, OptionWarning
 from ..formats import read_corpus
 from ..formats.source import Source, suffix_of

@@ -6,8 +6,8 @@ from pathlib import Path
 from threading import Event, RLock
 from typing import Any, NamedTuple
 
-from ..encoding.tokens import Text
-from ..model.examples import Example, Origin
+from ..doc.tokens import Text
+from ..model.examples import Origin, StoredExample
 from ..model.gold import Gold
 from ..model.model import Model
 from ..pipeline.answers import is_roughly_trained, model_of, teach
@@ -35,7 +35,7 @@ class Step(NamedTuple):
     sentence: Sentence
     marks: list[Mark] | None  # None for a skip.
     earlier_answer: Answer | None
-    earlier_lessons: list[Example]
+    earlier_lessons: list[StoredExample]
 
 
 class Lesson(NamedTuple):
@@ -97,7 +97,7 @@ class Workbench:
 
     # Sentences
 
-    def copies(self, key: str) -> list[Example]:
+    def copies(self, key: str) -> list[StoredExample]:
         """The examples with this sentence's words."""
         return self.model.examples.copies(self._digests[key]) if key in self._digests else []
 
@@ -191,7 +191,7 @@ class Workbench:
         return sentence
 
     def _teach(
-        self, key: str, digest: int, lessons: Sequence[Example], answer: Answer | None
+        self, key: str, digest: int, lessons: Sequence[StoredExample], answer: Answer | None
     ) -> tuple[Model, Model]:
         before, after = teach(self.pipe, digest, lessons, lambda change: self._write(key, answer, change))
         self._digests[key] = digest

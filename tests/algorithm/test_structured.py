@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial import distance
 
 from spacy_sknn import StructuredKNN
-from spacy_sknn.core.graph import END, START, Path
+from spacy_sknn.core.graph import END, START, Labelling
 
 SEQUENCES = [[[0, 1], [5, 1]], [[1, 1], [6, 1], [7, 2]]]
 LABELS = [["a", "b"], ["a", "b", "b"]]
@@ -24,26 +24,26 @@ def test_the_graph_counts_what_each_edge_stores():
 
 def test_the_last_label_needs_an_edge_to_end():
     model = StructuredKNN().fit([[0, 0, 9]], ["aab"])
-    assert model.decode([0, 0], n=5) == [Path(["a", "b"], 9.0)]
+    assert model.decode([0, 0], n=5) == [Labelling(["a", "b"], 9.0)]
 
 
 def test_a_sparse_edge_repeats_its_farthest():
     model = StructuredKNN(k=3).fit([[1], [4], [2], [2], [2], [50]], "aabbbb")
-    assert model.decode([0], n=2) == [Path(["b"], 2.0), Path(["a"], 3.0)]
+    assert model.decode([0], n=2) == [Labelling(["b"], 2.0), Labelling(["a"], 3.0)]
 
 
 def test_empty_sequences_and_generators_are_ordinary_input():
     model = StructuredKNN().fit((iter(row) for row in [[], *SEQUENCES]), iter([[], *LABELS]))
     assert model.graph == fitted().graph
     assert model.predict(iter([[], np.array(SEQUENCES[1])])) == [[], LABELS[1]]
-    assert model.decode([], n=2) == [Path([], 0.0)]
+    assert model.decode([], n=2) == [Labelling([], 0.0)]
 
 
 def test_the_model_keeps_its_own_copy_of_vectors():
     vectors = np.array([[[0.0]], [[9.0]]])
     model = StructuredKNN().fit(vectors, ["a", "b"])
     vectors[:] = 100
-    assert model.decode([[8]]) == [Path(["b"], 1.0)]
+    assert model.decode([[8]]) == [Labelling(["b"], 1.0)]
 
 
 def test_a_long_sequence_is_scanned_in_blocks():
@@ -112,7 +112,7 @@ def test_a_failed_fit_names_the_cause_and_leaves_the_model_whole(sequences, labe
     model = fitted()
     with pytest.raises(ValueError, match=message):
         model.fit(sequences, labels)
-    assert model.decode([[0, 1], [5, 3]]) == [Path(["a", "b"], 2.0)]
+    assert model.decode([[0, 1], [5, 3]]) == [Labelling(["a", "b"], 2.0)]
 
 
 def test_an_error_in_the_users_function_passes_through_and_leaves_the_model_whole():

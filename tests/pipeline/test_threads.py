@@ -10,7 +10,7 @@ import spacy
 from helpers import entities, marked, trained
 
 import spacy_sknn
-from spacy_sknn.pipeline import keeper
+from spacy_sknn.pipeline import holder as keeper
 
 
 def drug(nlp, name, label="DRUG"):

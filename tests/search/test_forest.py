@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, Nearest, clear, plant, search
+from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, Nearest, build_trees, clear, search
 from spacy_sknn.search.scan import scan
 
 
@@ -32,7 +32,7 @@ def test_trees_find_the_nearest_living_elements(sizes, width, k, spread, dtype, 
     rng = np.random.default_rng(seed)
     vectors = rng.integers(-spread, spread, (sum(sizes), width)).astype(dtype)
     alive, members = rng.random(len(vectors)) < 0.8, rng.permutation(len(vectors))
-    forest, roots = plant(vectors, members, np.array(sizes), alive, 1000)
+    forest, roots = build_trees(vectors, members, np.array(sizes), alive, 1000)
     queries = rng.integers(-spread, spread, (3, width)).astype(np.float32)
     for root, rows in zip(roots, np.split(members, np.cumsum(sizes)[:-1]), strict=True):
         for t, query in enumerate(queries):
@@ -45,7 +45,7 @@ def test_trees_find_the_nearest_living_elements(sizes, width, k, spread, dtype, 
 
 def test_equal_points_make_a_balanced_tree():
     n = 16**4
-    forest, [root] = plant(np.ones((n, 4), np.int8), np.arange(n), np.array([n]), np.ones(n, bool), 0)
+    forest, [root] = build_trees(np.ones((n, 4), np.int8), np.arange(n), np.array([n]), np.ones(n, bool), 0)
 
     def depth(node):
         return 0 if node < 0 else 1 + max(depth(child) for child in forest.children[node] if child != NO_TREE)
@@ -60,7 +60,7 @@ def test_scanning_agrees_with_the_trees(offset):
     alive, halves = rng.random(5000) < 0.9, np.arange(5000) // 2500
     squares, owners = np.full((20, 3, 2), np.inf, np.float32), np.full((20, 3, 2), -1, np.int32)
     scan(vectors, np.stack([halves, np.full(5000, 2)], axis=1), alive, 0, queries, squares, owners)
-    forest, roots = plant(vectors, np.arange(10_000) % 5000, np.array([2500, 2500, 5000]), alive, 0)
+    forest, roots = build_trees(vectors, np.arange(10_000) % 5000, np.array([2500, 2500, 5000]), alive, 0)
     for t in range(20):
         for store, root in enumerate(roots):
             found = nearest_in(forest, root, queries, t, 2)

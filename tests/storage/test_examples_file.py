@@ -13,7 +13,7 @@ import spacy
 from helpers import ROOT, blank, entities, marked, output, sample, trained
 
 import spacy_sknn
-from spacy_sknn.pipeline import folders
+from spacy_sknn.pipeline import io as folders
 from spacy_sknn.storage.container import pack, unpack
 from spacy_sknn.storage.examples_file import ExamplesFile
 

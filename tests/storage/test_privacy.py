@@ -9,10 +9,10 @@ import spacy
 from helpers import ROOT, bare, blank, marked, sample, trained
 from lessons import FACTORIES, lesson
 
-from spacy_sknn.encoding.features import Features
-from spacy_sknn.encoding.inputs import KEYS_ONLY
-from spacy_sknn.encoding.lexical import LOWER, TEMPLATES
-from spacy_sknn.encoding.tokens import Tokens
+from spacy_sknn.doc.tokens import Tokens
+from spacy_sknn.features.inputs import KEYS_ONLY
+from spacy_sknn.features.lexical import LOWER, TEMPLATES
+from spacy_sknn.features.pipeline import Features
 from spacy_sknn.search.memory import Memory
 from spacy_sknn.storage import saving
 from spacy_sknn.storage.container import unpack

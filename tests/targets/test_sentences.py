@@ -7,8 +7,8 @@ import treebank
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_sknn.encoding.sources import create_source
-from spacy_sknn.encoding.tokens import Text, Tokens
+from spacy_sknn.doc.tokens import Text, Tokens
+from spacy_sknn.features.sources import create_source
 
 SENTENCES = ["Le chat parle avec M. Martin.", "M. Leroy reste avec le chien!", "Les ponts vont avec le port."]
 TEXT = " ".join(SENTENCES)

@@ -17,7 +17,7 @@ import spacy_sknn
 from spacy_sknn import read_corpus
 from spacy_sknn.formats import write_corpus
 from spacy_sknn.tokenizing.atoms import split_atoms
-from spacy_sknn.tokenizing.building import Labelling, build_doc
+from spacy_sknn.tokenizing.building import AtomLabels, build_doc
 from spacy_sknn.tokenizing.labels import opens_run
 from spacy_sknn.tokenizing.reading import labelled_atoms, surface
 
@@ -89,7 +89,7 @@ def test_any_labels_at_all_keep_the_text(nlp, data, text):
     atoms = split_atoms(text)
     n = len(atoms.starts)
     labels = np.array(data.draw(st.lists(st.integers(0, len(names) - 1), min_size=n, max_size=n)))
-    labelling = Labelling(np.ones(n, bool), labels > 0, labels, names)
+    labelling = AtomLabels(np.ones(n, bool), labels > 0, labels, names)
     assert build_doc(nlp.vocab, text, atoms, labelling).text == text
 
 
@@ -131,7 +131,7 @@ def test_the_labels_of_a_sentence_give_it_back(text, rows):
     [gold] = treebank.docs(spacy.blank("xx").vocab, lines + "\n")
     atoms, names = labelled_atoms(gold)
     flags = [np.array(list(map(test, names))) for test in (opens_run, lambda name: " " in name)]
-    doc = build_doc(gold.vocab, text, atoms, Labelling(*flags, np.arange(len(names)), names))
+    doc = build_doc(gold.vocab, text, atoms, AtomLabels(*flags, np.arange(len(names)), names))
     write_corpus([doc], output := io.StringIO(), format="conllu")
     assert surface(gold)[0] == text
     assert output.getvalue() == f"# sent_id = 1\n# text = {text}\n{lines}\n"
@@ -154,7 +154,7 @@ def test_no_token_runs_past_a_sentence_end_that_has_no_space_after_it(end):
 
 
 def test_a_one_off_split_stays_with_its_atom_until_it_is_taught(monkeypatch):
-    monkeypatch.setattr("spacy_sknn.model.contractions.MIN_SHARE", 0.25)
+    monkeypatch.setattr("spacy_sknn.model.priors.contractions.MIN_SHARE", 0.25)
     tokenizer = treebank.blank().tokenizer
     texts = ["we saw|it .", "we met in town .", "they left early ."]
     tokenizer.fit([spaced(tokenizer.vocab, text) for text in texts] * 5)

@@ -11,8 +11,8 @@ from helpers import trained
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.core.explanation import LabelCount, Mention, Neighbour, Phrase, Rival, TokenExplanation
 from spacy_sknn.core.graph import START
+from spacy_sknn.core.results import LabelCount, Mention, Neighbour, Phrase, Rival, TokenExplanation
 from spacy_sknn.views import Explanation, explanation_page, explanation_table, plain
 from spacy_sknn.views.text import cells
 

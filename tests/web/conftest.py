@@ -7,8 +7,8 @@ pytest.importorskip("flask")
 pytest.importorskip("waitress")
 
 from spacy_sknn.cli import main
-from spacy_sknn.cli.annotate import prepare
 from spacy_sknn.cli.arguments import parse
+from spacy_sknn.cli.commands.annotate import prepare
 from spacy_sknn.web.app import create_app
 from spacy_sknn.web.pool import key_of
 from spacy_sknn.web.server import listen, serving

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from ..exports.cells import holds_lists, parse_rows
 from ..options import Options
-from ..records.cells import holds_lists, parse_rows
 from ..sentence import Sentence
 from ..source import Lines, Source
 from .sentences import METADATA, parse_table

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
 
+from ..exports.cells import holds_lists, parse_rows
 from ..options import Options
-from ..records.cells import holds_lists, parse_rows
 from ..sentence import Sentence
 from ..source import Lines, Source
 from .columns import sample_lines

@@ -1,0 +1,1 @@
+"""The commands, one a module. Each has a function `run`."""

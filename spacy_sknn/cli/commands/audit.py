@@ -1,0 +1,66 @@
+"""`sknn audit`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from ...core.results import Suspect
+from ..console import print_json, print_table, say
+from ..inputs import attach_corpus, load_ours
+
+LIMIT = 50
+CONTEXT = 6  # Words shown on each side.
+
+
+def run(args: Namespace) -> None:
+    nlp, ours = load_ours(args, with_examples=True)
+    attach_corpus(nlp, ours, args)
+    found = {pipe.name: pipe.audit() for _, pipe in ours}
+    if args.json:
+        print_json({name: list(map(asdict, suspects[: args.limit])) for name, suspects in found.items()})
+        return
+    limit = args.limit or LIMIT
+    print_table(
+        ("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT", "FILE"),
+        (
+            (
+                name,
+                suspect.example_id,
+                suspect.score,
+                suspect.label,
+                _suggestion(suspect),
+                _context(suspect),
+                _origin(suspect),
+            )
+            for name, suspects in found.items()
+            for suspect in suspects[:limit]
+        ),
+    )
+    for name, suspects in found.items():
+        if len(suspects) > limit:
+            say(f"{name}: these are the likeliest {limit:,} of {len(suspects):,}. --limit shows more.")
+
+
+def _suggestion(suspect: Suspect) -> str:
+    if (suspect.suggested_start, suspect.suggested_end) == (suspect.start, suspect.end):
+        return suspect.suggestion
+    return (
+        f"{suspect.suggestion} [{' '.join(suspect.words[suspect.suggested_start : suspect.suggested_end])}]"
+    )
+
+
+def _origin(suspect: Suspect) -> str:
+    """A file below the current folder is named from there."""
+    if suspect.file is None:
+        return ""
+    file = Path(suspect.file)
+    return f"{file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file}:{suspect.line}"
+
+
+def _context(suspect: Suspect) -> str:
+    words = suspect.words
+    start = suspect.start
+    end = suspect.end
+    before = ["..."] * (start > CONTEXT) + words[max(start - CONTEXT, 0) : start]
+    after = words[end : end + CONTEXT] + ["..."] * (end + CONTEXT < len(words))
+    return " ".join([*before, f"[{' '.join(words[start:end])}]", *after])

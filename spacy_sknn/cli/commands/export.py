@@ -1,0 +1,22 @@
+"""`sknn export`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ...bulk.pipelines import locate
+from ...bulk.stream import warn_dropped
+from ...formats.write.corpus import OUTPUT_SUFFIXES
+from ...storage.examples_file import path_beside
+from ...web.export import export
+from ..inputs import load_ours
+from ..outputs import output_file, output_format, standard_output
+
+
+def run(args: Namespace) -> None:
+    format = output_format(args, OUTPUT_SUFFIXES, "jsonl")
+    examples = path_beside(Path(locate(args.model)).resolve())
+    if not examples.is_file():
+        raise ValueError(f"a pipeline holds no sentence, and {examples.name} is not beside this one.")
+    path = output_file(args, [examples])
+    _, ours = load_ours(args, with_examples=True)
+    warn_dropped("Output", export(examples, [pipe for _, pipe in ours], path or standard_output(), format))

@@ -1,0 +1,1 @@
+"""From tokens to the metric's inputs: lexical features, word vectors and feature sources."""

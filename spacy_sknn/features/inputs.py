@@ -1,0 +1,92 @@
+"""What the metric is given about a run of tokens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..hashing import look_up
+from .lexical import NO_TEMPLATES, TEMPLATES, Templates, gather, token_keys, word_keys
+
+KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out as keys.
+
+
+Words = np.ndarray | slice  # Some of a batch's distinct words.
+
+
+@dataclass(frozen=True)
+class Static:
+    """Dense features that depend on the word alone. They are worked out only for the words that need them."""
+
+    hashes: np.ndarray  # (word,) equal only where the features are
+    of_words: Callable[[Words], np.ndarray]  # (word, width)
+    is_fixed: bool = False  # Whether a word's stay the same for as long as the model lasts.
+    # In training, the last columns are hidden at times, since new text has words that lack them.
+    n_optional: int = 0
+    absence: np.ndarray = field(default_factory=partial(np.empty, 0))  # (word,) the chance of that
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.of_words(slice(None))
+
+
+NO_STATIC = Static(np.empty(0, np.uint64), lambda _: np.empty((0, 0), np.float32))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    atoms: np.ndarray  # (word + 1, atom): see `lexical.spell`; no rows without lexical features
+    words: np.ndarray  # (token,) int32 rows of `atoms`
+    runs: np.ndarray  # (token,) int32, rising: tokens see each other only within a run
+    categories: np.ndarray  # (token, n) uint64 hashes; the first column is constant, and acts as the bias
+    dense: np.ndarray  # (token, width)
+    links: np.ndarray  # (token, n) int32 offsets of related tokens, such as the head
+    static: Static = NO_STATIC
+    spellings: Callable[[], list[str]] = list  # those of the rows that `words` names
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
+        columns = self.words, self.runs, self.categories, self.dense, self.links
+        words, runs, categories, dense, links = (column[rows] for column in columns)
+        return Inputs(self.atoms, words, runs, categories, dense, links, self.static, self.spellings)
+
+    @property
+    def dense_width(self) -> int:
+        return int(self.dense.shape[1] + self.static.values.shape[1])
+
+    def all_dense(self) -> np.ndarray:
+        """(token, dense_width): its own dense features, then its word's."""
+        if not self.static.values.shape[1]:
+            return self.dense
+        return np.hstack([self.dense, self.static.values[self.words]])
+
+    @property
+    def templates(self) -> Templates:
+        return TEMPLATES if len(self.atoms) else NO_TEMPLATES
+
+    def by_word(self, table: np.ndarray) -> np.ndarray:
+        """(word, feature): the embedding row of each feature that comes from one word."""
+        singles = self.templates.singles
+        out = np.empty((len(self.atoms), len(singles)), np.uint32)
+        word_keys(self.atoms, singles, out)
+        look_up(table, out.ravel())
+        return out
+
+    def token_keys(self) -> np.ndarray:
+        """(token, feature): the keys of its joint features, and then of its categories."""
+        joint = self.templates.joint
+        keys = np.empty((len(self), len(joint) + self.categories.shape[1]), np.uint32)
+        token_keys(joint, self.atoms, self.words, self.runs, self.categories, keys)
+        return keys
+
+    def features(self, table: np.ndarray, by_word: np.ndarray) -> np.ndarray:
+        """(token, feature): its embedding rows, then zeros."""
+        singles = self.templates.singles
+        by_token = self.token_keys()
+        look_up(table, by_token.ravel())
+        out = np.empty((len(self), len(singles) + by_token.shape[1]), np.uint32)
+        gather(singles, by_word, by_token, self.words, self.runs, out)
+        return out

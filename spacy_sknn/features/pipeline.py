@@ -1,0 +1,152 @@
+"""Joins the feature sources' output into the metric's inputs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from ..doc.tokens import Text, Tokens
+from .inputs import NO_STATIC, Inputs, Static, Words
+from .lexical import N_ATOMS, PAST_THE_END, spell
+from .sources import create_source
+from .sources.base import PipelineContext, Source, StaticSource
+from .word_cache import WordCache
+from .word_vectors import WordVectors
+
+MAX_DENSE_WIDTH = 8192
+MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
+_BATCH = 256  # Docs whose upstream output is held at once.
+_ATOMS = WordCache(N_ATOMS, np.uint64)
+
+
+class Features:
+    def __init__(self, specs: Sequence[dict[str, Any]], word_vectors: WordVectors | None = None) -> None:
+        """specs: each source's "name" and arguments."""
+        self.word_vectors = word_vectors
+        self.specs = list(specs)
+        self.lexical = {"name": "lexical"} in specs
+        self.sources = [
+            create_source(spec["name"], {key: value for key, value in spec.items() if key != "name"})
+            for spec in specs
+            if spec != {"name": "lexical"}
+        ]
+        # The metric takes dense features in the order of their sources, with the static ones last.
+        self._by_word: list[StaticSource] = []
+        for source in reversed(self.sources):
+            if isinstance(source, StaticSource):
+                self._by_word.insert(0, source)
+            elif not source.categorical:
+                break
+        self._by_token = [source for source in self.sources if source not in self._by_word]
+
+    @classmethod
+    def lexical_only(cls) -> "Features":
+        return cls([{"name": "lexical"}])
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the words alone give all of them."""
+        return not self._by_token
+
+    def bind(self, context: PipelineContext, earlier: "Features | None" = None) -> None:
+        """earlier: those that these take the place of, already bound."""
+        if earlier is None or earlier.specs != self.specs:
+            for source in self.sources:
+                source.state = source.bind(context)
+        else:
+            for source, old in zip(self.sources, earlier.sources, strict=True):
+                source.state = source.rebind(context, old.state)
+
+    def survey(self, labelled: Tokens) -> None:
+        for source in self.sources:
+            source.survey(labelled)
+
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        return next(filter(None, (source.change(context, docs) for source in self.sources)), None)
+
+    def of_tokens(self, tokens: Tokens) -> Inputs:
+        """For Docs that have been through the pipeline up to us."""
+        return self._join(tokens, tokens.docs[0].vocab, *self._columns(tokens))
+
+    def of_texts(
+        self, texts: Sequence[Text], tokens: Tokens, context: PipelineContext, *, held_out: bool
+    ) -> Inputs:
+        """Runs the upstream components, on copies that hold no annotation."""
+        vocab = context.nlp.vocab
+        if not self._by_token:
+            return self._join(tokens, vocab, *self._columns(tokens))
+        annotators = [source.annotator(context, texts, held_out) for source in self._by_token]
+        columns: list[np.ndarray] = []
+        for start in range(0, len(texts), _BATCH):
+            docs = [text.to_doc(vocab) for text in texts[start : start + _BATCH]]
+            for annotate in annotators:
+                annotate(docs)
+            rows = slice(tokens.starts[start], tokens.starts[start + len(docs)])
+            if rows.start < rows.stop:
+                parts = self._columns(Tokens.of_docs(docs))
+                columns = columns or [np.empty((len(tokens), part.shape[1]), part.dtype) for part in parts]
+                for column, part in zip(columns, parts, strict=True):
+                    column[rows] = part
+        return self._join(tokens, vocab, *columns)
+
+    def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        categories = [np.ones((len(tokens), 1), np.uint64)]
+        dense = []
+        for source in self._by_token:
+            values = source(tokens)
+            if source.categorical:
+                categories.append(values)
+            else:
+                dense.append(_checked(source, values))
+        return _side_by_side(categories), _side_by_side(dense or [np.empty((len(tokens), 0), np.float32)])
+
+    def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
+        no_atoms = np.empty((0, N_ATOMS), np.uint64)
+        atoms = _atoms(tokens) if self.lexical or self.word_vectors else no_atoms
+        static = self._static(tokens, vocab, atoms[:-1])
+        links = np.empty((len(tokens), 0), np.int32)
+        atoms = atoms if self.lexical else no_atoms
+        return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static, tokens.spellings)
+
+    def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
+        learned = self.word_vectors
+        if not self._by_word and learned is None:
+            return NO_STATIC
+        rows = learned.rows(atoms) if learned else np.empty(0)
+
+        def of_words(some: Words) -> np.ndarray:
+            parts = [_checked(source, source.of_words(tokens, vocab, some)) for source in self._by_word]
+            return _side_by_side([*parts, learned.values(rows[some])] if learned else parts)
+
+        is_fixed = all(source.is_fixed for source in self._by_word)
+        if learned is None:
+            first, *others = self._by_word
+            return Static(tokens.hashes if others else first.keys(tokens, vocab), of_words, is_fixed)
+        return Static(tokens.hashes, of_words, is_fixed, learned.vectors.shape[1], learned.absence(rows))
+
+
+def _side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.hstack(arrays)
+
+
+def _checked(source: Source, values: np.ndarray) -> np.ndarray:
+    width = source.state.setdefault("width", values.shape[1])
+    if not 0 < values.shape[1] <= MAX_DENSE_WIDTH:
+        problem = f"have width {values.shape[1]}, and must have 1 to {MAX_DENSE_WIDTH}. Project them to fewer"
+    elif values.shape[1] != width:
+        problem = (
+            f"have width {values.shape[1]}, but it was fitted on width {width}. Restore those, or fit again"
+        )
+    elif not -MAX_VALUE < values.min() <= values.max() < MAX_VALUE:
+        problem = f"hold NaN, infinity or a value beyond {MAX_VALUE:g}. Replace those, with zeros for example"
+    else:
+        return values.astype(np.float32, copy=False)
+    raise ValueError(f"the vectors from the feature source {source.name!r} {problem}.")
+
+
+def _atoms(tokens: Tokens) -> np.ndarray:
+    """`spell` of its distinct words."""
+    known = _ATOMS.get(tokens.hashes, lambda new: spell(tokens.spell_some(new))[:-1])
+    return np.concatenate([known, PAST_THE_END])

@@ -1,0 +1,166 @@
+"""A Hugging Face model's table of word pieces, as static vectors that every word has.
+
+A word is split by taking the longest piece that fits, again and again. That is WordPiece's own rule and close
+to the others', and is several times as fast as the model's tokenizer, which is needed only for the fit.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.vocab import Vocab
+
+from ...doc.tokens import Tokens
+from ...hashing import mix, wide_slot
+from ...jit.compile import kernel
+from ..inputs import Words
+from .base import PipelineContext, StaticSource
+from .pieces import fetch, folded_characters, surface_forms
+
+WIDTH = 128  # principal components
+MAX_PIECE = 32  # Characters. No longer piece is looked for.
+_LEVELS = 127  # The table is kept as int8.
+_PCA_SAMPLE = 30_000  # pieces
+_OPENING = np.uint64(1 << 32)  # The hash of a piece that starts a word begins with this,
+_CONTINUING = np.uint64(2 << 32)  # and any other with this. Both lie above every character.
+_DROPPED = 0  # In place of a character that the model ignores.
+
+
+class _Index(NamedTuple):
+    keys: np.ndarray  # (slot,) uint64, open-addressed
+    rows: np.ndarray  # (slot,) int32 rows of the table, -1 where it is free
+
+
+class Subwords(StaticSource):
+    """A word's row is the vector of its first piece, then the mean of those of all its pieces."""
+
+    name = "subwords"
+    is_fixed = True
+
+    def __init__(self, model: str = "google-bert/bert-base-multilingual-cased") -> None:
+        if not isinstance(model, str) or not model:
+            raise TypeError("model must be the name of a Hugging Face model, or a folder")
+        self.model = model
+
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        tokenizer, table = fetch(self.model)
+        rows, forms, opens = surface_forms(tokenizer, len(table))
+        keys = np.empty(len(rows), np.uint64)
+        _hash_pieces(*_characters(forms), np.where(opens, _OPENING, _CONTINUING), keys)
+        return {"keys": keys, "table": _reduced(table)[rows], "folded": folded_characters(tokenizer)}
+
+    def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
+        """A saved pipeline has all that it needs, so a refit fetches nothing."""
+        return earlier
+
+    @cached_property
+    def _index(self) -> _Index:
+        keys = self.state["keys"]
+        if self.state["table"].shape[:-1] != keys.shape:
+            raise ValueError("its table of word pieces is malformed. Restore the file, or train again.")
+        n_slots = 2 << len(keys).bit_length()
+        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32))
+        _fill_index(keys, index)
+        return index
+
+    def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
+        codes, ends = _characters(tokens.spell_some(some))
+        folded = self.state["folded"]
+        codes = np.where(codes < len(folded), folded.take(codes, mode="clip"), codes)
+        table = self.state["table"]
+        rows = np.zeros((len(ends), 2 * table.shape[1]), np.float32)
+        _pool(codes, ends, self._index, table, np.empty(MAX_PIECE, np.uint64), rows)
+        return rows
+
+
+def _characters(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Their code points end to end, and where each word ends."""
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
+
+
+def _reduced(table: np.ndarray) -> np.ndarray:
+    """(piece, WIDTH) int8: each piece along the table's first principal components."""
+    sample = table[:: 1 + len(table) // _PCA_SAMPLE].astype(np.float32)
+    centre = sample.mean(axis=0)
+    _, directions = np.linalg.eigh((sample - centre).T @ (sample - centre))
+    directions = directions[:, ::-1][:, :WIDTH]
+    reduced = table @ directions - centre @ directions
+    reduced *= _LEVELS / np.maximum(np.abs(reduced).max(axis=0), 1e-12)
+    return np.rint(reduced).astype(np.int8)
+
+
+@kernel
+def _hash_pieces(codes: np.ndarray, ends: np.ndarray, seeds: np.ndarray, out: np.ndarray) -> None:
+    start = 0
+    for piece, end in enumerate(ends):
+        key = seeds[piece]
+        for code in codes[start:end]:
+            key = mix(key, code)
+        out[piece] = key
+        start = end
+
+
+@kernel
+def _fill_index(keys: np.ndarray, index: _Index) -> None:
+    for row, key in enumerate(keys):
+        slot = wide_slot(index.keys, key)
+        if index.rows[slot] < 0:
+            index.keys[slot] = key
+            index.rows[slot] = row
+
+
+@kernel
+def _longest_piece(
+    codes: np.ndarray, start: int, end: int, seed: np.uint64, index: _Index, prefixes: np.ndarray
+) -> tuple[int, int]:
+    """Its row and its end, or -1 and the start. prefixes: room for MAX_PIECE hashes."""
+    n = min(end - start, MAX_PIECE)
+    key = seed
+    for i in range(n):
+        if codes[start + i] != _DROPPED:
+            key = mix(key, codes[start + i])
+        prefixes[i] = key
+    for i in range(n - 1, -1, -1):
+        slot = wide_slot(index.keys, prefixes[i])
+        if index.keys[slot]:
+            return index.rows[slot], start + i + 1
+    return -1, start
+
+
+@kernel
+def _pool(
+    codes: np.ndarray,
+    ends: np.ndarray,
+    index: _Index,
+    table: np.ndarray,
+    prefixes: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[word]`, which is zero. A character that no piece has is passed over."""
+    width = table.shape[1]
+    start = 0
+    for word, end in enumerate(ends):
+        first = out[word, :width]
+        mean = out[word, width:]
+        n_pieces = 0
+        opens = True
+        while start < end:
+            row, stop = _longest_piece(codes, start, end, _OPENING if opens else _CONTINUING, index, prefixes)
+            if row < 0:
+                row, stop = _longest_piece(
+                    codes, start, end, _CONTINUING if opens else _OPENING, index, prefixes
+                )
+            opens = codes[start] == ord(" ")
+            start = max(stop, start + 1)
+            if row >= 0:
+                piece = table[row]
+                for d in range(width if n_pieces == 0 else 0):
+                    first[d] = piece[d]
+                for d in range(width):
+                    mean[d] += piece[d]
+                n_pieces += 1
+        share = np.float32(1 / max(n_pieces, 1))
+        for d in range(width):
+            mean[d] *= share

@@ -1,0 +1,184 @@
+"""What the sources share that read an encoder earlier in the pipeline."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from spacy.tokens import Doc, Span
+from thinc.api import Model
+
+from ...doc.tokens import Text, Tokens
+from .base import PipelineContext, Source, to_numpy
+from .vectors import Vectors
+
+ENCODER_OUTPUTS = {"doc.tensor", "doc._.trf_data"}
+_N_SAMPLES = 16  # from each array of weights
+_TOLERANCE = 0.02  # Relative. An encoder's output varies a little with its batch and its device.
+
+
+class Upstream(Source):
+    """Takes the encoder's output from a Doc that has it, and otherwise runs the encoder.
+
+    Threads share a source, so trust belongs to a Doc: `__call__` reads only those that `change` has
+    found to hold this encoder's output. For any other Doc it runs the encoder, which is never wrong.
+    """
+
+    output: str  # as in a factory's `assigns`
+    kind: str  # the factory that users know
+    _pipe: Any
+    _trusted: ClassVar[WeakKeyDictionary[Doc, object]]  # The encoder whose output each Doc holds.
+    # The last encoder and vocab whose Docs were compared, and the result. Replaced whole, and read once.
+    _checked: tuple[object, object, bool] = None, None, False
+
+    def __init_subclass__(cls) -> None:
+        cls._trusted = WeakKeyDictionary()  # One for each kind of output, and no part of a pickle.
+
+    def has_output(self, doc: Doc) -> bool:
+        raise NotImplementedError
+
+    def read(self, doc: Doc) -> np.ndarray | None:
+        """(token, width) from the output on the Doc, if that suffices."""
+        raise NotImplementedError
+
+    def run(self, docs: Sequence[Doc]) -> list[np.ndarray]:
+        """The same from the encoder itself. The Docs stay as they are."""
+        raise NotImplementedError
+
+    def _writers(self, context: PipelineContext) -> list[str]:
+        return [name for name in context.earlier() if self.output in context.nlp.get_pipe_meta(name).assigns]
+
+    def _choose(self, context: PipelineContext) -> str:
+        name = context.upstream
+        writers = self._writers(context)
+        if name is not None:
+            if name not in context.earlier():
+                raise ValueError(
+                    f"the setting upstream must name a component before this one, out of "
+                    f"{list(context.earlier())}, not {name!r}."
+                )
+            if name in writers or ENCODER_OUTPUTS.isdisjoint(context.nlp.get_pipe_meta(name).assigns):
+                return name
+        if not writers:
+            raise ValueError(
+                f"the feature source {self.name!r} needs a {self.kind} before this component, and the "
+                f"pipeline is {context.nlp.component_names}. Add one, or move this component after it."
+            )
+        return writers[-1]
+
+    def bind(self, context: PipelineContext) -> dict[str, Any]:
+        name = self._choose(context)
+        self._pipe = context.nlp.get_pipe(name)
+        nodes = _nodes(self._pipe)
+        if any(_is_empty(node) for node in nodes):
+            raise ValueError(
+                f"the component {name!r} has no weights yet. Load or initialise it first. In a config, give "
+                "it a `source`, or take it out of frozen_components."
+            )
+        static = any(node.name == "static_vectors" for node in nodes)
+        vectors = Vectors().bind(context) if static else None
+        return {"component": name, "weights": _fingerprint(nodes), "vectors": vectors}
+
+    def _find(self, context: PipelineContext) -> str | None:
+        """The encoder's name now. One that was renamed is told from a stranger by its weights."""
+        name = self.state["component"]
+        return name if name in context.earlier() else next(reversed(self._writers(context)), None)
+
+    def annotator(
+        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
+    ) -> Callable[[list[Doc]], object]:
+        self._pipe = context.nlp.get_pipe(self._find(context) or self._choose(context))
+        return super().annotator(context, texts, held_out)
+
+    def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        for doc in docs:
+            self._trusted.pop(doc, None)
+        name = self._find(context)
+        fitted = self.state["component"]
+        if name is None:
+            problem = "now comes after it" if fitted in context.nlp.component_names else "is missing"
+            return f"the component {fitted!r} that it was fitted with {problem}"
+        pipe = context.nlp.get_pipe(name)
+        if _fingerprint(_nodes(pipe)) != self.state["weights"]:
+            return f"the component {name!r} does not have the weights that it was fitted with"
+        self._pipe = pipe
+        if self.state["vectors"]:
+            vectors = Vectors()
+            vectors.state = self.state["vectors"]
+            if change := vectors.change(context, docs):
+                return change
+        docs = list(filter(len, docs))
+        disabled = context.nlp.disabled
+        if name in disabled and not all(map(self.has_output, docs)):
+            raise ValueError(
+                f"it reads the component {name!r}, which is disabled. Enable it, or disable both."
+            )
+        writers = [other for other in self._writers(context) if other not in disabled]
+        if docs and name not in writers[:-1] and name not in disabled and self._agrees(pipe, docs):
+            self._trusted.update(dict.fromkeys(docs, pipe))
+        return None
+
+    def _agrees(self, pipe: object, docs: Sequence[Doc]) -> bool:
+        """A component sourced into another pipeline still sees its old one, so try one Doc of each vocab."""
+        checked_pipe, checked_vocab, same = self._checked
+        if checked_pipe is pipe and checked_vocab is docs[0].vocab:
+            return same
+        doc = min(docs, key=len)
+        given = self.read(doc)
+        if given is None:
+            return False
+        [own] = self.run([doc])
+        same = given.shape == own.shape and bool(
+            np.linalg.norm(given - own) <= _TOLERANCE * np.linalg.norm(own)
+        )
+        self._checked = pipe, docs[0].vocab, same
+        return same
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        docs = list(filter(len, tokens.docs))
+        given = [self.read(doc) if self._trusted.get(doc) is self._pipe else None for doc in docs]
+        own = iter(self.run([doc for doc, array in zip(docs, given, strict=True) if array is None]))
+        return np.concatenate([next(own) if array is None else array for array in given])[tokens.kept]
+
+
+def bare_copy(tokens: Doc | Span) -> Doc:
+    """Sentence starts are all set, or an encoder that works by sentence would refuse the Doc."""
+    return Doc(
+        tokens.vocab,
+        words=[token.text for token in tokens],
+        spaces=[bool(token.whitespace_) for token in tokens],
+        sent_starts=[i == 0 or bool(token.is_sent_start) for i, token in enumerate(tokens)],
+    )
+
+
+def _nodes(pipe: object) -> list[Model]:
+    model = getattr(pipe, "model", None)
+    return list(model.walk()) if isinstance(model, Model) else []
+
+
+def _is_empty(node: Model) -> bool:
+    return not all(map(node.has_param, node.param_names)) or any(shim._model is None for shim in node.shims)
+
+
+def _weights(nodes: list[Model]) -> Iterator[Any]:
+    for node in nodes:
+        yield from (_sample(node.get_param(name)) for name in node.param_names if node.has_param(name))
+        for shim in node.shims:
+            if hasattr(shim._model, "named_parameters"):
+                import torch
+
+                # A checkpoint without a pooler gets a random one, which no token's vector depends on.
+                named = shim._model.named_parameters()
+                samples = [_sample(array.detach()) for name, array in named if "pooler" not in name]
+                yield torch.cat(samples).float().cpu()
+
+
+def _sample(array: Any) -> Any:
+    flat = array.reshape(-1)
+    return flat[:: 1 + len(flat) // _N_SAMPLES]
+
+
+def _fingerprint(nodes: list[Model]) -> int:
+    """The sum of the bits of a few weights from every array: cheap, and moved by one step of training."""
+    samples = np.concatenate([np.empty(0, np.float32), *map(to_numpy, _weights(nodes))], dtype=np.float32)
+    return int(samples.view(np.uint32).sum(dtype=np.uint64))

@@ -1,0 +1,1 @@
+"""Writing Docs in each corpus format."""

@@ -1,0 +1,115 @@
+"""`write_corpus`: Docs to a file or a stream, in any supported format."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from spacy.tokens import Doc, DocBin
+
+from ...doc.layout import LAYOUT_KEY
+from ...doc.origins import LINES_KEY, SOURCE_KEY
+from ...scratch import scratch_folder
+from ..options import WRITTEN_FORMATS, check_choice
+from ..sentence import Original
+from .annotation import FIELDS, entity_labels
+from .conllu import ConlluWriter
+from .jsonl import JsonlWriter
+from .rows import RowWriter
+
+_PLACE_KEYS = (SOURCE_KEY, LINES_KEY, LAYOUT_KEY)
+OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
+OUTPUT_SUFFIXES = {
+    **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},
+    ".ndjson": "jsonl",
+    **dict.fromkeys((".conll", ".iob", ".bio", ".txt"), "columns"),
+}
+
+
+def write_corpus(
+    docs: Iterable[Doc | tuple[Doc, Original | None]],
+    destination: str | os.PathLike | TextIO,
+    *,
+    format: str | None = None,
+    fields: Sequence[str] | None = None,
+    spans_key: str | None = None,
+) -> Counter[str]:
+    """Write Docs as they come, and return counts of what the format had no room for.
+
+    docs: Docs, or pairs of a Doc and the CoNLL-U lines that `Corpus.with_originals` gave with it.
+    destination: a path, which is replaced only once all is written, or an open text stream.
+    format: one of OUTPUT_FORMATS. By default, the path's extension decides.
+    fields: the annotation to write, among FIELDS. A .spacy file always holds all of it.
+    spans_key: write this span group's labels in place of the entities'.
+    """
+    if format is None:
+        name = os.fspath(destination) if isinstance(destination, str | os.PathLike) else "a stream"
+        if (format := OUTPUT_SUFFIXES.get(Path(name).suffix.lower())) is None:
+            raise ValueError(f"No format goes with {name}. Set format to one of {', '.join(OUTPUT_FORMATS)}.")
+    check_choice("format", format, OUTPUT_FORMATS)
+    for field in [fields] if isinstance(fields, str) else fields or ():
+        check_choice("fields", field, FIELDS)
+    fields = [fields] if isinstance(fields, str) else fields
+    if isinstance(docs, Doc):
+        docs = [docs]
+    pairs = (item if isinstance(item, tuple) else (item, None) for item in docs)
+    dropped: Counter[str] = Counter()
+    with opened(destination) as stream:
+        if format == "spacy":
+            if not hasattr(stream, "buffer"):
+                raise ValueError("spacy is a binary format, and the stream takes only text. Give a path.")
+            stream.flush()
+            stream.buffer.write(_docbin(doc for doc, _ in pairs).to_bytes())
+        else:
+            render = _writer(format, fields, dropped)
+            for doc, original in pairs:
+                stream.write(render(doc, original, entity_labels(doc, spans_key, dropped)))
+    return +dropped
+
+
+def _docbin(docs: Iterable[Doc]) -> DocBin:
+    """With the Docs' user data, except for where in which files they were read."""
+    docbin = DocBin(store_user_data=True)
+    for doc in docs:
+        user_data = doc.user_data
+        doc.user_data = {key: value for key, value in user_data.items() if key not in _PLACE_KEYS}
+        try:
+            docbin.add(doc)
+        finally:
+            doc.user_data = user_data
+    return docbin
+
+
+def _writer(
+    format: str, fields: Sequence[str] | None, dropped: Counter[str]
+) -> Callable[[Doc, Original | None, list[str]], str]:
+    if format == "conllu":
+        return ConlluWriter(FIELDS if fields is None else fields, dropped)
+    if format == "jsonl":
+        return JsonlWriter(FIELDS if fields is None else fields)
+    return RowWriter(format, fields, dropped)
+
+
+@contextmanager
+def opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
+    if not isinstance(destination, str | os.PathLike):
+        yield destination
+        return
+    path = Path(destination).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"Cannot write {path}. Name a file in a folder that exists.")
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        with path.open("w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    with scratch_folder(path.parent) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

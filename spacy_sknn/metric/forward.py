@@ -1,0 +1,191 @@
+"""The metric's forward pass for tagging: one kernel from words to vectors, so that threads seldom meet.
+
+What a word gives by itself is summed once, and kept in its *entry*: a row of uint32 that has the embedding
+rows of the features that it gives its neighbours, and then the bits of the int16 sum of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..features.inputs import Inputs
+from ..features.lexical import N_ATOMS, REACH, TEMPLATES, neighbour, token_keys
+from ..hashing import look_up
+from ..jit.compile import inlined, kernel, step
+from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+from .fixed_point import Layer, add_layer
+from .layers import find_taps, multiply
+
+RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
+STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
+_OFFSETS = tuple(TEMPLATES.singles[N_ATOMS:, 1].tolist())  # of the neighbours that give a token features
+_N_GIVEN = len(_OFFSETS)
+_BLOCK = 512  # Tokens encoded at once, so that activations stay in the cache.
+_PREFETCH = 3  # How many tokens or words in advance embeddings are loaded.
+
+
+class Network(NamedTuple):
+    table: np.ndarray  # See `hashing.make_table`.
+    embeddings: np.ndarray
+    dilations: np.ndarray  # (layer,)
+    weights: np.ndarray  # those of each `Layer`, end to end
+    starts: np.ndarray  # (layer + 1,) rows of `weights`
+    scales: np.ndarray  # (layer,)
+    output: np.ndarray
+
+
+class _Tokens(NamedTuple):
+    """These are as in `Inputs`, but for the last four."""
+
+    joint: np.ndarray
+    atoms: np.ndarray
+    words: np.ndarray
+    runs: np.ndarray
+    categories: np.ndarray
+    links: np.ndarray
+    entries: np.ndarray  # (word + 1, entry), or no rows
+    sums: np.ndarray  # the same memory, as int16
+    by_token: np.ndarray  # (token, hidden): what dense features add to the first layer, or no rows
+    by_word: np.ndarray  # (word, hidden) likewise
+
+
+class _Room(NamedTuple):
+    """For one block."""
+
+    keys: np.ndarray  # (token, joint feature or category)
+    flat_keys: np.ndarray
+    rows: np.ndarray  # (token, feature): the embedding rows that are not in its word's sum
+    taps: np.ndarray
+    own_rows: np.ndarray
+    hidden: np.ndarray
+    shorts: np.ndarray  # See `add_layer`.
+    pairs: np.ndarray
+    projected: np.ndarray
+
+
+def entry_width(embeddings: np.ndarray) -> int:
+    return int(_N_GIVEN + embeddings.shape[1] // 2)
+
+
+def make_entries(rows: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+    """rows: (word, feature), from `Inputs.by_word`."""
+    entries = np.empty((len(rows), entry_width(embeddings)), np.uint32)
+    entries[:, :_N_GIVEN] = rows[:, N_ATOMS:]
+    _sum_own(rows, embeddings, entries.view(np.int16))
+    return entries
+
+
+@step
+def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
+    for row in rows:
+        for column in range(0, embeddings.shape[1], CACHE_LINE):
+            prefetch(embeddings, row, column)
+
+
+@kernel
+def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None:
+    for word in range(len(rows)):
+        _fetch(embeddings, rows[min(word + 1, len(rows) - 1), :N_ATOMS])
+        for column in range(0, embeddings.shape[1], LANES):
+            summed = splat(0)
+            for feature in range(N_ATOMS):
+                summed = summed + load(embeddings, rows[word, feature], column)
+            store(sums, word, 2 * _N_GIVEN + column, summed)
+
+
+def forward(
+    network: Network,
+    inputs: Inputs,
+    entries: np.ndarray,
+    by_token: np.ndarray,
+    by_word: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[token]` with its vector. For the other arguments, see `_Tokens`."""
+    joint = inputs.templates.joint
+    links = inputs.links
+    reach = REACH + int(network.dilations.sum()) + (int(np.abs(links).max()) if links.size else 0)
+    size = max(_BLOCK, 8 * reach)
+    n = min(size + 2 * reach, len(inputs))
+    keys = np.empty((n, len(joint) + inputs.categories.shape[1]), np.uint32)
+    shorts = aligned(n + 1, len(network.output), np.int16)
+    room = _Room(
+        keys=keys,
+        flat_keys=keys.ravel(),
+        rows=np.empty((n, keys.shape[1] + _N_GIVEN * bool(len(entries))), np.uint32),
+        taps=np.empty((n, max(3, links.shape[1])), np.int32),
+        own_rows=np.empty((n, 1), np.int32),
+        hidden=aligned(*shorts.shape),
+        shorts=shorts,
+        pairs=shorts.view(np.float32),
+        projected=aligned(n, network.output.shape[1]),
+    )
+    columns = inputs.atoms, inputs.words, inputs.runs, inputs.categories, links
+    tokens = _Tokens(joint, *columns, entries, entries.view(np.int16), by_token, by_word)
+    _forward(network, tokens, size, reach, room, out)
+
+
+@kernel
+def _forward(network: Network, tokens: _Tokens, size: int, reach: int, room: _Room, out: np.ndarray) -> None:
+    """Each block of `size` tokens is encoded along with those within reach of it."""
+    for first in range(0, len(out), size):
+        start = max(first - reach, 0)
+        end = min(first + size + reach, len(out))
+        n = end - start
+        _find_rows(network, tokens, start, end, room)
+        _embed(network.embeddings, tokens, start, room.rows[:n], room.hidden)
+        for i in range(len(network.dilations)):
+            find_taps(tokens.runs[start:end], network.dilations[i], tokens.links[start:end], room.taps)
+            layer = Layer(network.weights[network.starts[i] : network.starts[i + 1]], network.scales[i])
+            add_layer(layer, room.taps[:n], room.shorts, room.pairs, room.hidden[: n + 1])
+        n_own = min(size, len(out) - first)
+        for t in range(n_own):
+            room.own_rows[t, 0] = first - start + t
+        multiply(room.hidden, room.own_rows[:n_own], network.output, room.projected)
+        _to_sphere(room.projected, out[first : first + n_own])
+
+
+@inlined
+def _find_rows(network: Network, tokens: _Tokens, start: int, end: int, room: _Room) -> None:
+    words = tokens.words[start:end]
+    runs = tokens.runs[start:end]
+    n_keys = room.keys.shape[1]
+    token_keys(tokens.joint, tokens.atoms, words, runs, tokens.categories[start:end], room.keys)
+    look_up(network.table, room.flat_keys[: len(words) * n_keys])
+    for t in range(len(words)):
+        for feature in range(n_keys):
+            room.rows[t, feature] = room.keys[t, feature]
+        for feature in range(_N_GIVEN if len(tokens.entries) else 0):
+            word = neighbour(words, runs, t, _OFFSETS[feature], len(tokens.entries))
+            room.rows[t, n_keys + feature] = tokens.entries[word, feature]
+
+
+@inlined
+def _embed(embeddings: np.ndarray, tokens: _Tokens, start: int, rows: np.ndarray, out: np.ndarray) -> None:
+    """The first layer, with a row of zeros after it."""
+    zero = splat(0)
+    for t in range(len(rows)):
+        _fetch(embeddings, rows[min(t + _PREFETCH, len(rows) - 1)])
+        word = tokens.words[start + t]
+        for column in range(0, embeddings.shape[1], LANES):
+            summed = load(tokens.sums, word, 2 * _N_GIVEN + column) if len(tokens.sums) else zero
+            for feature in range(rows.shape[1]):
+                summed = summed + load(embeddings, rows[t, feature], column)
+            dense = load(tokens.by_token, start + t, column) if len(tokens.by_token) else zero
+            if len(tokens.by_word):
+                dense = dense + load(tokens.by_word, word, column)
+            store(out, t, column, maximum(multiply_add(summed, splat(STEP), dense), zero))
+    for column in range(0, embeddings.shape[1], LANES):
+        store(out, len(rows), column, zero)
+
+
+@inlined
+def _to_sphere(vectors: np.ndarray, out: np.ndarray) -> None:
+    """Scale as many columns of each row as `out` has to the radius, and round them."""
+    for t in range(len(out)):
+        square = np.float32(1e-12)
+        for d in range(out.shape[1]):
+            square += vectors[t, d] * vectors[t, d]
+        scale = np.float32(RADIUS) / np.sqrt(square)
+        for d in range(out.shape[1]):
+            out[t, d] = np.rint(vectors[t, d] * scale)

@@ -1,0 +1,116 @@
+"""The metric's layers in floats. Each token's sums run in a fixed order, so batching cannot change a result.
+
+Activations have one more row than there are tokens. It is zero, and stands for a missing neighbour.
+"""
+
+import numpy as np
+
+from ..jit.compile import inlined, kernel
+from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+
+
+def n_taps(dilation: int, links: np.ndarray) -> int:
+    """A context layer reads a token and those `dilation` away or, for 0, the tokens it is linked to."""
+    return 3 if dilation else int(links.shape[1])
+
+
+@inlined
+def find_taps(runs: np.ndarray, dilation: int, links: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[t]` with the rows that a context layer reads, or the zero row for those outside its run."""
+    n = len(runs)
+    for t in range(n):
+        for i in range(3 if dilation else links.shape[1]):
+            other = t + ((i - 1) * dilation if dilation else links[t, i])
+            out[t, i] = other if 0 <= other < n and runs[other] == runs[t] else n
+
+
+@kernel
+def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
+    """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
+    width = embeddings.shape[1]
+    line = CACHE_LINE // embeddings.itemsize  # Values in a cache line.
+    zero = splat(0)
+    for t in range(len(rows)):
+        n = 0
+        for row in rows[t]:
+            n += row != 0
+        for row in rows[min(t + 2, len(rows) - 1)]:
+            if row:
+                for column in range(0, width, line):
+                    prefetch(embeddings, row, column)
+        for left in range(0, width, 2 * LANES):
+            a = b = zero
+            for row in rows[t, :n]:
+                a = a + load(embeddings, row, left)
+                b = b + load(embeddings, row, left + LANES)
+            for column, summed in ((left, a), (left + LANES, b)):
+                store(out, t, column, maximum(summed + load(out, t, column), zero))
+
+
+@inlined
+def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """`out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
+    n = len(taps)
+    width = inputs.shape[1]
+    zero = splat(0)
+    for block in range(0, n, 64):
+        for left in range(0, weights.shape[1], 2 * LANES):
+            right = min(left + LANES, weights.shape[1] - LANES)
+            for t0 in range(block, min(block + 64, n), 4):
+                t1 = min(t0 + 1, n - 1)
+                t2 = min(t0 + 2, n - 1)
+                t3 = min(t0 + 3, n - 1)
+                a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
+                for tap in range(taps.shape[1]):
+                    x0 = inputs[taps[t0, tap]]
+                    x1 = inputs[taps[t1, tap]]
+                    x2 = inputs[taps[t2, tap]]
+                    x3 = inputs[taps[t3, tap]]
+                    for i in range(width):
+                        a = load(weights, tap * width + i, left)
+                        b = load(weights, tap * width + i, right)
+                        a0 = multiply_add(splat(x0[i]), a, a0)
+                        b0 = multiply_add(splat(x0[i]), b, b0)
+                        a1 = multiply_add(splat(x1[i]), a, a1)
+                        b1 = multiply_add(splat(x1[i]), b, b1)
+                        a2 = multiply_add(splat(x2[i]), a, a2)
+                        b2 = multiply_add(splat(x2[i]), b, b2)
+                        a3 = multiply_add(splat(x3[i]), a, a3)
+                        b3 = multiply_add(splat(x3[i]), b, b3)
+                for t, a, b in ((t0, a0, b0), (t1, a1, b1), (t2, a2, b2), (t3, a3, b3)):
+                    store(out, t, left, a)
+                    store(out, t, right, b)
+
+
+@kernel
+def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
+    """`out = inputs + ReLU(change)`, and zeros in the last row."""
+    for t in range(len(out) - 1):
+        for column in range(0, out.shape[1], LANES):
+            store(out, t, column, load(inputs, t, column) + maximum(load(change, t, column), splat(0)))
+    for column in range(0, out.shape[1], LANES):
+        store(out, len(out) - 1, column, splat(0))
+
+
+def taps_of(runs: np.ndarray, dilation: int, links: np.ndarray) -> np.ndarray:
+    taps = np.empty((len(runs), n_taps(dilation, links)), np.int32)
+    find_taps(runs, dilation, links, taps)
+    return taps
+
+
+def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    out = aligned(len(taps) + 1, weights.shape[1])
+    out[-1] = 0
+    multiply(inputs, taps, weights, out)
+    return out
+
+
+def own_rows(n: int) -> np.ndarray:
+    """The taps of a plain matrix product."""
+    return np.arange(n, dtype=np.int32)[:, None]
+
+
+def zeros(n: int, width: int) -> np.ndarray:
+    out = aligned(n + 1, width)
+    out[:] = 0
+    return out

@@ -1,0 +1,155 @@
+"""The learned metric: a small network from a token's features to a point on a sphere."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..features.inputs import NO_STATIC, Inputs, Static
+from ..features.lexical import FORM, lower_case_keys
+from ..features.word_cache import WordCache
+from ..hashing import look_up, make_table, number_values
+from ..jit.simd import LANES, aligned, aligned_copy, padded
+from .fixed_point import Layer
+from .forward import Network, entry_width, forward, make_entries
+from .layers import multiply, n_taps, own_rows
+
+FEATURE_VERSION = 1
+MAX_WIDTH = 256
+_BLOCK = 256  # Rows of dense features that are held at once, so that they stay in the cache.
+_OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Sums a token's embeddings, mixes in its neighbours' by residual layers, and projects the result."""
+
+    keys: np.ndarray  # (row,) uint32
+    embeddings: np.ndarray  # (row + 1, hidden) int8; row 0 is zero
+    centre: np.ndarray  # (dense width,) subtracted from dense inputs
+    dense: np.ndarray  # (dense width, hidden)
+    dilations: Sequence[int]
+    layers: Sequence[np.ndarray]  # each (taps * hidden, hidden)
+    output: np.ndarray  # (hidden, padded width)
+    width: int
+    n_common: int  # Keys are in order of frequency, and this many were common.
+
+    @classmethod
+    def constant(cls) -> "Metric":
+        """One that knows no feature, and puts every token at the origin."""
+        hidden = 2 * LANES
+        return cls(
+            keys=np.empty(0, np.uint32),
+            embeddings=np.zeros((1, hidden), np.int8),
+            centre=np.empty(0, np.float32),
+            dense=np.empty((0, hidden), np.float32),
+            dilations=(),
+            layers=(),
+            output=np.zeros((hidden, LANES), np.float32),
+            width=LANES,
+            n_common=0,
+        )
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return make_table(self.keys)
+
+    @cached_property
+    def _network(self) -> Network:
+        layers = list(map(Layer.create, self.layers))
+        weights = [np.empty((0, len(self.output)), np.float32), *(layer.weights for layer in layers)]
+        return Network(
+            table=self.table,
+            embeddings=aligned_copy(self.embeddings),
+            dilations=np.array(self.dilations, np.int64),
+            weights=aligned_copy(np.concatenate(weights)),
+            starts=np.cumsum(list(map(len, weights))),
+            scales=np.array([layer.scale for layer in layers], np.float64),
+            output=aligned_copy(self.output),
+        )
+
+    @cached_property
+    def _dense(self) -> np.ndarray:
+        return aligned_copy(self.dense)
+
+    @cached_property
+    def _entry_cache(self) -> WordCache:
+        return WordCache(entry_width(self.embeddings), np.uint32)
+
+    def _entries(self, inputs: Inputs) -> np.ndarray:
+        """See `forward`."""
+        atoms = inputs.atoms
+        if not len(atoms):
+            return np.empty((0, entry_width(self.embeddings)), np.uint32)
+
+        def compute(new: np.ndarray) -> np.ndarray:
+            rows = replace(inputs, atoms=atoms[new]).by_word(self.table)
+            return make_entries(rows, self._network.embeddings)
+
+        return self._entry_cache.get(atoms[:, FORM], compute)  # A word's form decides its other atoms.
+
+    @cached_property
+    def _static_cache(self) -> WordCache:
+        return WordCache(len(self.output), np.float32)
+
+    def _project(self, values: Callable[[slice], np.ndarray], n: int, columns: slice) -> np.ndarray:
+        """What these dense features add to the first layer. values: a block of their n rows."""
+        centre = self.centre[columns]
+        out = aligned(n, len(self.output))
+        centred = aligned(min(n, _BLOCK), len(centre))
+        for start in range(0, n, _BLOCK):
+            block = values(slice(start, start + _BLOCK))
+            if block.shape[1] != len(centre):
+                raise ValueError(_OTHER_SHAPE)
+            np.subtract(block, centre, out=centred[: len(block)], dtype=np.float32)
+            multiply(centred, own_rows(len(block)), self._dense[columns], out[start:])
+        return out
+
+    def _by_word(self, static: Static, columns: slice) -> np.ndarray:
+        def compute(words: np.ndarray) -> np.ndarray:
+            return self._project(lambda block: static.of_words(words[block]), len(words), columns)
+
+        if static is NO_STATIC:
+            return np.empty((0, len(self.output)), np.float32)
+        if static.is_fixed:
+            return self._static_cache.get(static.hashes, compute)
+        distinct, groups = number_values(static.hashes)
+        members = np.empty(len(distinct), np.int64)
+        members[groups] = np.arange(len(groups))
+        return compute(members)[groups]
+
+    def __call__(self, inputs: Inputs) -> np.ndarray:
+        """(token, width) float32."""
+        n_own = inputs.dense.shape[1]
+        rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
+        if (inputs.static is NO_STATIC and n_own != len(self.dense)) or rows != list(map(len, self.layers)):
+            raise ValueError(_OTHER_SHAPE)
+        by_token = self._project(inputs.dense.__getitem__, len(inputs) if n_own else 0, slice(n_own))
+        by_word = self._by_word(inputs.static, slice(n_own, None))
+        vectors = np.empty((len(inputs), self.width), np.float32)
+        forward(self._network, inputs, self._entries(inputs), by_token, by_word, vectors)
+        return vectors
+
+    def is_rare(self, atoms: np.ndarray) -> np.ndarray:
+        """(word,) whether its lower-case form was rare in training."""
+        rows = lower_case_keys(atoms)
+        look_up(self.table, rows)
+        return (rows == 0) | (rows > self.n_common)
+
+    def is_sound(self) -> bool:
+        """Whether the arrays fit each other, as the kernels take for granted."""
+        hidden, columns = self.output.shape
+        floats = [self.centre, self.dense, self.output, *self.layers]
+        return (
+            all(array.dtype == np.float32 and np.isfinite(array).all() for array in floats)
+            and all(type(n) is int and n >= 0 for n in (self.width, self.n_common, *self.dilations))
+            and (self.keys.dtype, self.keys.ndim, self.embeddings.dtype) == (np.uint32, 1, np.int8)
+            and self.embeddings.shape == (len(self.keys) + 1, hidden)
+            and hidden > 0 == hidden % (2 * LANES)
+            and self.width > 0
+            and columns == padded(self.width)
+            and self.dense.shape == (*self.centre.shape, hidden)
+            and len(self.dilations) == len(self.layers)
+            and all(weights.shape[1:] == (hidden,) and len(weights) % hidden == 0 for weights in self.layers)
+        )

@@ -1,0 +1,201 @@
+"""Training the metric."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..features.inputs import Inputs
+from ..hashing import make_table
+from ..jit.simd import aligned, padded
+from .forward import STEP
+from .gradients import adagrad, drop_features, gate, quantise, scatter
+from .heads import AuxiliaryHeads, Directions, Supervision, Weights, random_matrix
+from .hyperparameters import Hyperparameters
+from .layers import add_positive, embed, n_taps, own_rows, product, taps_of, zeros
+from .metric import Metric
+from .vocabulary import choose_features
+
+COMMON = 20  # A feature seen this often is well known to the metric.
+REDUNDANT = 256  # Narrower dense inputs can spare less to dropout.
+
+
+class Trainer:
+    def __init__(
+        self, inputs: Inputs, supervision: Supervision, hyperparameters: Hyperparameters, seed: int
+    ) -> None:
+        self.inputs = inputs
+        self.labels = supervision.labels
+        self.hyperparameters = hyperparameters
+        self.background = supervision.background
+        self.rng = rng = np.random.default_rng(seed)
+        self.starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
+
+        self.keys, counts = choose_features(inputs)
+        self.table = make_table(self.keys)
+        self.by_word = inputs.by_word(self.table)
+        self.counts = counts = np.append(0, counts)
+        self.rarity = (255 * hyperparameters.rarity / (hyperparameters.rarity + counts)).astype(np.uint8)
+        # Rare features start at zero, so that they add no noise before they have learned anything.
+        self.embeddings = zeros(len(self.keys), hyperparameters.hidden)
+        common = np.flatnonzero(counts > min(COMMON, len(inputs) // 100))
+        self.embeddings[common] = 0.05 * rng.standard_normal(
+            (len(common), hyperparameters.hidden), np.float32
+        )
+        self.history = np.full(len(counts), 0.1, np.float32)
+
+        sample = inputs[:: 1 + len(inputs) // 20_000].all_dense().astype(np.float32)
+        self.centre = sample.mean(axis=0)
+        spread = sample.std(axis=0)
+        floor = 0.1 * spread.sum() / max(len(spread), 1) + 1e-12
+        self.gain = (64 / max(len(spread), 64)) ** 0.5 / (spread + floor)
+
+        hidden = hyperparameters.hidden
+        width = padded(hyperparameters.width)
+        decay = hyperparameters.decay
+        self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
+        self.layers = [
+            Weights(random_matrix(rng, n_taps(dilation, inputs.links) * hidden, hidden, 0.5), decay)
+            for dilation in hyperparameters.dilations
+        ]
+        self.output = Weights(
+            random_matrix(rng, hidden, width, 1) * (np.arange(width) < hyperparameters.width), decay
+        )
+        self.directions = Directions(supervision, hyperparameters, rng)
+        self.auxiliary = (
+            AuxiliaryHeads(supervision, self.starts, hyperparameters, rng)
+            if hyperparameters.neighbour_weight
+            else None
+        )
+        self.masks: dict[float, np.ndarray] = {}
+
+    def _mask(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
+        """A dropout mask, cut at a random place from a long one, as drawing afresh is slow."""
+        size = shape[0] * shape[1]
+        if len(self.masks.get(rate, ())) < size + 4096:
+            self.masks[rate] = (self.rng.random(size + 8192, np.float32) >= rate) / np.float32(1 - rate)
+        start = self.rng.integers(len(self.masks[rate]) - size)
+        return self.masks[rate][start : start + size].reshape(shape)
+
+    def epoch(
+        self, sentences: np.ndarray, rates: tuple[float, float], progress: Callable[[float], object]
+    ) -> None:
+        """Pass over these sentences, as the learning rate falls from one share of its peak to another."""
+        order = self.rng.permutation(sentences)
+        lengths = np.diff(self.starts)[order]
+        ends = np.cumsum(lengths)
+        n = int(ends[-1])
+        tokens = np.repeat(self.starts[order] - ends + lengths, lengths) + np.arange(n)
+        apart = self.rng.random(len(order)) >= self.hyperparameters.joining
+        runs = np.repeat(np.cumsum(apart, dtype=np.int32), lengths)
+        shown = self._swap(tokens) if self.hyperparameters.swapping else tokens
+        size = min(self.hyperparameters.batch, max(32, n // 300))
+        wanted = np.arange(size, n, size)
+        # Batches end with a sentence, unless that is far off.
+        cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
+        for start, end in pairwise(np.unique([0, *cuts, n]).tolist()):
+            self._step(
+                tokens[start:end],
+                shown[start:end],
+                runs[start:end],
+                rates[0] + (rates[1] - rates[0]) * start / n,
+            )
+            progress((end - start) / n)
+
+    def _swap(self, tokens: np.ndarray) -> np.ndarray:
+        """Names in other contexts teach the metric to judge by either alone."""
+        labels = self.labels[tokens]
+        order = np.argsort(self.labels, kind="stable")
+        chosen = (
+            (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
+            & (labels >= 0)
+            & ~self.background[labels]
+        )
+        low, high = (self.labels[order].searchsorted(labels[chosen], side) for side in ("left", "right"))
+        shown = tokens.copy()
+        shown[chosen] = order[self.rng.integers(low, high)]
+        return shown
+
+    def _dense_features(self, inputs: Inputs) -> np.ndarray:
+        values = inputs.all_dense()
+        if n_optional := inputs.static.n_optional:
+            is_absent = self.rng.random(len(inputs)) < inputs.static.absence[inputs.words]
+            values[is_absent, -n_optional:] = 0
+        return values
+
+    def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
+        """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
+        hyperparameters = self.hyperparameters
+        inputs = replace(self.inputs[shown], runs=runs)
+        n = len(batch)
+        own = own_rows(n)
+        rate = share * hyperparameters.layer_rate
+
+        rows = inputs.features(self.table, self.by_word)
+        drop_features(
+            rows, self.rarity, hyperparameters.feature_dropout, self.rng.bit_generator.random_raw() >> 1
+        )
+        if len(self.centre):
+            dense = np.zeros((n, len(self.dense.values)), np.float32)
+            dense[:, : len(self.centre)] = (self._dense_features(inputs) - self.centre) * self.gain
+            dense *= self._mask(
+                dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / REDUNDANT, 1)
+            )
+            first = product(dense, own, self.dense.values)
+        else:
+            first = zeros(n, hyperparameters.hidden)
+        embed(rows, self.embeddings, first)
+        hidden = first
+        tape = []
+        for dilation, layer in zip(hyperparameters.dilations, self.layers, strict=True):
+            taps = taps_of(runs, dilation, inputs.links)
+            change = product(hidden, taps, layer.values)
+            below = hidden
+            hidden = aligned(*hidden.shape)
+            if hyperparameters.layer_dropout:
+                change *= self._mask(change.shape, hyperparameters.layer_dropout)
+            add_positive(below, change, hidden)
+            tape.append((layer, below, taps, change))
+        mask = self._mask(hidden.shape, hyperparameters.hidden_dropout)
+        hidden *= mask
+
+        vectors = product(hidden, own, self.output.values)
+        tokens, pull = self.directions.pull(vectors, self.labels[batch], rate)
+        hidden = hidden[tokens]
+        top = self.output.back(hidden, own[: len(tokens)], pull, rate)
+        if self.auxiliary:
+            top += self.auxiliary.back(hidden, batch[tokens], rate)
+        gradient = zeros(n, hyperparameters.hidden)
+        reached = np.zeros(n + 1, bool)
+        gradient[tokens] = top * mask[tokens]
+        reached[tokens] = True
+        for layer, below, taps, change in reversed(tape):
+            gate(change, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
+            taps = taps[tokens]
+            scatter(layer.back(below, taps, gated, rate), taps, gradient)
+            reached[taps] = True
+            tokens = reached[:n].nonzero()[0]
+        gate(first, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
+        if len(self.centre):
+            self.dense.learn(dense, own[tokens], gated, rate)
+        adagrad(rows[tokens], gated, share * hyperparameters.embedding_rate, self.embeddings, self.history)
+
+    def metric(self) -> Metric:
+        """The network as it stands, with small whole-number embeddings."""
+        embeddings = np.empty(self.embeddings.shape, np.int8)
+        used = np.empty(len(self.embeddings), bool)
+        n_used = quantise(
+            self.embeddings, (1 - self.hyperparameters.feature_dropout) / STEP, embeddings, used
+        )
+        return Metric(
+            self.keys[used[1:]],
+            embeddings[:n_used],
+            self.centre,
+            self.dense.values[: len(self.gain)] * self.gain[:, None],
+            self.hyperparameters.dilations,
+            tuple(layer.values.copy() for layer in self.layers),
+            self.output.values.copy(),
+            self.hyperparameters.width,
+            int((self.counts[used] >= COMMON).sum()),
+        )

@@ -1,0 +1,45 @@
+"""Which features get an embedding.
+
+A feature of neighbouring words needs two different windows of text. With one, it teaches nothing that
+carries over, and its key and its weights would tell which words stood side by side there.
+"""
+
+import numpy as np
+
+from ..features.inputs import KEYS_ONLY, Inputs
+from ..features.lexical import FORM, LOWER, N_ATOMS, REACH
+
+FEW_FEATURES = 100_000  # Up to here, all of a word's own features are kept, even those seen once.
+MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
+_BASE = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number, for hashing a window.
+
+
+def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """The keys of the features worth a row, commonest first, and how often each occurs."""
+    by_word = inputs.by_word(KEYS_ONLY)
+    features = inputs.features(KEYS_ONLY, by_word)
+    keys, counts = np.unique(features, return_counts=True)
+    n_windows = counts.copy()
+    if len(by_word):
+        repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
+        n_windows[keys.searchsorted(repeated)] -= n_repeats
+    own = np.append(by_word[:, :N_ATOMS], inputs.token_keys()[:, len(inputs.templates.joint) :])
+    kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
+    if len(keys) > FEW_FEATURES:
+        whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
+        kept &= (counts > 1) | np.isin(keys, whole_words)
+    order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
+    return keys[order], counts[order]
+
+
+def _repeats_window(inputs: Inputs) -> np.ndarray:
+    """(token,) whether an earlier token has the same words around it, and the same categories."""
+    words = inputs.atoms[:, LOWER][inputs.words]
+    offsets = range(-REACH, REACH + 1)
+    seen = (np.roll(words, offset) * (np.roll(inputs.runs, offset) == inputs.runs) for offset in offsets)
+    windows = np.zeros(len(words), np.uint64)
+    for column in *seen, *inputs.categories.T:
+        windows = (windows + column) * _BASE
+    repeats = np.ones(len(words), bool)
+    repeats[np.unique(windows, return_index=True)[1]] = False
+    return repeats

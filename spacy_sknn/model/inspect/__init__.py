@@ -1,0 +1,1 @@
+"""Looking inside a model: explanations, audits and active learning."""

@@ -1,0 +1,158 @@
+"""Active learning: which unlabelled sentences are worth labelling next.
+
+Each word has a worth, from the model's doubt, how new the word is, and how often the texts use it.
+A sentence has the worth of its words for each word that must be read. Sentences are chosen greedily,
+and a word that one choice covers is worth less to the next.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from spacy.tokens import Doc
+
+from ...doc.tokens import Text, Tokens
+from ..gold import text_of
+from ..model import Model, Setup
+from ..stage import DecoderInput
+
+CHUNK = 400  # Texts searched at once.
+OVERHEAD = 5  # What taking in a new sentence costs, in words.
+NOVELTY = 0.05  # The doubt that is added for a word that no example has.
+COVERED = 0.1  # The share of a word's worth that is left each time that a chosen sentence has it.
+LIKELY_NAME = 0.3  # Before any training, the doubt of a term, or of a capital inside a sentence.
+
+
+class WordCounts(NamedTuple):
+    """How often each word occurs, in lower case."""
+
+    unlabelled: Counter[str]
+    labelled: Counter[str]
+
+
+class Guess(NamedTuple):
+    """What a model makes of the words of some texts, end to end."""
+
+    labels: list[str]
+    confidence: np.ndarray  # For a word in a span, that the whole span is right.
+
+
+def texts_of(docs: Iterable[Doc]) -> list[Text]:
+    """Their annotation is left behind."""
+    given = list(docs) if isinstance(docs, Iterable) and not isinstance(docs, Doc | str) else None
+    if given is None or not all(isinstance(doc, Doc) for doc in given):
+        raise ValueError("it selects from a list of Docs. Make each with nlp.make_doc(text).")
+    return list(map(text_of, given))
+
+
+def count_words(texts: Iterable[Text]) -> Counter[str]:
+    counts = Counter[str]()
+    for word, n in Counter(chain.from_iterable(text.words for text in texts)).items():
+        counts[word.lower()] += n
+    return counts
+
+
+def labelled_words(model: Model) -> Counter[str]:
+    return count_words(example.text for example in model.examples.sentences if example.text)
+
+
+def guess(setup: Setup, model: Model, texts: Sequence[Text]) -> Guess:
+    """The first stage's labels. A model that knows nothing gives the background, with no confidence."""
+    labels: list[str] = []
+    confidence = [np.empty(0, np.float32)]
+    for start in range(0, len(texts), CHUNK):
+        some = texts[start : start + CHUNK]
+        tokens = Tokens.of_texts(some)
+        if not model.stages or not len(tokens):
+            labels += [model.target.schemes[0].background or ""] * len(tokens)
+            confidence.append(np.zeros(len(tokens), np.float32))
+            continue
+        stage = model.stages[0]
+        inputs = model.features.of_texts(some, tokens, setup.context, held_out=False)
+        given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
+        prediction = stage.prediction(stage.search(given, setup.settings), given)
+        labels += [stage.names[label] for label in prediction.labels.tolist()]
+        in_span = np.array([stage.scheme.background not in (None, name) for name in stage.names])
+        confidence.append(
+            np.where(in_span[prediction.labels], prediction.span_confidence, prediction.confidence)
+        )
+    return Guess(labels, np.concatenate(confidence))
+
+
+def select(
+    setup: Setup, model: Model, texts: Sequence[Text], n: int, counts: WordCounts | None = None
+) -> list[int]:
+    """Indices of up to n texts, best first. Empty ones, repeats and the model's own examples are left out.
+
+    counts: those of a larger pool, where the texts are only a part of it.
+    """
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+        raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
+    tokens = Tokens.of_texts(texts)
+    if not len(tokens):
+        return []
+    counts = counts or WordCounts(count_words(texts), labelled_words(model))
+    numbers: dict[str, int] = {}
+    lower = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in tokens.spellings()])
+    words = lower[tokens.types]
+    frequency = np.array([counts.unlabelled[word] for word in numbers]).clip(1)
+    is_new = np.array([word not in counts.labelled for word in numbers])
+    doubt = _doubt(setup, model, texts, tokens)
+    worth = (doubt + NOVELTY * is_new[words]) * np.log1p(frequency[words])
+    return list(islice(_greedy(_candidates(model, tokens), words, worth), n))
+
+
+def _doubt(setup: Setup, model: Model, texts: Sequence[Text], tokens: Tokens) -> np.ndarray:
+    """(word,) the chance that its label is wrong."""
+    labels, confidence = guess(setup, model, texts)
+    if model.is_trained:
+        return 1 - confidence
+    background = model.target.schemes[0].background
+    if background is None:
+        return np.zeros(len(tokens))
+    is_term = np.array([label != background for label in labels])
+    is_capitalised = np.array([word.istitle() for word in tokens.spellings()])[tokens.types]
+    return LIKELY_NAME * (is_term + 1.0 * (is_capitalised & (tokens.breaks != 1)))
+
+
+def _candidates(model: Model, tokens: Tokens) -> dict[int, slice]:
+    """The words of each text that may be chosen, by its index."""
+    digests = tokens.digests(tokens.starts).tolist()
+    seen = set()
+    candidates = {}
+    for index, (start, end) in enumerate(pairwise(tokens.starts.tolist())):
+        if start < end and digests[index] not in seen and not model.examples.copies(digests[index]):
+            candidates[index] = slice(start, end)
+        seen.add(digests[index])
+    return candidates
+
+
+def _greedy(candidates: dict[int, slice], words: np.ndarray, worth: np.ndarray) -> Iterator[int]:
+    """Lazy greedy maximisation: a gain only falls, so one that is still the best when renewed is chosen."""
+    left = [1.0] * (int(words.max()) + 1)
+
+    def gain(index: int) -> float:
+        span = candidates[index]
+        best: dict[int, float] = {}  # A word that a sentence repeats counts once.
+        for word, value in zip(words[span].tolist(), worth[span].tolist(), strict=True):
+            best[word] = max(value, best.get(word, 0.0))
+        return sum(value * left[word] for word, value in best.items()) / (span.stop - span.start + OVERHEAD)
+
+    sums = np.concatenate([[0.0], np.cumsum(worth)]).tolist()
+    heap = [
+        ((sums[span.start] - sums[span.stop]) / (span.stop - span.start + OVERHEAD), index)
+        for index, span in candidates.items()
+    ]
+    heapq.heapify(heap)
+    while heap:
+        _, index = heapq.heappop(heap)
+        renewed = (-gain(index), index)
+        if heap and renewed > heap[0]:
+            heapq.heappush(heap, renewed)
+            continue
+        for word in set(words[candidates[index]].tolist()):
+            left[word] *= COVERED
+        yield index

@@ -1,0 +1,1 @@
+"""Label priors: what phrases, dictionaries, the document and draft parses say before the search."""

@@ -1,0 +1,1 @@
+"""Learning from unlabelled text: word vectors, self-training and distillation."""

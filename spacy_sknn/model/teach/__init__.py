@@ -1,0 +1,1 @@
+"""Changing a model without training it: lessons, terms, forgetting and attaching text."""

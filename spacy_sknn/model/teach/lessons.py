@@ -1,0 +1,226 @@
+"""Changes to a model that leave its metric as it is: lessons, and forgetting."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from ...doc.tokens import Tokens
+from ...errors import OptionError
+from ...features.inputs import Inputs
+from ...features.word_vectors import WordVectors
+from ...phrases.table import NO_MENTIONS, Mentions, join
+from ...targets.base import FOREIGN
+from ..examples import ExampleStore, StoredExample
+from ..gold import Gold, check_size
+from ..mentions import Bounds, by_example, count_terms, mentions_of, outside, recount_lessons, taught_names
+from ..model import Model, Setup, stage_inputs
+from ..stage import DecoderInput, Stage
+from ..train.fit import RESTORE, refit, untrained
+from .terms import with_terms
+
+
+def learn(setup: Setup, model: Model, gold: Gold) -> Model:
+    """The lessons get the next ids. The first ones of all train the metric."""
+    if not gold.texts:
+        return model
+    is_trained = model.is_trained
+    if not model.stages:
+        model = untrained(setup.target, model.examples)
+    inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
+    mentions = [
+        by_example(_taught_phrases(setup, stage, index, gold, inputs), gold.tokens.starts)
+        for index, stage in enumerate(model.stages)
+    ]
+    lessons = [
+        lesson._replace(mentions=own)
+        for lesson, own in zip(
+            gold.examples("lesson", model.examples.next_id), zip(*mentions, strict=True), strict=True
+        )
+    ]
+    model = _with_lessons(model, lessons, gold, inputs)
+    return model if is_trained else refit(setup, model, lambda _: None)
+
+
+def with_word_vectors(model: Model, word_vectors: WordVectors) -> Model:
+    return replace(model, examples=replace(model.examples, word_vectors=word_vectors))
+
+
+def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: Inputs) -> Mentions:
+    """It tags the lessons first, to tell what they correct from what they confirm."""
+    scheme = stage.scheme
+    tokens = gold.tokens
+    if scheme.smoothing is None:
+        return NO_MENTIONS
+    inputs = stage_inputs(inputs, scheme, index, gold.labels[0])
+    given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
+    found = [FOREIGN] * len(tokens)
+    if stage.living_names:
+        found = [stage.names[label] for label in stage.search(given, setup.settings).decoded.labels.tolist()]
+    wrong = np.array([a != b for a, b in zip(found, gold.labels[index], strict=True)], bool)
+    spans = {(start, end) for start, end, _ in scheme.units(found)} if scheme.background else set()
+    if setup.target.extends:
+        spans.update(_earlier_entities(setup, stage, gold))
+    return mentions_of(scheme, gold, index, wrong, outside(scheme, gold.labels[index], sorted(spans)))
+
+
+def _earlier_entities(setup: Setup, stage: Stage, gold: Gold) -> Bounds:
+    """What the components before ours find.
+
+    A lesson that marks our own types and none of theirs has merely left theirs unlabelled, so is left out.
+    """
+    nlp = setup.context.nlp
+    earlier = {name: pipe for name, pipe in setup.context.earlier().items() if name not in nlp.disabled}
+    theirs = {label for name, pipe in earlier.items() for label in getattr(pipe, "labels", ())}
+    spans = []
+    starts = gold.tokens.starts.tolist()
+    for text, start, end in zip(gold.texts, starts, starts[1:], strict=False):
+        types = stage.scheme.public(filter(None, gold.labels[0][start:end]))
+        if types and types.isdisjoint(theirs):
+            continue
+        doc = text.to_doc(nlp.vocab)
+        for pipe in earlier.values():
+            doc = pipe(doc)
+        words = Tokens.of_docs([doc]).kept
+        if len(words) == end - start:
+            spans += [
+                tuple((start + words.searchsorted([span.start, span.end])).tolist()) for span in doc.ents
+            ]
+    return spans
+
+
+def _with_lessons(model: Model, lessons: Sequence[StoredExample], gold: Gold, inputs: Inputs) -> Model:
+    examples = model.examples.updated(lessons)
+    digests = {lesson.digest for lesson in lessons}
+    is_repeat = any(len(examples.lessons.by_digest[digest]) > 1 for digest in digests)
+    stages = []
+    for index, (stage, labels) in enumerate(zip(model.stages, gold.labels, strict=True)):
+        names = {label for label in set(labels) if label}
+        check_size(len(stage.scheme.complete(names).union(stage.names)) - 1, len(stage.memory) + len(labels))
+        stage = stage.with_names(names)
+        own = stage_inputs(inputs, stage.scheme, index, gold.labels[0])
+        records = stage.records(own, labels, gold.tokens, [lesson.id for lesson in lessons])
+        memory = stage.memory.added(records, len(stage.names))
+        memory = memory.hiding(examples.hidden(digests, stage.scheme, index))
+        if is_repeat:
+            phrases = recount_lessons(stage.phrases, examples, stage.scheme, index)
+        else:
+            mentions = join([_mentions(lesson, index) for lesson in lessons])
+            phrases = replace(stage.phrases, lessons=stage.phrases.lessons.added(mentions))
+        stages.append(replace(stage, memory=memory, phrases=phrases))
+    return replace(model, examples=examples, stages=stages)
+
+
+def _mentions(lesson: StoredExample, index: int) -> Mentions:
+    return lesson.mentions[index] if lesson.mentions else NO_MENTIONS
+
+
+def checked_ids(model: Model, ids: Iterable[Any]) -> list[int]:
+    """It stops at the first that is wrong, however many more there are."""
+    checked = {}
+    for i in ids:
+        if not (type(i) is int or isinstance(i, np.integer)) or int(i) not in model.examples:
+            raise ValueError(f"it holds no example with the id {i!r}. Use the ids that learn returned.")
+        checked[int(i)] = True
+    return list(checked)
+
+
+def forget(model: Model, ids: Sequence[int]) -> Model:
+    if not ids:
+        return model
+    gone = [model.examples[example_id] for example_id in ids]
+    if unlinked := [example.id for example in gone if not example.linked]:
+        raise OptionError(
+            f"forgetting needs the text of example {unlinked[0]}, and a pipeline holds none. ", RESTORE
+        )
+    examples = model.examples.without(ids)
+    stages = [_stage_without(model, index, gone, examples) for index in range(len(model.stages))]
+    # A model's own labels for raw text go with the last of the sentences that they came from.
+    is_sourceless = examples.sample and examples.sample.labels is None and not examples.has_sentences
+    if stages and not is_sourceless and all(stage.memory.stores.sizes.any() for stage in stages):
+        return replace(model, examples=examples, stages=stages)
+    if not any(stage.phrases.taught_names for stage in stages):
+        return Model(model.target, model.features, examples)
+    blank = untrained(model.target, examples)
+    stages = [
+        replace(new, phrases=old.phrases).with_names(taught_names(examples, old.phrases, index))
+        for index, (new, old) in enumerate(zip(blank.stages, stages, strict=True))
+    ]
+    return replace(blank, stages=stages)
+
+
+def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left: ExampleStore) -> Stage:
+    stage = model.stages[index]
+    scheme = stage.scheme
+    memory = stage.memory
+    phrases = stage.phrases
+    kinds = {example.kind for example in gone}
+    if sentences := [example for example in gone if example.kind != "term"]:
+        memory = memory.without([example.id for example in sentences], model.first_late_id)
+        memory = memory.hiding(left.hidden({example.digest for example in sentences}, scheme, index))
+    if "corpus" in kinds and phrases.corpus is not None:
+        gold = Gold.of_examples([example for example in gone if example.kind == "corpus"], len(model.stages))
+        phrases = replace(phrases, corpus=phrases.corpus.removed(mentions_of(scheme, gold, index)))
+    if "lesson" in kinds:
+        phrases = recount_lessons(phrases, left, scheme, index)
+    if "term" in kinds and len(phrases.terms):
+        phrases = replace(phrases, terms=count_terms(left.terms, scheme, phrases.terms.longest))
+    return replace(stage, memory=memory, phrases=phrases).with_only(taught_names(left, phrases, index))
+
+
+def replay(setup: Setup, refitted: Model, current: Model) -> Model:
+    """Bring a refitted model up to date with what the component was taught while the refit ran."""
+    first = refitted.examples.next_id
+    if not current.is_trained:
+        return current
+    model = refitted
+    if lessons := [lesson for lesson in current.examples.lessons if lesson.id >= first]:
+        gold = Gold.of_examples(lessons, len(model.stages))
+        inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
+        model = _with_lessons(model, lessons, gold, inputs)
+    if terms := [term for term in current.examples.terms if term.id >= first]:
+        model = with_terms(model, terms, current.stages[-1].phrases.terms.longest)
+    forgotten = current.examples.forgotten - refitted.examples.forgotten
+    if gone := [example_id for example_id, _ in forgotten if example_id in model.examples]:
+        model = forget(model, gone)
+    forgotten = model.examples.forgotten | forgotten
+    next_id = max(model.examples.next_id, current.examples.next_id)
+    word_vectors = current.examples.word_vectors
+    examples = replace(model.examples, next_id=next_id, forgotten=forgotten, word_vectors=word_vectors)
+    return replace(model, examples=examples)
+
+
+def new_examples(model: Model, gold: Gold) -> Gold:
+    """The examples that would change the memory, so that another pass over a batch adds nothing."""
+    new = []
+    later = set()
+    for example in reversed(gold.examples("lesson", 0)):
+        sequences = example.labels
+        assert sequences
+        # A later example that labels the same words wins, also when the memory has it already.
+        place = example.digest, tuple(label is None for labels in sequences for label in labels)
+        if any(sequences[0]) and place not in later and not _holds(model, example):
+            new.append(example)
+        later.add(place)
+    new.reverse()
+    return replace(Gold.of_examples(new, len(gold.labels)), origins=[example.origin for example in new])
+
+
+def _holds(model: Model, example: StoredExample) -> bool:
+    """Whether these labels for these words are in force already."""
+    examples = model.examples
+    for copy in examples.copies(example.digest):
+        if copy.labels is None:
+            if copy.checksum == example.checksum and example.digest not in examples.lessons.by_digest:
+                return True
+        elif all(
+            wanted in (None, held)
+            for index, (scheme, labels) in enumerate(
+                zip(model.target.schemes, example.labels or (), strict=True)
+            )
+            for wanted, held in zip_longest(labels, examples.labels_in_force([copy], scheme, index))
+        ):
+            return True
+    return False
