@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from spacy.tokens import Doc
 
-from ..doc.links import LINK_KEY
+from ..doc.metadata import LINK_KEY
 from ..formats.corpus import Corpus
 from ..formats.sentence import Original
 from ..formats.source import MAX_TOKENS

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..doc.links import unlinked
+from ..doc.metadata import unlinked
 from .stream import Origin, Tagged, Task, can_free, next_batch, read_items, zone
 from .worker import Run, tag_batch
 

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..doc.links import is_linked, unlinked
+from ..doc.metadata import is_linked, unlinked
 from ..errors import Option, OptionError, OptionWarning
 from ..formats import read_corpus, unannotated
 from ..formats.discovery import CORPUS_SUFFIXES, find_inputs

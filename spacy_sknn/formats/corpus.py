@@ -12,7 +12,7 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..doc.origins import LINES_KEY, SOURCE_KEY
+from ..doc.metadata import LINES_KEY, SOURCE_KEY
 from . import conllu, docbin
 from .detection import detect_format
 from .discovery import Input, find_named_inputs

@@ -10,7 +10,7 @@ from spacy.parts_of_speech import IDS as POS_IDS
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..doc.layout import Layout, set_layout
+from ..doc.metadata import Layout, set_layout
 from ..doc.multiwords import Multiword, mark_multiword, multiwords
 
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.

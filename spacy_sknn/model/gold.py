@@ -13,8 +13,8 @@ from spacy.attrs import SENT_START, SPACY
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..doc.metadata import SOURCE_KEY
 from ..doc.multiwords import true_forms, unspelled
-from ..doc.origins import SOURCE_KEY
 from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment

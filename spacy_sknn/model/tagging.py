@@ -13,7 +13,7 @@ from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
 from ..doc.confidence import ROW, find_rows, write_table
-from ..doc.links import document_bounds, is_linked
+from ..doc.metadata import document_bounds, is_linked
 from ..doc.tokens import Tokens
 from ..targets.base import Batch, Prediction
 from .model import Model, stage_inputs

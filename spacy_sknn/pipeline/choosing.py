@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import registry, resolve_dot_names
 
-from ..doc.layout import LAYOUT_KEY
+from ..doc.metadata import LAYOUT_KEY
 from ..formats.text import size_problem
 from ..targets.registry import TARGETS, TOKENIZER
 from ..tokenizing.reading import records_spacing, surface

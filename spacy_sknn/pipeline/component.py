@@ -15,7 +15,7 @@ from spacy.training import Example
 
 from ..core.graph import Labelling
 from ..core.results import Suspect
-from ..doc.links import whole_batches
+from ..doc.metadata import whole_batches
 from ..doc.tokens import Text
 from ..errors import OptionError, Remedy, parts_of
 from ..features.pipeline import Features
@@ -37,7 +37,6 @@ from ..model.teach import lessons as teaching
 from ..model.teach.revise import Revision, refit_revised
 from ..model.teach.terms import learn_terms
 from ..model.train import crossfit
-from ..search import head_start
 from ..storage import saving
 from ..storage.examples_file import Found, Saved
 from ..storage.reunion import load_with_examples
@@ -71,7 +70,6 @@ class SkNN(Pipe):
         self._training = False  # `update` has been called, so an upstream encoder may be changing.
         self._batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
         self._warned = False
-        head_start.begin()
 
     @property
     def _model(self) -> Model:

@@ -9,7 +9,7 @@ from spacy.scorer import Scorer
 from spacy.training import Example
 from spacy.util import registry
 
-from ..doc import extensions, multiwords  # noqa: F401  A Doc from disk may use these before any component.
+from ..doc import confidence, multiwords  # noqa: F401  A Doc from disk may use these before any component.
 from ..jit.collector import collector_paused
 from ..targets.registry import TARGETS, Entry
 

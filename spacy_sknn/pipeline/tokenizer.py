@@ -11,7 +11,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ..core.graph import Labelling
-from ..doc.origins import SOURCE_KEY
+from ..doc.metadata import SOURCE_KEY
 from ..doc.tokens import Tokens
 from ..model.stage import DecoderInput
 from ..model.tagging import CHUNK

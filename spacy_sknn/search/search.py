@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..jit.simd import aligned
-from . import head_start
 from .coarse import coarse_costs
 from .forest import Nearest
 from .grammar import Grammar
@@ -38,7 +37,6 @@ class Search:
         with_rivals: bool = False,
     ) -> None:
         """skip_forced: skip the edges that all paths share. Labels and margins stay; path costs are lost."""
-        head_start.finish()
         self.memory = memory
         self.grammar = grammar
         self.rules = rules

@@ -9,7 +9,7 @@ from typing import Any
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..doc.origins import SOURCE_KEY
+from ..doc.metadata import SOURCE_KEY
 from ..doc.tokens import Text
 from ..formats.sentence import Sentence
 from ..model.examples import ExampleStore, StoredExample

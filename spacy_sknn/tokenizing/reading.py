@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..doc.layout import layout_of
+from ..doc.metadata import layout_of
 from ..doc.multiwords import multiwords
 from .atoms import Atoms, split_atoms
 from .labels import SPACED, TOKEN_BREAK, WORD, WORD_BREAK, edit_of, folded, places

@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..bulk.stream import UNLABELLED, Origin, Task
-from ..doc.origins import SOURCE_KEY
+from ..doc.metadata import SOURCE_KEY
 from ..doc.tokens import Text
 from ..errors import Option, OptionWarning
 from ..formats import read_corpus

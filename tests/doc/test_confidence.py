@@ -8,7 +8,6 @@ import pytest
 import spacy
 from spacy.tokens import Doc, DocBin
 
-from spacy_sknn.doc import extensions  # noqa: F401
 from spacy_sknn.doc.confidence import ROW, write_table
 
 NLP = spacy.blank("en")

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from spacy_sknn import read_corpus
-from spacy_sknn.doc.layout import layout_of
+from spacy_sknn.doc.metadata import layout_of
 from spacy_sknn.formats import unannotated, write_corpus
 
 

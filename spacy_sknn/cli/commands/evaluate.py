@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ...bulk.pipelines import spans_key
-from ...doc.links import link_like
+from ...doc.metadata import link_like
 from ...formats import unannotated
 from ...pipeline.component import SkNN
 from ..console import print_json, print_table, progress

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from spacy.tokens import Doc
 
-from ...doc.origins import SOURCE_KEY
+from ...doc.metadata import SOURCE_KEY
 from ...formats.corpus import Corpus, FileReport
 from ...views import plain
 from ..console import progress

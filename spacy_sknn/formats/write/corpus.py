@@ -10,8 +10,7 @@ from typing import TextIO
 
 from spacy.tokens import Doc, DocBin
 
-from ...doc.layout import LAYOUT_KEY
-from ...doc.origins import LINES_KEY, SOURCE_KEY
+from ...doc.metadata import LAYOUT_KEY, LINES_KEY, SOURCE_KEY
 from ...scratch import scratch_folder
 from ..options import WRITTEN_FORMATS, check_choice
 from ..sentence import Original

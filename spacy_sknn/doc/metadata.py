@@ -1,0 +1,68 @@
+"""What `doc.user_data` records about a Doc's place in its file: source, layout and document links.
+
+Source and layout are extensions of the first token, which `Doc.from_docs` carries over without a warning.
+A link marks consecutive Docs as the sentences of one document, so that they are tagged together.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc, Token
+
+# The keys under which spaCy keeps these extensions for the token at offset 0.
+SOURCE_KEY: Any = ("._.", "sknn_source", 0, None)  # The path, and the line where the Doc starts.
+LINES_KEY: Any = ("._.", "sknn_lines", 0, None)  # The line where each sentence of a document starts.
+LAYOUT_KEY: Any = ("._.", "sknn_layout", 0, None)  # A `Layout`, then the number of tokens.
+LINK_KEY = "sknn_link"  # Present if the next Doc belongs to the same document.
+
+Layout = tuple[bool, bool]  # Whether the Doc starts a paragraph, and whether a space follows it.
+
+Token.set_extension("sknn_source", default=None, force=True)
+Token.set_extension("sknn_lines", default=None, force=True)
+Token.set_extension("sknn_layout", default=None, force=True)
+
+
+def set_layout(doc: Doc, layout: Layout) -> None:
+    """Record how the Doc stands in the running text of its corpus."""
+    doc.user_data[LAYOUT_KEY] = (*layout, len(doc))
+
+
+def layout_of(doc: Doc) -> Layout | None:
+    """Return the recorded layout, or None if there is none or the Doc has since been cut or joined."""
+    starts_paragraph, space_after, n_tokens = doc.user_data.get(LAYOUT_KEY) or (False, False, None)
+    return (starts_paragraph, space_after) if n_tokens == len(doc) else None
+
+
+def is_linked(doc: Doc) -> bool:
+    """Return whether the next Doc belongs to the same document."""
+    return LINK_KEY in doc.user_data
+
+
+def document_bounds(docs: Sequence[Doc]) -> np.ndarray:
+    """Return a (doc + 1,) mask of the Docs that start a document. The last entry is True."""
+    ends = bytes([LINK_KEY not in doc.user_data for doc in docs[:-1]])
+    return np.frombuffer(b"\1" + ends + b"\1", bool)
+
+
+def link_like(copy: Doc, doc: Doc) -> Doc:
+    """Link `copy` to the next Doc if `doc` is linked, and return `copy`."""
+    if is_linked(doc):
+        copy.user_data[LINK_KEY] = True
+    return copy
+
+
+def unlinked(doc: Doc) -> Doc:
+    """Remove the Doc's link in place, and return the Doc."""
+    doc.user_data.pop(LINK_KEY, None)
+    return doc
+
+
+def whole_batches(docs: Iterable[Doc], size: int) -> Iterator[list[Doc]]:
+    """Yield batches of `size` Docs, each extended to the end of its last document."""
+    docs = iter(docs)
+    while batch := list(islice(docs, max(size, 1))):
+        while is_linked(batch[-1]) and (doc := next(docs, None)) is not None:
+            batch.append(doc)
+        yield batch
