@@ -8,14 +8,12 @@ from ..features.inputs import Inputs
 from .forward import RADIUS
 from .metric import Metric
 from .raw import raw_vectors
-from .spelling import N_SPELLING, spelling_vectors
 
 
 @dataclass(frozen=True)
 class Encoder:
     metric: Metric | None  # Without one, vectors are used as they come.
     scale: float = 1.0  # The distance between typical unrelated tokens, roughly.
-    has_spelling: bool = False  # See `spelling`.
 
     @property
     def learned(self) -> bool:
@@ -27,7 +25,7 @@ class Encoder:
 
     @property
     def width(self) -> int | None:
-        return self.metric.width + N_SPELLING * self.has_spelling if self.metric else None
+        return self.metric.width if self.metric else None
 
     def is_sound(self) -> bool:
         return (
@@ -43,8 +41,7 @@ class Encoder:
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """(token, width) float32."""
-        vectors = self.metric(inputs) if self.metric else raw_vectors(inputs)
-        return np.hstack([vectors, spelling_vectors(inputs)]) if self.has_spelling else vectors
+        return self.metric(inputs) if self.metric else raw_vectors(inputs)
 
     def is_rare(self, inputs: Inputs) -> np.ndarray:
         """(token,) whether the metric has seldom seen its word."""

@@ -9,9 +9,7 @@ import numpy as np
 
 from ..doc.tokens import Tokens
 from ..features.inputs import Inputs
-from ..features.lexical import lower_case_keys
 from ..metric.encoder import Encoder
-from ..phrases.keys import of_hashes
 from ..phrases.matching import BY_DENIAL, BY_TERM, Matches
 from ..phrases.memory import Matcher, PhraseMemory
 from ..phrases.spelling import spellings_of
@@ -183,8 +181,7 @@ class Stage:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        fitted = self.scheme.complete(self.fitted_sizes)
-        return Matcher(self.phrases, self.scheme, self.names, fitted, self._few_shot_weight)
+        return Matcher(self.phrases, self.scheme, self.names, self._few_shot_weight)
 
     @cached_property
     def _adviser(self) -> Adviser:
@@ -201,10 +198,7 @@ class Stage:
         """The known phrases among the words."""
         if not self._matcher:
             return None
-        spellings = [spellings_of(tokens)]
-        if self.phrases.by_word_hash and len(inputs.atoms):
-            spellings.append(of_hashes(lower_case_keys(inputs.atoms)))
-        return self._matcher(spellings, tokens.types, inputs.runs, lambda: ~self.encoder.is_rare(inputs))
+        return self._matcher(spellings_of(tokens), tokens.types, inputs.runs)
 
     def _said_to_be_outside(self, matches: Matches | None, reason: int) -> list[int]:
         if matches is None or not self.scheme.background:

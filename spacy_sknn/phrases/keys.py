@@ -82,13 +82,6 @@ def spell(words: Sequence[str]) -> Spellings:
     return out
 
 
-def of_hashes(hashes: np.ndarray) -> Spellings:
-    """For words of which only some other hash is known. Each is one character, in no case."""
-    n = len(hashes)
-    traits = np.zeros((n, 4), np.uint8)
-    return Spellings(hashes.astype(np.uint64), np.full(n, _ODD), np.ones(n, np.int64), traits)
-
-
 def phrase_keys(
     spellings: Spellings, words: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

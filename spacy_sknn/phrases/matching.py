@@ -38,7 +38,6 @@ class Words(NamedTuple):
     spellings: Spellings
     words: np.ndarray  # (word,) rows of the spellings
     runs: np.ndarray  # (word,): a phrase lies within one
-    assumed: np.ndarray  # (word,) corpus weight beyond that in its table
     lone: np.ndarray  # (spelling,) room for the word where it was first weighed alone, which starts as -1
 
 
@@ -124,10 +123,10 @@ def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray,
 
 
 @kernel
-def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, assumed: float, t: int, out: Matches) -> None:
+def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Matches) -> None:
     """Give word t the phrase's heaviest labels, each with its share of all the evidence.
 
-    What is known of the same letter case comes first. assumed: see `Words`.
+    What is known of the same letter case comes first.
     """
     taught = weighing.weights[0]
     counted = weighing.weights[1]
@@ -146,7 +145,7 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, assumed: float, t
 
     # The corpus has no say against a term, or against a label that it never uses.
     leader = taught[:-1].argmax()
-    doubt = weighing.doubt + assumed
+    doubt = weighing.doubt
     if taught[leader] and (reasons[leader] == BY_TERM or weighing.novel[leader]):
         doubt = 0.0
         if not any_case:
@@ -225,7 +224,7 @@ def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Ma
             if earlier >= 0:
                 _repeat(earlier, start, out)
             else:
-                _weigh(tables, weighing, found, text.assumed[start] * is_lone, start, out)
+                _weigh(tables, weighing, found, start, out)
                 if is_lone:
                     text.lone[text.words[start]] = start
             if out.reasons[start]:

@@ -1,6 +1,6 @@
 """What one label sequence knows of phrases, and the hints that this gives its search."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,7 +20,7 @@ from .matching import (
     Words,
     match,
 )
-from .table import DENIED, INSIDE, Mentions, Table
+from .table import DENIED, INSIDE, UNRECORDED, Mentions, Table
 
 # What one mention weighs, beside one in the corpus.
 LESSON_WEIGHT = 1.0
@@ -28,17 +28,14 @@ TERM_WEIGHT = 8.0
 CORRECTION_BONUS = 8.0  # See `matching._gather`.
 OUTSIDE_SHARE = 0.25  # of a lesson's weight, for a word that it merely leaves outside every span
 INSIDE_SHARE = 0.75  # of any mention's weight, for a word of a longer span
-# In place of the counts of a corpus that is not at hand, a word that the metric knows well has this many.
-ASSUMED_COUNT = 200.0
 
 
 @dataclass(frozen=True)
 class PhraseMemory:
-    corpus: Table | None = field(default_factory=Table)  # None: it has not been counted, for want of text.
+    corpus: Table = field(default_factory=Table)
     lessons: Table = field(default_factory=Table)
     inherited: Table = field(default_factory=Table)  # The part of `lessons` whose sentences are not at hand.
     terms: Table = field(default_factory=Table)
-    by_word_hash: bool = False  # Some lessons are from format 1, which kept only the metric's hash of a word.
 
     @property
     def taught_names(self) -> set[str]:
@@ -83,17 +80,17 @@ class Matcher:
         memory: PhraseMemory,
         scheme: Scheme,
         names: Sequence[str],
-        fitted: Set[str],
         few_shot_weight: float,
     ) -> None:
-        """fitted: the labels of the corpus, where it has not been counted.
-
-        With few spans the metric says little of context, so a phrase is doubted less.
-        """
+        """With few spans the metric says little of context, so a phrase is doubted less."""
         self._numbers = {name: label for label, name in enumerate(names)}
         self._background = self._numbers[scheme.background] if scheme.background else -1
-        corpus = memory.corpus or Table()
-        spans = frozenset(corpus.names) - {scheme.background, INSIDE} if scheme.background else frozenset()
+        corpus = memory.corpus
+        spans = (
+            frozenset(corpus.names) - {scheme.background, INSIDE, UNRECORDED}
+            if scheme.background
+            else frozenset()
+        )
         # The metric knows the corpus's spans better than their counts do, unless it has nothing but spans.
         is_list_of_names = bool(spans) and scheme.background not in corpus.names
         outside = {scheme.background or INSIDE: OUTSIDE_SHARE}
@@ -106,8 +103,7 @@ class Matcher:
         )
         # See `match`.
         self._passes = [True] * bool(len(memory.lessons) or len(memory.terms)) + [False] * is_list_of_names
-        self._is_counted = memory.corpus is not None
-        known = set(corpus.names) if self._is_counted else fitted
+        known = set(corpus.names)
         self._weighing = Weighing(
             doubt=(scheme.smoothing or 0.0) * (1 - few_shot_weight),
             novel=np.array([bool(known) and name not in known for name in names]),
@@ -141,14 +137,7 @@ class Matcher:
         """Whether it has any phrase to look for."""
         return bool(self._passes)
 
-    def __call__(
-        self,
-        spellings: Sequence[Spellings],
-        words: np.ndarray,
-        runs: np.ndarray,
-        common: Callable[[], np.ndarray],
-    ) -> Matches:
-        """spellings: one or more ways to hash the words. common: (word,) whether the metric knows it well."""
+    def __call__(self, spellings: Spellings, words: np.ndarray, runs: np.ndarray) -> Matches:
         n = len(words)
         out = Matches(
             np.full((n, N_SLOTS), -1, np.int32),
@@ -156,11 +145,9 @@ class Matcher:
             np.zeros(n, np.int8),
             np.zeros((n, 2), np.int32),
         )
-        assumed = np.zeros(n) if self._is_counted else common() * ASSUMED_COUNT
         weighing = self._weighing  # Each thread needs its own room.
         weighing = weighing._replace(weights=weighing.weights.copy(), reasons=weighing.reasons.copy())
         for taught in self._passes:
-            for some in spellings:
-                lone = np.full(len(some.hashes), -1)
-                match(self._tables, weighing, Words(some, words, runs, assumed, lone), taught, out)
+            lone = np.full(len(spellings.hashes), -1)
+            match(self._tables, weighing, Words(spellings, words, runs, lone), taught, out)
         return out

@@ -13,6 +13,7 @@ from .keys import HASH_SHIFT, LABEL_BITS
 # What a phrase may be besides a label. No user's label begins with this character.
 INSIDE = "\0inside"  # a word of a longer span
 DENIED = "\0denied"  # a span that was predicted, where a lesson has none
+UNRECORDED = "\0unrecorded"  # a word whose label was not recorded
 
 LABEL_MASK = (np.uint64(1) << LABEL_BITS) - np.uint64(1)
 _FILTER_BITS = 4  # The filter has this power of two more cells than there are rows.

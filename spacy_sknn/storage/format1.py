@@ -8,16 +8,13 @@ import numpy as np
 
 from ..doc.tokens import Text
 from ..features.pipeline import Features
-from ..metric.spelling import N_SPELLING
 from ..model.examples import ExampleStore, StoredExample, checksum_of, padded
 from ..model.gold import Gold
 from ..model.mentions import by_example, count_corpus, mentions_of, recount_lessons, taught_names
 from ..model.model import Model
 from ..model.stage import Stage
-from ..phrases.keys import of_hashes
-from ..phrases.memory import PhraseMemory, find_mentions
-from ..phrases.table import NO_MENTIONS, Mentions
-from ..search.memory import Memory
+from ..phrases.memory import PhraseMemory
+from ..phrases.table import NO_MENTIONS, Mentions, Table
 from ..targets.base import Scheme, Target
 from .container import require
 from .stages import load_stage
@@ -68,26 +65,12 @@ def load(data: Data, target: Target) -> Model:
 
     is_readable = all(example.text for example in store.corpus)
     corpus = Gold.of_examples(list(store.corpus), n_schemes) if is_readable else None
-    by_word_hash = not all(lesson.text for lesson in store.lessons)
     for index, stage in enumerate(stages):
-        counts = count_corpus(stage.scheme, corpus, index) if corpus else None
-        phrases = recount_lessons(PhraseMemory(counts, by_word_hash=by_word_hash), store, stage.scheme, index)
+        counts = count_corpus(stage.scheme, corpus, index) if corpus else Table()
+        phrases = recount_lessons(PhraseMemory(counts), store, stage.scheme, index)
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(store, phrases, index))
     first_late_id = int(layers[0]["shelves"][0]["sequence"].max(initial=-1)) + 1 if layers else 0
     return Model(target, Features.lexical_only(), store, stages, first_late_id, first_late_id)
-
-
-def without_spelling(model: Model) -> Model:
-    stages = []
-    for stage in model.stages:
-        if stage.encoder.has_spelling:
-            memory = stage.memory
-            records = memory.records
-            records = replace(records, vectors=records.vectors[:, :-N_SPELLING].copy())
-            memory = Memory.create(memory.space, records, memory.n_fitted, memory.n_labels)
-            stage = replace(stage, encoder=replace(stage.encoder, has_spelling=False), memory=memory)
-        stages.append(stage)
-    return replace(model, stages=stages)
 
 
 def _joined(shelves: list[Data]) -> Data:
@@ -107,15 +90,13 @@ def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
         "names": layer["names"],
         "metric": metric and {**metric, "dilations": metric["reaches"]},
         "scale": layer["encoder"]["scale"],
-        "has_spelling": metric is not None,
         "calibration": layer["calibration"],
         "fitted_sizes": [(layer["names"][label], size) for label, size in zip(labels, sizes, strict=True)],
         "n_fitted": len(settled["labels"]),
-        "tokens": tokens,
-        "corpus_phrases": None,
+        "tokens": tokens | {"vectors": tokens["vectors"][:, : metric and metric["width"]].copy()},
+        "corpus_phrases": _NO_PHRASES,
         "lesson_phrases": _NO_PHRASES,
         "terms": _NO_PHRASES,
-        "by_word_hash": False,
         "edge_shares": {},
     }
     ties = {"examples": tokens["sequence"], "positions": tokens["position"], "inherited_phrases": _NO_PHRASES}
@@ -157,14 +138,4 @@ def _mentions(lesson: StoredExample, scheme: Scheme, index: int, hashes: tuple[i
         return by_example(
             mentions_of(scheme, gold, index, np.ones(len(gold.tokens), bool)), gold.tokens.starts
         )[0]
-    if scheme.smoothing is None:
-        return NO_MENTIONS
-    labels = list(lesson.labels[index])
-    for start, end, _ in scheme.units(lesson.labels[index]):
-        if not all(hashes[start:end]):
-            labels[start:end] = [None] * (end - start)
-    labels = [label if known else None for label, known in zip(labels, hashes, strict=True)]
-    words = np.arange(len(hashes), dtype=np.int32)
-    return find_mentions(
-        scheme, of_hashes(np.array(hashes, np.uint64)), words, labels, np.ones(len(words), bool)
-    )
+    return NO_MENTIONS

@@ -46,7 +46,6 @@ class Private(NamedTuple):
 
 def save_both(model: Model, *, keep_text: bool) -> tuple[bytes, Private]:
     """The pipeline's bytes, and what goes with them to the examples file."""
-    model = model if keep_text else format1.without_spelling(model)
     return save(model, keep_text=keep_text), _private_part(model)
 
 
@@ -57,7 +56,6 @@ def _private_part(model: Model) -> Private:
 
 
 def save(model: Model, *, keep_text: bool) -> bytes:
-    model = model if keep_text else format1.without_spelling(model)
     data = {
         "target": model.target.name,
         "feature_version": FEATURE_VERSION,

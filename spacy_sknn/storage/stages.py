@@ -36,7 +36,6 @@ def save_stage(stage: Stage) -> Data:
         "metric": stage.encoder.metric and _save_metric(stage.encoder.metric),
         "drafter": stage.drafter and [stage.drafter.weights, stage.drafter.shares],
         "scale": stage.encoder.scale,
-        "has_spelling": stage.encoder.has_spelling,
         "calibration": stage.calibration,
         "fitted_sizes": sorted(stage.fitted_sizes.items()),
         "n_fitted": stage.memory.n_fitted,
@@ -48,10 +47,9 @@ def save_stage(stage: Stage) -> Data:
             "alive": records.alive,
             "by_teacher": records.example == TEACHER,
         },
-        "corpus_phrases": None if phrases.corpus is None else _save_table(phrases.corpus),
+        "corpus_phrases": _save_table(phrases.corpus),
         "lesson_phrases": _save_table(phrases.lessons),
         "terms": _save_table(phrases.terms),
-        "by_word_hash": phrases.by_word_hash,
         "edge_shares": stage.edge_shares,
     }
 
@@ -95,9 +93,7 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
     require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
 
-    encoder = Encoder(
-        data["metric"] and _load_metric(data["metric"]), data["scale"], bool(data["has_spelling"])
-    )
+    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"])
     require(encoder.is_sound(), "its metric is malformed")
     calibration = data["calibration"]
     valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
@@ -110,11 +106,10 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
 
     lessons = _load_table(data["lesson_phrases"])
     phrases = PhraseMemory(
-        corpus=data["corpus_phrases"] and _load_table(data["corpus_phrases"]),
+        corpus=_load_table(data["corpus_phrases"]),
         lessons=lessons,
         inherited=_load_table(ties["inherited_phrases"]) if ties else lessons,
         terms=_load_table(data["terms"]),
-        by_word_hash=bool(data["by_word_hash"]),
     )
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}

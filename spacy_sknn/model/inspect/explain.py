@@ -9,6 +9,7 @@ from ...core.graph import END, START, UNKNOWN, Labelling
 from ...core.results import Neighbour, Phrase, Rival, TokenExplanation, Tree
 from ...phrases.keys import phrase_keys, spell
 from ...phrases.matching import BY_DENIAL, BY_LESSON, BY_TERM
+from ...phrases.table import UNRECORDED
 from ...search.evidence import Evidence, find_evidence, find_rivals
 from ...search.records import AT_START, AT_UNKNOWN, TEACHER, UNLINKED
 from ...targets.base import FOREIGN
@@ -83,7 +84,7 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
     phrases: list[Phrase | None] = []
     for key, (first, last) in zip(keys, tokens.kept[bounds - np.array([0, 1])].tolist(), strict=True):
         counts = list(label_counts(batch.model, index, key))
-        is_known = counts or stage.phrases.corpus is not None
+        is_known = counts or UNRECORDED not in stage.phrases.corpus.names
         phrases.append(
             Phrase(tokens.docs[0][first : last + 1].text, first, last + 1, counts) if is_known else None
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.results import LabelCount, Mention
 from ...phrases.keys import HASH_SHIFT
-from ...phrases.table import DENIED, INSIDE, Table
+from ...phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..examples import StoredExample
 from ..gold import Gold
 from ..mentions import mentions_of
@@ -51,7 +51,7 @@ def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCoun
     tables: dict[Source, Table] = {
         "term": stage.phrases.terms,
         "lesson": stage.phrases.lessons,
-        "corpus": stage.phrases.corpus or Table(),
+        "corpus": stage.phrases.corpus,
     }
     for source, table in tables.items():
         if not len(table):
@@ -59,6 +59,7 @@ def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCoun
         counts = Counter[str]()
         for label, count in table.counts_of(key):
             counts[label] += count
+        del counts[UNRECORDED]
         if stage.scheme.background in counts:  # A denied word is counted as outside already.
             del counts[DENIED]
         for label, count in counts.most_common():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...phrases.keys import HASH_SHIFT
 from ...phrases.memory import PhraseMemory
-from ...phrases.table import LABEL_MASK, Table
+from ...phrases.table import LABEL_MASK
 from .lemmas import Entry, word_keys
 
 MAX_SHARE = 0.6  # The hint for an atom that is common, and has only ever had one label.
@@ -22,7 +22,7 @@ class Contractions:
         self, names: Sequence[str], phrases: PhraseMemory, fitting: Callable[[str], Iterable[int]]
     ) -> None:
         self._numbers = {name: label for label, name in enumerate(names)}
-        self._corpus = corpus = phrases.corpus or Table()
+        self._corpus = corpus = phrases.corpus
         self._fitting = fitting
         is_edit = np.array([" " in name for name in corpus.names], bool)
         keys = corpus.keys[is_edit[corpus.keys & LABEL_MASK]]

@@ -88,7 +88,7 @@ class Lexicon:
         self._numbers = {name: label for label, name in enumerate(names)}
         self._names = names
         self._index = _index_of(tuple(names))
-        self._corpus = phrases.corpus or Table()
+        self._corpus = phrases.corpus
         self._lessons = phrases.lessons
         self._rare = tuple(edit for edit in _inflections(self._corpus.names) if edit not in self._numbers)
         self._rare_index = _index_of(self._rare)

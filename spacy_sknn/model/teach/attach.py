@@ -97,7 +97,7 @@ def attach(setup: Setup, model: Model, found: Sequence[StoredExample]) -> Model:
         hidden = examples.hidden(examples.lessons.by_digest, stage.scheme, index)
         phrases = _claimed(stage.phrases, mentions[index], examples)
         phrases = recount_lessons(phrases, examples, stage.scheme, index)
-        if phrases.corpus is None and all(example.text for example in examples.corpus):
+        if len(lessons) < len(found) and all(example.text for example in examples.corpus):
             corpus = Gold.of_examples(list(examples.corpus), n_schemes)
             phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stage = replace(stage, memory=memory.hiding(hidden), phrases=phrases)
@@ -125,8 +125,7 @@ def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, phrases: PhraseMemo
 def _claimed(phrases: PhraseMemory, mentions: Mentions, examples: ExampleStore) -> PhraseMemory:
     """Without the inherited counts that lessons now answer for themselves."""
     if all(lesson.linked for lesson in examples.lessons):
-        by_word_hash = phrases.by_word_hash and not all(lesson.text for lesson in examples.lessons)
-        return replace(phrases, inherited=Table(), by_word_hash=by_word_hash)
+        return replace(phrases, inherited=Table())
     return replace(phrases, inherited=phrases.inherited.removed(mentions))
 
 

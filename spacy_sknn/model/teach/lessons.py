@@ -160,8 +160,10 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
     if sentences := [example for example in gone if example.kind != "term"]:
         memory = memory.without([example.id for example in sentences], model.first_late_id)
         memory = memory.hiding(left.hidden({example.digest for example in sentences}, scheme, index))
-    if "corpus" in kinds and phrases.corpus is not None:
-        gold = Gold.of_examples([example for example in gone if example.kind == "corpus"], len(model.stages))
+    if "corpus" in kinds:
+        gold = Gold.of_examples(
+            [example for example in gone if example.kind == "corpus" and example.text], len(model.stages)
+        )
         phrases = replace(phrases, corpus=phrases.corpus.removed(mentions_of(scheme, gold, index)))
     if "lesson" in kinds:
         phrases = recount_lessons(phrases, left, scheme, index)
