@@ -15,10 +15,10 @@ from tqdm import tqdm
 
 from ..errors import Option, OptionError, OptionWarning, parts_of
 from ..formats.source import unpacked
+from ..pipeline.lookup import locate
 from ..scratch import scratch_folder
 from . import worker
 from .cluster import map_on_cluster
-from .pipelines import locate
 from .processes import pool
 from .stream import Task, find_origins
 

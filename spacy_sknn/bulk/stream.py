@@ -21,10 +21,10 @@ from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.write.annotation import FIELDS
 from ..formats.write.corpus import OUTPUT_FORMATS
+from ..pipeline.lookup import components, spans_key
 from ..targets.registry import TARGETS
 from ..tokenizer import LEARNED
 from .linking import linked
-from .pipelines import components, spans_key
 
 Origin = Path | TextIO
 Item = tuple[str | Doc, Original | None]

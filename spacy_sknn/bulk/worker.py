@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 
 from ..errors import OptionWarning, parts_of
 from ..formats import write_corpus
-from .pipelines import load
+from ..pipeline.lookup import load
 from .stream import Task, tag_stream, warn_dropped, zone
 
 # A worker's threads share its pipeline, whose vocabulary can serve only one of them at a time.

@@ -8,11 +8,11 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..bulk.pipelines import components
 from ..errors import Option, OptionError
 from ..features.sources import offered_sources
 from ..formats import unannotated
 from ..model.raw.teacher import Teacher
+from ..pipeline.lookup import components
 from ..pipeline.raw_files import RawFiles
 from ..targets.registry import TARGETS
 from .console import say

@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..bulk.linking import linked
-from ..bulk.pipelines import load
 from ..formats.corpus import Corpus, read_corpus
+from ..pipeline.lookup import load
 from .console import progress, say, standard_input
 from .parts import addressed_parts
 

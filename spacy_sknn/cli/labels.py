@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from spacy.tokens import Doc, Token
 
-from ..bulk.pipelines import spans_key
 from ..pipeline.component import SkNN
+from ..pipeline.lookup import spans_key
 from ..targets.registry import TARGETS, TOKENIZER
 from ..tokenizing.reading import records_spacing
 from .console import say

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from spacy.language import Language
 
-from ..bulk.pipelines import components
+from ..pipeline.lookup import components
 from ..targets.registry import TOKENIZER
 from .console import say
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..bulk.pipelines import components
 from ..bulk.stream import Task, find_origins
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
+from ..pipeline.lookup import components
 from ..web.pool import Pool
 from ..web.reading import read_pool
 from .inputs import with_stdin

@@ -8,9 +8,9 @@ from typing import TextIO
 
 from spacy.vocab import Vocab
 
-from ..bulk.pipelines import spans_key
 from ..formats import write_corpus
 from ..pipeline.component import SkNN
+from ..pipeline.lookup import spans_key
 from ..storage.examples_corpus import read_examples
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..bulk.pipelines import spans_key
 from ..doc.tokens import Text
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
+from ..pipeline.lookup import spans_key
 from ..targets.base import Labels
 from ..targets.bilou import encode
 from ..views.evidence import DOUBT

@@ -11,21 +11,21 @@ from typing import NoReturn
 
 from spacy.language import Language
 
-from ...bulk.pipelines import load
 from ...bulk.stream import zone
 from ...formats.sentence import UD_TAGS
 from ...model.gold import read_gold
 from ...pipeline.component import SkNN
 from ...pipeline.io import locked, recover, write, write_components
+from ...pipeline.lookup import load
 from ...storage.examples_corpus import without_blanks
 from ...storage.examples_file import path_beside
 from ...web.background import Background, DevSet, can_refit
 from ...web.labelling import Labeller
 from ...web.workbench import Workbench
+from ..arguments.annotate import TARGETS
 from ..console import in_flags, say
 from ..fitting import choose_features
 from ..inputs import blank_pipeline, read_docs
-from ..labelling_arguments import TARGETS
 from ..outputs import announce_examples, check_writable, output_folder
 from ..terms import read_given_terms
 from ..unlabelled import learn_new_terms, only_component, read_unlabelled

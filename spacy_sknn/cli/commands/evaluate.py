@@ -9,10 +9,10 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ...bulk.pipelines import spans_key
 from ...doc.metadata import link_like
 from ...formats import unannotated
 from ...pipeline.component import SkNN
+from ...pipeline.lookup import spans_key
 from ..console import print_json, print_table, progress
 from ..end_to_end import report, score_raw_text
 from ..inputs import Components, load_ours, read_docs

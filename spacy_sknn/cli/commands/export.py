@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ...bulk.pipelines import locate
 from ...bulk.stream import warn_dropped
 from ...formats.write.corpus import OUTPUT_SUFFIXES
+from ...pipeline.lookup import locate
 from ...storage.examples_file import path_beside
 from ...web.export import export
 from ..inputs import load_ours

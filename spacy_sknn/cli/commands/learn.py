@@ -6,10 +6,10 @@ from pathlib import Path
 
 from spacy.language import Language
 
-from ...bulk.pipelines import locate
 from ...model.teach.revise import Revision
 from ...pipeline.component import SkNN
 from ...pipeline.io import write, write_components
+from ...pipeline.lookup import locate
 from ...storage.examples_file import path_beside
 from ..console import say
 from ..inputs import Components, attach_corpus, load_ours, read_docs

@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from spacy.language import Language
 
-from ...bulk.pipelines import load
 from ...bulk.stream import Task, warn_dropped
 from ...formats import write_corpus
 from ...formats.write.corpus import OUTPUT_SUFFIXES
 from ...model.inspect.select import select
 from ...pipeline.answers import model_of, setup_of
 from ...pipeline.component import SkNN
+from ...pipeline.lookup import load
 from ...targets.registry import TARGETS
 from ...web.pool import key_of
 from ..console import progress, say

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from ...bulk import tag_files
-from ...bulk.pipelines import load, locate
 from ...bulk.processes import tag_stream_in_pool
 from ...bulk.stream import Task, find_origins, tag_stream, warn_dropped
 from ...bulk.worker import Run
@@ -17,6 +16,7 @@ from ...errors import OptionError, parts_of
 from ...formats import write_corpus
 from ...formats.write.annotation import FIELDS
 from ...formats.write.corpus import OUTPUT_SUFFIXES
+from ...pipeline.lookup import load, locate
 from ..console import progress, say
 from ..inputs import reading_options, with_stdin
 from ..outputs import output_file, output_format, standard_output

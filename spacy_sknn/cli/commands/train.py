@@ -10,10 +10,10 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ...bulk.pipelines import components, load
 from ...pipeline.choosing import annotated_targets
 from ...pipeline.factories import DEFAULTS
 from ...pipeline.io import write
+from ...pipeline.lookup import components, load
 from ...targets.registry import ALL, TARGETS, TOKENIZER
 from ..console import say
 from ..end_to_end import score_raw_text, summary

@@ -10,7 +10,7 @@ from spacy.language import Language
 from ..errors import OptionError, parts_of
 
 if TYPE_CHECKING:
-    from ..pipeline.component import SkNN
+    from .component import SkNN
 
 
 def locate(model: str | os.PathLike) -> Path | str:
@@ -18,7 +18,7 @@ def locate(model: str | os.PathLike) -> Path | str:
     name = os.fspath(model)
     folder = Path(model).expanduser()
     if not folder.exists():
-        from ..pipeline.io import recover
+        from .io import recover
 
         recover(folder.resolve())
     if (folder / "config.cfg").is_file():
@@ -32,7 +32,7 @@ def locate(model: str | os.PathLike) -> Path | str:
 
 
 def load(model: str | os.PathLike, *, with_examples: bool = False) -> Language:
-    from ..pipeline import io as folders
+    from . import io as folders
 
     place = locate(model)
     try:

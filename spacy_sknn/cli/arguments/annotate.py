@@ -1,0 +1,36 @@
+"""The arguments of `sknn annotate`."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+
+from .shared import add_reading, add_terms, add_unlabelled_files
+
+SUMMARY = "Label raw text in the browser, with a pipeline that learns from each answer."
+EXAMPLES = (
+    "texts/ --labels DRUG,DISEASE --terms drugs.csv --output model",
+    "texts/ --labels DRUG --base en_core_web_md --extend --output model",
+    "texts/ --target pos --lang de --dev dev.conllu --output model",
+)
+TARGETS = ("ner", "spans", "tagger", "pos")  # The page can show only their labels.
+MAX_PORT = 65535
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_unlabelled_files(parser)
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="DIR", help="the pipeline to make, or to go on teaching")
+    add("--labels", action="append", metavar="A,B,...", help="the labels to offer; the page can add more")
+    about = f"{', '.join(TARGETS)} (default: ner, or the pipeline's own)"
+    add("-t", "--target", choices=TARGETS, metavar="NAME", help=about)
+    add("--base", metavar="PIPELINE", help="start from a copy of this pipeline, and use its vectors")
+    add("--extend", action="store_true", help="keep the base's entities, and give ours priority")
+    add("--dev", action="append", metavar="FILE", help="show the score on this annotated file")
+    add("--port", type=_port, default=0, metavar="N", help="(default: any that is free)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add_terms(parser)
+    add_reading(parser, labels=False)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > MAX_PORT:
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to {MAX_PORT}")
+    return int(text)
