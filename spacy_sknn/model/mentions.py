@@ -10,7 +10,6 @@ from ..phrases.keys import MAX_WORDS, spell
 from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..targets.base import Scheme
-from ..targets.lemmas import Edits
 from .examples import ExampleStore, StoredExample
 from .gold import Gold
 from .priors.lemmas import with_lemmas
@@ -24,12 +23,12 @@ def mentions_of(
     """index: that of the scheme. For lessons, wrong: (word,) whether the model predicted another label;
     and denied: the spans that it predicted where they have none.
     """
-    if scheme.smoothing is None or not len(gold.tokens):
+    if "phrases" not in scheme.priors or not len(gold.tokens):
         return NO_MENTIONS
     spellings = spell(gold.tokens.spellings())
     wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
     mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong)
-    if isinstance(scheme, Edits):
+    if "lemmas" in scheme.priors:
         return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, gold.labels[index])
     if not denied:
         return mentions

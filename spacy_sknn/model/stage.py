@@ -155,7 +155,8 @@ class Stage:
     @cached_property
     def _beam(self) -> float:
         n_labels = np.count_nonzero(self.memory.stores.sizes)
-        return self.scheme.beam or float(np.interp(n_labels, WIDENING, [self.scheme.least_beam, WIDEST_BEAM]))
+        tuning = self.scheme.tuning
+        return tuning.beam or float(np.interp(n_labels, WIDENING, [tuning.least_beam, WIDEST_BEAM]))
 
     @cached_property
     def _few_shot_weight(self) -> float:
@@ -259,12 +260,12 @@ class Stage:
             boundary=0.0 if self.scheme.runs_on else boundary * scale,
             opening=self.opening_penalties,
             absent=self._absent_costs,
-            backoff=0.0 if strict else max(self._few_shot_weight, self.scheme.backoff),
+            backoff=0.0 if strict else max(self._few_shot_weight, self.scheme.tuning.backoff),
             beam=EXACT_BEAM if exact else self._beam,
-            reach=self.scheme.outlier_reach,
+            reach=self.scheme.tuning.outlier_reach,
             cap=(cap or CAP) * scale,
-            slack=1.0 if exact else self.scheme.slack,
-            budget=NO_BUDGET if exact else self.scheme.budget,
+            slack=1.0 if exact else self.scheme.tuning.slack,
+            budget=NO_BUDGET if exact else self.scheme.tuning.budget,
         )
 
     def search(

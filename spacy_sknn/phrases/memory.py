@@ -105,7 +105,7 @@ class Matcher:
         self._passes = [True] * bool(len(memory.lessons) or len(memory.terms)) + [False] * is_list_of_names
         known = set(corpus.names)
         self._weighing = Weighing(
-            doubt=(scheme.smoothing or 0.0) * (1 - few_shot_weight),
+            doubt=scheme.tuning.smoothing * (1 - few_shot_weight),
             novel=np.array([bool(known) and name not in known for name in names]),
             spellings=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,

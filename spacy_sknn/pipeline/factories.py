@@ -1,7 +1,6 @@
 """The `sknn_*` factories. spaCy imports this module for every pipeline, so it imports little itself."""
 
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from typing import Any
 
 from spacy.language import Language
@@ -11,7 +10,7 @@ from spacy.util import registry
 
 from ..doc import confidence, multiwords  # noqa: F401  A Doc from disk may use these before any component.
 from ..jit.collector import collector_paused
-from ..targets.registry import TARGETS, Entry
+from ..targets.registry import TARGETS, Entry, create_target
 
 DEFAULTS: dict[str, Any] = {
     "features": ["lexical"],
@@ -62,10 +61,8 @@ def _register(target: str, entry: Entry) -> None:
             for setting in other.arguments.keys() - entry.arguments.keys():
                 if given[setting] is not None:
                     raise ValueError(f"[{name}] the setting {setting} is for sknn_{owner} alone.")
-        module, kind = entry.implementation.split(".")
         arguments = {setting: given[setting] for setting in entry.arguments}
-        instance = getattr(import_module(f"..targets.{module}", __package__), kind)(**arguments)
-        instance.name = target
+        instance = create_target(target, **arguments)
         return SkNN(nlp, name, instance, scorer=scorer, **{setting: given[setting] for setting in DEFAULTS})
 
     config = {**DEFAULTS, **entry.defaults, **entry.arguments, "scorer": {"@scorers": entry.scorer}}

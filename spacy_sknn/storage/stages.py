@@ -115,7 +115,10 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
     shares = {kind: [float(first), float(last)] for kind, (first, last) in data["edge_shares"].items()}
     drafter = None if data.get("drafter") is None else Drafter(*data["drafter"])
-    require(drafter is None or (scheme.is_drafted and drafter.is_sound()), "its draft parsers are malformed")
+    require(
+        drafter is None or ("drafts" in scheme.priors and drafter.is_sound()),
+        "its draft parsers are malformed",
+    )
     return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares, drafter)
 
 

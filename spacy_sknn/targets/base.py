@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc
@@ -10,10 +10,12 @@ from spacy.training import Example
 
 from ..doc.tokens import Text, vocabs_of
 from .alignment import Alignment
+from .tuning import Tuning
 
 FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
 
 Labels = list[str | None]
+Units = dict[tuple[int, int], str]  # The label of each (start, end), or in a tree of each (token, head).
 Preset = str | frozenset[str]  # The label of a word, or those that it may have.
 
 
@@ -66,27 +68,13 @@ class Scheme:
     final: Hashable = 0  # The state in which a sentence may end. It starts in 0.
     blank = ""  # The label of whitespace.
     background: str | None = None  # The label of words outside every span, if the labels mark spans.
-    beam: float | None = None  # In place of the usual one.
-    least_beam = 0.35  # The usual one starts from this, and widens with many labels.
-    outlier_reach = 0.5  # See `search.stores.Rules`.
-    slack = 1.5  # See `search.forest.search`.
-    budget = 64  # How many cells of a tree one pruned search may visit.
-    # How far one word's labels vary with its context: the weight that a taught phrase must outweigh.
-    # None where the words alone say nothing of the labels.
-    smoothing: float | None = 2.0
-    hyperparameters: ClassVar[dict[str, Any]] = {}  # How its metric differs from the usual one.
-    min_passed = 250_000  # A small corpus is repeated until about this many tokens have passed.
-    backoff = 0.0  # 1 where a label says little of the next: an edge with few elements then borrows others'.
-    is_reread = True  # Whether the spans of a document vote on each other, if the labels mark spans.
     runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
-    is_drafted = False  # Whether the labels are hexatags, for which draft trees give hints.
+    tuning = Tuning()
+    # Its label priors, in order of precedence: "phrases", "document", "lemmas", "contractions" or "drafts".
+    priors: tuple[str, ...] = ("phrases",)
 
     def __init__(self, blank: str = "") -> None:
         self.blank = blank
-
-    def epochs(self, usual: int, n_tokens: int) -> int:
-        """How many its metric trains for, unless the corpus is so small that it is repeated."""
-        return usual
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         """These labels, and any others without which some sentence would have no legal path."""
@@ -155,6 +143,29 @@ class Target:
     gold_tokens = False  # Whether to learn from an Example's reference tokens and not its predicted ones.
     splits_text = False  # Whether it runs before the sentences are known, so that a lesson may lie anywhere.
     pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
+    marks_spans = False  # Whether its units are spans, with unlabelled words between them.
+    spans_key: str | None = None  # The group of `doc.spans` that it writes, if any.
+    has_open_labels = False  # Whether another corpus of the same kind may share none of its `labels`.
+    no_unit = "(none)"  # How a report shows a unit that the gold or the prediction lacks.
+
+    def units(self, doc: Doc) -> Units:
+        """Return this target's annotation on a Doc, as labelled units that can be counted and compared."""
+        return {}
+
+    def is_annotated(self, doc: Doc) -> bool:
+        """Return whether the Doc has this target's annotation, even if that is only "no entities"."""
+        return any(map(doc.has_annotation, self.attributes))
+
+    def is_judged(self, gold: Doc, start: int, end: int) -> bool:
+        """Return whether a unit that the gold Doc lacks is wrong, and not merely on unlabelled words."""
+        return False
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        """Return whether a corpus has something to teach this target, which no other would learn as well."""
+        return any(map(self.is_annotated, docs))
+
+    def complete_reference(self, doc: Doc) -> None:
+        """Copy gold annotation that `read` accepts from elsewhere to where scorers and writers look."""
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:
         """The example as it is kept. It may differ in whitespace."""

@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import count
 from sys import intern
-from typing import Any, ClassVar
 
 import numpy as np
 from spacy.strings import get_string_id
 
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Written, string_ids
+from .tuning import ENTITIES
 
 Extent = tuple[int, int, str]  # (start, end, type)
 
@@ -22,15 +22,8 @@ class Bilou(Scheme):
     """The state is the type of the open span, or 0."""
 
     background = "O"
-    smoothing = 0.7
-    slack = 2.0
-    budget = 128  # Most words are in one large store, and one wrong label spoils a whole span.
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "swapping": 0.25,
-        "feature_dropout": 0.35,
-        "layer_dropout": 0.15,
-        "neighbour_weight": 0.6,
-    }
+    tuning = ENTITIES
+    priors = ("phrases", "document")
 
     def __init__(self) -> None:
         super().__init__(blank="O")

@@ -12,7 +12,7 @@ from spacy.training import Example
 
 from ..doc.arrays import read_columns, write_columns
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Target, Written, by_doc
+from .base import Batch, Labels, Prediction, Preset, Target, Units, Written, by_doc
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 
 INSIDE = 1
@@ -39,11 +39,24 @@ class Entities(Target):
     annotation = "entities (doc.ents)"
     attributes = (ENT_IOB, ENT_TYPE)
     schemes = (Bilou(),)
+    marks_spans = True
 
     def __init__(self, extend: bool = False) -> None:
         if not isinstance(extend, bool):
             raise ValueError(f"the setting extend must be true or false, not {extend!r}.")
         self.extends = extend
+
+    def units(self, doc: Doc) -> Units:
+        return {(span.start, span.end): span.label_ for span in doc.ents}
+
+    def is_annotated(self, doc: Doc) -> bool:
+        return doc.has_annotation("ENT_IOB")
+
+    def is_judged(self, gold: Doc, start: int, end: int) -> bool:
+        return all(token.ent_iob for token in gold[start:end])
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        return any(doc.ents for doc in docs)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         iob, kinds, blank = gold.to_array([ENT_IOB, ENT_TYPE, IS_SPACE]).T.tolist()

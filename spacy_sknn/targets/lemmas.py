@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from sys import intern
-from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import LEMMA
@@ -13,7 +12,8 @@ from ..doc.arrays import write_columns
 from ..doc.multiwords import true_forms
 from . import edits
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Units
+from .tuning import LEMMAS
 
 UNCHANGED = "keep"  # The edit that fits every word.
 LISTED = "listed"  # Stands for every rare edit. The phrase memory knows which one a word has.
@@ -23,14 +23,8 @@ MIN_COUNT = 5  # An edit that only one word has is a label if that word is this 
 
 
 class Edits(Scheme):
-    smoothing = 0.5
-    beam = 0.35
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "width": 32,
-        "hidden": 96,
-        "epochs": 8,
-        "feature_dropout": 0.2,
-    }
+    tuning = LEMMAS
+    priors = ("phrases", "lemmas")
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, UNCHANGED, *labels}
@@ -57,7 +51,11 @@ class Lemmas(Target):
     annotation = "lemmas (token.lemma_)"
     attributes = (LEMMA,)
     pools_labels = True
+    has_open_labels = True
     schemes = (Edits(blank=UNCHANGED),)
+
+    def units(self, doc: Doc) -> Units:
+        return {(token.i, token.i + 1): token.lemma_ for token in doc if token.lemma}
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         pairs = zip(true_forms(gold), (token.lemma_ for token in gold), strict=True)

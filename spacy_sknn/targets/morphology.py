@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import MORPH, POS
@@ -12,7 +11,8 @@ from spacy.tokens import Doc
 from ..doc.arrays import write_columns
 from ..doc.tokens import vocabs_of
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, Units, string_ids
+from .tuning import MORPHOLOGY
 
 NO_FEATURES = "_"
 
@@ -31,14 +31,13 @@ def split(label: str) -> tuple[str, str]:
     return pos[4:], "|".join(part for part in parts if part != pos) or NO_FEATURES
 
 
+def has_features(docs: Sequence[Doc]) -> bool:
+    """Return whether any token has a morphological feature."""
+    return any(len(token.morph) for doc in docs for token in doc)
+
+
 class Bundles(Scheme):
-    beam = 0.35  # Labels that share parts lie close together.
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "hidden": 128,
-        "epochs": 7,
-        "layer_rate": 0.0015,
-        "sharpness": 14.0,
-    }
+    tuning = MORPHOLOGY
 
     def parts(self, label: str) -> list[str]:
         pos, features = split(label)
@@ -49,6 +48,17 @@ class Morphology(Target):
     annotation = "morphological features (token.morph)"
     attributes = (POS, MORPH)
     schemes = (Bundles(blank="POS=SPACE"),)
+    has_open_labels = True
+
+    def units(self, doc: Doc) -> Units:
+        labels = (f"{token.pos_} {token.morph}".strip() if token.has_morph() else "" for token in doc)
+        return {(i, i + 1): label for i, label in enumerate(labels) if label}
+
+    def is_annotated(self, doc: Doc) -> bool:
+        return doc.has_annotation("MORPH")
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        return has_features(docs)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A token whose features are unset is unknown. One with none has them set, to "_"."""

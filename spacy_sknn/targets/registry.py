@@ -2,7 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .base import Target
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,7 @@ class Entry:
     fields: tuple[str, ...]  # those of `write_corpus` that it fills
     defaults: Mapping[str, Any] = field(default_factory=dict)  # settings that differ from the usual ones
     arguments: Mapping[str, Any] = field(default_factory=dict)  # its own settings, with their defaults
+    label_kind: str | None = None  # what a summary of a corpus calls its labels
 
 
 TOKENIZER = "tokenizer"  # A target too, but it has no factory: it is the pipeline's tokenizer.
@@ -33,7 +38,15 @@ TARGETS = {
         (),
         {"features": ["lexical", "spacing"]},
     ),
-    "tagger": Entry("tags.Tags", ["token.tag"], "spacy.tagger_scorer.v1", {"tag_acc": 1.0}, "TAG", ("tag",)),
+    "tagger": Entry(
+        "tags.Tags",
+        ["token.tag"],
+        "spacy.tagger_scorer.v1",
+        {"tag_acc": 1.0},
+        "TAG",
+        ("tag",),
+        label_kind="tags",
+    ),
     "pos": Entry(
         "tags.Pos",
         ["token.pos"],
@@ -42,6 +55,7 @@ TARGETS = {
         "POS",
         ("pos",),
         {"overwrite": True},
+        label_kind="parts of speech",
     ),
     "morphologizer": Entry(
         "morphology.Morphology",
@@ -51,6 +65,7 @@ TARGETS = {
         "MORPH",
         ("pos", "morph"),
         {"overwrite": True},
+        label_kind="features",
     ),
     "lemmatizer": Entry(
         "lemmas.Lemmas",
@@ -75,6 +90,7 @@ TARGETS = {
         "DEP",
         ("head", "dep"),
         {"overwrite": True, "features": ["lexical", {"name": "predictions", "optional": True}]},
+        label_kind="relations",
     ),
     "spans": Entry(
         "spans.Spans",
@@ -85,6 +101,7 @@ TARGETS = {
         (),
         {"overwrite": True},
         {"spans_key": "sc"},
+        label_kind="spans",
     ),
     "ner": Entry(
         "entities.Entities",
@@ -94,5 +111,16 @@ TARGETS = {
         "ENT_IOB",
         ("entity",),
         arguments={"extend": False},
+        label_kind="entities",
     ),
 }
+
+
+def create_target(name: str, **arguments: Any) -> "Target":
+    """Return a new target of `TARGETS`. Those of its own settings that are not given have their defaults."""
+    entry = TARGETS[name]
+    module, class_name = entry.implementation.split(".")
+    target_class = getattr(import_module(f".{module}", __package__), class_name)
+    target: Target = target_class(**{**entry.arguments, **arguments})
+    target.name = name
+    return target

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from spacy.attrs import SENT_START
@@ -12,32 +12,18 @@ from ..doc.metadata import layout_of
 from ..doc.tokens import Text
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, by_doc
+from .tuning import SENTENCES
 
 INSIDE = "inside"
 END = "end"
-# By tokens. A small corpus has few boundaries, and long training would learn the words around them by heart.
-EPOCHS = {12_000: 3, 30_000: 10}
 
 
 class Ends(Scheme):
     """Only END leads to the final state, so the boundaries that are known bind the search as they are."""
 
     final = END
-    smoothing = 4.0
     runs_on = True
-    min_passed = 30_000
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "width": 48,
-        "dilations": (1,),
-        "joining": 1.0,
-        "rarity": 10.0,
-        "margin": 0.0,
-        "sharpness": 5.0,
-        "neighbour_weight": 0.0,
-    }
-
-    def epochs(self, usual: int, n_tokens: int) -> int:
-        return round(float(np.interp(np.log(n_tokens), np.log(list(EPOCHS)), list(EPOCHS.values()))))
+    tuning = SENTENCES
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, INSIDE, END}
@@ -51,6 +37,9 @@ class Sentences(Target):
     attributes = (SENT_START,)
     schemes = (Ends(blank=INSIDE),)
     splits_text = True
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        return any(len(doc) > 1 and doc[1].is_sent_start is not None for doc in docs)
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:
         """With the whitespace that a sentence has around it in running text."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import IS_SPACE
@@ -10,9 +9,10 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Target, Written
+from .base import Batch, Labels, Prediction, Preset, Target, Units, Written
 from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
 from .entities import Entities
+from .tuning import SPANS
 
 OVERLAPPED = "in gold spans that overlap a longer or earlier one"
 
@@ -22,33 +22,45 @@ def _extent(span: Span, offset: int = 0) -> Extent:
 
 
 class Chunks(Bilou):
-    """Unlike names, spans at large may be long, and hold words that cannot stand in for each other."""
+    """Spans of any kind, which have the labels of entities and another tuning."""
 
-    hyperparameters: ClassVar[dict[str, Any]] = Bilou.hyperparameters | {
-        "swapping": 0.0,
-        "hidden": 128,
-        "dilations": (1, 2, 1),
-        "epochs": 10,
-        "layer_rate": 0.001,
-    }
+    tuning = SPANS
 
 
 class Spans(Target):
     attributes = ()
     schemes = (Chunks(),)
+    marks_spans = True
+    spans_key: str
 
     def __init__(self, spans_key: str) -> None:
         if not spans_key or not isinstance(spans_key, str):
             raise ValueError(f"the setting spans_key must be the name of a span group, not {spans_key!r}.")
-        self.key = spans_key
+        self.spans_key = spans_key
         self.scorer_options = {"spans_key": spans_key}
         self.annotation = f"spans (doc.spans[{spans_key!r}], or else doc.ents)"
 
+    def units(self, doc: Doc) -> Units:
+        return {(span.start, span.end): span.label_ for span in doc.spans.get(self.spans_key, doc.ents)}
+
+    def is_annotated(self, doc: Doc) -> bool:
+        return self.spans_key in doc.spans or doc.has_annotation("ENT_IOB")
+
+    def is_judged(self, gold: Doc, start: int, end: int) -> bool:
+        return True
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        return any(doc.spans.get(self.spans_key) for doc in docs)
+
+    def complete_reference(self, doc: Doc) -> None:
+        if self.spans_key not in doc.spans and doc.has_annotation("ENT_IOB"):
+            doc.spans[self.spans_key] = list(doc.ents)
+
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """Of spans that overlap, the longest is learned, and of equally long ones the first."""
-        if self.key not in gold.spans:  # A column file's chunks arrive as entities.
+        if self.spans_key not in gold.spans:  # A column file's chunks arrive as entities.
             return Entities().read(gold, alignment, skipped)
-        spans = {_extent(span): span for span in gold.spans[self.key] if len(span)}
+        spans = {_extent(span): span for span in gold.spans[self.spans_key] if len(span)}
         kept = set(map(_extent, filter_spans(span for span in spans.values() if span.label)))
         outside = np.ones(len(gold), bool)
         for start, end, kind in spans.keys() - kept:
@@ -66,7 +78,7 @@ class Spans(Target):
         return [
             [
                 span
-                for span in doc.spans.get(self.key, ())
+                for span in doc.spans.get(self.spans_key, ())
                 if len(span) and not batch.free[offset + span.start]
             ]
             for doc, offset in zip(batch.docs, batch.doc_starts.tolist(), strict=False)
@@ -95,7 +107,7 @@ class Spans(Target):
     def prepare(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
             if not len(doc):
-                doc.spans[self.key] = SpanGroup(doc, name=self.key, attrs={"scores": np.empty(0, np.float32)})
+                self._set_group(doc, [], [])
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
         found = find_spans(batch, predictions[0])
@@ -108,6 +120,9 @@ class Spans(Target):
             ours = rows[bounds[i] : bounds[i + 1]]
             offset = offsets[i]
             spans = [Span(doc, first - offset, last + 1 - offset, label) for first, last, label, _ in ours]
-            scores = np.array([1.0] * len(given) + [row[3] for row in ours], np.float32)
-            doc.spans[self.key] = SpanGroup(doc, name=self.key, spans=given + spans, attrs={"scores": scores})
+            self._set_group(doc, given + spans, [1.0] * len(given) + [row[3] for row in ours])
         return written
+
+    def _set_group(self, doc: Doc, spans: list[Span], scores: list[float]) -> None:
+        attrs = {"scores": np.array(scores, np.float32)}
+        doc.spans[self.spans_key] = SpanGroup(doc, name=self.spans_key, spans=spans, attrs=attrs)

@@ -12,21 +12,29 @@ from spacy.tokens import Doc
 from ..doc.arrays import write_columns
 from ..errors import OptionError, Remedy
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
+from .base import Batch, Labels, Prediction, Preset, Scheme, Target, Units, string_ids
+from .morphology import has_features
+from .tuning import TAGS
 
 
 class WordClasses(Scheme):
-    """Each is common, and lies close round its centre, so the coarse pass is seldom far wrong."""
+    """Parts of speech and the like, which may follow each other freely."""
 
-    least_beam = 0.25
-    outlier_reach = 0.45
-    slack = 2.0
+    tuning = TAGS
 
 
 class Tags(Target):
     annotation = "tags (token.tag_)"
     attributes = (TAG,)
     schemes = (WordClasses(blank="_SP"),)
+
+    def units(self, doc: Doc) -> Units:
+        tags = doc.to_array(self.attributes[0]).tolist()
+        return {(i, i + 1): doc.vocab.strings[tag] for i, tag in enumerate(tags) if tag}
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        """Return whether the tags say more than the parts of speech do."""
+        return any(token.tag and token.tag_ != token.pos_ for doc in docs for token in doc)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         strings = gold.vocab.strings
@@ -55,6 +63,10 @@ class Pos(Tags):
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
     schemes = (WordClasses(blank="SPACE"),)
+
+    def suits(self, docs: Sequence[Doc]) -> bool:
+        """Return whether there are parts of speech, and no features for the morphologizer to learn too."""
+        return any(map(self.is_annotated, docs)) and not has_features(docs)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         """A column file has one label a word, which lands in `tag_`, so that serves where `pos_` is unset."""

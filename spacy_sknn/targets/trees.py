@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
 
 import numpy as np
 from spacy.attrs import DEP, HEAD, IS_SPACE, SENT_START
@@ -12,8 +11,9 @@ from spacy.tokens import Doc
 from ..doc.arrays import read_columns, write_columns
 from . import hexatags
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, string_ids
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Units, string_ids
 from .lifting import MARK, lift, lift_exactly, lower
+from .tuning import ARCS, RELATIONS
 
 ROOT = "ROOT"
 UNSPECIFIED = "dep"
@@ -36,18 +36,8 @@ def _rounded(offsets: np.ndarray) -> np.ndarray:
 class Arcs(Scheme):
     name = "arcs"
     final = hexatags.FINAL
-    smoothing = None
-    is_drafted = True
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "hidden": 128,
-        "dilations": (1, 2, 4, 1),
-        "epochs": 6,
-        "feature_dropout": 0.35,
-        "layer_dropout": 0.1,
-        "layer_rate": 0.001,
-        "decay": 0.05,
-        "easy": 0.3,
-    }
+    tuning = ARCS
+    priors = ("drafts",)
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         return {FOREIGN, *hexatags.LABELS}
@@ -71,14 +61,7 @@ class Arcs(Scheme):
 
 class Relations(Scheme):
     name = "relations"
-    smoothing = 50.0  # A word's relation is mostly a matter of its sentence.
-    beam = 0.35
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "hidden": 96,
-        "dilations": (1, 0),
-        "width": 32,
-        "neighbour_weight": 0.0,
-    }
+    tuning = RELATIONS
 
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label.partition(MARK)[0] for label in labels}
@@ -137,6 +120,13 @@ class Trees(Target):
     attributes = (DEP,)
     schemes = (Arcs(), Relations(blank=UNSPECIFIED))
     gold_tokens = True  # One word that our tokenizer splits differently would cost the whole tree.
+    no_unit = "(another head)"
+
+    def units(self, doc: Doc) -> Units:
+        return {(token.i, token.head.i): token.dep_ for token in doc if token.dep}
+
+    def is_judged(self, gold: Doc, start: int, end: int) -> bool:
+        return bool(gold[start].dep)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         return _laid_out(

@@ -9,7 +9,6 @@ or "B-word …n>¦n" for the first atom of "don't".
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from sys import intern
-from typing import Any, ClassVar
 from unicodedata import normalize
 
 from spacy.tokens import Doc
@@ -17,6 +16,7 @@ from spacy.tokens import Doc
 from ..targets import edits
 from ..targets.alignment import Alignment
 from ..targets.base import FOREIGN, Batch, Labels, Preset, Scheme, Target
+from ..targets.tuning import TOKENS
 
 ALONE = "O"
 WORD = "word"
@@ -73,18 +73,8 @@ class Boundaries(Scheme):
     """The state is the kind of the open run of atoms, or 0. To the phrase memory a run is a span."""
 
     background = ALONE
-    smoothing = 0.5
-    is_reread = False
-    backoff = 1.0
-    beam = 0.4
-    budget = 32
-    min_passed = 600_000
-    hyperparameters: ClassVar[dict[str, Any]] = {
-        "dilations": (1,),
-        "epochs": 4,
-        "feature_dropout": 0.4,
-        "joining": 0.8,
-    }
+    tuning = TOKENS
+    priors = ("phrases", "contractions")
 
     def complete(self, labels: Iterable[str]) -> set[str]:
         labels = set(labels)
@@ -145,6 +135,9 @@ class Tokenization(Target):
     attributes = ()
     schemes = (Boundaries(blank=ALONE),)
     splits_text = True
+
+    def is_annotated(self, doc: Doc) -> bool:
+        return True
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         return [[intern(token.tag_) or None for token in gold]]

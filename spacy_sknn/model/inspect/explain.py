@@ -72,7 +72,7 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
     """For each word: the span that it is in, or else the taught phrase, or else itself."""
     tokens = batch.tokens
     stage = batch.model.stages[index]
-    if stage.scheme.smoothing is None:
+    if "phrases" not in stage.scheme.priors:
         return [None] * len(tokens)
     words = np.arange(len(tokens))
     bounds = np.stack([words, words + 1], axis=1)

@@ -15,7 +15,6 @@ from ...phrases.memory import PhraseMemory
 from ...search.priors import N_SLOTS, Priors
 from ...targets import hexatags
 from ...targets.base import Scheme
-from ...targets.lemmas import Edits
 from ...transition_parser.drafter import Drafter
 from .contractions import Contractions
 from .drafts import hints_of
@@ -52,9 +51,9 @@ class Adviser:
         self._hexatags = np.array([names.index(label) for label in hexatags.LABELS if drafter], np.int32)
         self._n_labels = len(names)
         self._dictionary: Lexicon | Contractions | None = None
-        if isinstance(scheme, Edits):
+        if "lemmas" in scheme.priors:
             self._dictionary = Lexicon(names, phrases)
-        elif fitting := scheme.fitting(names):
+        elif "contractions" in scheme.priors and (fitting := scheme.fitting(names)):
             self._dictionary = Contractions(names, phrases, fitting)
         self._entries: dict[str, Entry] = {}
 

@@ -30,8 +30,7 @@ def predict(
     """
     search = stage.search(given, settings)
     first = stage.prediction(search, given)
-    is_reread = stage.scheme.background and stage.scheme.is_reread
-    if not is_reread or (matches := _hints(stage, given, first, documents)) is None:
+    if "document" not in stage.scheme.priors or (matches := _hints(stage, given, first, documents)) is None:
         return first, given
     given = replace(given, matches=matches)
     words, part = _disputed_sentences(given, matches.reasons == BY_DOCUMENT)

@@ -52,7 +52,7 @@ def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: 
     """It tags the lessons first, to tell what they correct from what they confirm."""
     scheme = stage.scheme
     tokens = gold.tokens
-    if scheme.smoothing is None:
+    if "phrases" not in scheme.priors:
         return NO_MENTIONS
     inputs = stage_inputs(inputs, scheme, index, gold.labels[0])
     given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))

@@ -27,7 +27,7 @@ from .few_shot import simplified
 MAX_HELD_OUT = 10_000  # tokens
 MIN_HELD_OUT = 100
 MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
-MAX_EPOCHS = 30  # A small corpus is repeated for `Scheme.min_passed`, but no more often than this.
+MAX_EPOCHS = 30  # A small corpus is repeated for `Tuning.min_passed`, but no more often than this.
 MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
 LONG_RUN = 256  # tokens
 WIDE = 32  # The vectors' width with over a hundred labels, or with a large network.
@@ -77,7 +77,7 @@ def fit_stage(
     end = len(inputs) - n_late
     corpus = _Corpus.create(inputs, records, numbered, end)
     held_out = _hold_out_own(corpus, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
-    drafting = DraftTraining(end, settings) if scheme.is_drafted and settings.learn_metric else None
+    drafting = DraftTraining(end, settings) if "drafts" in scheme.priors and settings.learn_metric else None
 
     def calibrate(encoder: Encoder) -> np.ndarray:
         some, known, _, pieces = corpus
@@ -178,12 +178,12 @@ def _supervision(
 
 
 def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
-    hyperparameters = Hyperparameters(**scheme.hyperparameters)
+    hyperparameters = Hyperparameters(**scheme.tuning.hyperparameters)
     n_tokens = len(inputs)
-    hyperparameters = replace(hyperparameters, epochs=scheme.epochs(hyperparameters.epochs, n_tokens))
+    hyperparameters = replace(hyperparameters, epochs=scheme.tuning.epochs(hyperparameters.epochs, n_tokens))
     hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
     epochs = min(
-        max(hyperparameters.epochs, scheme.min_passed // n_tokens),
+        max(hyperparameters.epochs, scheme.tuning.min_passed // n_tokens),
         max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
     )
     width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, WIDE)
