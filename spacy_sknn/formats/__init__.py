@@ -1,4 +1,4 @@
-"""Corpus files in and out."""
+"""Readers and writers of corpus files."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

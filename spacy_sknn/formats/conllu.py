@@ -1,4 +1,4 @@
-"""Reading CoNLL-U. Lines are split here because the `conllu` package takes several times as long."""
+"""The reader of CoNLL-U. It does not use the `conllu` package, which takes several times as long."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,7 @@ _MAX_BLOCK_LINES = 2 * MAX_TOKENS  # Leaves room for comments, multiword tokens 
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    """Yield the sentences of a CoNLL-U or CoNLL-U Plus file."""
     lines = source.lines()
     block: list[tuple[int, str]] = []
     has_words = False
@@ -52,6 +53,7 @@ def split_row(line: str) -> list[str]:
 
 
 def _sentence(block: list[tuple[int, str]], source: Source, options: Options, rest: Lines) -> Sentence:
+    """Parse one sentence's numbered lines. `rest`, the lines after them, is read only to word an error."""
     rows, numbers, multiwords = _word_rows(block, source)
     columns = list(zip(*rows, strict=False))  # Some corpora add columns after the tenth.
     words = columns[FORM]
@@ -84,7 +86,7 @@ def _sentence(block: list[tuple[int, str]], source: Source, options: Options, re
 
 
 def _entity_labels(columns: list[tuple[str, ...]]) -> Sequence[str] | None:
-    """From a key in MISC, or from a last column, the tenth or an eleventh, that has nothing else."""
+    """Return the entity labels from a key in MISC, or from a tenth or eleventh column of labels alone."""
     if ENTITY.search("|".join(columns[MISC])):
         return [match[2] if (match := ENTITY.search(misc)) else "" for misc in columns[MISC]]
     is_labelled = len(columns) <= MISC + 2 and all(map(_ENTITY_LABEL.fullmatch, columns[-1]))
@@ -94,7 +96,7 @@ def _entity_labels(columns: list[tuple[str, ...]]) -> Sequence[str] | None:
 def _word_rows(
     block: list[tuple[int, str]], source: Source
 ) -> tuple[list[list[str]], list[int], list[tuple[int, int, list[str]]]]:
-    """The words' rows, their line numbers, and each multiword token's start, end and row."""
+    """Return the words' rows, their line numbers, and each multiword token's start, end and row."""
     rows: list[list[str]] = []
     numbers = []
     multiwords = []
@@ -137,12 +139,14 @@ def _word_rows(
 
 
 def _values(column: Sequence[str]) -> list[str]:
+    """Replace each _ with an empty string, which means missing."""
     return ["" if value == "_" else value for value in column]
 
 
 def _spaces(
     words: Sequence[str], miscs: Sequence[str], multiwords: list[tuple[int, int, list[str]]]
 ) -> list[bool]:
+    """Return whether a space follows each word, by SpaceAfter in MISC."""
     spaces = ["SpaceAfter=No" not in misc or "SpaceAfter=No" not in misc.split("|") for misc in miscs]
     for start, end, row in multiwords:
         # "do" and "n't" spell their token; "de" and "el" do not spell "del", and stay apart.
@@ -152,6 +156,7 @@ def _spaces(
 
 
 def _morphs(feats: Sequence[str], upos: Sequence[str], numbers: list[int], source: Source) -> list[str]:
+    """Validate FEATS. A _ means no features if the word has a UPOS, and missing otherwise."""
     if wrong := {value for value in set(feats) - {"_", ""} if not FEATS_PATTERN.fullmatch(value)}:
         i = next(i for i, value in enumerate(feats) if value in wrong)
         cause = f"FEATS is {brief(feats[i])}, which is not like Case=Nom|Number=Sing."
@@ -160,6 +165,7 @@ def _morphs(feats: Sequence[str], upos: Sequence[str], numbers: list[int], sourc
 
 
 def _upos_error(tags: Sequence[str], numbers: list[int], source: Source, rest: Lines) -> ValueError:
+    """Build an error that lists the unknown UPOS values of this sentence and of the next ones."""
     later = (split_row(line) for _, line in islice(rest, 20_000) if line[:1].isdigit())
     allowed = UD_TAGS | {"", "_"}
     wrong = list(dict.fromkeys(t for t in [*tags, *(r[UPOS] for r in later if r[UPOS:])] if t not in allowed))
@@ -170,12 +176,14 @@ def _upos_error(tags: Sequence[str], numbers: list[int], source: Source, rest: L
 
 
 def _ignoring(field: str) -> tuple[str, Option, str]:
+    """Return the end of an error message that suggests ignoring the field."""
     return " read the other columns with ", Option("ignore", [field]), "."
 
 
 def _tree(
     head_ids: Sequence[str], relations: Sequence[str], numbers: list[int], source: Source
 ) -> tuple[list[int], list[str]]:
+    """Validate the tree, and return each word's relation and the position of its head, as (heads, deps)."""
     remedy = ("Correct it, or", *_ignoring("head"))
     heads = list(range(len(head_ids)))
     deps = _values(relations)
@@ -195,7 +203,7 @@ def _tree(
 
 
 def find_cycle(heads: Sequence[int]) -> int:
-    """A word that is its own ancestor, or -1."""
+    """Return the position of a word that is its own ancestor, or -1."""
     reached_from = [-1] * len(heads)
     for start in range(len(heads)):
         i = start

@@ -1,4 +1,4 @@
-"""CoNLL-U Plus, whose first comment names its columns: some of the usual ten, and others."""
+"""Support for CoNLL-U Plus, whose first comment names its columns: any of the usual ten, and others."""
 
 import re
 
@@ -16,6 +16,8 @@ Block = list[tuple[int, str]]
 
 
 class PlusColumns:
+    """The columns that a `global.columns` comment declares."""
+
     def __init__(self, comment: str, number: int, source: Source, options: Options) -> None:
         self.source = source
         self.names = comment.partition("=")[2].split()
@@ -29,6 +31,7 @@ class PlusColumns:
         source.skipped["other columns"] += len(extra) - (self.label is not None and not self.is_stated)
 
     def _label_column(self, number: int, options: Options) -> int | None:
+        """Return the position of the column that the user chose, or of one named for entities."""
         stated = options.label_column
         if options.label_type == "none":
             return None
@@ -44,7 +47,7 @@ class PlusColumns:
         return upper.index(str(stated).upper())
 
     def standard(self, block: Block) -> Block:
-        """The lines with the ten usual columns. One that has all ten first keeps its others too."""
+        """Rewrite the lines with the ten usual columns. Lines that start with all ten stay as they are."""
         is_extended = self.positions == list(range(len(_STANDARD)))
         lines = []
         n_rows = 0
@@ -62,6 +65,7 @@ class PlusColumns:
         return lines
 
     def _cells(self, number: int, line: str) -> list[str]:
+        """Split a line, and check that it has a cell for each column."""
         cells = line.strip(" \t").split("\t")
         if len(cells) != len(self.names):
             cause = f"{brief(line)} has {len(cells)} columns where global.columns names {len(self.names)}."
@@ -69,7 +73,7 @@ class PlusColumns:
         return cells
 
     def add_labels(self, sentence: Sentence, block: Block) -> None:
-        """In a column of a project's own, * says that the word is outside everything."""
+        """Add the label column, if there is one, to the sentence. A * in it is read as O."""
         if self.label is None:
             return
         lines = dict(block)
@@ -82,7 +86,7 @@ class PlusColumns:
 
     @staticmethod
     def _numbered(labels: list[str]) -> list[str]:
-        """Spans written as 1:PER on their first word and 1 on the others, as IOB2. Inner ones are left."""
+        """Convert spans written as 1:PER on the first word and 1 on the rest to IOB2. Drop inner spans."""
         types: dict[str, str] = {}
         result = []
         for label in labels:

@@ -1,4 +1,4 @@
-"""`read_corpus`: annotated Docs from files of any supported format."""
+"""The function `read_corpus`, which streams annotated Docs from files of any supported format."""
 
 import warnings
 from collections import Counter
@@ -18,7 +18,7 @@ from .detection import detect_format
 from .discovery import Input, find_named_inputs
 from .documents import group_documents, join
 from .exports import brat
-from .exports import sentences as records
+from .exports import sentences as json_sentences
 from .labels import apply_labels, decide_schemes, report_lookalikes
 from .options import Options
 from .sentence import Original, Sentence
@@ -31,8 +31,8 @@ _PARSERS = {
     "inline": inline.parse,
     "csv": sheets.parse,
     "xlsx": workbook.parse,
-    "json": records.parse,
-    "jsonl": records.parse,
+    "json": json_sentences.parse,
+    "jsonl": json_sentences.parse,
     "brat": brat.parse,
 }
 
@@ -41,19 +41,19 @@ Pairs = Iterator[tuple[Doc, Original | None]]
 
 @dataclass
 class FileReport:
-    """How one file was read."""
+    """A report on how one file was read."""
 
     name: str
     format: str
     choices: dict[str, str]  # What was decided, such as the column that holds the words.
-    n_documents: int = 0  # Those that the file marks.
+    n_documents: int = 0  # The number of document starts that the file marks.
 
 
 class Corpus(Iterator[Doc]):
-    """An iterator of Docs.
+    """An iterator over the Docs of some corpus files, with a report on what it has read.
 
-    skipped: counts, by reason, of what the finished files hold and no Doc does.
-    files: a report on each file that has been opened.
+    skipped (Counter[str]): Counts, by reason, of what the finished files hold that is in no Doc.
+    files (list[FileReport]): A report on each file opened so far.
     """
 
     def __init__(self, paths: Input | Iterable[Input], vocab: Vocab, options: Options) -> None:
@@ -68,43 +68,46 @@ class Corpus(Iterator[Doc]):
         return next(self._pairs)[0]
 
     def with_originals(self) -> Pairs:
-        """Each Doc with its CoNLL-U lines, if any, for `nlp.pipe(as_tuples=True)` and `write_corpus`."""
+        """Iterate over the Docs, each paired with the CoNLL-U lines that it was read from.
+
+        RETURNS (Iterator[tuple[Doc, tuple[str, ...] | None]]): Pairs for `nlp.pipe(as_tuples=True)` and
+            `write_corpus`. The lines are None for other formats.
+        """
         return self._pairs
 
     def _read_all(self, inputs: list[tuple[str | None, Path | TextIO]]) -> Pairs:
+        """Read the inputs in turn, and issue each one's warnings."""
         for name, origin in inputs:
             source = Source(origin, self._options.encoding, name)
             is_empty = True
             for pair in self._read(source):
                 is_empty = False
-                _warn_of_doubts(source)
+                _issue_warnings(source)
                 yield pair
-            _warn_of_doubts(source)
+            _issue_warnings(source)
             if is_empty:
                 warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
             self.skipped += source.skipped + source.dropped + source.changed
             _warn(source.name, +source.dropped, +source.changed)
 
     def _read(self, source: Source) -> Pairs:
+        """Detect the format of one input, and yield its Docs."""
         report = FileReport(source.name, detect_format(source, self._options), source.choices)
         self.files.append(report)
         keeps_documents = self._options.documents
         if report.format == "spacy":
             for number, doc in docbin.read(source, self._vocab, keeps_documents):
                 report.n_documents = number
-                yield self._placed(doc, source, [number]), None
+                yield self._with_source(doc, source, [number]), None
             return
         sentences = self._labelled(source, report)
-        if not keeps_documents:
-            for sentence in sentences:
-                yield self._placed(sentence.to_doc(self._vocab), source, sentence.numbers), sentence.original
-            return
-        for parts in group_documents(sentences, source):
-            document = join(parts)
-            doc = self._placed(document.to_doc(self._vocab), source, document.numbers)
-            yield doc, document.original
+        if keeps_documents:
+            sentences = map(join, group_documents(sentences, source))
+        for sentence in sentences:
+            yield self._with_source(sentence.to_doc(self._vocab), source, sentence.numbers), sentence.original
 
     def _labelled(self, source: Source, report: FileReport) -> Iterator[Sentence]:
+        """Parse the sentences, and turn their label columns into tags or entities."""
         options = self._options
         parse = _PARSERS[report.format]
         schemes = None
@@ -113,7 +116,7 @@ class Corpus(Iterator[Doc]):
         for sentence in parse(source, options):
             if sentence.labels:
                 if schemes is None:
-                    schemes = decide_schemes(parse(source.for_trial(), options), options.label_type, source)
+                    schemes = decide_schemes(parse(source.dry_run(), options), options.label_type, source)
                 apply_labels(sentence, schemes, options.label_type, source)
                 tags.update(sentence.tags or ())
             if sentence.ents:
@@ -123,8 +126,8 @@ class Corpus(Iterator[Doc]):
         types = Counter({label[2:]: n for label, n in entities.items() if label[:1] == "B"})
         report_lookalikes(types | tags, source)
 
-    def _placed(self, doc: Doc, source: Source, numbers: Sequence[int]) -> Doc:
-        """Record where the Doc was read. `numbers` has the line of each word, or one for them all."""
+    def _with_source(self, doc: Doc, source: Source, numbers: Sequence[int]) -> Doc:
+        """Store the Doc's file and line in it. `numbers` has the line of each word, or one for all."""
         doc.user_data[SOURCE_KEY] = (source.name, numbers[0])
         if self._options.documents:
             starts = [token.i for token in doc if token.is_sent_start or token.i == 0]
@@ -132,13 +135,14 @@ class Corpus(Iterator[Doc]):
         return doc
 
 
-def _warn_of_doubts(source: Source) -> None:
-    while source.doubts:
-        warnings.warn(source.doubts.pop(0), stacklevel=4)
+def _issue_warnings(source: Source) -> None:
+    """Issue the warnings that the source has queued."""
+    while source.warnings:
+        warnings.warn(source.warnings.pop(0), stacklevel=4)
 
 
 def _warn(name: str, dropped: Counter[str], changed: Counter[str]) -> None:
-    """All of a file's counts in one warning."""
+    """Issue one warning with the counts of all that was dropped or changed."""
     clauses = [f"{reason}: {n:,}" for reason, n in changed.items()]
     if dropped:
         clauses.insert(0, "left out " + ", ".join(f"{reason}: {n:,}" for reason, n in dropped.items()))
@@ -161,22 +165,33 @@ def read_corpus(
     tokenizer: Callable[[str], Doc] | None = None,
     documents: bool = False,
 ) -> Corpus:
-    """Stream annotated Docs, one a sentence, with the corpus's own tokens.
-
-    path: a file, a folder, an open text stream, or a list of those.
-    format: "conllu", "columns", "inline", "csv", "tsv", "xlsx", "json", "jsonl", "brat" or "spacy".
-        By default, each file's extension or first lines decide.
-    word_column, label_column: a position from 0 (negative counts from the end), a header's name or a
-        JSON key. By default those that a header names, or else what the columns hold decides.
-    label_type: "entities", "tags", "pos" or "none". By default, each file's labels decide.
-    label_names: the names of labels that a file gives as numbers.
-    ignore: CoNLL-U fields to leave unread, among "lemma", "upos", "xpos", "feats", "head" and "ner".
-    misaligned: "skip" leaves tokens unlabelled where a span's offsets do not fit them; "error" stops.
-    tokenizer: splits text that comes without tokens. By default, spaCy's for the vocab's language.
-    documents: give a Doc for each document that a file marks, with its sentence starts.
+    """Stream annotated Docs, one for each sentence, with the corpus's own tokens.
 
     `doc[0]._.sknn_source` is the path and the line where a Doc starts. With `documents`,
     `doc[0]._.sknn_lines` lists the line where each of its sentences starts.
+
+    path (str | PathLike | TextIO | Iterable): A file, a folder, an open text stream, or a list of those.
+    vocab (Vocab): The vocabulary of the new Docs.
+    format (str | None): "conllu", "columns", "inline", "csv", "tsv", "xlsx", "json", "jsonl", "brat" or
+        "spacy". By default, it is detected from each file's extension or first lines.
+    encoding (str): The text encoding of the files.
+    word_column (int | str | None): The column of words, as a position from 0, a name in the header or a JSON
+        key. A negative position counts from the end. By default, it is detected from the header or the
+        values.
+    label_column (int | str | None): The column of labels, given in the same way.
+    label_type (str | None): "entities", "tags", "pos" or "none". By default, it is detected from each file's
+        labels.
+    label_names (Sequence[str] | None): The names of labels that a file gives as numbers.
+    ignore (Sequence[str]): CoNLL-U fields to leave unread, among "lemma", "upos", "xpos", "feats", "head" and
+        "ner".
+    misaligned (str): What to do with a span whose offsets do not fit the tokens. "error" raises an error, and
+        "skip" leaves those tokens unlabelled.
+    tokenizer (Callable[[str], Doc] | None): Splits text that comes without tokens. By default, spaCy's
+        tokenizer for the vocabulary's language.
+    documents (bool): Whether to make a Doc of each document that a file marks, with its sentence starts.
+    RETURNS (Corpus): An iterator over the Docs. It reads the files as it goes.
+    RAISES (ValueError): If an option is invalid or a path has no corpus file. A malformed file raises during
+        iteration, and the message gives the file and the line.
     """
     if not isinstance(vocab, Vocab):
         raise ValueError(f"read_corpus needs a Vocab, not {type(vocab).__name__}. Pass nlp.vocab.")

@@ -1,4 +1,4 @@
-"""Which format a file is in."""
+"""Detection of a file's format from its extension and its first lines."""
 
 import re
 from itertools import islice
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..errors import Option
 from .conllu_plus import COLUMNS_COMMENT
-from .exports.brat import partner
-from .exports.values import PYTHON_START, head
+from .exports.brat import sibling_file
+from .exports.values import PYTHON_START, read_start
 from .options import Options
 from .source import Source, suffix_of
 from .tables.inline import is_inline
@@ -23,25 +23,24 @@ _CONLLU_ROW = re.compile(r"(?:1|1-\d+|0\.1)(?:\t[^\t]*){9}[ \t]*")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\t]*"\s*:|\s*(?:\[\s*){1,2}"(?:[^"\\\t]|\\.)*"\s*,\s*\{')
 _MAX_COMMENT_LINES = 1000
 
-# Formats that are not read: how the first line or the extension shows one, its name, and the way out.
-_SAVE_AS_CSV = "Save it as .xlsx or CSV."
-_FOREIGN_STARTS = (
+# Unsupported formats, by first line or by extension, each with its name and a remedy.
+_UNSUPPORTED_STARTS = (
     (re.compile(r"#FORMAT=WebAnno"), "WebAnno TSV", "Export it as CoNLL 2002 or CoNLL-U instead."),
     (re.compile(r"\s*<\?xml "), "XML", "Export it as CoNLL, CoNLL-U or JSONL instead."),
 )
-_FOREIGN_SUFFIXES = {
-    **dict.fromkeys((".xls", ".ods", ".numbers"), ("a kind of workbook", _SAVE_AS_CSV)),
+_UNSUPPORTED_SUFFIXES = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), ("a kind of workbook", "Save it as .xlsx or CSV.")),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z"), ("a kind of archive", "Unpack it.")),
     **dict.fromkeys((".parquet", ".arrow"), ("Arrow data", "Save it as JSONL, as to_json does.")),
 }
 
 
 def detect_format(source: Source, options: Options) -> str:
-    """TSV is read as "csv" under a header, and otherwise as "columns"."""
+    """Return the name of the format. TSV is "csv" if it has a header, and "columns" otherwise."""
     path = Path(source.name)
     suffix = suffix_of(path)
-    if not options.format and suffix in _FOREIGN_SUFFIXES:
-        name, remedy = _FOREIGN_SUFFIXES[suffix]
+    if not options.format and suffix in _UNSUPPORTED_SUFFIXES:
+        name, remedy = _UNSUPPORTED_SUFFIXES[suffix]
         raise ValueError(f"{source.name} is {name} that is not read. {remedy}")
     format = options.format or SUFFIX_FORMATS.get(suffix)
     if format is not None and format != "tsv":
@@ -56,17 +55,19 @@ def detect_format(source: Source, options: Options) -> str:
 
 
 def _first_row(source: Source) -> str:
+    """Return the first line that is neither blank nor a comment."""
     return next((line for _, line in source.preview() if line.strip() and not line.startswith("#")), "")
 
 
 def _by_content(source: Source, options: Options) -> str | None:
+    """Recognise brat, JSON or CoNLL-U without an extension to go by. Return None for anything else."""
     origin = source.origin
-    if isinstance(origin, Path) and suffix_of(origin) == ".txt" and partner(origin, ".ann"):
+    if isinstance(origin, Path) and suffix_of(origin) == ".txt" and sibling_file(origin, ".ann"):
         return "brat"
-    start = head(source)
+    start = read_start(source)
     if _JSON.match(start) or PYTHON_START.match(start):
         return "json"
-    _refuse_foreign(start, source, options)
+    _refuse_unsupported(start, source, options)
     lines = (line for _, line in islice(source.preview(), _MAX_COMMENT_LINES) if line.strip())
     if COLUMNS_COMMENT.match(next(lines, "")):
         return "conllu"
@@ -74,8 +75,9 @@ def _by_content(source: Source, options: Options) -> str | None:
     return "conllu" if is_unchosen and _CONLLU_ROW.fullmatch(_first_row(source)) else None
 
 
-def _refuse_foreign(start: str, source: Source, options: Options) -> None:
-    for pattern, name, remedy in _FOREIGN_STARTS:
+def _refuse_unsupported(start: str, source: Source, options: Options) -> None:
+    """Raise an error if the text starts like a known format that is not supported."""
+    for pattern, name, remedy in _UNSUPPORTED_STARTS:
         if pattern.match(start):
             raise source.error(1, f"this is {name}, which is not read. {remedy}")
     if start.startswith("#begin document") and options.word_column is None:

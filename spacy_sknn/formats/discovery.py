@@ -1,4 +1,4 @@
-"""Which files a path stands for."""
+"""Expansion of the user's paths into corpus files."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from .detection import SUFFIX_FORMATS
-from .exports.brat import partner
+from .exports.brat import sibling_file
 from .exports.tools import holds_annotation
 from .options import Options
 from .source import Source, is_gzipped, suffix_of, unpacked
@@ -16,7 +16,7 @@ from .tables.workbook import has_header
 
 Input = str | os.PathLike | TextIO
 
-# These say only that a file is a corpus. Its first lines tell the format.
+# These extensions mark a corpus file, whose format is then detected from its first lines.
 _OTHER_SUFFIXES = (
     *(".conll", ".conllx", ".txt", ".tsv", ".tab", ".iob", ".iob2", ".bio", ".bioes", ".bmes", ".ner"),
     *(".pos", ".train", ".dev", ".test", ".testa", ".testb"),
@@ -25,15 +25,18 @@ CORPUS_SUFFIXES = frozenset({*SUFFIX_FORMATS, *_OTHER_SUFFIXES})
 _NOT_CORPUS = re.compile(r"(readme|licen[cs]e|changelog)\b", re.IGNORECASE)
 
 
-def find_inputs(paths: Input | Iterable[Input], passed_over: Counter[str]) -> list[Path | TextIO]:
-    """Folders become their corpus files, in order of name. `passed_over` counts their other files."""
-    return [origin for _, origin in find_named_inputs(paths, passed_over, Options())]
+def find_inputs(paths: Input | Iterable[Input], skipped: Counter[str]) -> list[Path | TextIO]:
+    """Return the files and streams to read, with each folder replaced by its corpus files, sorted.
+
+    The other files in the folders are counted in `skipped`, by reason.
+    """
+    return [origin for _, origin in find_named_inputs(paths, skipped, Options())]
 
 
 def find_named_inputs(
-    paths: Input | Iterable[Input], passed_over: Counter[str], options: Options
+    paths: Input | Iterable[Input], skipped: Counter[str], options: Options
 ) -> list[tuple[str | None, Path | TextIO]]:
-    """The same, each after its path as the user wrote it."""
+    """Return the inputs as `find_inputs` does, each paired with its path as the user wrote it."""
     is_single = (
         isinstance(paths, str | bytes) or hasattr(paths, "readline") or not isinstance(paths, Iterable)
     )
@@ -46,7 +49,7 @@ def find_named_inputs(
                     f"{path} does not exist. Give the path of a corpus file or of a folder of them."
                 )
             if path.is_dir():
-                files = _files(path, passed_over, options)
+                files = _files(path, skipped, options)
                 found += [(os.path.join(given, file.relative_to(path)), file) for file in files]
             else:
                 found.append((given, path))
@@ -57,26 +60,27 @@ def find_named_inputs(
     if not found:
         raise ValueError("The list of corpus files is empty. Give at least one path.")
     named = {origin for _, origin in found if isinstance(origin, Path)}
-    return [(name, origin) for name, origin in found if not _is_second_half(origin, named)]
+    return [(name, origin) for name, origin in found if not _is_paired_annotation(origin, named)]
 
 
-def _is_second_half(origin: Path | TextIO, named: set[Path]) -> bool:
-    """A pair of brat files is read once, through its text."""
-    return isinstance(origin, Path) and suffix_of(origin) == ".ann" and partner(origin, ".txt") in named
+def _is_paired_annotation(origin: Path | TextIO, named: set[Path]) -> bool:
+    """Check whether this is a brat .ann file that will be read with its .txt file."""
+    return isinstance(origin, Path) and suffix_of(origin) == ".ann" and sibling_file(origin, ".txt") in named
 
 
-def _files(folder: Path, passed_over: Counter[str], options: Options) -> list[Path]:
+def _files(folder: Path, skipped: Counter[str], options: Options) -> list[Path]:
+    """Return the corpus files under a folder, and count the others in `skipped`."""
     files = []
     for file in sorted(folder.rglob("*")):
         if file.is_dir() or any(part.startswith(".") for part in file.relative_to(folder).parts):
             continue
         suffix = suffix_of(file)
         if is_gzipped(file) and unpacked(file).exists():
-            passed_over["gzipped copies of other files"] += 1
+            skipped["gzipped copies of other files"] += 1
         elif suffix not in CORPUS_SUFFIXES or _NOT_CORPUS.match(file.name):
-            passed_over[f"files not named like a corpus ({suffix or 'no extension'})"] += 1
+            skipped[f"files not named like a corpus ({suffix or 'no extension'})"] += 1
         elif suffix in (".json", ".xlsx") and not _holds_corpus(file, options):
-            passed_over[f"files that hold no corpus ({suffix})"] += 1
+            skipped[f"files that hold no corpus ({suffix})"] += 1
         else:
             files.append(file)
     if not files:
@@ -87,7 +91,7 @@ def _files(folder: Path, passed_over: Counter[str], options: Options) -> list[Pa
 
 
 def _holds_corpus(file: Path, options: Options) -> bool:
-    """JSON files and workbooks beside a corpus are often its settings or its statistics."""
+    """Check whether a JSON file or a workbook is a corpus, rather than settings or statistics."""
     source = Source(file, options.encoding)
     try:
         return (

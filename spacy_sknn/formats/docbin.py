@@ -1,4 +1,4 @@
-"""Reading spaCy's own .spacy files."""
+"""The reader of spaCy's .spacy files."""
 
 import zlib
 from bisect import bisect_left, bisect_right
@@ -21,7 +21,7 @@ _ANNOTATION = (
 
 
 def read(source: Source, vocab: Vocab, documents: bool) -> Iterator[tuple[int, Doc]]:
-    """Each Doc or sentence, with the number of the Doc in the file."""
+    """Yield each sentence, or each Doc if `documents` is set, after the number of its Doc in the file."""
     for number, doc in enumerate(_load(source, vocab), 1):
         if not len(doc):
             source.dropped["empty Docs"] += 1
@@ -32,6 +32,7 @@ def read(source: Source, vocab: Vocab, documents: bool) -> Iterator[tuple[int, D
 
 
 def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
+    """Yield the stored Docs, with the sentence starts that they were saved with."""
     data = source.read_bytes()
     try:
         stored = DocBin(store_user_data=True).from_bytes(data)
@@ -46,7 +47,7 @@ def _load(source: Source, vocab: Vocab) -> Iterator[Doc]:
 
 
 def _sentences(doc: Doc, source: Source) -> Iterator[Doc]:
-    """Cut at each sentence start that no entity, span or arc crosses."""
+    """Split the Doc at each sentence start that no entity, span or arc crosses."""
     starts = doc.to_array("SENT_START").view(np.int64) == 1
     starts[0] = True
     if starts.sum() == 1:
@@ -68,16 +69,16 @@ def _sentences(doc: Doc, source: Source) -> Iterator[Doc]:
     for key, group in doc.spans.items():
         for span in group:
             groups[bisect_right(cuts, span.start) - 1][key].append(span)
-    several = multiwords(doc)
-    firsts = [multiword.start for multiword in several]
-    for (start, end), own in zip(pairwise([*cuts, len(doc)]), groups, strict=True):
+    all_multiwords = multiwords(doc)
+    firsts = [multiword.start for multiword in all_multiwords]
+    for (start, end), part_spans in zip(pairwise([*cuts, len(doc)]), groups, strict=True):
         tokens = doc[start:end]
         part = Doc(doc.vocab, words=[t.text for t in tokens], spaces=[bool(t.whitespace_) for t in tokens])
         set_columns(part, _ANNOTATION, array[start:end])
         mark_one_sentence(part)
-        for multiword in several[bisect_left(firsts, start) : bisect_left(firsts, end)]:
+        for multiword in all_multiwords[bisect_left(firsts, start) : bisect_left(firsts, end)]:
             mark_multiword(part, multiword._replace(start=multiword.start - start))
-        for key, spans in own.items():
+        for key, spans in part_spans.items():
             part.spans[key] = [
                 Span(part, s.start - start, s.end - start, s.label, kb_id=s.kb_id, span_id=s.id)
                 for s in spans

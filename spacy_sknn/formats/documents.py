@@ -1,4 +1,4 @@
-"""Joining the sentences of a document."""
+"""Grouping of sentences into documents."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -11,26 +11,26 @@ _TEXT_ANNOTATION = ("tags", "pos", "morphs", "lemmas", "deps", "ents")
 
 
 def group_documents(sentences: Iterable[Sentence], source: Source) -> Iterator[list[Sentence]]:
-    """The sentences of each document. Where the file marks none, each sentence stands alone."""
-    held: list[Sentence] = []
+    """Yield the sentences of each document, or each sentence alone if the file marks no documents."""
+    pending: list[Sentence] = []
     n_tokens = 0
     has_marks = False
     for sentence in sentences:
         has_marks = has_marks or sentence.starts_document
         n_tokens += len(sentence.words)
-        if held and (sentence.starts_document or n_tokens > MAX_TOKENS):
+        if pending and (sentence.starts_document or n_tokens > MAX_TOKENS):
             if has_marks and not sentence.starts_document:
                 source.changed[f"cuts in documents of over {MAX_TOKENS:,} tokens"] += 1
-            yield from [held] if has_marks else ([alone] for alone in held)
-            held = []
+            yield from [pending] if has_marks else ([alone] for alone in pending)
+            pending = []
             n_tokens = len(sentence.words)
-        held.append(sentence)
-    if held:
-        yield from [held] if has_marks else ([alone] for alone in held)
+        pending.append(sentence)
+    if pending:
+        yield from [pending] if has_marks else ([alone] for alone in pending)
 
 
 def join(sentences: list[Sentence]) -> Sentence:
-    """One run of words with the sentences' annotation and their starts."""
+    """Concatenate the sentences with their annotation, and mark where each starts."""
     if len(sentences) == 1:
         return sentences[0]
     words: list[str] = []
@@ -48,7 +48,7 @@ def join(sentences: list[Sentence]) -> Sentence:
         heads += [len(words) + head for head in sentence.heads or range(n_words)]
         spaces += sentence.spaces or [True] * n_words
         starts += [True] + [False] * (n_words - 1)
-        multiwords += [own._replace(start=len(words) + own.start) for own in sentence.multiwords]
+        multiwords += [token._replace(start=len(words) + token.start) for token in sentence.multiwords]
         numbers += sentence.numbers
         words += sentence.words
     document = Sentence(words, numbers, spaces, sent_starts=starts, multiwords=multiwords)

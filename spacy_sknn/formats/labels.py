@@ -1,9 +1,9 @@
-"""What a column of labels holds, decided once for a file, and entities from any IOB-like scheme."""
+"""Detection of what a label column holds, and conversion of IOB-like schemes to IOB2."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import Option
@@ -21,24 +21,26 @@ _ENOUGH_LABELS = 2000
 
 
 class Scheme(NamedTuple):
-    """How to read a column of labels."""
+    """The way to read a column of labels."""
 
     type: str  # "entities", "tags" or "pos".
     outside: str = "O"  # The label of words outside entities.
     is_bare: bool = False  # Entity types may come without a prefix.
-    has_suffixes: bool = False  # They are like PER-B.
+    has_suffixes: bool = False  # The labels are like PER-B.
 
 
 def is_entity_label(label: str) -> bool:
+    """Check whether the label is O, a lone B or I, or a prefixed type such as B-PER."""
     return label in _OUTSIDE or label in _UNTYPED or PREFIXED.fullmatch(label) is not None
 
 
 def clean_label(label: str) -> str:
-    """Outer spaces and the two ways to encode an accent do not show, so they make no other label."""
+    """Strip the label and normalise it to NFC, so that labels that look the same are equal."""
     return unicodedata.normalize("NFC", label).strip()
 
 
 def scheme_of(counts: Counter[str]) -> Scheme:
+    """Infer a column's scheme from the counts of its labels."""
     labels = set(counts) - {"", "_"}
     if labels <= {"O", "o", *_UNTYPED, "-"}:
         return Scheme("entities")
@@ -54,7 +56,7 @@ def scheme_of(counts: Counter[str]) -> Scheme:
     has_starts = any(label[0] in "BIbi" for label in prefixed)
     if (has_starts and n_iob >= n_other) or (prefixed and not others):
         return Scheme("entities", outside)
-    if all(map(_SUFFIXED.fullmatch, others)) and not prefixed and _marks_starts_and_rests(others, counts):
+    if all(map(_SUFFIXED.fullmatch, others)) and not prefixed and _has_iob_suffixes(others, counts):
         return Scheme("entities", outside, has_suffixes=True)
     is_mostly_outside = counts[outside] >= max(counts[label] for label in labels)
     if others and is_mostly_outside and all(map(_BARE_TYPE.fullmatch, others)):
@@ -62,19 +64,20 @@ def scheme_of(counts: Counter[str]) -> Scheme:
     return Scheme("tags", outside)
 
 
-def _marks_starts_and_rests(suffixed: set[str], counts: Counter[str]) -> bool:
+def _has_iob_suffixes(suffixed: set[str], counts: Counter[str]) -> bool:
+    """Check whether the suffixes include both B and I, in a column that also has O."""
     return bool(counts["O"]) and {"B", "I"} <= {label[-1] for label in suffixed}
 
 
 def _outside_label(counts: Counter[str]) -> str:
-    """Beside O, a word such as OTHER is an entity type. Without O, it takes that place."""
+    """Return the label of words outside entities. A word such as OTHER counts only if there is no O."""
     letters = [label for label in _OUTSIDE if counts[label]]
     words = [label for label in counts if label.lower() in _OUTSIDE_WORDS]
     return max(letters or words, key=counts.__getitem__, default="O")
 
 
 def decide_schemes(sentences: Iterable[Sentence], stated: str | None, source: Source) -> dict[str, Scheme]:
-    """The scheme of each label column. `stated` is the user's `label_type`."""
+    """Choose the scheme of each label column, once for a file. `stated` is the user's `label_type`."""
     columns = _count_labels(sentences)
     found = {name: scheme_of(counts) for name, counts in columns.items() if counts.keys() - {""}}
     has_prefixed = any(scheme.type == "entities" and not scheme.is_bare for scheme in found.values())
@@ -86,7 +89,7 @@ def decide_schemes(sentences: Iterable[Sentence], stated: str | None, source: So
         if stated:
             scheme = scheme._replace(type=stated, is_bare=True)
         else:
-            _report_doubts(scheme, counts, source)
+            _warn_if_ambiguous(scheme, counts, source)
         reading = f"entities, with {scheme.outside} for other words"
         source.choices[f"labels in {name}"] = reading if scheme.type == "entities" else scheme.type
         schemes[name] = scheme
@@ -94,7 +97,7 @@ def decide_schemes(sentences: Iterable[Sentence], stated: str | None, source: So
 
 
 def _count_labels(sentences: Iterable[Sentence]) -> dict[str, Counter[str]]:
-    """Reads on only while the rest could change what the labels are taken for."""
+    """Count the labels in each column, and stop once more of them could not change its scheme."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     n_words = 0
     for sentence in sentences:
@@ -109,24 +112,26 @@ def _count_labels(sentences: Iterable[Sentence]) -> dict[str, Counter[str]]:
 
 
 def _is_settled(counts: Counter[str]) -> bool:
-    n_telling = sum(n for label, n in counts.items() if label and label not in _OUTSIDE)
-    return n_telling >= _ENOUGH_LABELS and scheme_of(counts).type != "pos"
+    """Check whether there are enough labels to decide. One more label can always turn "pos" into "tags"."""
+    n_informative = sum(n for label, n in counts.items() if label and label not in _OUTSIDE)
+    return n_informative >= _ENOUGH_LABELS and scheme_of(counts).type != "pos"
 
 
-def _report_doubts(scheme: Scheme, counts: Counter[str], source: Source) -> None:
+def _warn_if_ambiguous(scheme: Scheme, counts: Counter[str], source: Source) -> None:
+    """Warn if the labels suggest that the user meant another scheme."""
     others = sorted(set(counts) - UD_TAGS - {""})
     n_missing = counts[""] + counts["-"]
     n_ud = sum(counts[tag] for tag in UD_TAGS)
     n_others = sum(counts[label] for label in others)
     if scheme.type == "tags" and n_ud > 9 * n_others:
-        source.doubt(
+        source.warn(
             f"the labels are Universal Dependencies tags except for {brief(others)}, so they set "
             "token.tag_ and not token.pos_. Correct those, or confirm with ",
             Option("label_type", "tags"),
             ".",
         )
     elif scheme.is_bare:
-        source.doubt(
+        source.warn(
             f"the labels have no B- or I-, so they are read both as entities, with {scheme.outside} for "
             "other words, and as tags. Choose with ",
             Option("label_type", "entities"),
@@ -135,14 +140,14 @@ def _report_doubts(scheme: Scheme, counts: Counter[str], source: Source) -> None
             ".",
         )
     elif scheme.type == "entities" and not counts[scheme.outside] and n_missing > counts.total() / 2:
-        source.doubt(
+        source.warn(
             "most words have no label, and none has O. A word without a label teaches nothing, "
             "so write O for those that are outside entities."
         )
 
 
 def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | None, source: Source) -> None:
-    """Move the label columns to the annotation that each holds."""
+    """Set the sentence's tags, parts of speech or entities from its label columns."""
     filled: dict[str, str] = {}
     for name, labels in sentence.labels.items():
         if not any(labels):
@@ -176,22 +181,33 @@ def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | N
 
 
 def report_lookalikes(counts: Counter[str], source: Source) -> None:
-    """Name labels that differ only as a slip of the hand would: LOC, loc and LOC. with a full stop."""
+    """Warn of labels that differ only in case or in final punctuation, such as LOC and loc."""
     spellings: defaultdict[str, list[str]] = defaultdict(list)
     for label, _ in counts.most_common():
         if any(map(str.isalpha, label)):
             spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")].append(label)
     if groups := [labels for labels in spellings.values() if len(labels) > 1]:
         named = "; ".join(" and ".join(f"{x!r} ({counts[x]:,})" for x in labels) for labels in groups[:3])
-        source.doubt(f"{named} are learned as different labels. If they are one, spell them alike.")
+        source.warn(f"{named} are learned as different labels. If they are one, spell them alike.")
 
 
 def first_non_ud(labels: Sequence[str]) -> str | None:
+    """Return the first label that is not a Universal Dependencies tag, or None."""
     return next((label for label in labels if label and label not in UD_TAGS), None)
 
 
+def iob2_spans(labels: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and type of each entity in IOB2 labels."""
+    for start, label in enumerate(labels):
+        if label[:1] == "B":
+            end = start + 1
+            while end < len(labels) and labels[end][:1] == "I":
+                end += 1
+            yield start, end, label[2:]
+
+
 def to_iob2(labels: Sequence[str], numbers: Sequence[int], source: Source, scheme: Scheme) -> list[str]:
-    """IO, IOB1, IOB2, BIOES or BILOU as IOB2. In a bare scheme, PER is read as I-PER."""
+    """Convert IO, IOB1, IOB2, BIOES or BILOU labels to IOB2. In a bare scheme, PER is read as I-PER."""
     result = []
     inside = None
     outside = {*_OUTSIDE, scheme.outside}

@@ -1,4 +1,4 @@
-"""The settings of a read."""
+"""The options of `read_corpus`, and their validation."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ CONLLU_FIELDS = ("lemma", "upos", "xpos", "feats", "head", "ner")
 
 @dataclass(frozen=True)
 class Options:
-    """`read_corpus` describes each."""
+    """The validated options of one `read_corpus` call. That function describes each of them."""
 
     format: str | None = None
     encoding: str = "utf-8"
@@ -50,6 +50,7 @@ class Options:
 
 
 def check_encoding(name: str) -> None:
+    """Raise OptionError unless the name is that of a text encoding."""
     try:
         io.TextIOWrapper(io.BytesIO(), encoding=name)
     except (LookupError, TypeError):
@@ -59,5 +60,6 @@ def check_encoding(name: str) -> None:
 
 
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    """Raise OptionError unless the value of the option `name` is among the choices."""
     if value not in choices:
         raise OptionError(Option(name), f" takes {', '.join(map(repr, choices))}, not {value!r}.")

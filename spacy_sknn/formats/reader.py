@@ -21,7 +21,12 @@ def create_reader(
     misaligned: str = "error",
     documents: bool = False,
 ) -> Callable[[Language], Iterable[Example]]:
-    """Examples with gold tokens on both sides. The arguments are those of `read_corpus`."""
+    """Create a reader of Examples that have the gold tokens on both sides.
+
+    The arguments are those of `read_corpus`.
+
+    RETURNS (Callable[[Language], Iterable[Example]]): The reader. It raises ValueError if `path` is None.
+    """
 
     def read(nlp: Language) -> Iterator[Example]:
         from .corpus import read_corpus

@@ -1,4 +1,4 @@
-"""A sentence as the text formats give it, and its Doc."""
+"""A parsed sentence, and its conversion to a Doc."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,19 +17,20 @@ from ..doc.multiwords import Multiword, mark_multiword, multiwords
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
 _IOB_IDS = {"": 0, "I": 1, "O": 2, "B": 3}
 
-# Keys of `doc.user_data`, which say where a Doc was read.
-
 Original = tuple[str, ...]  # The lines of a CoNLL-U sentence.
 
 
 @dataclass
 class Sentence:
-    """Each annotation has one value a word. An empty string, or no list at all, means missing."""
+    """The words and annotation that a parser has read.
+
+    Each annotation has one value for each word. An empty string, or no list at all, means missing.
+    """
 
     words: Sequence[str]
     numbers: Sequence[int]  # The line of each word.
     spaces: Sequence[bool] | None = None
-    labels: dict[str, Sequence[str]] = field(default_factory=dict)  # Columns of a type yet to be decided.
+    labels: dict[str, Sequence[str]] = field(default_factory=dict)  # By column; see `apply_labels`.
     tags: Sequence[str] | None = None
     pos: Sequence[str] | None = None
     morphs: Sequence[str] | None = None  # "_" is annotated and empty.
@@ -39,13 +40,14 @@ class Sentence:
     ents: Sequence[str] | None = None  # Well-formed IOB2.
     span_groups: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
     is_one_sentence: bool = True
-    sent_starts: Sequence[bool | None] | None = None  # Where it is not.
+    sent_starts: Sequence[bool | None] | None = None  # These override `is_one_sentence`.
     starts_document: bool = False
     layout: Layout | None = None
     multiwords: Sequence[Multiword] = ()
     original: Original | None = None
 
     def to_doc(self, vocab: Vocab) -> Doc:
+        """Build a Doc with the words and all their annotation."""
         # One array is several times as fast as the annotation arguments of Doc().
         doc = Doc(vocab, words=list(self.words), spaces=None if self.spaces is None else list(self.spaces))
         add = vocab.strings.add
@@ -77,19 +79,28 @@ class Sentence:
 
 
 def set_columns(doc: Doc, names: Sequence[int | str], array: Any) -> None:
-    """`array` is uint64, of shape (n_tokens, n_names), or (n_tokens,) for one name."""
+    """Set token attributes from a uint64 array of shape (n_tokens, n_names), or (n_tokens,) for one."""
     doc.from_array(list(names), array)
 
 
 def mark_one_sentence(doc: Doc) -> None:
-    """Call this after setting heads, from which spaCy makes a sentence of every word that has none."""
+    """Mark the whole Doc as one sentence.
+
+    Call this after setting heads, because spaCy then starts a sentence at every word that has no head.
+    """
     starts = np.full(len(doc), -1, dtype=np.int64)
     starts[:1] = 1
     set_columns(doc, [attrs.SENT_START], starts.view(np.uint64))
 
 
 def unannotated(doc: Doc, vocab: Vocab | None = None, *, keep_sentences: bool = False) -> Doc:
-    """A new Doc with the same tokens and nothing else, ready to be tagged."""
+    """Copy a Doc's tokens without their annotation, ready to be tagged.
+
+    doc (Doc): The Doc to copy. Its spacing and its multiword tokens are kept.
+    vocab (Vocab | None): The vocabulary of the copy. By default, that of `doc`.
+    keep_sentences (bool): Whether to copy the sentence starts too.
+    RETURNS (Doc): The new Doc.
+    """
     words = [token.text for token in doc]
     spaces = [bool(token.whitespace_) for token in doc]
     copy = Doc(doc.vocab if vocab is None else vocab, words=words, spaces=spaces)

@@ -1,4 +1,4 @@
-"""One input as numbered lines, with its limits, its errors and its record of how it was read."""
+"""An input file or stream as numbered lines, with size limits and errors that give the line."""
 
 import copy
 import gzip
@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count
+from itertools import chain, tee
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -16,7 +16,7 @@ from ..errors import Option, OptionError, OptionWarning, Part
 MAX_LINE_CHARS = 5_000_000
 MAX_TOKENS = 100_000
 MAX_UNPACKED_BYTES = 200_000_000  # Of a workbook, or of a gzipped file that cannot be streamed.
-# A stream cannot be read twice, so what it holds is judged from this much of its start.
+# A stream cannot be read twice, so its format and columns are detected from this much of its start.
 PREVIEW_CHARS = 1_000_000
 BYTE_ORDER_MARK = "\ufeff"
 
@@ -40,69 +40,66 @@ def is_gzipped(path: Path) -> bool:
 
 
 def unpacked(path: Path) -> Path:
-    """The path without `.gz`."""
+    """Return the path without `.gz`."""
     return path.with_suffix("") if is_gzipped(path) else path
 
 
 def suffix_of(path: Path) -> str:
+    """Return the extension in lower case, ignoring `.gz`."""
     return unpacked(path).suffix.lower()
 
 
 class Source:
-    """A file, gzipped or not, or a text stream. Lines come without their ending, numbered from 1."""
+    """A file, gzipped or not, or a text stream, with a report on how it was read.
+
+    The preview is the part that can be read more than once: all of a file, or the start of a stream.
+    """
 
     def __init__(self, origin: Path | TextIO, encoding: str, name: str | None = None) -> None:
         self.origin = origin
         self.encoding = encoding
         self.name = name or str(origin if isinstance(origin, Path) else getattr(origin, "name", "<stream>"))
         self.is_file = isinstance(origin, Path) and origin.is_file()
-        self.is_trial = False
-        self.unit = "line"  # What an error's number counts.
-        self._start_record()
+        self.is_dry_run = False
+        self.unit = "line"  # What the number in an error message counts.
+        self._reset_report()
         self._stream = iter(()) if self.is_file else self._read()
-        self._seen: list[str] = []
-        self._unseen = _first_pieces(self._stream)
+        (self._start,) = tee(_first_pieces(self._stream), 1)  # Never advanced: each preview tees it again.
 
-    def _start_record(self) -> None:
+    def _reset_report(self) -> None:
         self.skipped: Counter[str] = Counter()  # Parts of the format that have no place in a Doc.
         self.dropped: Counter[str] = Counter()  # Words and annotation that the user may expect to get.
         self.changed: Counter[str] = Counter()  # What is read otherwise than it is written.
         self.choices: dict[str, str] = {}  # What was decided, such as the column that holds the words.
-        self.doubts: list[OptionWarning] = []  # Decisions that had a plausible alternative.
+        self.warnings: list[OptionWarning] = []  # Not yet issued.
 
     def pieces(self) -> Iterator[str]:
-        """The text a line at a time, with its ending, and a long line in parts. This uses a stream up."""
-        if self.is_file or self.is_trial:
+        """Iterate over the lines with their endings, a long line in parts. This consumes a stream."""
+        if self.is_file or self.is_dry_run:
             return self.preview_pieces()
         return chain(self.preview_pieces(), self._stream)
 
     def preview_pieces(self) -> Iterator[str]:
-        """All of a file, or the start of a stream, leaving it to be read again."""
-        return self._read() if self.is_file else self._start_of_stream()
-
-    def _start_of_stream(self) -> Iterator[str]:
-        for i in count():
-            if i == len(self._seen):
-                if (piece := next(self._unseen, None)) is None:
-                    return
-                self._seen.append(piece)
-            yield self._seen[i]
+        """Iterate over the preview as `pieces` does, without consuming it."""
+        return self._read() if self.is_file else tee(self._start)[1]
 
     def lines(self) -> Lines:
+        """Iterate over the lines, numbered from 1 and without their endings. This consumes a stream."""
         return self._number(self.pieces())
 
     def preview(self) -> Lines:
+        """Iterate over the numbered lines of the preview, without consuming it."""
         return self._number(self.preview_pieces())
 
-    def for_trial(self) -> "Source":
-        """A stand-in that reads only the preview, so that a trial parse uses and counts nothing."""
-        twin = copy.copy(self)
-        twin.is_trial = True
-        twin._start_record()
-        return twin
+    def dry_run(self) -> "Source":
+        """Return a copy that reads only the preview and has its own report, so parsing it has no effect."""
+        source = copy.copy(self)
+        source.is_dry_run = True
+        source._reset_report()
+        return source
 
     def read_bytes(self) -> bytes:
-        """For a binary format."""
+        """Return the whole contents, unpacked, for a binary format."""
         if not isinstance(self.origin, Path):
             if not hasattr(self.origin, "buffer"):
                 raise ValueError(f"{self.name} is text, and the format is binary. Pass the file's path.")
@@ -115,12 +112,14 @@ class Source:
         return data
 
     def check_unpacked_size(self, n_bytes: int) -> None:
+        """Raise ValueError if the size is over MAX_UNPACKED_BYTES."""
         if n_bytes > MAX_UNPACKED_BYTES:
             limit = f"the limit of {MAX_UNPACKED_BYTES:,} bytes"
             raise ValueError(f"{self.name} unpacks to more than {limit}. Split it, or save it as text.")
 
     @contextmanager
     def open(self, mode: str, **options: Any) -> Iterator[IO]:
+        """Open the file, through gzip if it is packed, and turn read errors into ValueError."""
         assert isinstance(self.origin, Path)
         opener: Any = gzip.open if is_gzipped(self.origin) else open
         try:
@@ -132,15 +131,19 @@ class Source:
             raise ValueError(f"{self.name} cannot be read: {error.strerror}.") from None
 
     def error(self, number: int, *cause: Part) -> OptionError:
+        """Build an error whose message starts with the file's name and the line `number`."""
         return OptionError(f"{self.name}, {self.unit} {number}: ", *cause)
 
-    def doubt(self, *parts: Part) -> None:
-        self.doubts.append(OptionWarning(f"{self.name}: ", *parts))
+    def warn(self, *parts: Part) -> None:
+        """Queue a warning about a guess that may be wrong."""
+        self.warnings.append(OptionWarning(f"{self.name}: ", *parts))
 
     def too_long(self, number: int, remedy: str = "Put a blank line after each sentence.") -> OptionError:
+        """Build the error for a sentence of more than MAX_TOKENS tokens."""
         return self.error(number, f"a sentence is longer than the limit of {MAX_TOKENS:,} tokens. {remedy}")
 
     def not_decodable(self, number: int, encoding: str) -> OptionError:
+        """Build the error for bytes that are not valid in the encoding."""
         return self.error(number, f"the text is not valid {encoding}. ", *_ENCODING_REMEDY)
 
     def _read(self) -> Iterator[str]:
@@ -151,6 +154,7 @@ class Source:
             yield from self._decode(stream)
 
     def _decode(self, stream: Any) -> Iterator[str]:
+        """Yield the stream's lines in pieces of bounded size, and refuse what is not text."""
         number = 1
         try:
             while piece := stream.readline(MAX_LINE_CHARS + 2):
@@ -165,6 +169,7 @@ class Source:
             raise self.not_decodable(number, stream.encoding) from None
 
     def _number(self, pieces: Iterator[str]) -> Lines:
+        """Yield numbered lines without endings or byte order marks, and refuse any that is too long."""
         for number, piece in enumerate(pieces, 1):
             line = piece.rstrip("\r\n")
             if len(line) > MAX_LINE_CHARS:
@@ -178,6 +183,7 @@ class Source:
 
 
 def _first_pieces(pieces: Iterator[str]) -> Iterator[str]:
+    """Yield pieces until they add up to PREVIEW_CHARS, without reading ahead."""
     n_chars = 0
     while n_chars < PREVIEW_CHARS and (piece := next(pieces, None)):
         n_chars += len(piece)

@@ -1,4 +1,4 @@
-"""Reading terms: EntityRuler patterns, a sheet of terms and labels, or a plain list."""
+"""The reader of terms: EntityRuler patterns, a sheet of terms and labels, or a plain list."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from .tables.workbook import visible_rows
 TERM_NAMES = {"term", "pattern", "phrase", "name", "text", "word"}
 LABEL_NAMES = {"label", "type", "tag", "class", "category", "entitytype"}
 _DELIMITERS = "\t;,"
-_N_TELLING_LINES = 100
+_N_PROBE_LINES = 100
 _GIVE_LABEL = Remedy("label=", "--term-label")
 
 Term = dict[str, Any]
@@ -26,7 +26,16 @@ Term = dict[str, Any]
 def read_terms(
     path: str | os.PathLike | TextIO, *, label: str | None = None, encoding: str = "utf-8"
 ) -> list[Term]:
-    """Terms for `learn_terms`. label: that of the terms for which the file gives none."""
+    """Read a list of terms for `learn_terms`.
+
+    path (str | PathLike | TextIO): A file or an open text stream. It holds EntityRuler patterns as JSON, a
+        sheet of terms and labels, or one term on each line.
+    label (str | None): The label of the terms for which the file gives none.
+    encoding (str): The text encoding of the file.
+    RETURNS (list[dict]): The terms. Each has a "label", a "pattern" and a "source", which is the file's name
+        and the line.
+    RAISES (ValueError): If the file is unreadable, malformed or empty, or if a term has no label.
+    """
     check_encoding(encoding)
     origin = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
     source = Source(origin, encoding)
@@ -34,7 +43,7 @@ def read_terms(
     if suffix == ".xlsx":
         found = _from_rows(list(visible_rows(source)), source)
     else:
-        lines = list(islice((line.strip() for _, line in source.preview() if line.strip()), _N_TELLING_LINES))
+        lines = list(islice((line.strip() for _, line in source.preview() if line.strip()), _N_PROBE_LINES))
         is_json = suffix in (".jsonl", ".json") or (lines and lines[0].startswith('{"'))
         found = _from_json(source) if is_json else _from_rows(_rows(source, lines, suffix, label), source)
     terms = []
@@ -50,6 +59,7 @@ def read_terms(
 
 
 def _from_json(source: Source) -> Iterator[tuple[int, str, str]]:
+    """Yield the line, pattern and label of each term in JSON Lines or a JSON array."""
     lines = [(number, line) for number, line in source.lines() if line.strip()]
     if lines and lines[0][1].lstrip().startswith("["):
         lines = [(1, "\n".join(line for _, line in lines))]
@@ -58,22 +68,23 @@ def _from_json(source: Source) -> Iterator[tuple[int, str, str]]:
             value = json.loads(line)
         except (ValueError, RecursionError) as error:
             raise source.error(number, f"this is not valid JSON ({error}).") from None
-        for record in value if isinstance(value, list) else [value]:
-            pattern = record.get("pattern") if isinstance(record, dict) else None
+        for term in value if isinstance(value, list) else [value]:
+            pattern = term.get("pattern") if isinstance(term, dict) else None
             if isinstance(pattern, list):
                 cause = "this is a token pattern, and terms are plain strings, found in any letter case."
                 raise source.error(
                     number, f"{cause} Give its words as one string, or use spaCy's entity_ruler."
                 )
-            if not (
-                isinstance(pattern, str) and pattern.strip() and isinstance(record.get("label", ""), str)
-            ):
+            if not (isinstance(pattern, str) and pattern.strip() and isinstance(term.get("label", ""), str)):
                 raise source.error(number, 'a term is like {"label": "DRUG", "pattern": "folic acid"}.')
-            yield number, pattern, record.get("label", "")
+            yield number, pattern, term.get("label", "")
 
 
 def _rows(source: Source, lines: list[str], suffix: str, label: str | None) -> list[Row]:
-    """A comma may be part of a name, so a list that is given its label is split only if it is a sheet."""
+    """Split the file into rows of cells, given its first `lines`.
+
+    A comma may be part of a term, so when `label` is given, lines are split only if the file is a sheet.
+    """
     delimiter = max(_DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in lines))
     n_split = sum(delimiter in line for line in lines)
     is_named_sheet = suffix in (".csv", ".tsv")
@@ -89,6 +100,7 @@ def _rows(source: Source, lines: list[str], suffix: str, label: str | None) -> l
 
 
 def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]]:
+    """Find the columns of terms and of labels, and yield each row's line, term and label."""
     rows = [(number, cells) for number, cells in rows if any(cells)]
     if not rows:
         return
@@ -111,7 +123,7 @@ def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]
             )
     table = [cells + [""] * (width - len(cells)) for _, cells in rows]
     if not has_header:
-        label_column = min((1, 0), key=lambda column: _variety([cells[column] for cells in table]))
+        label_column = min((1, 0), key=lambda column: _wordiness([cells[column] for cells in table]))
     if not has_header or term_column is None:
         term_column = 1 - (label_column or 0)
     for (number, _), cells in zip(rows, table, strict=True):
@@ -121,13 +133,15 @@ def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]
 
 
 def _keys(cells: list[str]) -> list[str]:
+    """Normalise the cells for comparison with TERM_NAMES and LABEL_NAMES."""
     return [name_key(cell).removesuffix("s") for cell in cells]
 
 
 def _names_both(cells: list[str]) -> bool:
+    """Check whether the row is a header that names both a term column and a label column."""
     return not (TERM_NAMES.isdisjoint(_keys(cells)) or LABEL_NAMES.isdisjoint(_keys(cells)))
 
 
-def _variety(cells: list[str]) -> tuple[int, int]:
-    """Labels are fewer than terms or, in a short list, in capitals."""
+def _wordiness(cells: list[str]) -> tuple[int, int]:
+    """Return a sort key that is lower for labels than for terms: labels repeat more, or are in capitals."""
     return len(set(cells) - {""}), sum(not cell.isupper() for cell in cells if cell)

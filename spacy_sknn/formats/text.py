@@ -1,4 +1,4 @@
-"""Reading raw text: a line, or a paragraph, at a time."""
+"""The reader of raw text, by lines or by paragraphs."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,10 @@ MAX_STRETCH_MARKS = 1000
 
 
 def size_problem(text: str, *, any_stretch: bool = False) -> str | None:
-    """Why the text is too much for spaCy's tokenizer, if it is. any_stretch: it is for the learned one."""
+    """Return the reason why the text is too long to tokenize, or None.
+
+    `any_stretch` lifts the limit on text without whitespace, which the learned tokenizer does not need.
+    """
     if len(text) > MAX_TEXT_CHARS:
         return f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters"
     if any_stretch:
@@ -24,7 +27,7 @@ def size_problem(text: str, *, any_stretch: bool = False) -> str | None:
 
 
 def read_texts(source: Source, *, paragraphs: bool = False, any_stretch: bool = False) -> Iterator[str]:
-    """Each line that is not blank, trimmed. With `paragraphs`, each run of them, joined by spaces."""
+    """Yield each line that is not blank, stripped. With `paragraphs`, join adjacent lines with spaces."""
     lines: list[str] = []
     size = 0
     for number, line in source.lines():

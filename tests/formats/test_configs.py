@@ -1,4 +1,4 @@
-"""spaCy's own checks accept the shipped configs."""
+"""The shipped configs agree with one template, and spaCy's own checks accept them."""
 
 import pytest
 import spacy
@@ -7,6 +7,49 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 CONFIGS = sorted(path.stem for path in (ROOT / "configs").glob("*.cfg"))
+
+# Each config is ner.cfg with its own paths and components, and with only these other differences.
+LEARNED_TOKENIZER = {"nlp.tokenizer": {"@tokenizers": "spacy_sknn.Tokenizer.v1"}}
+DIFFERENCES = {
+    "all": {
+        **LEARNED_TOKENIZER,
+        "initialize.before_init": {"@callbacks": "spacy_sknn.keep_annotated.v1"},
+        "initialize.components": {
+            "sknn_ner": {"corpus": {"@readers": "spacy_sknn.Corpus.v1", "path": "${paths.entities}"}}
+        },
+    },
+    "published": {"initialize.vectors": "${paths.vectors}"},
+    "raw_text": {
+        "initialize.components": {
+            "sknn_ner": {"raw_text": "${paths.raw_text}", "teacher": "${paths.teacher}"}
+        }
+    },
+    "senter": {
+        "corpora.dev": {"@readers": "spacy_sknn.Corpus.v1", "path": "${paths.dev}", "documents": True}
+    },
+    "teach": {
+        "training.max_epochs": -1,
+        "training.batcher": {"@batchers": "spacy.batch_by_sequence.v1", "size": 10**8, "get_length": None},
+    },
+    "tok2vec": {"training.frozen_components": ["tok2vec"], "initialize.vectors": "${paths.base}"},
+    "tokenizer": {**LEARNED_TOKENIZER, "training.score_weights": {"token_f": 1.0}},
+    "transformer": {"nlp.batch_size": 64},
+    "vectors": {"initialize.vectors": "${paths.vectors}"},
+}
+
+
+def shared_settings(name):
+    config = spacy.util.load_config(ROOT / "configs" / f"{name}.cfg")
+    assert config["nlp"].pop("pipeline") == list(config.pop("components"))
+    assert config.pop("paths").items() >= {"train": None, "dev": None}.items()
+    return {f"{section}.{key}": value for section in config for key, value in config[section].items()}
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_each_config_follows_the_template(name):
+    assert shared_settings(name) == shared_settings("ner") | DIFFERENCES.get(name, {})
+    text = (ROOT / "configs" / f"{name}.cfg").read_text(encoding="utf-8")
+    assert f"python -m spacy train configs/{name}.cfg " in text
 
 
 def debug(command, name, *options):

@@ -8,7 +8,7 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_sknn import read_corpus
-from spacy_sknn.formats.source import MAX_LINE_CHARS, MAX_TOKENS
+from spacy_sknn.formats.source import MAX_LINE_CHARS, MAX_TOKENS, Source
 
 SAMPLES = {
     "a.conllu": "1\tZoë\t_\t_\tN\t_\t_\t_\t_\t_\n\n1\tran\t_\t_\tV\t_\t_\t_\t_\t_\n",
@@ -144,6 +144,16 @@ def test_spacy_files_are_cut_into_sentences_but_not_through_an_entity(read, voca
     assert [[span.text for span in doc.spans["sc"]] for doc in docs[:3]] == [[], ["d"], []]
     with pytest.raises(ValueError, match=r"a.spacy is not a whole .spacy file"):
         read("a.spacy", data[:-9])
+
+
+def test_previews_of_a_stream_are_independent_and_consume_nothing():
+    source = Source(io.StringIO("a\nb\nc\n"), "utf-8")
+    lines = [(1, "a"), (2, "b"), (3, "c")]
+    first = source.preview()
+    assert next(first) == lines[0]
+    assert list(source.dry_run().lines()) == lines
+    assert list(first) == lines[1:]
+    assert list(source.lines()) == lines
 
 
 def test_config_reader(save):

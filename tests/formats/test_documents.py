@@ -49,7 +49,7 @@ def test_without_marks_each_sentence_stands_alone(read):
     assert sentences(read("a.conll", label_studio, documents=True)) == [["a"], ["b"]]
 
 
-def test_a_record_or_a_stored_doc_is_a_document(read, vocab):
+def test_an_entry_or_a_stored_doc_is_a_document(read, vocab):
     text = '\n{"tokens": ["a", "b"], "sent_starts": [true, true]}\n{"tokens": ["c"]}\n'
     docs = read("a.jsonl", text, documents=True)
     assert [doc[0]._.sknn_lines for doc in docs] == [[2, 2], [3]]

@@ -18,8 +18,8 @@ OSLO = {"start": 9, "end": 13, "label": "LOC"}
 PAIR = [TEXT, {"entities": [[0, 4, "PER"], [9, 13, "LOC"]]}]
 
 
-def lines(*records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+def lines(*entries):
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
 
 
 def task(*spans, **fields):
@@ -47,7 +47,7 @@ def test_the_tasks_of_one_text_become_one_doc(shown, vocab, ents):
 
 
 @pytest.mark.parametrize(
-    ("record", "expected"),
+    ("entry", "expected"),
     [
         ({"text": "😀 in Lima", "label": [[6, 10, "L"]]}, "😀 in [Lima]L"),
         ({"id": 1, "text": "😀 in Lima", "label": [[5, 9, "L"]], "Comments": []}, "😀 in [Lima]L"),
@@ -59,15 +59,15 @@ def test_the_tasks_of_one_text_become_one_doc(shown, vocab, ents):
         ),
     ],
 )
-def test_offsets_in_utf16_units(shown, record, expected):
-    tokens = record["text"].split() if " " in record["text"] else list(record["text"])
-    assert shown("a.jsonl", lines(record | {"tokens": tokens})) == expected
+def test_offsets_in_utf16_units(shown, entry, expected):
+    tokens = entry["text"].split() if " " in entry["text"] else list(entry["text"])
+    assert shown("a.jsonl", lines(entry | {"tokens": tokens})) == expected
 
 
 def test_the_longest_of_overlapping_spans_is_the_entity(read, ents):
-    record = {"text": "Oslo Bank shut", "label": [[0, 4, "LOC"], [0, 9, "ORG"], [5, 9, "X"]]}
+    entry = {"text": "Oslo Bank shut", "label": [[0, 4, "LOC"], [0, 9, "ORG"], [5, 9, "X"]]}
     with pytest.warns(UserWarning, match="entities that overlap a longer one: 2"):
-        (doc,) = read("a.jsonl", lines(record))
+        (doc,) = read("a.jsonl", lines(entry))
     assert ents([doc]) == [[("Oslo Bank", "ORG")]]
     assert [span.text for span in doc.spans["sc"]] == ["Oslo", "Oslo Bank", "Bank"]
 
@@ -170,8 +170,8 @@ def test_python_is_not_run(read):
 
 
 def test_an_array_on_one_line_may_pass_the_limit_of_a_line(vocab):
-    record = {"tokens": ["Al"], "tags": ["N"], "note": "x" * (MAX_LINE_CHARS // 3)}
-    assert [doc[0].tag_ for doc in read_corpus(io.StringIO(json.dumps([record] * 7)), vocab)] == ["N"] * 7
+    entry = {"tokens": ["Al"], "tags": ["N"], "note": "x" * (MAX_LINE_CHARS // 3)}
+    assert [doc[0].tag_ for doc in read_corpus(io.StringIO(json.dumps([entry] * 7)), vocab)] == ["N"] * 7
 
 
 @pytest.mark.parametrize(

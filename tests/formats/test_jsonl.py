@@ -5,12 +5,12 @@ import pytest
 TEXT = "Hi,  Al Bo!"
 
 
-def lines(*records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+def lines(*entries):
+    return "".join(json.dumps(entry) + "\n" for entry in entries)
 
 
 @pytest.mark.parametrize(
-    "record",
+    "entry",
     [
         {"text": TEXT, "spans": [{"start": 5, "end": 10, "label": "P"}], "answer": "accept"},
         {"text": TEXT, "label": [[4, 10.0, "P"]]},
@@ -22,10 +22,10 @@ def lines(*records):
         {"text": TEXT, "tokens": [{"text": w} for w in ("Hi,", "Al", "Bo", "!")], "label": [[5, 10, "P"]]},
     ],
 )
-def test_offsets(read, ents, record):
-    (doc,) = read("a.jsonl", lines(record))
+def test_offsets(read, ents, entry):
+    (doc,) = read("a.jsonl", lines(entry))
     assert (doc.text, ents([doc]), doc[0].ent_iob_) == (TEXT, [[("Al Bo", "P")]], "O")
-    assert doc[0].text == ("Hi," if "tokens" in record else "Hi")
+    assert doc[0].text == ("Hi," if "tokens" in entry else "Hi")
     assert not doc.has_annotation("SENT_START")
 
 
@@ -39,21 +39,21 @@ def test_token_lists(read, ents):
 
 
 def test_no_entities_differs_from_not_annotated(read):
-    records = [{"text": "a", "label": []}, {"text": "a", "answer": "accept"}, {"text": "a"}]
-    assert [doc[0].ent_iob_ for doc in read("a.jsonl", lines(*records))] == ["O", "O", ""]
+    entries = [{"text": "a", "label": []}, {"text": "a", "answer": "accept"}, {"text": "a"}]
+    assert [doc[0].ent_iob_ for doc in read("a.jsonl", lines(*entries))] == ["O", "O", ""]
 
 
 def test_what_is_left_out_is_counted(read):
     text = lines(
         {"text": "x", "answer": "reject"}, {"text": ""}, {"text": "Alba ran", "label": [[0, 2, "P"]]}
     )
-    with pytest.warns(UserWarning, match="ignore: 1, records without words: 1, spans with .* token: 1"):
+    with pytest.warns(UserWarning, match="ignore: 1, entries without words: 1, spans with .* token: 1"):
         (doc,) = read("a.jsonl", text, misaligned="skip")
     assert [t.ent_iob_ for t in doc] == ["", "O"]
 
 
 @pytest.mark.parametrize(
-    ("record", "message"),
+    ("entry", "message"),
     [
         (
             {"text": "Al Bo", "spans": [{"start": 0, "end": 2, "label": "P", "text": "Bo"}]},
@@ -76,6 +76,6 @@ def test_what_is_left_out_is_counted(read):
         (["a"], "is not an object"),
     ],
 )
-def test_errors(read, record, message):
+def test_errors(read, entry, message):
     with pytest.raises(ValueError, match=f"a.jsonl, line 2: .*{message}"):
-        read("a.jsonl", lines({"text": "fine"}, record))
+        read("a.jsonl", lines({"text": "fine"}, entry))

@@ -1,1 +1,1 @@
-"""Formats with a text or a list of tokens a record: JSON, the annotation tools' exports, and brat."""
+"""Readers of formats with a whole text in each entry: JSON, the exports of annotation tools, and brat."""

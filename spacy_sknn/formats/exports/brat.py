@@ -1,4 +1,4 @@
-"""Reading brat's standoff format: a text in a .txt file, and its spans in an .ann file beside it."""
+"""The reader of brat's standoff format: a text in a .txt file, and its spans in an .ann file beside it."""
 
 import re
 from collections.abc import Iterator
@@ -7,39 +7,41 @@ from pathlib import Path
 from ..options import Options
 from ..sentence import Sentence
 from ..source import BYTE_ORDER_MARK, Source, brief, suffix_of, unpacked
-from ..text import MAX_TEXT_CHARS
+from ..text import MAX_TEXT_CHARS, size_problem
+from .entry import Entry
 from .offsets import CharSpan, covers_own_text
-from .record import Record
-from .sentences import parse_records
+from .sentences import parse_entries
 
 _TEXT_BOUND = re.compile(r"T\S*\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")
 _OTHER_ANNOTATION = re.compile(r"[RENAM#*]\S*\s")
 
 
-def partner(path: Path, suffix: str) -> Path | None:
-    """The file of the same name with that extension, gzipped or not."""
+def sibling_file(path: Path, suffix: str) -> Path | None:
+    """Return the file of the same name with the given extension, gzipped or not, or None."""
     stem = unpacked(path).stem
     endings = (suffix, suffix.upper(), f"{suffix}.gz")
     return next((file for ending in endings if (file := path.with_name(stem + ending)).is_file()), None)
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    """Yield the text of a pair of brat files, with its entities. The source may be either file."""
     path = source.origin
     if not isinstance(path, Path):
         raise ValueError(f"{source.name} is one stream, and brat has two files. Pass the path of either.")
     is_annotation = suffix_of(path) == ".ann"
     wanted = ".txt" if is_annotation else ".ann"
-    if (other := partner(path, wanted)) is None:
+    if (other := sibling_file(path, wanted)) is None:
         raise ValueError(f"{source.name} needs brat's other file, {unpacked(path).stem}{wanted}, beside it.")
     other_source = Source(other, source.encoding)
     annotations = source if is_annotation else other_source
     spans = [] if options.label_type == "none" else _spans(annotations, source)
     text = _text(other_source if is_annotation else source, spans)
     fields = {"text": text, "spans": [span._asdict() for span in spans]}
-    yield from parse_records([Record(1, fields)], source, options)
+    yield from parse_entries(iter([Entry(1, fields)]), iter(()), source, options)
 
 
 def _spans(annotations: Source, source: Source) -> list[CharSpan]:
+    """Parse the spans of an .ann file, and count its other annotation in `source`."""
     spans = []
     for number, line in annotations.lines():
         if match := _TEXT_BOUND.fullmatch(line.strip()):
@@ -53,7 +55,7 @@ def _spans(annotations: Source, source: Source) -> list[CharSpan]:
 
 
 def _joined(fragments: list[list[int]], label: str, text: str | None, source: Source) -> list[CharSpan]:
-    """brat parts a span at a line break. Fragments with more between them become a span each."""
+    """Join the fragments that only a line break separates, and make a span of each fragment that remains."""
     extents = [fragments[0]]
     for start, end in fragments[1:]:
         if 0 <= start - extents[-1][1] <= len("\r\n"):
@@ -65,16 +67,17 @@ def _joined(fragments: list[list[int]], label: str, text: str | None, source: So
 
 
 def _text(source: Source, spans: list[CharSpan]) -> str:
-    """brat counts every character. An editor or git may since have changed the line ends or added a BOM."""
+    """Read the text, with the line endings and byte order mark under which most spans fit.
+
+    brat counts every character, and an editor or git may have changed those since the text was annotated.
+    """
     try:
         with source.open("rt", encoding=source.encoding, newline="") as stream:
             text = stream.read(MAX_TEXT_CHARS + 1)
     except UnicodeError:
         raise source.not_decodable(1, source.encoding) from None
-    if len(text) > MAX_TEXT_CHARS:
-        raise source.error(
-            1, f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters. Split it."
-        )
+    if problem := size_problem(text, any_stretch=True):
+        raise source.error(1, f"{problem}. Split it.")
     bare = text.removeprefix(BYTE_ORDER_MARK)
     unix = bare.replace("\r\n", "\n")
     readings = (bare, text.replace(BYTE_ORDER_MARK, " ", 1), unix, unix.replace("\n", "\r\n"))

@@ -1,4 +1,4 @@
-"""A sheet with a sentence a row, whose cells hold lists, as pandas and Label Studio save them."""
+"""The reader of sheets with a sentence in each row and lists in the cells, as from pandas or Label Studio."""
 
 import ast
 import json
@@ -12,10 +12,9 @@ from ..options import Options
 from ..sentence import Sentence
 from ..source import Source, brief
 from ..tables.table import LABEL_NAMES, TEXT_NAMES, WORD_NAMES, Row, Rows, name_key
-from .record import Fields, Record, RecordError
-from .repeats import merge_repeats
-from .sentences import parse_records
-from .tools import to_record
+from .entry import Entry, EntryError, Fields, errors_at
+from .sentences import parse_entries
+from .tools import to_entry
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ITEM = re.compile(rf"{_STRING}|\d+")
@@ -30,7 +29,7 @@ _KEYS = {
 
 
 def holds_lists(rows: list[list[str]], names: list[str]) -> bool:
-    """Whether the first rows are sentences: they have spans, lists, or several entity labels to a cell."""
+    """Check whether the rows are sentences: their cells hold spans, lists or several entity labels."""
     if any('"start":' in cell and _is_list(cell) for cells in rows for cell in cells):
         return True
     n_listing = sum(any(_is_list(cell) or _is_label_run(cell) for cell in cells) for cells in rows)
@@ -59,7 +58,10 @@ def _are_entity_labels(cell: str) -> bool:
 
 
 def _is_label_run(cell: str) -> bool:
-    """Several labels. Commas between them may be those of one word's nested entities, unless one is O."""
+    """Check whether the cell holds the labels of several words.
+
+    Labels separated by commas may be one word's nested entities, so they count only if one is O.
+    """
     labels = _split_labels(cell)
     return len(labels) > 1 and ("O" in labels or "," not in cell) and _are_entity_labels(cell)
 
@@ -67,13 +69,15 @@ def _is_label_run(cell: str) -> bool:
 def parse_rows(
     rows: Rows, preview: Rows, header: Row | None, source: Source, options: Options
 ) -> Iterator[Sentence]:
+    """Yield a sentence for each row. `preview` gives the same rows again."""
     source.choices["rows"] = "a sentence each"
-    records = _records(rows, header, source, options)
-    again = _records(preview, header, source.for_trial(), options)
-    return parse_records(merge_repeats(records, again, source), source, options)
+    entries = _entries(rows, header, source, options)
+    again = _entries(preview, header, source.dry_run(), options)
+    return parse_entries(entries, again, source, options)
 
 
-def _records(rows: Rows, header: Row | None, source: Source, options: Options) -> Iterator[Record]:
+def _entries(rows: Rows, header: Row | None, source: Source, options: Options) -> Iterator[Entry]:
+    """Yield an entry for each row that is neither blank nor a header."""
     names = header[1] if header else None
     for number, cells in rows:
         if not any(cells) or cells == names:
@@ -82,24 +86,23 @@ def _records(rows: Rows, header: Row | None, source: Source, options: Options) -
             names = _assumed_names(cells)
             if names is cells:
                 continue
-        try:
-            record = to_record(number, _fields(names, cells, options), source, options)
-        except RecordError as error:
-            raise source.error(number, *error.args) from None
-        if record is not None:
-            yield record
+        with errors_at(number, source):
+            entry = to_entry(number, _fields(names, cells, options), source, options)
+        if entry is not None:
+            yield entry
 
 
 def _assumed_names(first: list[str]) -> list[str]:
-    """The first row itself, if it is a header with few known names. Else the words precede their labels."""
+    """Return the first row if it can be a header. Otherwise, name the last two columns tokens and tags."""
     if not any(_is_list(cell) or _are_entity_labels(cell) for cell in first):
         return first
     return [*(f"column {i}" for i in range(len(first) - 2)), "tokens", "tags"]
 
 
 def _fields(names: list[str], cells: list[str], options: Options) -> Fields:
+    """Convert a row to the fields that a JSON entry would have."""
     if any(cells[len(names) :]):
-        raise RecordError(f"the row has {len(cells)} cells under {len(names)} names. Quote each list.")
+        raise EntryError(f"the row has {len(cells)} cells under {len(names)} names. Quote each list.")
     stated = {
         _stated_key(names, column): str(column) for column in (options.word_column, options.label_column)
     }
@@ -124,13 +127,14 @@ def _fields(names: list[str], cells: list[str], options: Options) -> Fields:
 
 
 def _stated_key(names: list[str], column: int | str | None) -> str | None:
+    """Return the normalised name of the column that the user gave by position or by name."""
     if isinstance(column, int) and -len(names) <= column < len(names):
         return name_key(names[column])
     return None if column is None else name_key(str(column))
 
 
 def _list(cell: str) -> Any:
-    """From JSON, Python's notation or NumPy's, which has no commas."""
+    """Parse a list in the notation of JSON, Python or NumPy. Return any other cell as it is."""
     with suppress(ValueError, RecursionError):
         return json.loads(cell)
     literal = f"[{','.join(_ITEM.findall(cell))}]" if _NUMPY_LIST.fullmatch(cell) else cell
@@ -138,5 +142,5 @@ def _list(cell: str) -> Any:
         if isinstance(values := ast.literal_eval(literal), list) and ... not in values:
             return values
     if _is_list(cell):
-        raise RecordError(f"{brief(cell)} is not a whole list. Save the table again, or as JSONL.")
+        raise EntryError(f"{brief(cell)} is not a whole list. Save the table again, or as JSONL.")
     return cell

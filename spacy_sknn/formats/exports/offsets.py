@@ -1,4 +1,4 @@
-"""Spans given by character offsets, put on tokens."""
+"""Alignment of character offsets to tokens."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -10,32 +10,35 @@ from typing import Any, NamedTuple
 from ...errors import Option
 from ..labels import clean_label
 from ..source import Source, brief
-from .record import RecordError
+from .entry import EntryError
 
 _WHITESPACE = re.compile(r"\s*")
-_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")  # In UTF-16.
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")  # Characters that take two units in UTF-16.
 _LABEL_KEYS = ("label", "labels", "type", "tag", "entity", "entity_group")
-_MAX_DRIFT = 200  # Characters between a span's offsets and its own text, where that is looked for.
-_SKIP = (", or leave such tokens unlabelled with ", Option("misaligned", "skip"), ".")
+_MAX_DRIFT = 200  # How far from a misaligned span's offsets its text is looked for, in characters.
 
 
 class CharSpan(NamedTuple):
+    """A labelled range of characters."""
+
     start: int
     end: int
     label: str
-    text: str | None = None  # What the span itself says that it covers.
+    text: str | None = None  # The covered text, if the export gives it.
 
 
 class TokenSpan(NamedTuple):
+    """A labelled range of tokens."""
+
     start: int
     end: int
     label: str  # Empty where the tokens' labels are unknown.
 
 
 def char_spans(items: list) -> list[CharSpan]:
-    """From [start, end, label] lists, or the objects of Prodigy, Doccano or Label Studio.
+    """Parse [start, end, label] lists, or the span objects of Prodigy, Doccano or Label Studio.
 
-    Where several objects give an answer for the same span, as in Prodigy, the last one holds.
+    Rejected spans are left out. If several objects give an answer for the same span, the last one holds.
     """
     spans = []
     is_refused = {}
@@ -47,6 +50,7 @@ def char_spans(items: list) -> list[CharSpan]:
 
 
 def _char_spans(item: Any) -> list[CharSpan]:
+    """Parse one item, and return a span for each of its labels."""
     start = end = label = text = None
     if isinstance(item, dict):
         start = item.get("start", item.get("start_offset"))
@@ -60,19 +64,22 @@ def _char_spans(item: Any) -> list[CharSpan]:
         _is_whole(start) and _is_whole(end) and all(isinstance(one, str) and one.strip() for one in labels)
     ):
         cause = "Give whole-number offsets start and end, and a label by its name."
-        raise RecordError(f"{brief(item)} is not a span. {cause}")
+        raise EntryError(f"{brief(item)} is not a span. {cause}")
     return [CharSpan(int(start), int(end), clean_label(one), text) for one in labels]  # type: ignore[arg-type]
 
 
 def _is_whole(number: Any) -> bool:
-    """pandas writes 3 as 3.0, and some scripts as "3"."""
+    """Check whether the value is a whole number. pandas writes 3 as 3.0, and some scripts write "3"."""
     if isinstance(number, str):
         return number.isdecimal() and len(number) < 10
     return type(number) is int or (isinstance(number, float) and number.is_integer())
 
 
-def spell(words: Sequence[str], text: str) -> tuple[list[str], list[bool]] | None:
-    """Tokens and spaces that give `text` exactly, or None. spaCy's own helper takes quadratic time."""
+def align_words(words: Sequence[str], text: str) -> tuple[list[str], list[bool]] | None:
+    """Return tokens and spaces that give `text` exactly, or None if the words do not match it.
+
+    Extra whitespace becomes tokens. spaCy's `get_words_and_spaces` does the same in quadratic time.
+    """
     tokens: list[str] = []
     spaces: list[bool] = []
     at = 0
@@ -92,17 +99,18 @@ def spell(words: Sequence[str], text: str) -> tuple[list[str], list[bool]] | Non
 
 
 def _squeezed(text: str) -> str:
-    """Tools write a line break in a span's own text as a space, or as a backslash and an n."""
+    """Remove whitespace and literal backslash-n, since tools write a line break in a span as either."""
     return "".join(text.replace("\\n", "").split())
 
 
 def covers_own_text(span: CharSpan, text: str) -> bool:
+    """Check that the offsets cover the text that the span gives for itself, if it gives any."""
     covered = text[span.start : span.end]
     return not span.text or span.text == covered or _squeezed(span.text) == _squeezed(covered)
 
 
 class TokenOffsets:
-    """Where each token lies in the text."""
+    """The character offsets of a sentence's tokens."""
 
     def __init__(self, words: Sequence[str], spaces: Sequence[bool], source: Source, misaligned: str) -> None:
         self.words = words
@@ -114,7 +122,7 @@ class TokenOffsets:
         self.skips = misaligned == "skip"
 
     def locate(self, spans: list[CharSpan], prefers_utf16: bool) -> list[TokenSpan]:
-        """Spans that are skipped as misaligned come back without a label."""
+        """Convert the spans to distinct token spans. One that is skipped as misaligned has no label."""
         located = [self._locate(span) for span in self._in_code_points(spans, prefers_utf16)]
         distinct = list(dict.fromkeys(located))
         self.source.skipped["repeated spans"] += len(located) - len(distinct)
@@ -126,7 +134,7 @@ class TokenOffsets:
         return [match.end() + i for i, match in enumerate(_TWO_UNITS.finditer(self.text), 1)]
 
     def _in_code_points(self, spans: list[CharSpan], prefers_utf16: bool) -> list[CharSpan]:
-        """Offsets count in whichever unit puts more of them on whole tokens, and on their own text."""
+        """Convert the offsets from UTF-16 units, if the spans then fit the text better."""
         if not self._wide_ends:
             return spans
         converted = [s._replace(start=self._from_utf16(s.start), end=self._from_utf16(s.end)) for s in spans]
@@ -140,16 +148,19 @@ class TokenOffsets:
         return offset - bisect_right(self._wide_ends, offset)
 
     def _fit(self, span: CharSpan) -> int:
+        """Score a span: 2 if it covers whole tokens, 1 if it only matches its text, and otherwise 0."""
         if not 0 <= span.start < span.end <= len(self.text) or not covers_own_text(span, self.text):
             return 0
         start, end = self._trimmed(span)
         return 1 + (start < end and self._is_aligned(start, end))
 
     def _trimmed(self, span: CharSpan) -> tuple[int, int]:
+        """Return the span's offsets without the whitespace at its edges."""
         covered = self.text[span.start : span.end]
         return span.end - len(covered.lstrip()), span.start + len(covered.rstrip())
 
     def _touched(self, start: int, end: int) -> tuple[int, int]:
+        """Return the start and the end of the tokens that overlap a range of characters."""
         return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
     def _is_aligned(self, start: int, end: int) -> bool:
@@ -176,8 +187,13 @@ class TokenOffsets:
         return TokenSpan(first, stop, span.label)
 
     def _misaligned(self, span: CharSpan, reason: str, cause: str) -> TokenSpan:
+        """Raise an error or, if such spans are skipped, return the tokens to leave unlabelled."""
         if not self.skips:
-            raise RecordError(f"{cause} Correct it", *_SKIP)
+            raise EntryError(
+                f"{cause} Correct it, or leave such tokens unlabelled with ",
+                Option("misaligned", "skip"),
+                ".",
+            )
         self.source.dropped[reason] += 1
         start = span.start
         end = span.end
@@ -190,7 +206,7 @@ class TokenOffsets:
 
 
 def entity_labels(spans: list[TokenSpan], n_words: int, outside: str) -> tuple[list[str], int]:
-    """IOB2 labels, and the number of spans that gave way to a longer one, or else to an earlier one."""
+    """Return IOB2 labels, and the number of spans lost to overlap. The longer, then the earlier, wins."""
     labels = [outside] * n_words
     is_taken = bytearray(n_words)
     n_lost = 0

@@ -1,45 +1,57 @@
-"""From records to sentences: token lists with label lists, or text with character offsets."""
+"""Conversion of entries to sentences, from lists of tokens and labels or from text with offsets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from ...errors import Option
 from ..conllu import FEATS_PATTERN, find_cycle
-from ..labels import Scheme, first_non_ud, is_entity_label, to_iob2
+from ..labels import Scheme, first_non_ud, iob2_spans, is_entity_label, to_iob2
 from ..options import Options
 from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
 from ..text import size_problem
-from .offsets import TokenOffsets, TokenSpan, char_spans, entity_labels, spell
-from .record import LABEL_KEYS, SPAN_KEYS, TEXT_KEYS, WORD_KEYS, Fields, Record, RecordError
-from .repeats import merge_repeats
-from .tools import is_span_list, read_records
+from .entry import (
+    LABEL_KEYS,
+    SPAN_KEYS,
+    TEXT_KEYS,
+    WORD_KEYS,
+    Entry,
+    EntryError,
+    Fields,
+    errors_at,
+    merge_repeats,
+)
+from .offsets import TokenOffsets, TokenSpan, align_words, char_spans, entity_labels
+from .tools import is_span_list, read_entries
 
 SPANS_KEY = "sc"  # spaCy's default, and that of sknn_spans.
 _PER_WORD_KEYS = (*LABEL_KEYS, "spaces", "pos", "morphs", "lemmas", "deps", "sent_starts")
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
-    records = read_records(source, options)
-    preview = read_records(source.for_trial(), options)
-    return parse_records(merge_repeats(records, preview, source), source, options)
+    """Yield the sentences of a JSON or JSON Lines file."""
+    entries = read_entries(source, options)
+    preview = read_entries(source.dry_run(), options)
+    return parse_entries(entries, preview, source, options)
 
 
-def parse_records(records: Iterable[Record], source: Source, options: Options) -> Iterator[Sentence]:
-    for record in records:
-        try:
-            sentence = _sentence(record, source, options)
-        except RecordError as error:
-            raise source.error(record.number, *error.args) from None
+def parse_entries(
+    entries: Iterator[Entry], preview: Iterator[Entry], source: Source, options: Options
+) -> Iterator[Sentence]:
+    """Merge the entries of the same text, and yield a sentence for each entry that has words."""
+    for entry in merge_repeats(entries, preview, source):
+        with errors_at(entry.number, source):
+            sentence = _sentence(entry, source, options)
         if sentence.words:
             yield sentence
         else:
-            source.dropped["records without words"] += 1
+            source.dropped["entries without words"] += 1
 
 
-def _sentence(record: Record, source: Source, options: Options) -> Sentence:
-    fields = record.fields
+def _sentence(entry: Entry, source: Source, options: Options) -> Sentence:
+    """Convert one entry, with all its annotation."""
+    fields = entry.fields
     word_keys = WORD_KEYS if options.word_column is None else (str(options.word_column),)
     text_keys = TEXT_KEYS if options.word_column is None else (str(options.word_column), "text")
     word_key = next((key for key in word_keys if isinstance(fields.get(key), list)), None)
@@ -53,9 +65,9 @@ def _sentence(record: Record, source: Source, options: Options) -> Sentence:
     words, spaces = _tokens(tokens, text, fields, options)
     source.choices["words"] = word_key or f"{text_key}, split by the tokenizer"
     if len(words) > MAX_TOKENS:
-        raise source.too_long(record.number, "Split it into several records.")
-    sentence = Sentence(words, [record.number] * len(words), spaces, starts_document=True)
-    # An annotation tool's record may be a paragraph, so its sentence starts stay unknown.
+        raise source.too_long(entry.number, "Split it into several entries.")
+    sentence = Sentence(words, [entry.number] * len(words), spaces, starts_document=True)
+    # An annotation tool's entry may be a paragraph, so its sentence starts stay unknown.
     sentence.is_one_sentence = bool(tokens) and isinstance(tokens[0], str)  # type: ignore[index]
     if "sent_starts" in fields:
         sentence.sent_starts = _per_word(fields, "sent_starts", words, (bool,))
@@ -63,26 +75,23 @@ def _sentence(record: Record, source: Source, options: Options) -> Sentence:
         spans = _add_labels(sentence, fields, tokens is not None, source, options)
         _add_grammar(sentence, fields)
         if spans is not None or "span_groups" in fields:
-            _add_spans(sentence, spans, record, text, source, options)
+            _add_spans(sentence, spans, entry, text, source, options)
     return sentence
 
 
 def _drop_blank_words(fields: Fields, word_key: str, source: Source, options: Options) -> None:
-    """An empty token goes, with its place in each list."""
+    """Remove the empty tokens, and their values in each list that has one for every token."""
     tokens = fields[word_key]
     if "" not in tokens and None not in tokens:
         return
     if "heads" in fields:
-        raise RecordError("a token is empty, and the heads count it. Fill it in.")
+        raise EntryError("a token is empty, and the heads count it. Fill it in.")
     kept = [i for i, token in enumerate(tokens) if token not in ("", None)]
     source.dropped["blank words"] += len(tokens) - len(kept)
     for key in {word_key, str(options.label_column), *_PER_WORD_KEYS}:
-        values = fields.get(key)
-        if (
-            isinstance(values, list)
-            and len(values) == len(tokens)
-            and (key == word_key or not _are_spans(values))
-        ):
+        values: Any = fields.get(key)
+        is_per_token = isinstance(values, list) and len(values) == len(tokens)
+        if is_per_token and (key == word_key or not _are_spans(values)):
             fields[key] = [values[i] for i in kept]
 
 
@@ -91,21 +100,21 @@ def _are_spans(values: list | tuple) -> bool:
 
 
 def _label_keys(fields: Fields, source: Source, options: Options) -> list[str]:
+    """Return the keys of the fields that hold labels or spans."""
     if options.label_column is None:
         known = [key for key in dict.fromkeys((*LABEL_KEYS, *SPAN_KEYS)) if key in fields]
         if any(key in ("ner_tags", "tags", *SPAN_KEYS) for key in known):
             return known
-        return (
-            known + [key for key in fields if key not in known and _holds_entities(key, fields, source)][:1]
-        )
+        unknown = [key for key in fields if key not in known and _holds_entities(key, fields, source)]
+        return known + unknown[:1]
     key = str(options.label_column)
     if key not in fields:
-        source.dropped[f"labels of records that have no {key!r}"] += 1
+        source.dropped[f"labels of entries that have no {key!r}"] += 1
     return [key] if key in fields else []
 
 
 def _holds_entities(key: str, fields: Fields, source: Source) -> bool:
-    """Whether a list under a name that is not known has spans, or an entity label for each word."""
+    """Check whether a list under an unknown key has spans, or an entity label for each word."""
     values = fields[key]
     if not isinstance(values, list) or key == source.choices["words"]:
         return False
@@ -119,7 +128,7 @@ def _holds_entities(key: str, fields: Fields, source: Source) -> bool:
 def _add_labels(
     sentence: Sentence, fields: Fields, has_tokens: bool, source: Source, options: Options
 ) -> list | None:
-    """Take the lists with a label for each word, and return the spans."""
+    """Add each list of word labels to the sentence. Return the entry's spans, or None if it has no list."""
     spans: list | None = None
     is_chosen = options.label_column is not None
     for key in _label_keys(fields, source, options):
@@ -131,7 +140,7 @@ def _add_labels(
             source.choices["spans under"] = key
             spans = [*(spans or ()), *values]
         elif not has_tokens:
-            raise RecordError(f'{key!r} is {brief(values)}. Give [start, end, label] spans, or add "tokens".')
+            raise EntryError(f'{key!r} is {brief(values)}. Give [start, end, label] spans, or add "tokens".')
         elif is_extra and (key not in LABEL_KEYS or (key == "pos_tags" and int in map(type, values))):
             source.skipped[f"values of {key!r} beside 'ner_tags'"] += 1  # label_names are for ner_tags.
         else:
@@ -142,48 +151,51 @@ def _add_labels(
 def _tokens(
     tokens: list | None, text: str | None, fields: Fields, options: Options
 ) -> tuple[list[str], list[bool] | None]:
+    """Return the words and their spaces, if known. An entry without tokens has its text tokenized."""
     if tokens is None:
         if text is None:
-            cause = f'the record has {brief(list(fields))}, but no "text" string or "tokens" list.'
-            raise RecordError(f"{cause} Name its key with ", Option("word_column"), ".")
+            cause = f'the entry has {brief(list(fields))}, but no "text" string or "tokens" list.'
+            raise EntryError(f"{cause} Name its key with ", Option("word_column"), ".")
         if problem := size_problem(text):
-            raise RecordError(f'{problem}. Split it, or give "tokens".')
+            raise EntryError(f'{problem}. Split it, or give "tokens".')
         assert options.tokenizer is not None
         doc = options.tokenizer(text)
         return [token.text for token in doc], [bool(token.whitespace_) for token in doc]
     words: list = [token.get("text") if isinstance(token, dict) else token for token in tokens]
     for word, token in zip(words, tokens, strict=True):
         if not isinstance(word, str):
-            raise RecordError(f"the token {brief(token)} is not a word. Make it a string.")
+            raise EntryError(f"the token {brief(token)} is not a word. Make it a string.")
     if "spaces" in fields:
         return words, [bool(space) for space in _per_word(fields, "spaces", words, (bool,))]
-    spelling = None if text is None else spell(words, text)
-    if spelling and spelling[0] != words:
+    aligned = None if text is None else align_words(words, text)
+    if aligned and aligned[0] != words:
         # Extra whitespace became tokens, for which a list of labels has no place.
         lists = (
             v for v in fields.values() if v is not tokens and isinstance(v, list) and len(v) == len(words)
         )
         if any(isinstance(values[0], str | int) for values in lists if values):
-            spelling = None
-    return spelling or (words, None)
+            aligned = None
+    return aligned or (words, None)
 
 
 def _per_word(fields: Fields, key: str, words: Any, types: tuple[type, ...]) -> list:
+    """Return the list under `key`, after checking that it has a value of the right type for each word."""
     values = fields[key]
     if not isinstance(values, list) or len(values) != len(words):
         size = f"{len(values)} values" if isinstance(values, list) else "no list"
-        raise RecordError(f"{key!r} has {size} for {len(words)} tokens. Give one each, null where unknown.")
+        raise EntryError(f"{key!r} has {size} for {len(words)} tokens. Give one each, null where unknown.")
     if wrong := [value for value in values if value is not None and type(value) not in types]:
-        raise RecordError(f"{key!r} holds {brief(wrong[0])}. Give values of type {types[0].__name__}.")
+        raise EntryError(f"{key!r} holds {brief(wrong[0])}. Give values of type {types[0].__name__}.")
     return values
 
 
 def _labels(values: list, key: str, options: Options) -> list[str]:
+    """Convert the values to labels, and look numbers up in `label_names`."""
     names = options.label_names or ()
     for value in values:
         if isinstance(value, int) and not 0 <= value < len(names):
             known = f"only {len(names)} labels are named" if names else "numbers do not say what they mean"
-            raise RecordError(
+            raise EntryError(
                 f"{key!r} holds {value}, but {known}. List the labels in order in ",
                 Option("label_names"),
                 ".",
@@ -193,37 +205,38 @@ def _labels(values: list, key: str, options: Options) -> list[str]:
 
 
 def _add_grammar(sentence: Sentence, fields: Fields) -> None:
-    """The lists that `write_corpus` names after the arguments of spaCy's Doc."""
+    """Validate and add the lists "pos", "morphs", "lemmas", "heads" and "deps"."""
     words = sentence.words
     for key in ("pos", "morphs", "lemmas", "deps"):
         if key in fields and (key != "deps" or "heads" in fields):
             setattr(sentence, key, [value or "" for value in _per_word(fields, key, words, (str,))])
     if wrong := first_non_ud(sentence.pos or ()):
-        raise RecordError(f'{brief(wrong)} is not a Universal Dependencies tag. Put other sets under "tags".')
+        raise EntryError(f'{brief(wrong)} is not a Universal Dependencies tag. Put other sets under "tags".')
     for feats in sentence.morphs or ():
         if feats not in ("", "_") and not FEATS_PATTERN.fullmatch(feats):
-            raise RecordError(f"'morphs' holds {brief(feats)}. Write features like Case=Nom|Number=Sing.")
+            raise EntryError(f"'morphs' holds {brief(feats)}. Write features like Case=Nom|Number=Sing.")
     if "heads" in fields:
         heads = [
             i if head is None else head for i, head in enumerate(_per_word(fields, "heads", words, (int,)))
         ]
         if not all(0 <= head < len(words) for head in heads) or find_cycle(heads) >= 0:
-            raise RecordError(f"'heads' is {brief(heads)}, not a tree. Count from 0; a root is its own head.")
+            raise EntryError(f"'heads' is {brief(heads)}, not a tree. Count from 0; a root is its own head.")
         sentence.heads = heads
 
 
 def _add_spans(
-    sentence: Sentence, items: list | None, record: Record, text: str | None, source: Source, options: Options
+    sentence: Sentence, items: list | None, entry: Entry, text: str | None, source: Source, options: Options
 ) -> None:
-    groups = record.fields.get("span_groups", {})
+    """Align the entry's spans and span groups to the tokens, and add them to the sentence."""
+    groups = entry.fields.get("span_groups", {})
     if not isinstance(groups, dict) or not all(isinstance(group, list) for group in groups.values()):
-        raise RecordError(f"'span_groups' is {brief(groups)}. Give an object with a list of spans a key.")
+        raise EntryError(f"'span_groups' is {brief(groups)}. Give an object with a list of spans a key.")
     has_tags = "ner_tags" in sentence.labels
     spaces = sentence.spaces or [True] * len(sentence.words)
     offsets = TokenOffsets(sentence.words, spaces, source, options.misaligned)
     if sentence.spaces is None or text not in (None, offsets.text):
         if groups or (items and not has_tags):
-            raise RecordError('character offsets need a "text" that the tokens spell. Correct one of them.')
+            raise EntryError('character offsets need a "text" that the tokens spell. Correct one of them.')
         if has_tags:
             return
     for key, group in groups.items():
@@ -231,30 +244,33 @@ def _add_spans(
     if items is None:
         return
     if has_tags:
-        _check_copies(sentence, items, offsets, record, source)
+        _check_copies(sentence, items, offsets, entry, source)
         return
-    spans = offsets.locate(char_spans(items), record.counts_utf16)
-    sentence.ents, n_lost = entity_labels(spans, len(sentence.words), "" if record.is_partial else "O")
+    spans = offsets.locate(char_spans(items), entry.counts_utf16)
+    sentence.ents, n_lost = entity_labels(spans, len(sentence.words), "" if entry.is_partial else "O")
     source.dropped["entities that overlap a longer one"] += n_lost
     if n_lost and all(sentence.ents):
         sentence.span_groups.setdefault(SPANS_KEY, [span for span in spans if span.label])
 
 
 def _check_copies(
-    sentence: Sentence, items: list, offsets: TokenOffsets, record: Record, source: Source
+    sentence: Sentence, items: list, offsets: TokenOffsets, entry: Entry, source: Source
 ) -> None:
-    """`write_corpus` gives the entities twice, and the user may have corrected only one copy."""
+    """Raise an error if "ner_tags" and the spans give different entities.
+
+    `write_corpus` writes both, and the user may have corrected only one.
+    """
     tags = to_iob2(sentence.labels["ner_tags"], sentence.numbers, source, Scheme("entities", is_bare=True))
     tagged = _trimmed_entities(tags, sentence.words)
     spans: list[TokenSpan] | None = None
-    with suppress(RecordError):
-        spans = offsets.locate(char_spans(items), record.counts_utf16)
-    if spans is None and "spaces" not in record.fields:
-        return  # Another program's, which need not count characters.
+    with suppress(EntryError):
+        spans = offsets.locate(char_spans(items), entry.counts_utf16)
+    if spans is None and "spaces" not in entry.fields:
+        return  # Another program wrote it, and its offsets need not count characters.
     kept, _ = entity_labels(spans or [], len(tags), "O")
     if spans is None or _trimmed_entities(kept, sentence.words) != tagged:
         key = source.choices["spans under"]
-        raise RecordError(
+        raise EntryError(
             f"'ner_tags' and {key!r} give different entities. Say which is right with ",
             Option("label_column", key),
             " or ",
@@ -264,11 +280,9 @@ def _check_copies(
 
 
 def _trimmed_entities(labels: list[str], words: Any) -> set[TokenSpan]:
-    """The entities of IOB2 labels, without whitespace tokens at their edges."""
-    entities: list[list[int]] = []
-    for i, label in enumerate(labels):
-        if label[:1] == "B":
-            entities.append([])
-        if label[:1] in ("B", "I") and not words[i].isspace():
-            entities[-1].append(i)
-    return {TokenSpan(inner[0], inner[-1] + 1, labels[inner[0]][2:]) for inner in entities if inner}
+    """Return the entities of IOB2 labels, without whitespace tokens at their edges."""
+    entities = set()
+    for start, end, label in iob2_spans(labels):
+        if inner := [i for i in range(start, end) if not words[i].isspace()]:
+            entities.add(TokenSpan(inner[0], inner[-1] + 1, label))
+    return entities

@@ -1,4 +1,4 @@
-"""The values in a file of JSON, one at a time: JSON Lines, an array, or a Python literal."""
+"""A streaming reader of the values in JSON Lines, a JSON array or a Python list."""
 
 import ast
 import json
@@ -9,12 +9,12 @@ from typing import Any
 
 from ..source import BYTE_ORDER_MARK, MAX_LINE_CHARS, Source, brief
 
-MAX_LITERAL_CHARS = 2_000_000  # Python's parser takes about a hundred bytes for each.
+MAX_LITERAL_CHARS = 2_000_000  # Python's parser takes about 100 bytes for each character.
 PYTHON_START = re.compile(r"""\s*(?:#.*\n\s*)*(?:\w+\s*=\s*)?\[\s*(?:\(\s*u?["']|\{\s*'|\[\s*'.*?',\s*\{)""")
 
 _BETWEEN_VALUES = re.compile(rf"[\s,{BYTE_ORDER_MARK}]*")
 _COMMENT = re.compile(r"(?:#|//).*")
-_ARRAY_OF_RECORDS = re.compile(r"\[\s*(?:[{\[\]]|null)")
+_ARRAY_OF_ENTRIES = re.compile(r"\[\s*(?:[{\[\]]|null)")
 _OPEN_END = re.compile(r"\[\s*n?u?l?\Z")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _ESCAPED_HALF = re.compile(r"\\u[dD][89a-fA-F]")
@@ -23,8 +23,8 @@ _HEAD_CHARS = 10_000
 Values = Iterator[tuple[int, Any]]  # Each with the line where it starts.
 
 
-def head(source: Source) -> str:
-    """The start of the text, up to its fifth line that is neither blank nor a comment."""
+def read_start(source: Source) -> str:
+    """Return the start of the text, up to its fifth line that is neither blank nor a comment."""
     text = ""
     n_lines = 0
     for piece in source.preview_pieces():
@@ -37,12 +37,12 @@ def head(source: Source) -> str:
 
 
 def read_values(source: Source) -> Values:
-    values = _python_values(source) if PYTHON_START.match(head(source)) else _JsonValues(source)
-    return iter(values)
+    """Iterate over the file's values, or the items of its array, each after the line where it starts."""
+    return _python_values(source) if PYTHON_START.match(read_start(source)) else iter(_JsonValues(source))
 
 
 class _JsonValues:
-    """Decodes from a buffer that holds little more than one value."""
+    """A JSON decoder that keeps line numbers, and whose buffer holds little more than one value."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -59,7 +59,7 @@ class _JsonValues:
             if is_in_array and self.text[self.at] == "]":
                 is_in_array = False
                 self.at += 1
-            elif not is_in_array and _ARRAY_OF_RECORDS.match(self.text, self.at):
+            elif not is_in_array and _ARRAY_OF_ENTRIES.match(self.text, self.at):
                 is_in_array = True
                 self.at += 1
             elif (decoded := self._decode()) is None:
@@ -67,7 +67,7 @@ class _JsonValues:
             else:
                 yield self.number, decoded[0]
                 self._advance(decoded[1])
-        if is_in_array and not self.source.is_trial:
+        if is_in_array and not self.source.is_dry_run:
             raise self.source.error(self.number, "the JSON array has no end, so the file is cut short.")
 
     def _advance(self, end: int) -> None:
@@ -75,6 +75,7 @@ class _JsonValues:
         self.at = end
 
     def _skip_to_value(self) -> bool:
+        """Skip whitespace, commas and comments. Return False at the end of the input."""
         while True:
             self._advance(_BETWEEN_VALUES.match(self.text, self.at).end())  # type: ignore[union-attr]
             if comment := _COMMENT.match(self.text, self.at):
@@ -86,7 +87,11 @@ class _JsonValues:
                 return False
 
     def _extend(self) -> bool:
-        """At least double the unread text, so that decoding a value again and again stays linear."""
+        """Read more text into the buffer. Return False at the end of the input.
+
+        The unread text at least doubles, so that the repeated attempts to decode a long value take linear
+        time.
+        """
         unread = self.text[self.at :]
         if len(unread) > MAX_LINE_CHARS:
             raise self._too_long()
@@ -101,10 +106,10 @@ class _JsonValues:
 
     def _too_long(self) -> ValueError:
         limit = f"the limit of {MAX_LINE_CHARS:,} characters"
-        return self.source.error(self.number, f"the record is longer than {limit}. Split it.")
+        return self.source.error(self.number, f"the entry is longer than {limit}. Split it.")
 
     def _decode(self) -> tuple[Any, int] | None:
-        """The next value and its end. None where a stream's preview ends inside it."""
+        """Return the next value and its end offset, or None if a stream's preview ends inside it."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self.text, self.at)
@@ -115,7 +120,7 @@ class _JsonValues:
                 is_real = bool(self.text[position:].partition("\n")[2].strip())
                 fault = self._invalid(error, position)
                 if is_real or not self._extend():
-                    if not is_real and self.source.is_trial and not self.source.is_file:
+                    if not is_real and self.source.is_dry_run and not self.source.is_file:
                         return None
                     raise fault from None
         if end - self.at > MAX_LINE_CHARS:
@@ -136,13 +141,14 @@ _DECODER = json.JSONDecoder()
 
 
 def _check_characters(value: Any, number: int, source: Source) -> None:
+    """Raise an error if a string in the value has half of a surrogate pair."""
     if _HALF_CHARACTER.search(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)):
         cause = "a \\u escape is half of a surrogate pair. Restore the character, or remove it."
         raise source.error(number, cause)
 
 
 def _python_values(source: Source) -> Values:
-    """A list as spaCy 2's examples wrote it. It is parsed, and nothing in it is run."""
+    """Yield the items of a Python list, as in spaCy 2's examples. Nothing in the file is run."""
     pieces = []
     n_chars = 0
     for piece in source.pieces():
@@ -164,7 +170,7 @@ def _python_values(source: Source) -> Values:
                 raise ValueError
             values += [(item.lineno, ast.literal_eval(item)) for item in items.elts]
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
-        if source.is_trial and not source.is_file:
+        if source.is_dry_run and not source.is_file:
             return
         cause = "this is not a plain Python list of texts and their entities. Save the list with json.dump."
         raise source.error(getattr(error, "lineno", None) or number, cause) from None

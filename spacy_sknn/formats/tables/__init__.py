@@ -1,1 +1,1 @@
-"""Formats with a word a row: column files, CSV, workbooks, and lines of word/TAG."""
+"""Readers of formats with one word in each row: column files, CSV, workbooks and lines of word/TAG."""

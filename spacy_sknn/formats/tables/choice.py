@@ -1,18 +1,18 @@
-"""Choosing the columns of words and of labels by what they hold."""
+"""Heuristics that choose the columns of words and of labels by their values."""
 
 from ...errors import Option
 from ..source import Source, brief
 from .contents import ENOUGH_ROWS, Column
 
-_MIN_WORD_VARIETY = 1 / 3  # Of the most varied column's. Words repeat far less than tags do.
+_MIN_DISTINCT_RATIO = 1 / 3  # Relative to the most varied column. Words repeat less than tags.
 _MAX_NUMBERED_LABELS = 20
 
 
 def choose_words(columns: list[Column]) -> Column:
-    """The first column of text that varies as words do. It takes evidence to pass over the first of all."""
+    """Return the first column of text that varies as words do, or by default the first column."""
     unlabelled = [column for column in columns if not _is_surely_entities(column)] or columns
     first = unlabelled[0]
-    candidates = [column for column in unlabelled if column.variety and not column.holds_prose]
+    candidates = [column for column in unlabelled if column.n_distinct and not column.holds_prose]
     if len(columns) == 2 and not first.counts_rows:
         if len(first.values) < ENOUGH_ROWS and not first.holds_known_tags:
             return first
@@ -22,22 +22,22 @@ def choose_words(columns: list[Column]) -> Column:
     if first.counts_rows and len(columns) > 2:
         first = (text or unlabelled[1:] or unlabelled)[0]
     text = [column for column in text if column is first or column.could_be_words]
-    enough = _MIN_WORD_VARIETY * max((column.variety for column in text), default=0)
-    return next((column for column in text if column.variety > enough), first)
+    enough = _MIN_DISTINCT_RATIO * max((column.n_distinct for column in text), default=0)
+    return next((column for column in text if column.n_distinct > enough), first)
 
 
 def _is_surely_entities(column: Column) -> bool:
-    """A few words, such as I or other, could pass for entity labels."""
+    """Check for entity labels, more strictly than `holds_entities`: words such as I pass that."""
     has_prefixes = any(value[:2] in ("B-", "I-", "S-", "U-") for value in column.counts)
     return column.holds_entities and (has_prefixes or column.counts["O"] > 1)
 
 
 def choose_labels(columns: list[Column], label_type: str | None, is_numbered: bool) -> list[Column]:
-    """The main label column among those that are not the words, and perhaps a column of tags.
+    """Return the main label column, and a column of tags too if one follows the entities.
 
-    is_numbered: the user has given names for labels that are numbers.
+    `columns` excludes the words. `is_numbered` says that the user gave `label_names`.
     """
-    filled = [column for column in columns if column.variety]
+    filled = [column for column in columns if column.n_distinct]
     if not filled:
         return columns[-1:]
     last = filled[-1]
@@ -57,13 +57,13 @@ def choose_labels(columns: list[Column], label_type: str | None, is_numbered: bo
 
 def _could_be_tags(column: Column) -> bool:
     if column.holds_numbers:
-        is_few = column.variety <= min(_MAX_NUMBERED_LABELS, len(column.values) / 2)
+        is_few = column.n_distinct <= min(_MAX_NUMBERED_LABELS, len(column.values) / 2)
         return is_few and not column.counts_rows
     return not column.is_wordy
 
 
 def choose_entities(columns: list[Column]) -> Column | None:
-    """The last column of entity labels, unless it is an empty or an inner layer of an earlier one."""
+    """Return the last column of entity labels that is not an empty or inner layer of another, or None."""
     layers = [column for column in columns if column.holds_entities]
     names = [column for column in layers if column.entity_types and not column.holds_chunks]
     if any(not column.scheme.is_bare for column in names):
@@ -76,6 +76,7 @@ def choose_entities(columns: list[Column]) -> Column | None:
 
 
 def _is_inner_layer(layer: Column, outer: Column) -> bool:
+    """Check whether `layer` looks like nested entities: much sparser than `outer`, with shared types."""
     types = layer.entity_types
     outer_types = outer.entity_types
     is_related = not types or bool(types.keys() & outer_types.keys())
@@ -83,27 +84,27 @@ def _is_inner_layer(layer: Column, outer: Column) -> bool:
     return is_related and is_sparser
 
 
-def report_rivals(labels: list[Column], words: Column, columns: list[Column], source: Source) -> None:
-    """Name another column that could be meant as the labels. Positions count within `columns`."""
+def report_alternatives(labels: list[Column], words: Column, columns: list[Column], source: Source) -> None:
+    """Warn if another column could be the labels, or if the chosen one looks like words."""
     chosen = labels[0]
-    others = [column for column in columns if column.variety and column not in (words, *labels)]
+    others = [column for column in columns if column.n_distinct and column not in (words, *labels)]
     if chosen.holds_entities:
-        rivals = [c for c in others if c.holds_entities and c.entity_types and not c.holds_chunks]
-        rivals = [column for column in rivals if column.scheme.is_bare <= chosen.scheme.is_bare]
+        alternatives = [c for c in others if c.holds_entities and c.entity_types and not c.holds_chunks]
+        alternatives = [column for column in alternatives if column.scheme.is_bare <= chosen.scheme.is_bare]
     else:
-        rivals = [column for column in others if column.position > max(chosen.position, words.position)]
-    if rivals:
-        rival = rivals[-1]
-        source.doubt(
+        alternatives = [column for column in others if column.position > max(chosen.position, words.position)]
+    if alternatives:
+        other = alternatives[-1]
+        source.warn(
             f"the labels are read from column {columns.index(chosen)} ({_examples(chosen)}), but column "
-            f"{columns.index(rival)} ({_examples(rival)}) could hold them too. Choose with ",
+            f"{columns.index(other)} ({_examples(other)}) could hold them too. Choose with ",
             Option("label_column", columns.index(chosen)),
             " or ",
-            Option("label_column", columns.index(rival)),
+            Option("label_column", columns.index(other)),
             ".",
         )
-    elif chosen.is_wordy and 2 * chosen.variety > words.variety >= ENOUGH_ROWS:
-        source.doubt(
+    elif chosen.is_wordy and 2 * chosen.n_distinct > words.n_distinct >= ENOUGH_ROWS:
+        source.warn(
             f"column {columns.index(chosen)} ({_examples(chosen)}) is read as the labels, but varies as "
             "words do. If it is meant, confirm with ",
             Option("label_column", columns.index(chosen)),
@@ -112,5 +113,6 @@ def report_rivals(labels: list[Column], words: Column, columns: list[Column], so
 
 
 def _examples(column: Column) -> str:
+    """Format up to three of the column's values for a message."""
     values = [value for value in column.present if value != "O"] or column.present
     return ", ".join(map(brief, values[:3]))

@@ -1,11 +1,11 @@
-"""Rows with more or fewer cells than the table has columns."""
+"""Repair of rows that have more or fewer cells than the table has columns."""
 
 from ..labels import PREFIXED, is_entity_label
 from .layout import Layout
 
 
 def fit(cells: list[str], layout: Layout, separator: str) -> list[str] | None:
-    """The row with each cell in its column, or None if that takes a guess."""
+    """Return the row with each cell in its column, or None if that is ambiguous."""
     width = len(layout.columns)
     if len(cells) > width and not any(cells[width:]):
         return cells[:width]
@@ -21,17 +21,17 @@ def fit(cells: list[str], layout: Layout, separator: str) -> list[str] | None:
 
 
 def _has_label(cells: list[str], layout: Layout) -> bool:
-    """Whether a row of the right width has a label in each place for one."""
+    """Check whether a row of the right width has a plausible label in each label column."""
     if layout.entity is not None:
         return is_entity_label(cells[layout.entity])
     return all(cells[i] in layout.columns[i].counts for i in layout.labels.values())
 
 
 def _fit_short(cells: list[str], layout: Layout) -> list[str] | None:
+    """Pad a short row. It may lack its last cells, its word, or the cells after the word."""
     width = len(layout.columns)
     gap = [""] * (width - len(cells))
     word = layout.word
-    # What is absent is the last cells, the word, or the cells after the word.
     at_end = cells + gap
     if layout.labels and _has_label(at_end, layout):
         return at_end
@@ -51,6 +51,7 @@ def _fit_short(cells: list[str], layout: Layout) -> list[str] | None:
 
 
 def _fit_long(cells: list[str], layout: Layout, separator: str) -> list[str] | None:
+    """Shorten a long row, by joining a word that contains the separator or by dropping extra cells."""
     width = len(layout.columns)
     word = layout.word
     end = word + 1 + len(cells) - width

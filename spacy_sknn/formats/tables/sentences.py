@@ -1,4 +1,4 @@
-"""From a table's rows to sentences."""
+"""Grouping of a table's rows into sentences."""
 
 import re
 from collections.abc import Iterator
@@ -23,11 +23,14 @@ _SEPARATOR_NAMES = {" ": ", split by spaces", "\t": ", split by tabs"}
 
 
 class Block(NamedTuple):
+    """The rows of one sentence."""
+
     rows: list[Row]
     starts_document: bool
 
 
 def parse_table(table: Table, source: Source, options: Options) -> Iterator[Sentence]:
+    """Find the table's layout, and yield its sentences."""
     layout = find_layout(table, source, options)
     if layout is None:
         return
@@ -53,7 +56,10 @@ def _without_prefix(word: str) -> str:
 
 
 class _Blocks:
-    """The rows of each sentence. A new id starts one. So does an empty row, until an id has been seen."""
+    """An iterator over the rows of each sentence.
+
+    A new id starts a sentence. So does an empty row, until a sentence id has been seen.
+    """
 
     def __init__(self, table: Table, layout: Layout, source: Source) -> None:
         self.table = table
@@ -115,11 +121,13 @@ class _Blocks:
         return any(i in self.ids for i in self.layout.sentence_ids)
 
     def _take(self, rows: list[Row]) -> Block:
+        """Make a block of the rows, and clear the pending document start."""
         block = Block(rows, self.starts_document)
         self.starts_document = False
         return block
 
     def _finish(self) -> Iterator[Block]:
+        """Yield the pending rows, as several blocks if they are the end of a run that is being cut."""
         if self.is_cutting:
             yield from self._cut()
             self._stop_cutting()
@@ -132,7 +140,7 @@ class _Blocks:
         self.limit = MAX_TOKENS if self.layout.has_breaks else MAX_UNBROKEN
 
     def _cut(self) -> Iterator[Block]:
-        """Part a long run of rows after each full stop, or else at a length, but never in an entity."""
+        """Split a long run of rows after each full stop, or at a fixed length, but never in an entity."""
         rows = self.rows
         word = self.layout.word
         start = 0
@@ -163,7 +171,7 @@ class _Blocks:
         return False
 
     def _new_ids(self, cells: list[str]) -> tuple[bool, bool]:
-        """Whether the row starts a document, and whether a sentence. An empty cell goes on as before."""
+        """Return whether the row starts a document, and whether a sentence. An empty id changes nothing."""
         layout = self.layout
         changed = set()
         for i in (layout.document_id, *layout.sentence_ids):
@@ -177,6 +185,7 @@ class _Blocks:
         return layout.document_id in changed, bool(changed) or restarts
 
     def _marks_document(self, cells: list[str]) -> bool:
+        """Check whether the row is a -DOCSTART- line or a newdoc comment, and count it if so."""
         if any(map(is_document_start, (cells[0], *cells[self.layout.word :][:1]))):
             self.source.skipped["-DOCSTART- lines"] += 1
         elif len(cells) == 1 and NEW_DOCUMENT.match(cells[0]):
@@ -186,6 +195,7 @@ class _Blocks:
         return True
 
     def _repeats_header(self, number: int, cells: list[str]) -> bool:
+        """Check whether the row repeats the header. Raise an error if it reorders the columns."""
         keys = [name_key(cell) for cell in cells]
         if not self.header_keys or sorted(keys) != sorted(self.header_keys):
             return False
@@ -196,7 +206,7 @@ class _Blocks:
         return True
 
     def _unusual_row(self, number: int, cells: list[str]) -> list[str] | None:
-        """The cells in their columns, or None for a comment or a title."""
+        """Return the cells fitted to the columns, or None for a comment or a title."""
         layout = self.layout
         source = self.source
         if len(cells) == 1 and METADATA.match(cells[0]):
@@ -223,12 +233,12 @@ class _Blocks:
         return fitted
 
     def _is_title(self, cells: list[str]) -> bool:
-        """Whether a row without labels is a phrase above all the words."""
+        """Check whether a row without labels is a phrase above all the words."""
         is_phrase = " " in " ".join(cells).strip() and not any(map(is_entity_label, cells))
         return is_phrase and not self.has_words and self.layout.header is None
 
     def _is_comment(self, cells: list[str]) -> bool:
-        """`#` is an ordinary word, so only a line that cannot be meant as a row is a comment."""
+        """Check whether a row that starts with # is a comment, and not the word # or a hashtag."""
         layout = self.layout
         width = len(layout.columns)
         if layout.word > 0 and layout.columns[0].holds_numbers:
@@ -246,6 +256,7 @@ class _Blocks:
         return not is_label and (is_spaced or not (self.rows or label.isupper()))
 
     def _skip_blank_word(self, number: int, word: str) -> None:
+        """Count a blank word as dropped. Raise an error for a word with a line break in it."""
         if word.strip():
             cause = f"the word is {brief(word)}. Write it on one line, and close any quotation mark."
             raise self.source.error(number, cause)

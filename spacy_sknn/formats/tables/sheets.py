@@ -1,4 +1,4 @@
-"""Reading a spreadsheet's CSV or TSV: a token or a sentence a row, usually under a header."""
+"""The reader of CSV and TSV files: a token or a sentence in each row, usually under a header."""
 
 import csv
 import re
@@ -12,41 +12,32 @@ from ..sentence import Sentence
 from ..source import Lines, Source
 from .columns import sample_lines
 from .sentences import parse_table
-from .table import (
-    DOCUMENT_NAMES,
-    LABEL_NAMES,
-    SENTENCE_NAMES,
-    TEXT_NAMES,
-    WORD_NAMES,
-    Row,
-    Rows,
-    Table,
-    name_key,
-)
+from .table import ID_NAMES, LABEL_NAMES, TEXT_NAMES, WORD_NAMES, Row, Rows, Table, name_key
 
 MAX_TITLE_ROWS = 10
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _DELIMITERS = "\t,;| "
 _MAX_HEADER_CHARS = 10_000
-_N_TELLING_ROWS = 20
+_N_PROBE_ROWS = 20
 
 
 def is_word_name(line: str) -> bool:
+    """Check whether the text is a known name for the column of words."""
     return name_key(line) in WORD_NAMES
 
 
 def is_header(cells: list[str], options: Options, *, is_spaced: bool = False) -> bool:
-    """Whether the cells name the words and one more column. Between spaces, each must be a name."""
+    """Check whether the cells name the words and another column. With `is_spaced`, all must be known."""
     named = [name_key(c) for c in (options.word_column, options.label_column) if isinstance(c, str)]
     words = {*WORD_NAMES, *TEXT_NAMES, *named}
-    known = {*words, *LABEL_NAMES, *SENTENCE_NAMES, *DOCUMENT_NAMES}
+    known = {*words, *LABEL_NAMES, *ID_NAMES}
     keys = [name_key(cell) for cell in cells]
     n_known = sum(key in known for key in keys)
     return bool(words.intersection(keys)) and n_known > 1 and (n_known == len(keys) or not is_spaced)
 
 
 def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
-    """The header and its delimiter."""
+    """Return the header and its delimiter, or None if the first rows have no header."""
     lines = ((number, line) for number, line in source.preview() if line.strip(" \t,;"))
     for number, line in islice(lines, MAX_TITLE_ROWS + 1):
         for delimiter in _DELIMITERS:
@@ -58,6 +49,7 @@ def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
+    """Find the header and the delimiter, and yield the sentences."""
     header, delimiter = find_header(source, options) or _without_header(source)
     first_number = header[0] + 1 if header else 0
 
@@ -77,10 +69,10 @@ def parse_sheet(
     source: Source,
     options: Options,
 ) -> Iterator[Sentence]:
-    """`rows` are those below the header, and `preview` gives them again."""
+    """Yield the sentences of the rows below a sheet's header. `preview` gives those rows again."""
     if header:
         source.skipped["lines above the header"] += header[0] - 1
-    first = list(islice((row for row in preview() if any(row[1])), _N_TELLING_ROWS))
+    first = list(islice((row for row in preview() if any(row[1])), _N_PROBE_ROWS))
     if holds_lists([cells for _, cells in first], header[1] if header else []):
         yield from parse_rows(rows, preview(), header, source, options)
         return
@@ -89,7 +81,7 @@ def parse_sheet(
 
 
 def _padded(rows: Rows, header: Row | None) -> Rows:
-    """Programs differ on whether they write the empty cells at the end of a row."""
+    """Restore the empty, unnamed cells at the end of a row, which some programs do not write."""
     names = header[1] if header else []
     n_named = max((i + 1 for i, name in enumerate(names) if name), default=0)
     for number, cells in rows:
@@ -99,6 +91,7 @@ def _padded(rows: Rows, header: Row | None) -> Rows:
 
 
 def _without_header(source: Source) -> tuple[Row | None, str]:
+    """Return the header and the delimiter when `find_header` finds none. A word list may have one."""
     number, line = next(((number, line) for number, line in source.preview() if line.strip()), (0, ""))
     if is_word_name(line) and line.strip().isalpha():
         return (number, [WORD_NAMES[0]]), "\t"
@@ -107,6 +100,7 @@ def _without_header(source: Source) -> tuple[Row | None, str]:
 
 
 def split_rows(lines: Lines, delimiter: str, source: Source) -> Rows:
+    """Split the lines into rows of stripped cells, each with the line where it starts."""
     if delimiter in "\t| ":
         # A bare " is a common word in these, so only a wholly quoted cell is taken as quoted.
         for number, line in lines:

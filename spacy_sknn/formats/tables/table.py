@@ -1,4 +1,4 @@
-"""Rows of cells, as every tabular format gives them, and the names that a header may use."""
+"""The rows of cells that every tabular format is read into, and the known names of columns."""
 
 import re
 from collections.abc import Iterator
@@ -18,9 +18,10 @@ DOCUMENT_NAMES = (
     *("doc", "docid", "docidx", "docno", "document", "documentid", "documentno", "documentnumber"),
     *("file", "fileid", "filename"),
 )
+ID_NAMES = (*SENTENCE_NAMES, *DOCUMENT_NAMES)
 
-# A spreadsheet runs a cell that starts like a formula. `write_corpus` puts an apostrophe before one, and
-# heads its files so: only there is the apostrophe taken off again, since '-' may be someone's word.
+# The header of the sheets that `write_corpus` writes, with escaped formulas. Only under this header are
+# cells unescaped, since in another file '-' may be a word.
 ESCAPED_HEADER = ["sentence", "word_number", "word"]
 _FORMULA = re.compile(r"'*[=+\-@]")
 _DOCSTART = re.compile(r"[ \t]*-DOCSTART-", re.IGNORECASE)
@@ -28,15 +29,17 @@ _DOCSTART = re.compile(r"[ \t]*-DOCSTART-", re.IGNORECASE)
 
 @dataclass
 class Table:
-    rows: Rows  # Those below the header.
-    preview: Rows  # The same again, or the first of a stream's.
-    separator: str = ""  # What parts the cells in the text, if anything.
+    """The rows of one file or sheet, before the roles of its columns are known."""
+
+    rows: Rows  # The rows below the header.
+    preview: Rows  # The same rows again, or only the first ones of a stream.
+    separator: str = ""  # What separates the cells in the text, if anything.
     header: Row | None = None
     is_sheet: bool = False  # A header is expected, and empty columns have positions.
 
 
 def name_key(name: str) -> str:
-    """A column's name without its case, punctuation or plural: NER_tags is nertag."""
+    """Normalise a column's name by removing case, punctuation and plural: NER_tags becomes nertag."""
     key = re.sub(r"[\W_]", "", name.casefold())
     return key[:-1] if key[-1:] == "s" and key[:-1] in (*WORD_NAMES, *LABEL_NAMES) else key
 
@@ -46,8 +49,10 @@ def is_document_start(text: str) -> bool:
 
 
 def escape(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def unescape(cell: str) -> str:
+    """Remove the apostrophe that `escape` added."""
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell

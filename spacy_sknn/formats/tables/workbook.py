@@ -1,10 +1,10 @@
-"""Reading an Excel workbook, whose sheets are like CSV files."""
+"""The reader of Excel workbooks. Each sheet is read like a CSV file."""
 
 import datetime
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import dropwhile, islice
 from typing import Any
@@ -21,7 +21,7 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, LookupError, SyntaxError, 
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
-    """Every visible sheet that has a header, or else the first that is not empty."""
+    """Yield the sentences of every visible sheet with a header, or else of the first that is not empty."""
     with closing(_load(source)) as book:
         sheets = [sheet for sheet in book.worksheets if _first_rows(sheet, source)]
         visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
@@ -32,50 +32,51 @@ def parse(source: Source, options: Options) -> Iterator[Sentence]:
         for sheet, header in chosen:
             source.unit = f"sheet {sheet.title!r}, row"
             rows = _below(sheet, header, source)
-            preview = partial(_below, sheet, header, source.for_trial())
+            preview = partial(_below, sheet, header, source.dry_run())
             yield from parse_sheet(rows, preview, header, "", source, options)
 
 
 def has_header(source: Source, options: Options) -> bool:
+    """Check whether any sheet has the header of a corpus."""
     with closing(_load(source)) as book:
         return any(_header(sheet, source, options) for sheet in book.worksheets)
 
 
 def visible_rows(source: Source) -> Rows:
-    """Those of the first visible sheet that is not empty."""
+    """Yield the rows of the first visible sheet that is not empty."""
     with closing(_load(source)) as book:
-        sheets = (
-            sheet
-            for sheet in book.worksheets
-            if sheet.sheet_state == "visible" and _first_rows(sheet, source)
-        )
+        visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+        sheets = (sheet for sheet in visible if _first_rows(sheet, source))
         for sheet in islice(sheets, 1):
             source.unit = f"sheet {sheet.title!r}, row"
             yield from _rows(sheet, source)
 
 
 def _load(source: Source) -> Any:
+    """Open the workbook read-only, after checking its unpacked size."""
     from openpyxl import load_workbook
 
     data = io.BytesIO(source.read_bytes())
-    try:
-        with ZipFile(data) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-    except _DAMAGE:
-        raise _damaged(source) from None
+    with _damage_reported(source), ZipFile(data) as archive:
+        size = sum(member.file_size for member in archive.infolist())
     source.check_unpacked_size(size)
-    try:
+    with _damage_reported(source):
         return load_workbook(data, read_only=True, data_only=True, keep_links=False)
+
+
+@contextmanager
+def _damage_reported(source: Source) -> Iterator[None]:
+    """Turn the many errors that a damaged workbook causes into one ValueError."""
+    try:
+        yield
     except _DAMAGE:
-        raise _damaged(source) from None
-
-
-def _damaged(source: Source) -> ValueError:
-    return ValueError(f"{source.name} is not a whole .xlsx workbook. Save it again, without a password.")
+        remedy = "Save it again, without a password."
+        raise ValueError(f"{source.name} is not a whole .xlsx workbook. {remedy}") from None
 
 
 def _first_rows(sheet: Any, source: Source) -> list[Row]:
-    rows = (row for row in _rows(sheet, source.for_trial()) if any(row[1]))
+    """Return the first rows that are not empty, as far down as a header may be."""
+    rows = (row for row in _rows(sheet, source.dry_run()) if any(row[1]))
     return list(islice(rows, MAX_TITLE_ROWS + 1))
 
 
@@ -87,16 +88,15 @@ def _header(sheet: Any, source: Source, options: Options) -> Row | None:
 
 
 def _below(sheet: Any, header: Row | None, source: Source) -> Rows:
-    """A workbook does not store empty cells, so each row is given the header's width."""
+    """Yield the rows below the header, padded to its width, since a workbook does not store empty cells."""
     number, names = header or (0, [])
     for row_number, cells in dropwhile(lambda row: row[0] <= number, _rows(sheet, source)):
         yield row_number, cells + [""] * (len(names) - len(cells))
 
 
 def _rows(sheet: Any, source: Source) -> Rows:
-    for number, values in enumerate(_values(sheet, source), 1):
-        if number > _MAX_ROWS:
-            raise _damaged(source)
+    """Yield the sheet's numbered rows as text, without the empty cells at their ends."""
+    for number, values in _values(sheet, source):
         cells = [_text(value, source) for value in values]
         while cells and not cells[-1]:
             cells.pop()
@@ -105,15 +105,17 @@ def _rows(sheet: Any, source: Source) -> Rows:
         yield number, cells
 
 
-def _values(sheet: Any, source: Source) -> Iterator[tuple]:
+def _values(sheet: Any, source: Source) -> Iterator[tuple[int, tuple]]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
-    try:
-        yield from sheet.iter_rows(values_only=True)
-    except _DAMAGE:
-        raise _damaged(source) from None
+    with _damage_reported(source):
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            if number > _MAX_ROWS:
+                raise ValueError("too many rows")
+            yield number, values
 
 
 def _text(value: Any, source: Source) -> str:
+    """Convert a cell's value to text."""
     if value is None:
         return ""
     if isinstance(value, bool):

@@ -1,1 +1,1 @@
-"""Writing Docs in each corpus format."""
+"""A writer for each output format."""

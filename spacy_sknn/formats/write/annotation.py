@@ -14,7 +14,7 @@ _SUSPECT = re.compile("[ \t\n\r\0]")  # A column without these needs no check of
 
 
 def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> list[str]:
-    """IOB2 labels of the entities, or of the span group `spans_key`. A blocked token's is missing."""
+    """Return IOB2 labels for the entities, or for the span group `spans_key`. A blocked token gets ""."""
     if spans_key is None:
         return [_entity_label(token) for token in doc]
     if spans_key not in doc.spans:
@@ -35,11 +35,12 @@ def _entity_label(token: Token) -> str:
 
 
 def morph_label(token: Token) -> str:
+    """Return the token's features, "_" if it is annotated with none, or "" if it is not annotated."""
     return (str(token.morph) or "_") if token.has_morph() else ""
 
 
 def sentences(doc: Doc, dropped: Counter[str]) -> Iterator[list[Token]]:
-    """The tokens of each sentence but the whitespace ones, which a row cannot hold."""
+    """Yield the tokens of each sentence, without whitespace tokens, which a row cannot hold."""
     tokens: list[Token] = []
     for token in doc:
         if token.is_sent_start and tokens:
@@ -54,12 +55,12 @@ def sentences(doc: Doc, dropped: Counter[str]) -> Iterator[list[Token]]:
 
 
 def columns_of(tokens: Sequence[Token], entities: list[str]) -> Columns:
-    """Heads count from 1 within `tokens`, with 0 for a root, as in CoNLL-U."""
+    """Return the tokens' annotation as columns. Heads count from 1, and 0 is the root, as in CoNLL-U."""
     numbers = {token.i: str(number) for number, token in enumerate(tokens, 1)}
     heads = [_head(token, numbers) for token in tokens]
     labels = [entities[token.i] for token in tokens]
     for i, label in enumerate(labels):
-        if label[:1] == "I" and (i == 0 or labels[i - 1][1:] != label[1:]):  # Its first token is not here.
+        if label[:1] == "I" and (i == 0 or labels[i - 1][1:] != label[1:]):  # Its B token was left out.
             labels[i] = f"B{label[1:]}"
     return {
         "word": [token.text for token in tokens],
@@ -74,6 +75,7 @@ def columns_of(tokens: Sequence[Token], entities: list[str]) -> Columns:
 
 
 def _head(token: Token, numbers: dict[int, str]) -> str:
+    """Return the number of the token's head, or of its nearest ancestor that is written."""
     head = token.head.i
     if head == token.i:
         return "0" if token.dep else ""
@@ -83,7 +85,7 @@ def _head(token: Token, numbers: dict[int, str]) -> str:
 
 
 def check_cells(columns: Columns, format: str) -> None:
-    """Refuse a value that would break its row, or be read back as another."""
+    """Raise ValueError for a value that would break its row, or be read back as another value."""
     for name, values in columns.items():
         for value in values if _SUSPECT.search("".join(values)) else ():
             if value != value.strip(" ") or "\t" in value or "\n" in value or "\r" in value or "\0" in value:

@@ -1,4 +1,4 @@
-"""Writing CoNLL-U, anew or over the lines that a Doc was read from."""
+"""The writer of CoNLL-U, from scratch or over the lines that a Doc was read from."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ _POSITIONS = {"lemma": LEMMA, "pos": UPOS, "tag": XPOS, "morph": FEATS, "head": 
 
 
 class ConlluWriter:
+    """A callable that renders each Doc as CoNLL-U, and numbers the sentences."""
+
     def __init__(self, fields: Sequence[str], dropped: Counter[str]) -> None:
         self.fields = fields
         self.dropped = dropped
@@ -25,27 +27,27 @@ class ConlluWriter:
         if original is not None:
             self.n_sentences += 1
             return self._fill(original, columns_of(list(doc), entities))
-        several = {multiword.start: multiword for multiword in multiwords(doc)}
+        by_start = {multiword.start: multiword for multiword in multiwords(doc)}
         blocks = []
         for tokens in sentences(doc, self.dropped):
-            lines, forms = self._bare(tokens, several)
+            lines, forms = self._bare(tokens, by_start)
             blocks.append(self._fill(lines, columns_of(tokens, entities) | {"word": forms}))
         return "".join(blocks)
 
-    def _bare(self, tokens: list[Token], several: Mapping[int, Multiword]) -> tuple[list[str], list[str]]:
-        """The sentence's lines without annotation, and its words' true forms."""
+    def _bare(self, tokens: list[Token], by_start: Mapping[int, Multiword]) -> tuple[list[str], list[str]]:
+        """Return a sentence's lines without annotation, and its words' true forms."""
         self.n_sentences += 1
         text = ""
         lines = []
         forms: list[str] = []
         while (first := len(forms)) < len(tokens):
             token = tokens[first]
-            own = several.get(token.i)
-            if own is None or own.end > tokens[-1].i + 1:
+            multiword = by_start.get(token.i)
+            if multiword is None or multiword.end > tokens[-1].i + 1:
                 spelled = token.text
                 words: Sequence[str] = [spelled]
             else:
-                _, spelled, words = own
+                _, spelled, words = multiword
             forms += words
             has_space = _has_space_after(tokens[len(forms) - 1])
             text += spelled + " " * has_space
@@ -60,7 +62,7 @@ class ConlluWriter:
         return [f"# sent_id = {self.n_sentences}", f"# text = {text.rstrip(' ')}", *lines], forms
 
     def _fill(self, lines: Sequence[str], columns: Columns) -> str:
-        """Write each value that the Doc has. Every other cell and line stays as it is."""
+        """Write the values that the Doc has into the lines. Leave every other cell and line as it is."""
         check_cells({field: columns[field] for field in self.fields}, "conllu")
         rows = [[line] if line[0] == "#" else split_row(line) for line in lines]
         word_rows = [row for row in rows if row[ID].isdecimal()]
@@ -75,7 +77,7 @@ class ConlluWriter:
                     row[MISC] = _with_entity(row[MISC], value)
                 elif value and field == "morph":
                     if row[FEATS] == "_" or set(value.split("|")) != set(row[FEATS].split("|")):
-                        row[FEATS] = _in_order(value)
+                        row[FEATS] = _sorted_features(value)
                 elif value:
                     row[_POSITIONS[field]] = value
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
@@ -86,12 +88,9 @@ def _row(number: str, form: str, misc: str) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
-def _in_order(features: str) -> str:
-    return "|".join(sorted(features.split("|"), key=_feature_name))
-
-
-def _feature_name(feature: str) -> str:
-    return feature.partition("=")[0].lower()  # UD sorts without regard to case, and spaCy with.
+def _sorted_features(features: str) -> str:
+    """Sort the features as Universal Dependencies does, ignoring case. spaCy's order does not ignore it."""
+    return "|".join(sorted(features.split("|"), key=lambda feature: feature.partition("=")[0].lower()))
 
 
 def _has_space_after(token: Token) -> bool:
@@ -99,6 +98,7 @@ def _has_space_after(token: Token) -> bool:
 
 
 def _with_entity(misc: str, label: str) -> str:
+    """Return the MISC cell with the entity label added or replaced."""
     if "|" in label:
         raise ValueError(
             f"The entity label {label!r} has a |, which conllu cannot hold. Write jsonl instead."

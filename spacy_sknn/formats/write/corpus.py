@@ -1,4 +1,4 @@
-"""`write_corpus`: Docs to a file or a stream, in any supported format."""
+"""The function `write_corpus`, which writes Docs to a file or a stream in any supported format."""
 
 import os
 import shutil
@@ -16,10 +16,10 @@ from ..options import WRITTEN_FORMATS, check_choice
 from ..sentence import Original
 from .annotation import FIELDS, entity_labels
 from .conllu import ConlluWriter
-from .jsonl import JsonlWriter
+from .jsonl import render_jsonl
 from .rows import RowWriter
 
-_PLACE_KEYS = (SOURCE_KEY, LINES_KEY, LAYOUT_KEY)
+_SOURCE_KEYS = (SOURCE_KEY, LINES_KEY, LAYOUT_KEY)
 OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
 OUTPUT_SUFFIXES = {
     **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},
@@ -36,22 +36,29 @@ def write_corpus(
     fields: Sequence[str] | None = None,
     spans_key: str | None = None,
 ) -> Counter[str]:
-    """Write Docs as they come, and return counts of what the format had no room for.
+    """Write Docs to a file or a stream, as they come.
 
-    docs: Docs, or pairs of a Doc and the CoNLL-U lines that `Corpus.with_originals` gave with it.
-    destination: a path, which is replaced only once all is written, or an open text stream.
-    format: one of OUTPUT_FORMATS. By default, the path's extension decides.
-    fields: the annotation to write, among FIELDS. A .spacy file always holds all of it.
-    spans_key: write this span group's labels in place of the entities'.
+    docs (Iterable[Doc | tuple]): The Docs, or the pairs that `Corpus.with_originals` gives. With pairs,
+        CoNLL-U output keeps the comments and the other cells of the original lines.
+    destination (str | PathLike | TextIO): A path or an open text stream. An existing file is replaced only
+        once everything is written.
+    format (str | None): "conllu", "columns", "csv", "tsv", "jsonl", "spacy" or "table". By default, the
+        path's extension decides.
+    fields (Sequence[str] | None): The annotation to write, among "lemma", "pos", "tag", "morph", "head",
+        "dep" and "entity". A .spacy file always holds all of it.
+    spans_key (str | None): The key of a span group to write in place of the entities.
+    RETURNS (Counter[str]): Counts, by reason, of what the format could not hold and was left out.
+    RAISES (ValueError): If the format or a field is unknown, the path is not a file in an existing folder, or
+        a word or a label would not be read back as it is.
     """
     if format is None:
         name = os.fspath(destination) if isinstance(destination, str | os.PathLike) else "a stream"
         if (format := OUTPUT_SUFFIXES.get(Path(name).suffix.lower())) is None:
             raise ValueError(f"No format goes with {name}. Set format to one of {', '.join(OUTPUT_FORMATS)}.")
     check_choice("format", format, OUTPUT_FORMATS)
-    for field in [fields] if isinstance(fields, str) else fields or ():
-        check_choice("fields", field, FIELDS)
     fields = [fields] if isinstance(fields, str) else fields
+    for field in fields or ():
+        check_choice("fields", field, FIELDS)
     if isinstance(docs, Doc):
         docs = [docs]
     pairs = (item if isinstance(item, tuple) else (item, None) for item in docs)
@@ -70,11 +77,11 @@ def write_corpus(
 
 
 def _docbin(docs: Iterable[Doc]) -> DocBin:
-    """With the Docs' user data, except for where in which files they were read."""
+    """Pack the Docs with their user data, except for where they were read."""
     docbin = DocBin(store_user_data=True)
     for doc in docs:
         user_data = doc.user_data
-        doc.user_data = {key: value for key, value in user_data.items() if key not in _PLACE_KEYS}
+        doc.user_data = {key: value for key, value in user_data.items() if key not in _SOURCE_KEYS}
         try:
             docbin.add(doc)
         finally:
@@ -85,15 +92,17 @@ def _docbin(docs: Iterable[Doc]) -> DocBin:
 def _writer(
     format: str, fields: Sequence[str] | None, dropped: Counter[str]
 ) -> Callable[[Doc, Original | None, list[str]], str]:
+    """Return a function that renders a Doc as text, given its original lines and its entity labels."""
     if format == "conllu":
         return ConlluWriter(FIELDS if fields is None else fields, dropped)
     if format == "jsonl":
-        return JsonlWriter(FIELDS if fields is None else fields)
+        return lambda doc, _, entities: render_jsonl(doc, entities, FIELDS if fields is None else fields)
     return RowWriter(format, fields, dropped)
 
 
 @contextmanager
 def opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
+    """Open the destination for writing. A file is written under a temporary name, and renamed on success."""
     if not isinstance(destination, str | os.PathLike):
         yield destination
         return
@@ -106,9 +115,9 @@ def opened(destination: str | os.PathLike | TextIO) -> Iterator[TextIO]:
         return
     path = path.resolve()
     with scratch_folder(path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("w", encoding="utf-8", newline="\n") as stream:
+        temporary = Path(folder, path.name)
+        with temporary.open("w", encoding="utf-8", newline="\n") as stream:
             yield stream
         if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+            shutil.copymode(path, temporary)
+        temporary.replace(path)

@@ -1,4 +1,4 @@
-"""Writing a token a row: column files, spreadsheets, and a table for a terminal."""
+"""The writer of formats with one token in each row: column files, spreadsheets and a table for a terminal."""
 
 import csv
 import io
@@ -19,7 +19,10 @@ _MAX_PADDING = 80
 
 
 class RowWriter:
-    """All rows have the same columns: `fields`, or the annotation of the first sentence."""
+    """A callable that renders each Doc as rows.
+
+    Every row has the same columns: `fields`, or else the annotation that the first sentence has.
+    """
 
     def __init__(self, format: str, fields: Sequence[str] | None, dropped: Counter[str]) -> None:
         self.format = format
@@ -36,6 +39,7 @@ class RowWriter:
         )
 
     def _block(self, columns: Columns) -> str:
+        """Render one sentence."""
         self.n_sentences += 1
         present = [field for field in FIELDS if any(columns[field])]
         if self.fields is None:
@@ -61,6 +65,7 @@ class RowWriter:
 
 
 def _table(columns: Columns) -> str:
+    """Render one sentence as aligned columns under a header."""
     if "head" in columns:
         columns = {"id": [str(i + 1) for i in range(len(columns["head"]))], **columns}
     padded = []
