@@ -1,1 +1,1 @@
-"""Annotation to label sequences and back, one module a target."""
+"""The targets: each turns one kind of annotation into label sequences, and writes predictions back."""

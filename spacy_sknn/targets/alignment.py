@@ -1,4 +1,4 @@
-"""How the words that we learn from line up with the annotated ones."""
+"""The alignment of the pipeline's words with an example's gold tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Alignment:
-    """`opens[i]` is the gold token that starts where word i does, or -1. `closes` is the same for ends."""
+    """The gold tokens of each word.
+
+    `opens[i]` is the gold token that starts where word i does, or -1. `closes` is the same for ends.
+    """
 
     opens: Sequence[int]
     closes: Sequence[int]
@@ -18,6 +21,7 @@ class Alignment:
 
     @classmethod
     def create(cls, tokens: Sequence[str], gold: Sequence[str]) -> "Alignment":
+        """Align two tokenizations of one text. Raise ValueError if more than whitespace and case differ."""
         if tokens is gold:
             words: Sequence[int] = range(len(tokens))
             if any(map(str.isspace, tokens)):
@@ -42,10 +46,11 @@ class Alignment:
         return len(self.opens)
 
     def matches(self, word: int) -> bool:
+        """Return whether the word is exactly one gold token."""
         return self.opens[word] == self.closes[word] >= 0
 
     def project(self, values: Sequence[Value]) -> list[Value | None]:
-        """For each word, the value of the gold token that it matches exactly."""
+        """Return for each word the value of the gold token that it matches exactly, or None."""
         if self.covers is None and len(self) == len(values):
             return list(values)
         return [values[a] if a == b >= 0 else None for a, b in zip(self.opens, self.closes, strict=True)]

@@ -1,4 +1,7 @@
-"""What a target does. Label sequences run over words: the tokens that are not whitespace."""
+"""The base classes of a target, and of the label schemes in which it encodes its annotation.
+
+Label sequences run over words, which are the tokens that are not whitespace.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -16,11 +19,11 @@ FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
 
 Labels = list[str | None]
 Units = dict[tuple[int, int], str]  # The label of each (start, end), or in a tree of each (token, head).
-Preset = str | frozenset[str]  # The label of a word, or those that it may have.
+Preset = str | frozenset[str]  # What existing annotation allows a word: one label, or any of several.
 
 
 class Batch(NamedTuple):
-    """Docs laid end to end."""
+    """Docs that are tagged together, with their tokens numbered end to end."""
 
     docs: Sequence[Doc]
     doc_starts: np.ndarray  # (doc + 1,) counted in tokens
@@ -30,12 +33,16 @@ class Batch(NamedTuple):
 
 
 def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]:
+    """Yield each Doc with its slice of `values`, which has a row for each of the batch's tokens."""
     bounds = batch.doc_starts.tolist()
     return ((doc, values[start:end]) for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False))
 
 
 def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
-    """Ids for the names, added to each Doc's own vocabulary: it may be new to us, or have been swept."""
+    """Add the names to every Doc's string store, and return their ids.
+
+    This is done for each batch, as a Doc's vocabulary may be new, or may have dropped transient strings.
+    """
     for vocab in vocabs_of(batch.docs):
         ids = list(map(vocab.strings.add, names))
     return np.array(ids, np.uint64)
@@ -48,21 +55,25 @@ class Prediction(NamedTuple):
     labels: np.ndarray  # (word,) indices of `names`
     confidence: np.ndarray  # (word,)
     span_confidence: np.ndarray  # (word,): a span's is the least among its words
-    denied: np.ndarray | None = None  # (word,) bool: a lesson or a term says that it is outside every span
-    listed: Mapping[int, str] = {}  # by word: what its label stands for, if that is the pool of rare ones
+    denied: np.ndarray | None = None  # (word,) bool: a lesson or a term puts it outside every span
+    listed: Mapping[int, str] = {}  # by word: the rare label that its pooled label stands for
 
 
 class Written(NamedTuple):
-    """The spans that a target wrote."""
+    """The spans that a target wrote, as parallel arrays."""
 
-    firsts: np.ndarray  # counted in the batch's tokens
+    firsts: np.ndarray  # indices of the batch's tokens
     lasts: np.ndarray
     labels: np.ndarray  # string ids
     confidence: np.ndarray
 
 
 class Scheme:
-    """A kind of label sequence. This one is plain tags, which may follow each other freely."""
+    """A kind of label sequence: which labels may follow each other, and what they stand for.
+
+    The legal sequences are the paths of a finite automaton, which `moves` and `final` define. This base
+    class is for plain tags, which may follow each other freely.
+    """
 
     name = "labels"
     final: Hashable = 0  # The state in which a sentence may end. It starts in 0.
@@ -77,66 +88,80 @@ class Scheme:
         self.blank = blank
 
     def complete(self, labels: Iterable[str]) -> set[str]:
-        """These labels, and any others without which some sentence would have no legal path."""
+        """Return the labels, with any others that are needed for every sentence to have a legal path."""
         return {FOREIGN, *labels}
 
     def moves(self, label: str) -> Iterable[tuple[Hashable, Hashable]]:
-        """The pairs of states that the label may lead from and to."""
+        """Return the automaton's (from, to) transitions on this label."""
         return [(0, 0)]
 
     def public(self, labels: Iterable[str]) -> set[str]:
-        """What users call these labels."""
+        """Return the names that users see for these labels, such as "PER" for "B-PER"."""
         return set(labels)
 
     def units(self, labels: Sequence[str | None]) -> Iterable[tuple[int, int, str]]:
-        """The (start, end, public label) of what the sequence says: single words, or whole spans."""
+        """Return the (start, end, public label) of each labelled word or span in a sequence."""
         return ((i, i + 1, label) for i, label in enumerate(labels) if label)
 
     def claims(self, labels: Sequence[str | None]) -> Iterable[tuple[int, int, str]]:
-        """The units, as a person would check them."""
+        """Return the units as a person would check them, such as a word's head in place of its hexatag."""
         return self.units(labels)
 
     def unit_label(self, public: str) -> str:
-        """The label of a unit of one word."""
+        """Return the label of a unit that is one word long and has this public label."""
         return public
 
     def spread(self, label: str) -> tuple[str, str, str, str]:
-        """The labels of the same unit as a lone word, and as the first, an inner and the last of several."""
+        """Return the label's forms for a unit of one word, and for a first, an inner and a last word."""
         return label, label, label, label
 
     def parts(self, label: str) -> list[str]:
-        """What the label has in common with others, the broadest class first. Their vectors lie near."""
+        """Return the classes that the label shares with others, the broadest first.
+
+        The metric puts labels with common parts near each other.
+        """
         return []
 
     def opens(self, label: str) -> bool:
-        """Whether the label is the first of a span."""
+        """Return whether the label is the first of a span."""
         return False
 
     def unpooled(self, labels: Labels, words: np.ndarray) -> Container[str]:
-        """The labels of a corpus that get stores of their own. words: (word,) the number of its spelling."""
+        """Return the labels of a corpus that are common enough to be stored as themselves.
+
+        words: (word,) the id of each word's spelling.
+        """
         return ()
 
     def pooled(self, labels: Labels, unpooled: Container[str]) -> Labels:
-        """The labels as they are stored. A scheme with very many has one that stands for the rare ones."""
+        """Return the labels as they are stored: a scheme with very many pools the rare ones in one."""
         return labels
 
     def fitting(self, names: Sequence[str]) -> Callable[[str], Iterable[int]] | None:
-        """Where a word cannot have every label: a function from its spelling to the labels that it can."""
+        """Return a function from a spelling to the indices of the labels that fit it, or None if all do."""
         return None
 
     def auxiliary_targets(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
-        """Other facts about each word, from the target's sequences, that the metric learns on the side."""
+        """Return further labels for each word, which the metric also learns to predict.
+
+        sequences: the target's gold labels, one sequence for each of its schemes.
+        """
         return []
 
     def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
-        """For a target's second sequence, what the first tells it: (word, n) hashes, and offsets of words."""
+        """Return the features that a target's second sequence takes from its first.
+
+        They are (word, n) category ids, and (word, m) offsets of the words to read beside each word.
+        """
         raise NotImplementedError
 
 
 class Target:
+    """One kind of annotation: how it is read from Docs as label sequences, and written back."""
+
     name: str  # Its key in the registry.
     annotation: str  # What training Docs must have, in words for an error message.
-    attributes: Sequence[int]  # Those in which presets are found.
+    attributes: Sequence[int]  # The token attributes that hold its annotation.
     schemes: Sequence[Scheme]
     scorer_options: dict[str, Any] = {}  # noqa: RUF012
     extends = False  # Whether it adds to what the components before it write, and has priority over them.
@@ -168,42 +193,43 @@ class Target:
         """Copy gold annotation that `read` accepts from elsewhere to where scorers and writers look."""
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:
-        """The example as it is kept. It may differ in whitespace."""
+        """Return the text to store for an example, which may differ from its own in whitespace."""
         return text
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """A label sequence for each scheme, with None where nothing is known.
+        """Return a sequence of gold labels for each scheme, with None where a label is unknown.
 
-        Counts in `skipped`, by reason, the tokens of any annotation that it leaves out on purpose.
+        The tokens of any annotation that is left out on purpose are counted in `skipped`, by reason.
         """
         raise NotImplementedError
 
     def read_lesson(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """Like `read`, with labels that give exactly this annotation back."""
+        """Return labels as `read` does, but ones that decode to exactly this annotation."""
         return self.read(gold, alignment, skipped)
 
     def term_label(self, label: str) -> str:
-        """The last scheme's label for a term."""
+        """Return the last scheme's label for a term with this label, or raise ValueError if it has none."""
         raise ValueError("it takes no terms, which are for entities, spans and tags. Teach it sentences.")
 
     def score(self, examples: Iterable[Example], labels: Sequence[str]) -> dict[str, Any] | None:
-        """Scores in place of the scorer's, where that would count what others wrote. labels: our own."""
+        """Return scores for our own `labels` alone, or None if the registered scorer will do."""
         return None
 
     def is_preset(self, batch: Batch) -> np.ndarray:
-        """(token,) whether it has annotation that must stay."""
+        """Return (token,) whether each token has annotation that must be kept."""
         return np.asarray(batch.columns.any(axis=1))
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
-        """What the annotation already on the Docs demands of one scheme's labels, by word."""
+        """Return, by word, the labels of scheme number `stage` that existing annotation allows."""
         raise NotImplementedError
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written | None:
+        """Set the predicted annotation on the Docs. Return the spans, if the target marks spans."""
         raise NotImplementedError
 
     def inherited(self, batch: Batch, prediction: Prediction) -> dict[int, str]:
-        """Where it extends others' annotation: the labels of the words that keep theirs."""
+        """Return, by word, the labels of earlier components' annotation that survives the prediction."""
         return {}
 
     def prepare(self, docs: Sequence[Doc]) -> None:
-        """Write whatever even an empty Doc should have."""
+        """Set whatever annotation even an empty Doc should have."""

@@ -15,11 +15,12 @@ Extent = tuple[int, int, str]  # (start, end, type)
 
 
 def encode(length: int, kind: str) -> list[str]:
+    """Return the labels of one span."""
     return [f"U-{kind}"] if length == 1 else [f"B-{kind}", *[f"I-{kind}"] * (length - 2), f"L-{kind}"]
 
 
 class Bilou(Scheme):
-    """The state is the type of the open span, or 0."""
+    """Labels for spans that do not overlap. The automaton's state is the open span's type, or 0."""
 
     background = "O"
     tuning = ENTITIES
@@ -62,9 +63,10 @@ class Bilou(Scheme):
 def read_spans(
     spans: Iterable[Extent], outside: Sequence[bool], blank: Sequence[bool], alignment: Alignment
 ) -> Labels:
-    """Labels for the words, from gold spans that do not overlap. `outside` and `blank` are by gold token.
+    """Return the words' labels for gold spans that do not overlap.
 
-    A span is trimmed of whitespace, and unknown if it starts or ends inside a word.
+    `outside` and `blank` say of each gold token whether it is known to be in no span, and is whitespace.
+    A span is trimmed of whitespace. Its labels are unknown if it starts or ends inside a word.
     """
     labels: Labels
     if alignment.covers is None:
@@ -83,7 +85,10 @@ def read_spans(
 
 
 def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) -> dict[int, Preset]:
-    """For spans counted in the batch's tokens. One without a type keeps its words outside."""
+    """Return the presets that keep these spans, whose bounds are indices of the batch's tokens.
+
+    A span without a type keeps its words outside every span.
+    """
     presets: dict[int, Preset] = {}
     for start, end, kind in spans:
         first, last = batch.words.searchsorted([start, end]).tolist()
@@ -96,6 +101,7 @@ def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) ->
 
 
 def find_spans(batch: Batch, prediction: Prediction) -> Written:
+    """Return the spans in a predicted sequence, with their confidence."""
     opens = np.array([name[:1] in ("B", "U") for name in prediction.names])
     closes = np.array([name[:1] in ("L", "U") for name in prediction.names])
     firsts = np.flatnonzero(opens[prediction.labels])
@@ -108,7 +114,7 @@ def find_spans(batch: Batch, prediction: Prediction) -> Written:
 
 
 def with_presets(written: Written, spans: Sequence[Extent]) -> Written:
-    """Put the preset spans, as they were given, in the place of the search's copies of them."""
+    """Replace the predicted copies of preset spans with the originals, whose confidence is 1."""
     if not spans:
         return written
     starts, ends = np.array([span[:2] for span in spans]).T

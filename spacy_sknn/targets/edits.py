@@ -31,6 +31,8 @@ CASES: dict[str, Callable[[str], str]] = {
 
 
 class Edit(NamedTuple):
+    """A change of letter case, and replacements of a word's front and back."""
+
     case: str
     old_front: str = ""
     new_front: str = ""
@@ -40,6 +42,7 @@ class Edit(NamedTuple):
 
     @property
     def label(self) -> str:
+        """The edit as a string, which `parse` reads."""
         old_front, new_front, old_back, new_back = map(_escape, self[1:5])
         parts = [self.case]
         if old_front or new_front:
@@ -49,7 +52,7 @@ class Edit(NamedTuple):
         return " ".join(parts)
 
     def rewrite(self, cased: str) -> str | None:
-        """The lemma of a word that is in this edit's case already, or None if the edit does not fit."""
+        """Return the lemma of a word that is already in this edit's case, or None if it does not fit."""
         stem = cased[len(self.old_front) : max(len(cased) - len(self.old_back), 0)]
         if bool(stem) == self.is_whole or self.old_front + stem + self.old_back != cased:
             return None
@@ -62,7 +65,7 @@ def _escape(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def parse(label: str) -> Edit | None:
-    """None for a label that is no edit."""
+    """Return the edit that a label spells, or None if it is no edit."""
     case, *parts = label.split(" ")
     if case not in CASES:
         return None
@@ -77,18 +80,19 @@ def parse(label: str) -> Edit | None:
 
 
 def apply(label: str, word: str) -> str | None:
-    """The word's lemma, or None if the edit does not fit it."""
+    """Return the word's lemma, or None if the edit does not fit it."""
     edit = parse(label)
     return edit and edit.rewrite(CASES[edit.case](normalize("NFC", word)))
 
 
 def n_shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many items both start with."""
+    """Return the length of the common prefix."""
     differing = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
 
 
 def _with_longest_stem(case: str, word: str, lemma: str) -> Edit:
+    """Return the edit that keeps the longest substring that the word and the lemma share."""
     size = n_shared(word, lemma)
     fronts = (0, 0)
     for i in range(min(MAX_FRONT + 1, len(word))):
@@ -103,7 +107,10 @@ def _with_longest_stem(case: str, word: str, lemma: str) -> Edit:
 
 @lru_cache(maxsize=1 << 16)
 def find(word: str, lemma: str) -> str:
-    """The label of the edit that keeps most of the word. All lemmas in lower case share one kind."""
+    """Return the label of the edit that keeps most of the word.
+
+    A lemma in lower case always gets a "lower" edit, so that it serves for capitalised words too.
+    """
     word = normalize("NFC", word)
     lemma = normalize("NFC", lemma)
     cases = ["lower"] if lemma == lemma.lower() else ["keep", "title", "upper"]
@@ -112,7 +119,7 @@ def find(word: str, lemma: str) -> str:
 
 
 class EditIndex:
-    """Finds the edits that fit a word by its endings, without trying them all."""
+    """An index of edits by ending, to find those that fit a word without trying them all."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         # By case, by old back, and by the first letter of the old front. Those without one are under each.
@@ -128,7 +135,7 @@ class EditIndex:
                 self._endings.update(edit.old_back[start:] for start in range(len(edit.old_back)))
 
     def lemmas(self, word: str) -> list[tuple[int, str]]:
-        """The number of each label that fits, and the lemma that it gives."""
+        """Return the index of each label that fits the word, with the lemma that it gives."""
         word = normalize("NFC", word)
         found = []
         for case, by_back in self._by_case.items():

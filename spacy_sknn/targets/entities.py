@@ -21,7 +21,7 @@ BEGIN = 3
 
 
 def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) -> Iterator[Extent]:
-    """The entities in a Doc's ENT_IOB and ENT_TYPE columns. A blocked token is one without a type."""
+    """Yield the entities in a Doc's ENT_IOB and ENT_TYPE columns. A blocked token has no type."""
     for start, mark in enumerate(iob):
         if mark == BEGIN or (mark == INSIDE and (not start or iob[start - 1] not in (BEGIN, INSIDE))):
             end = start + 1
@@ -31,9 +31,11 @@ def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) 
 
 
 class Entities(Target):
-    """As for spaCy's `ner`, entities and blocked tokens are presets, and tokens marked O are not.
+    """The target of `sknn_ner`.
 
-    With `extend` there are no presets. The entities on the Doc stay, unless they overlap ours or are denied.
+    As for spaCy's `ner`, existing entities and blocked tokens are presets, and tokens marked O are not.
+    With `extend` there are no presets: existing entities stay unless they overlap ours, or a lesson or a
+    term denies them.
     """
 
     annotation = "entities (doc.ents)"
@@ -70,6 +72,7 @@ class Entities(Target):
         return (batch.columns[:, 0] == BEGIN) | (batch.columns[:, 0] == INSIDE)
 
     def _given(self, batch: Batch) -> list[Extent]:
+        """Return the existing entities that may not be overwritten."""
         if not self.is_preset(batch).any():
             return []
         docs = zip(by_doc(batch, batch.columns), batch.doc_starts.tolist(), strict=False)
@@ -92,18 +95,19 @@ class Entities(Target):
         return spans
 
     def _add(self, batch: Batch, prediction: Prediction) -> Written:
+        """Write the predicted entities beside the existing ones that survive them."""
         spans = find_spans(batch, prediction)
         columns = _entity_columns(spans, len(batch.columns))
         kept = np.zeros(len(columns), bool)
-        for start, end, _ in self._standing(batch, prediction):
+        for start, end, _ in self._surviving(batch, prediction):
             kept[start:end] = True
         columns[kept] = batch.columns[kept]
         write_columns(batch.docs, self.attributes, columns)
         _unlink(batch, ~kept)
         return spans
 
-    def _standing(self, batch: Batch, prediction: Prediction) -> Iterator[Extent]:
-        """The entities on the Docs that stay."""
+    def _surviving(self, batch: Batch, prediction: Prediction) -> Iterator[Extent]:
+        """Yield the existing entities that neither overlap a predicted one nor are denied."""
         is_span = np.array([name != "O" for name in prediction.names])[prediction.labels]
         for start, end, kind in self._given(batch):
             words = slice(*batch.words.searchsorted([start, end]))
@@ -112,7 +116,7 @@ class Entities(Target):
                 yield start, end, kind
 
     def inherited(self, batch: Batch, prediction: Prediction) -> dict[int, str]:
-        labels = span_presets(batch, self._standing(batch, prediction) if self.extends else (), ())
+        labels = span_presets(batch, self._surviving(batch, prediction) if self.extends else (), ())
         return {word: label for word, label in labels.items() if isinstance(label, str)}
 
     def score(self, examples: Iterable[Example], labels: Sequence[str]) -> dict[str, Any] | None:
@@ -127,7 +131,7 @@ class Entities(Target):
 
 
 def _entity_columns(spans: Written, n_tokens: int) -> np.ndarray:
-    """(token, 2): ENT_IOB and ENT_TYPE."""
+    """Return (token, 2) the ENT_IOB and ENT_TYPE of these entities."""
     # Sums of these steps mark each entity's tokens, the whitespace inside it included.
     steps = np.zeros(n_tokens + 1, np.uint64)
     steps[spans.firsts] = spans.labels

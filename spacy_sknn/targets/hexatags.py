@@ -18,7 +18,7 @@ FINAL = "end"
 
 
 def moves(label: str) -> Iterable[tuple[Hashable, Hashable]]:
-    """The depths that the label leads from and to."""
+    """Return the label's (from, to) transitions. A state is the number of unfinished subtrees."""
     if label not in LABELS:
         return []
     closed = int(label[0] == "r")
@@ -30,11 +30,12 @@ def moves(label: str) -> Iterable[tuple[Hashable, Hashable]]:
 
 
 def depth(labels: Iterable[str]) -> int:
-    """The most subtrees that are unfinished at once."""
+    """Return the greatest number of subtrees that are unfinished at once."""
     return max(accumulate((label[1] == "L") - (label[0] == "r") for label in labels))
 
 
 def dependents(heads: Sequence[int]) -> list[list[int]]:
+    """Return each word's dependents, from left to right."""
     found: list[list[int]] = [[] for _ in heads]
     for word, head in enumerate(heads):
         if head != word:
@@ -43,7 +44,7 @@ def dependents(heads: Sequence[int]) -> list[list[int]]:
 
 
 def top_down(heads: Sequence[int]) -> list[int]:
-    """The words that a root reaches, each followed at once by all of its descendants."""
+    """Return the words that a root reaches, in pre-order: each is followed by its descendants."""
     below = dependents(heads)
     order = []
     pending = [word for word, head in enumerate(heads) if head == word]
@@ -54,7 +55,7 @@ def top_down(heads: Sequence[int]) -> list[int]:
 
 
 def encode(heads: Sequence[int]) -> list[str]:
-    """The labels of one projective tree."""
+    """Return the labels of one projective tree."""
     n = len(heads)
     below = dependents(heads)
     # Word i is node 2i, and the gap after it node 2i + 1.
@@ -78,7 +79,7 @@ def encode(heads: Sequence[int]) -> list[str]:
 
 
 def decode(labels: Sequence[str | None]) -> list[int]:
-    """The heads of sentences laid end to end. Any labels at all give one tree for each full stop."""
+    """Return the heads of sentences laid end to end. Even illegal labels give one tree a sentence."""
     heads = list(range(len(labels)))
     last = len(labels) - 1
     # An unfinished subtree is its right edge: for each node, the head of its left child and its arrow.

@@ -23,6 +23,8 @@ MIN_COUNT = 5  # An edit that only one word has is a label if that word is this 
 
 
 class Edits(Scheme):
+    """Edits as labels. The rare ones are pooled in LISTED."""
+
     tuning = LEMMAS
     priors = ("phrases", "lemmas")
 
@@ -43,11 +45,13 @@ class Edits(Scheme):
         general = [label for label, n in counts.most_common() if n_words[label] > 1 or n >= MIN_COUNT]
         return set(general[:MAX_LABELS])
 
-    def pooled(self, labels: Labels, kept: Container[str]) -> Labels:
-        return [label if label is None or label in kept else LISTED for label in labels]
+    def pooled(self, labels: Labels, unpooled: Container[str]) -> Labels:
+        return [label if label is None or label in unpooled else LISTED for label in labels]
 
 
 class Lemmas(Target):
+    """The target of `sknn_lemmatizer`."""
+
     annotation = "lemmas (token.lemma_)"
     attributes = (LEMMA,)
     pools_labels = True

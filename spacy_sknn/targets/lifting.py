@@ -16,7 +16,7 @@ _OFFSET = re.compile(r"@[+-]\d+")
 
 
 def _crossing(heads: Sequence[int]) -> list[int]:
-    """The words whose arc passes over one that is no descendant of their head."""
+    """Return the words whose arc passes over a word that is no descendant of their head."""
     order = top_down(heads)
     ranks = [0] * len(heads)
     sizes = [1] * len(heads)
@@ -32,7 +32,7 @@ def _crossing(heads: Sequence[int]) -> list[int]:
 
 
 def lift(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], list[str]]:
-    """One tree, made projective."""
+    """Return the heads and the marked relations of one tree, made projective."""
     lifted = list(heads)
     while words := _crossing(lifted):
         # A short crossing arc often makes longer ones cross, so the shorter half goes first.
@@ -44,7 +44,7 @@ def lift(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], lis
 
 
 def lift_exactly(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[int], list[str]]:
-    """Like `lift`, so that `lower` is sure to give the tree back."""
+    """Lift a tree as `lift` does, marking offsets if `lower` would not otherwise restore it."""
     lifted, marked = lift(heads, relations)
     if lower(lifted, marked) != list(heads):
         for word, head in enumerate(heads):
@@ -54,7 +54,10 @@ def lift_exactly(heads: Sequence[int], relations: Sequence[str]) -> tuple[list[i
 
 
 def _follow_offsets(heads: Sequence[int], relations: Sequence[str]) -> list[int]:
-    """A tree's offsets are followed all at once, or not at all where the result would be no tree."""
+    """Return the heads after moving each word whose relation is marked with an offset.
+
+    A tree is left as it is if following all of its offsets would make a cycle.
+    """
     marks = (relation.partition(MARK)[2] for relation in relations)
     wanted = {word: word + int(mark[1:]) for word, mark in enumerate(marks) if _OFFSET.fullmatch(mark)}
     if not wanted:
@@ -71,7 +74,7 @@ def _follow_offsets(heads: Sequence[int], relations: Sequence[str]) -> list[int]
 
 
 def lower(heads: Sequence[int], relations: Sequence[str]) -> list[int]:
-    """The heads with the marked arcs put back. Trees stay trees: no word moves below itself."""
+    """Return the heads with the lifted arcs put back. No word moves below itself, so trees stay trees."""
     heads = _follow_offsets(heads, relations)
     lowered = list(heads)
     below = dependents(heads)

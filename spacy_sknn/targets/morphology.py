@@ -19,13 +19,14 @@ NO_FEATURES = "_"
 
 @lru_cache(maxsize=1 << 14)
 def join(pos: str, features: str) -> str:
-    """A label as spaCy's morphologizer spells it, such as "Number=Sing|POS=NOUN"."""
+    """Return a label as spaCy's morphologizer spells it, such as "Number=Sing|POS=NOUN"."""
     parts = [*features.split("|"), f"POS={pos}" if pos else ""]
     return "|".join(sorted(set(parts) - {"", NO_FEATURES})) or NO_FEATURES
 
 
 @lru_cache(maxsize=1 << 14)
 def split(label: str) -> tuple[str, str]:
+    """Return a label's part of speech and its features."""
     parts = label.split("|")
     pos = next((part for part in parts if part.startswith("POS=")), "")
     return pos[4:], "|".join(part for part in parts if part != pos) or NO_FEATURES
@@ -37,6 +38,8 @@ def has_features(docs: Sequence[Doc]) -> bool:
 
 
 class Bundles(Scheme):
+    """Labels that join a part of speech and its features."""
+
     tuning = MORPHOLOGY
 
     def parts(self, label: str) -> list[str]:
@@ -45,6 +48,8 @@ class Bundles(Scheme):
 
 
 class Morphology(Target):
+    """The target of `sknn_morphologizer`."""
+
     annotation = "morphological features (token.morph)"
     attributes = (POS, MORPH)
     schemes = (Bundles(blank="POS=SPACE"),)
@@ -61,7 +66,7 @@ class Morphology(Target):
         return has_features(docs)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """A token whose features are unset is unknown. One with none has them set, to "_"."""
+        """Return the gold labels. Unset features are unknown, unlike the empty set, "_"."""
         strings = gold.vocab.strings
         rows = gold.to_array([POS, MORPH]).tolist()
         return [alignment.project([join(strings[a], strings[b]) if b else None for a, b in rows])]
@@ -91,7 +96,7 @@ class Morphology(Target):
 
 
 def _options(given: list[str], names: Sequence[str]) -> Preset:
-    """The labels that agree with as much as is set."""
+    """Return the labels that agree with a token's part of speech and features, where those are set."""
     pos, features = given
     if pos and features:
         return join(pos, features)

@@ -1,4 +1,4 @@
-"""The targets. It imports nothing, so that spaCy and the command can read it without delay."""
+"""The table of targets. It imports none until one is created, so that start-up stays quick."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Entry:
-    """The target `name` has the factory `sknn_name`."""
+    """What is known of a target without importing it. The target `name` has the factory `sknn_name`."""
 
     implementation: str  # "module.Class" in this package
     assigns: list[str]

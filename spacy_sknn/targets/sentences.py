@@ -19,7 +19,10 @@ END = "end"
 
 
 class Ends(Scheme):
-    """Only END leads to the final state, so the boundaries that are known bind the search as they are."""
+    """Labels for whether a sentence ends with a word.
+
+    Only END leads to the final state, so the search keeps every known boundary without presets.
+    """
 
     final = END
     runs_on = True
@@ -33,6 +36,8 @@ class Ends(Scheme):
 
 
 class Sentences(Target):
+    """The target of `sknn_senter`."""
+
     annotation = "sentence boundaries (token.is_sent_start)"
     attributes = (SENT_START,)
     schemes = (Ends(blank=INSIDE),)
@@ -42,7 +47,7 @@ class Sentences(Target):
         return any(len(doc) > 1 and doc[1].is_sent_start is not None for doc in docs)
 
     def text_to_learn(self, text: Text, gold: Doc) -> Text:
-        """With the whitespace that a sentence has around it in running text."""
+        """Return the sentence with the whitespace that it would have around it in running text."""
         if not text.words:
             return text
         is_spaced = 2 * sum(text.spaces) >= len(text.spaces) - 1
@@ -53,7 +58,7 @@ class Sentences(Target):
         return Text(("\n", *text.words), b"\0" + spaces, b"\0" + text.sentence_starts)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """Where any boundary is marked, or ruled out, the end of the Doc is one."""
+        """Return the gold labels. If any boundary is marked or ruled out, the Doc's end is one too."""
         starts = gold.to_array(SENT_START).astype(np.int8).tolist()
         following = 1 if len(starts) == 1 or any(starts[1:]) else 0
         labels: Labels = [None] * len(gold)
@@ -71,7 +76,7 @@ class Sentences(Target):
         return {}
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
-        """Whitespace stays with the sentence before it."""
+        """Set the sentence starts. Whitespace stays with the sentence before it."""
         [prediction] = predictions
         ends = prediction.labels == prediction.names.index(END)
         given = batch.columns[:, 0].astype(np.int8)

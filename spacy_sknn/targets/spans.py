@@ -28,6 +28,8 @@ class Chunks(Bilou):
 
 
 class Spans(Target):
+    """The target of `sknn_spans`."""
+
     attributes = ()
     schemes = (Chunks(),)
     marks_spans = True
@@ -57,7 +59,7 @@ class Spans(Target):
             doc.spans[self.spans_key] = list(doc.ents)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """Of spans that overlap, the longest is learned, and of equally long ones the first."""
+        """Return the gold labels. Of spans that overlap, only the longest, and then the first, is kept."""
         if self.spans_key not in gold.spans:  # A column file's chunks arrive as entities.
             return Entities().read(gold, alignment, skipped)
         spans = {_extent(span): span for span in gold.spans[self.spans_key] if len(span)}
@@ -74,7 +76,7 @@ class Spans(Target):
         return self.schemes[0].unit_label(label)
 
     def _given(self, batch: Batch) -> list[list[Span]]:
-        """For each Doc, the spans that it keeps."""
+        """Return each Doc's existing spans that may not be overwritten."""
         return [
             [
                 span
@@ -85,7 +87,10 @@ class Spans(Target):
         ]
 
     def _extents(self, batch: Batch) -> list[Extent]:
-        """The kept spans without overlap. What the longer ones leave of others stands as spans of no type."""
+        """Return the existing spans as extents that do not overlap.
+
+        Where spans overlap, the longest is kept, and the others' remaining tokens become spans of no type.
+        """
         extents = []
         for spans, offset in zip(self._given(batch), batch.doc_starts.tolist(), strict=False):
             chosen = filter_spans(spans)

@@ -24,6 +24,8 @@ class WordClasses(Scheme):
 
 
 class Tags(Target):
+    """The target of `sknn_tagger`."""
+
     annotation = "tags (token.tag_)"
     attributes = (TAG,)
     schemes = (WordClasses(blank="_SP"),)
@@ -60,6 +62,8 @@ class Tags(Target):
 
 
 class Pos(Tags):
+    """The target of `sknn_pos`."""
+
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
     schemes = (WordClasses(blank="SPACE"),)
@@ -69,7 +73,7 @@ class Pos(Tags):
         return any(map(self.is_annotated, docs)) and not has_features(docs)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """A column file has one label a word, which lands in `tag_`, so that serves where `pos_` is unset."""
+        """Return the gold labels, from `tag_` if `pos_` is unset: a column file's labels are read as tags."""
         [labels] = super().read(gold, alignment, skipped)
         if not any(labels):
             [labels] = Tags().read(gold, alignment, skipped)
@@ -82,6 +86,7 @@ class Pos(Tags):
 
 
 def _check_universal(labels: Labels) -> None:
+    """Raise OptionError unless every label is a Universal Dependencies part of speech."""
     if others := sorted(label for label in set(labels) if label and label not in UD_TAGS):
         raise OptionError(
             f"token.pos_ takes only Universal Dependencies tags such as NOUN, and the corpus has "

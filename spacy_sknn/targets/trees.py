@@ -21,19 +21,23 @@ TOO_DEEP = f"in trees that are nested more than {hexatags.MAX_DEPTH} deep, which
 
 
 def _outermost(heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's first and last dependent, or itself where it has none on that side."""
-    words, firsts, lasts = (np.arange(len(heads)) for _ in range(3))
+    """Return each word's first and last dependent, or the word itself where it has none on that side."""
+    words = np.arange(len(heads))
+    firsts = words.copy()
+    lasts = words.copy()
     np.minimum.at(firsts, heads, words)
     np.maximum.at(lasts, heads, words)
     return firsts, lasts
 
 
-def _rounded(offsets: np.ndarray) -> np.ndarray:
-    """Classes that are exact for short offsets, and wider for long ones."""
+def _bucketed(offsets: np.ndarray) -> np.ndarray:
+    """Return each offset's bucket. Short offsets have one each, and long ones share."""
     return np.searchsorted([-17, -12, -9, *range(-7, 7), 8, 11, 16], offsets)
 
 
 class Arcs(Scheme):
+    """Hexatags, which give a tree's unlabelled arcs. See `hexatags`."""
+
     name = "arcs"
     final = hexatags.FINAL
     tuning = ARCS
@@ -51,15 +55,18 @@ class Arcs(Scheme):
                 yield word, word + 1, f"head {head - word:+d}" if head != word else "no head"
 
     def auxiliary_targets(self, sequences: Sequence[Labels]) -> list[Sequence[Hashable]]:
+        """Return each word's relation, its head's, and the offsets of its head and outermost dependents."""
         arcs, relations = sequences
         heads = np.array(hexatags.decode(arcs))
         words = np.arange(len(arcs))
         kinds = [name and name.partition(MARK)[0].partition(":")[0] for name in relations]
-        offsets = (_rounded(other - words).tolist() for other in (heads, *_outermost(heads)))
+        offsets = (_bucketed(other - words).tolist() for other in (heads, *_outermost(heads)))
         return [kinds, [kinds[head] for head in heads.tolist()], *offsets]
 
 
 class Relations(Scheme):
+    """Dependency relations, which are predicted once the arcs are known."""
+
     name = "relations"
     tuning = RELATIONS
 
@@ -70,18 +77,22 @@ class Relations(Scheme):
         return [label.partition(MARK)[0].partition(":")[0]]
 
     def context(self, earlier: Sequence[str | None]) -> tuple[np.ndarray, np.ndarray]:
-        """The length of a word's arc and its numbers of dependents; its head and its outermost dependents."""
+        """Return features of the tree around each word.
+
+        The categories are its arc's length, its numbers of dependents, and whether its head is the root.
+        The offsets are those of the word, its head and its outermost dependents.
+        """
         heads = np.array(hexatags.decode(earlier))
         words = np.arange(len(earlier))
         n = len(earlier)
         counts = [np.bincount(heads[side], minlength=n).clip(0, 3) for side in (words < heads, words > heads)]
-        categories = [_rounded(heads - words), 4 * counts[0] + counts[1], heads[heads] == heads]
+        categories = [_bucketed(heads - words), 4 * counts[0] + counts[1], heads[heads] == heads]
         links = np.stack([words, heads, *_outermost(heads)], axis=1) - words[:, None]
         return np.stack(categories, axis=1).astype(np.uint64), links.astype(np.int32)
 
 
 def _trees(doc: Doc) -> Iterator[tuple[int, list[int], list[str]]]:
-    """(first word, heads, relations) for each sentence that is one whole tree. Whitespace is left out."""
+    """Yield (first word, heads, relations) for each sentence that is one whole tree, without whitespace."""
     table = doc.to_array([HEAD, DEP, IS_SPACE, SENT_START])
     heads = table[:, 0].astype(np.int64) + np.arange(len(doc))
     places = np.cumsum(table[:, 2] == 0) - 1
@@ -102,12 +113,13 @@ def _trees(doc: Doc) -> Iterator[tuple[int, list[int], list[str]]]:
 
 
 def _labels(heads: list[int], relations: list[str]) -> tuple[list[str], list[str]]:
+    """Return one tree's hexatags and relations, after lifting its crossing arcs."""
     heads, relations = lift(heads, relations)
     return hexatags.encode(heads), relations
 
 
-def _laid_out(trees: Iterable[tuple[int, tuple[list[str], list[str]]]], n_words: int) -> list[Labels]:
-    """The arcs and the relations of a Doc, from those of each tree after its first word."""
+def _concatenated(trees: Iterable[tuple[int, tuple[list[str], list[str]]]], n_words: int) -> list[Labels]:
+    """Return a Doc's arcs and relations, from each tree's first word and its two sequences."""
     sequences: list[Labels] = [[None] * n_words, [None] * n_words]
     for first, tree in trees:
         for sequence, labels in zip(sequences, tree, strict=True):
@@ -116,6 +128,8 @@ def _laid_out(trees: Iterable[tuple[int, tuple[list[str], list[str]]]], n_words:
 
 
 class Trees(Target):
+    """The target of `sknn_parser`."""
+
     annotation = "whole dependency trees (token.head and token.dep_)"
     attributes = (DEP,)
     schemes = (Arcs(), Relations(blank=UNSPECIFIED))
@@ -129,7 +143,7 @@ class Trees(Target):
         return bool(gold[start].dep)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        return _laid_out(
+        return _concatenated(
             [(first, _labels(heads, relations)) for first, heads, relations in _trees(gold)], len(alignment)
         )
 
@@ -142,10 +156,10 @@ class Trees(Target):
                 skipped[TOO_DEEP] += len(heads)
             else:
                 trees.append((first, (arcs, marked)))
-        return _laid_out(trees, len(alignment))
+        return _concatenated(trees, len(alignment))
 
     def _given(self, batch: Batch) -> Iterator[tuple[int, list[int], list[str]]]:
-        """The trees that stay, with their first words counted in the batch."""
+        """Yield the existing trees that may not be overwritten, as `_trees` does, by the batch's words."""
         if batch.columns.any():
             for doc, offset in zip(batch.docs, batch.words.searchsorted(batch.doc_starts), strict=False):
                 for first, heads, relations in _trees(doc):
@@ -193,9 +207,10 @@ class Trees(Target):
 
 
 def _whitespace_heads(batch: Batch) -> np.ndarray:
-    """Whitespace hangs from the word before it or, where it opens a sentence, from the word after it.
+    """Return (token,) the head that each token has if it is whitespace.
 
-    In a known sentence without words, it hangs from the first token.
+    That is the word before it or, at a sentence's start, the word after it. In a sentence without words,
+    it is the first token.
     """
     opens = read_columns(batch.docs, [SENT_START])[0][:, 0] == 1
     opens[batch.doc_starts[:-1]] = True
