@@ -1,4 +1,4 @@
-"""`python -m spacy_sknn` is `sknn`."""
+"""The entry point of `python -m spacy_sknn`, which is the same as `sknn`."""
 
 import sys
 

@@ -9,7 +9,9 @@ from typing import Any
 def map_on_cluster(
     function: Callable[[Path], Any], paths: Sequence[Path], scheduler: Any
 ) -> Generator[tuple[Path, Any], None, None]:
-    """Each path with its result or its exception, as they finish. Dask repeats a dead worker's tasks.
+    """Call the function on each path, and yield the path with its result or exception as each finishes.
+
+    Dask repeats the tasks of a worker that dies.
 
     scheduler: a `distributed.Client`, which is left open, or a scheduler's address.
     """
@@ -17,8 +19,9 @@ def map_on_cluster(
         import distributed
     except ImportError:
         raise ImportError("Dask is not installed. Run: pip install 'spacy-sknn[dask]'") from None
-    given = isinstance(scheduler, distributed.Client)
-    with nullcontext(scheduler) if given else distributed.Client(scheduler, set_as_default=False) as client:
+    is_client = isinstance(scheduler, distributed.Client)
+    opened = nullcontext(scheduler) if is_client else distributed.Client(scheduler, set_as_default=False)
+    with opened as client:
         futures = dict(zip(client.map(function, paths, pure=False), paths, strict=True))
         try:
             for future in distributed.as_completed(futures, loop=client.loop):

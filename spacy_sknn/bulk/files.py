@@ -1,4 +1,4 @@
-"""`tag_files`: many files in, one tagged file for each out."""
+"""Tagging many files, each into an output file of its own."""
 
 import os
 import shutil
@@ -30,8 +30,10 @@ Outcomes = Generator[tuple[Path, Any], None, None]
 
 
 class Report(NamedTuple):
+    """The output files of `tag_files`."""
+
     written: list[Path]
-    kept: list[Path]  # Outputs that were there already, with `resume`.
+    kept: list[Path]  # Outputs that existed already, and were kept because of `resume`.
 
 
 def tag_files(
@@ -45,21 +47,27 @@ def tag_files(
     resume: bool = False,
     **options: Any,
 ) -> Report:
-    """Tag each file into a file of `output_dir`, which appears whole or not at all.
+    """Tag each file into a file of `output_dir`. Each output appears whole or not at all.
 
-    model: a pipeline's folder or package name. Each worker process loads it once.
-    paths: files, or folders of them. The outputs keep their names and subfolders, with a new extension.
-    scheduler: a Dask `Client` or a scheduler's address. Its workers must see the same paths.
-    processes: how many to use on this machine, without Dask.
-    force, resume: replace, or keep, the outputs that exist. With neither, those are an error.
-    options:
-        to: the output format, "jsonl" by default.
-        format, encoding, word_column: as for `read_corpus`. The format "text" is raw text, a Doc a line.
-        paragraphs: make a Doc of each run of lines in raw text.
-        targets, fields: what to write. By default, all that the sknn components predict.
-        batch_size: Docs tagged at once.
-
-    A file that fails does not stop the others. A ValueError at the end names it.
+    model (str | PathLike): A pipeline's folder or package name. Each worker process loads it once.
+    paths (str | PathLike | Iterable[str | PathLike]): Files, or folders of files. The outputs keep their
+        names and subfolders, with a new extension.
+    output_dir (str | PathLike): The folder for the outputs. It is created if it is missing.
+    scheduler (Client | str | None): A Dask client or a scheduler's address. The workers must see the same
+        paths as the caller.
+    processes (int): The number of processes to use on this machine, without Dask.
+    force (bool): Replace the outputs that exist.
+    resume (bool): Keep the outputs that exist, and skip their inputs.
+    **options: What to read and write.
+        to (str): The output format, "jsonl" by default.
+        format, encoding, word_column: As for `read_corpus`. The format "text" is raw text, a Doc a line.
+        paragraphs (bool): In raw text, make a Doc of each paragraph instead of each line.
+        targets (Sequence[str]): Write only these targets' annotation. By default, every sknn component's.
+        fields (Sequence[str] | None): Write these fields, whichever component predicts them.
+        batch_size (int): The number of Docs to tag at once.
+    RETURNS (Report): The outputs that were written, and those that were kept.
+    RAISES (ValueError): If an option is invalid, or an output exists without `force` or `resume`. Also if a
+        file fails, but only after all the others have been tagged.
     """
     task = Task(**options)
     folder = Path(output_dir).expanduser().absolute()
@@ -68,7 +76,7 @@ def tag_files(
     if force and resume:
         raise OptionError("give either ", _FORCE, " or ", _RESUME, ".")
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    outputs = _plan([Path(os.path.abspath(Path(p).expanduser())) for p in given], folder, task)
+    outputs = _plan_outputs([Path(os.path.abspath(Path(p).expanduser())) for p in given], folder, task)
     kept = [output for output in outputs.values() if output.exists() and not force]
     if kept and not resume:
         cause = f"{kept[0]} exists. Replace such files with "
@@ -79,18 +87,18 @@ def tag_files(
     with scratch_folder(folder) as staging:
         shutil.copymode(folder, staging)  # Workers may run as another user.
         job = partial(worker.tag_file, run=run, task=task, staging=staging)
-        sources = sorted(outputs, key=lambda path: -path.stat().st_size)  # The small ones fill the gaps.
+        sources = sorted(outputs, key=lambda path: -path.stat().st_size)  # Largest first balances the load.
         if scheduler is not None:
             outcomes = map_on_cluster(job, sources, scheduler)
         else:
-            task.writing(worker.pipeline(run))  # A fault in the model is not one for each file.
+            task.writing(worker.pipeline(run))  # Report a bad pipeline once, not for each file.
             outcomes = _map_in_pool(job, sources, processes) if processes > 1 else _map(job, sources)
         _collect(outcomes, outputs)
     return Report(list(outputs.values()), kept)
 
 
-def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
-    """Each input's output."""
+def _plan_outputs(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
+    """Return the output path of each input file. Raise ValueError if one would overwrite another file."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file. Name a folder for the output.")
     for path in paths:
@@ -99,11 +107,10 @@ def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
     sources: list[Any] = list(dict.fromkeys(find_origins(paths)))
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
     real = {source.resolve() for source in sources}
+    suffix = _SUFFIXES.get(task.to, f".{task.to}")
     claimed = dict[Path, Path]()
     for source in sources:
-        output = folder / unpacked(source.relative_to(root)).with_suffix(
-            _SUFFIXES.get(task.to, f".{task.to}")
-        )
+        output = folder / unpacked(source.relative_to(root)).with_suffix(suffix)
         if output.resolve() in real:
             raise ValueError(f"the output {output} is one of the inputs. Put the output elsewhere.")
         if claimed.setdefault(output, source) != source:
@@ -112,6 +119,7 @@ def _plan(paths: list[Path], folder: Path, task: Task) -> dict[Path, Path]:
 
 
 def _map(job: Callable[[Path], Any], sources: Sequence[Path]) -> Outcomes:
+    """Run the job on each file in this process, and yield the file with its result or error."""
     for source in sources:
         try:
             outcome = job(source)
@@ -121,6 +129,7 @@ def _map(job: Callable[[Path], Any], sources: Sequence[Path]) -> Outcomes:
 
 
 def _map_in_pool(job: Callable[[Path], Any], sources: Sequence[Path], n_processes: int) -> Outcomes:
+    """Run the job on each file in a process pool, and yield the file with its result or error."""
     with pool(n_processes) as executor:
         futures = {executor.submit(job, source): source for source in sources}
         for future in as_completed(futures):
@@ -129,7 +138,10 @@ def _map_in_pool(job: Callable[[Path], Any], sources: Sequence[Path], n_processe
 
 
 def _collect(outcomes: Outcomes, outputs: dict[Path, Path]) -> None:
-    """Only this process puts files in place, so none appears after `tag_files` has returned."""
+    """Move each finished file into place, and then raise ValueError if any file failed.
+
+    Only this process moves files, so no output appears after `tag_files` has returned.
+    """
     errors: dict[Path, Exception] = {}
     with closing(outcomes):
         bar = tqdm(outcomes, total=len(outputs), unit="file", delay=1, leave=False, disable=None)
@@ -144,12 +156,12 @@ def _collect(outcomes: Outcomes, outputs: dict[Path, Path]) -> None:
             if output.exists():
                 shutil.copymode(output, outcome.path)
             outcome.path.replace(output)
-    firsts: dict[str, Path] = {}  # A fault in a worker's setup is the same for every file.
+    first_with: dict[str, Path] = {}  # Report each distinct error once, with its first file.
     for source in sorted(errors):
-        firsts.setdefault(str(errors[source]), source)
+        first_with.setdefault(str(errors[source]), source)
     causes = [
         ("" if str(source) in cause else f"{source}: ", *parts_of(errors[source]))
-        for cause, source in firsts.items()
+        for cause, source in first_with.items()
     ]
     for parts in causes[1:]:
         warnings.warn(OptionWarning(*parts), stacklevel=3)

@@ -1,4 +1,4 @@
-"""Linking the sentences of each document that a corpus file marks."""
+"""Linking the sentences of a document, so that they are tagged together."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,12 @@ Pair = tuple[Doc, Original | None]
 
 
 def linked(corpus: Corpus, pairs: Iterator[Pair]) -> Iterator[Pair]:
-    """pairs: one for each sentence of the corpus, made as it is read. A very long document is cut."""
+    """Yield the pairs, with each Doc marked if the next one belongs to the same document.
+
+    A document of more than `MAX_TOKENS` tokens is split.
+
+    pairs: one for each sentence of the corpus. They must be produced lazily, as the corpus is read.
+    """
     held: Pair | None = None
     document = None
     n_tokens = 0
@@ -24,7 +29,7 @@ def linked(corpus: Corpus, pairs: Iterator[Pair]) -> Iterator[Pair]:
             held[0].user_data[LINK_KEY] = True
             yield held
         elif held:
-            # A batch may end here, and its words be freed with those of the Doc that has been read ahead.
+            # A batch may end here. That frees the strings of the Doc that was read ahead, so it is rebuilt.
             vocab = doc.vocab
             packed = doc.to_bytes()
             yield held

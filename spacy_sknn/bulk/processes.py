@@ -1,4 +1,4 @@
-"""Several processes on one machine. Unlike `nlp.pipe(n_process=...)`, these stop when the caller does."""
+"""A local process pool whose workers exit with their parent, unlike those of `nlp.pipe(n_process=...)`."""
 
 import multiprocessing
 import os
@@ -20,7 +20,8 @@ from .worker import Run, tag_batch
 
 @contextmanager
 def pool(n_processes: int) -> Iterator[ProcessPoolExecutor]:
-    executor = ProcessPoolExecutor(n_processes, multiprocessing.get_context("spawn"), _follow_parent)
+    """Open a process pool. A worker's death is raised as ValueError."""
+    executor = ProcessPoolExecutor(n_processes, multiprocessing.get_context("spawn"), _exit_with_parent)
     try:
         yield executor
     except BrokenProcessPool:
@@ -29,7 +30,9 @@ def pool(n_processes: int) -> Iterator[ProcessPoolExecutor]:
         executor.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _exit_with_parent() -> None:
+    """Make this worker exit on Ctrl-C, or as soon as its parent does."""
+
     def wait() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
@@ -41,7 +44,7 @@ def _follow_parent() -> None:
 def tag_stream_in_pool(
     nlp: Language, origins: Sequence[Origin], task: Task, run: Run, n_processes: int
 ) -> Tagged:
-    """As `tag_stream`. This process reads, and the others split raw text and tag."""
+    """Yield what `tag_stream` does, with this process reading and a pool tokenizing and tagging."""
     items = read_items(nlp, origins, task)
     frees = can_free(origins, task)
     pending: deque = deque()

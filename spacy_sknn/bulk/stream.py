@@ -1,4 +1,4 @@
-"""From raw text or corpus files to tagged Docs, a batch at a time."""
+"""Reading raw text or corpus files, and tagging them a batch at a time."""
 
 import warnings
 from collections import Counter
@@ -30,14 +30,14 @@ Origin = Path | TextIO
 Item = tuple[str | Doc, Original | None]
 Tagged = Generator[tuple[Doc, Original | None], None, None]
 
-BATCH_LENGTH = 100_000  # Characters of raw text, or tokens, that end a batch early.
+BATCH_LENGTH = 100_000  # A batch ends early at this many characters of raw text, or tokens of a corpus.
 UNLABELLED: dict[str, Any] = {"label_type": "none", "ignore": CONLLU_FIELDS}
-_N_TELLING_LINES = 5  # Text that opens with this many lines like table rows is taken for a corpus.
+_N_SNIFFED_LINES = 5  # Warn if this many first lines of raw text all look like rows of a corpus.
 
 
 @dataclass(frozen=True)
 class Task:
-    """What to read and what to write. `tag_files` describes each."""
+    """The options for reading and writing. `tag_files` describes each."""
 
     to: str = "jsonl"
     format: str | None = None
@@ -58,15 +58,20 @@ class Task:
             raise OptionError(Option("batch_size"), f" must be 1 or more, not {self.batch_size}.")
 
     def is_text(self, origin: Origin) -> bool:
+        """Return whether the input is read as raw text, by `format` or else by its extension."""
         suffix = suffix_of(origin) if isinstance(origin, Path) else ""
         return self.format == "text" if self.format else suffix not in CORPUS_SUFFIXES - {".txt"}
 
     def is_docbin(self, origin: Origin) -> bool:
+        """Return whether the input is a .spacy file."""
         suffix = suffix_of(origin) if isinstance(origin, Path) else ""
         return (self.format or suffix[1:]) == "spacy"
 
     def writing(self, nlp: Language) -> dict[str, Any]:
-        """Arguments for `write_corpus`. What a base pipeline predicts is left out unless asked for."""
+        """Return the arguments for `write_corpus`.
+
+        What a base pipeline predicts is left out, unless `fields` asks for it.
+        """
         ours = components(nlp, list(self.targets))
         fields = {name for target, _ in ours for name in TARGETS[target].fields}
         keys = [spans_key(pipe) for target, pipe in ours if target == "spans"]
@@ -86,6 +91,7 @@ class Task:
 
 
 def find_origins(paths: Sequence[Any]) -> list[Origin]:
+    """Expand folders into their files, and warn of the files that are left out."""
     passed_over: Counter[str] = Counter()
     origins = find_inputs(paths, passed_over)
     warn_dropped("Folders", passed_over)
@@ -93,12 +99,13 @@ def find_origins(paths: Sequence[Any]) -> list[Origin]:
 
 
 def warn_dropped(name: str, dropped: Counter[str]) -> None:
+    """Warn of what was left out, given its counts by reason. Whitespace tokens go unmentioned."""
     if counts := [f"{why}: {n:,}" for why, n in dropped.items() if why != "whitespace tokens"]:
         warnings.warn(f"{name}: left out {', '.join(counts)}.", stacklevel=2)
 
 
 def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator[Item]:
-    """Raw texts, or Docs with a corpus's tokens and sentences and none of its labels."""
+    """Yield raw texts, or Docs with a corpus's tokens and sentences but none of its labels."""
     by_document = any(pipe.target.schemes[-1].background for _, pipe in components(nlp))
     for origin in origins:
         if task.is_text(origin):
@@ -113,12 +120,13 @@ def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator
 
 
 def _texts(source: Source, task: Task, nlp: Language) -> Iterator[str]:
+    """Yield the texts of a raw file, and warn if it is empty or looks like a corpus."""
     n_rows = 0
     i = -1
     is_learned = nlp.config["nlp"]["tokenizer"].get("@tokenizers") == LEARNED
     for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs, any_stretch=is_learned)):
         n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
-        if n_rows == i + 1 == _N_TELLING_LINES and not task.format:
+        if n_rows == i + 1 == _N_SNIFFED_LINES and not task.format:
             cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "
             choices = (Option("format", "columns"), ", conllu, jsonl or text.")
             warnings.warn(OptionWarning(cause, *choices), stacklevel=2)
@@ -128,6 +136,7 @@ def _texts(source: Source, task: Task, nlp: Language) -> Iterator[str]:
 
 
 def next_batch(items: Iterator[Item], size: int) -> list[Item]:
+    """Take about `size` items, or fewer if they are long. A batch never ends inside a document."""
     batch = []
     length = 0
     for item in items:
@@ -141,7 +150,10 @@ def next_batch(items: Iterator[Item], size: int) -> list[Item]:
 
 @contextmanager
 def zone(nlp: Language, *, active: bool = True) -> Iterator[None]:
-    """Frees the new words of a batch. spaCy's own zone does not clean up after an exception."""
+    """Open a memory zone, which frees the strings that are added to the vocabulary inside it.
+
+    Unlike `nlp.memory_zone`, it also cleans up after an exception.
+    """
     inner = nlp.memory_zone()
     if active:
         inner.__enter__()
@@ -153,12 +165,15 @@ def zone(nlp: Language, *, active: bool = True) -> Iterator[None]:
 
 
 def can_free(origins: Sequence[Origin], task: Task) -> bool:
-    """The reader of a .spacy file holds Docs from one batch to the next."""
+    """Return whether each batch may have a memory zone. The .spacy reader keeps Docs across batches."""
     return not any(map(task.is_docbin, origins))
 
 
 def tag_stream(nlp: Language, origins: Sequence[Origin], task: Task) -> Tagged:
-    """Use each Doc before asking for the next, which may free its words, and close the generator."""
+    """Yield each tagged Doc, with its original lines if it comes from a corpus.
+
+    Use each Doc before asking for the next, which may free its strings. Close the generator afterwards.
+    """
     items = read_items(nlp, origins, task)
     frees = can_free(origins, task)
     while True:

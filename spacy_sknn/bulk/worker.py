@@ -1,4 +1,4 @@
-"""What runs in another process, be it one of a pool or a Dask worker."""
+"""The functions that run in a worker process, of a local pool or of Dask."""
 
 import threading
 import uuid
@@ -16,27 +16,35 @@ from ..formats import write_corpus
 from ..pipeline.lookup import load
 from .stream import Task, tag_stream, warn_dropped, zone
 
-# A worker's threads share its pipeline, whose vocabulary can serve only one of them at a time.
+# A worker's threads share one pipeline, and its vocabulary is not thread-safe.
 _busy = threading.Lock()
 
 
 class Run(NamedTuple):
+    """The key under which a worker caches its pipeline."""
+
     model: Path | str
-    token: str  # New for each run, so that a worker that outlives one sees a model that has changed.
+    id: str  # New for each run, so that a long-lived worker loads a changed pipeline again.
 
 
-class Draft(NamedTuple):
+class StagedFile(NamedTuple):
+    """A tagged file in the staging folder, with the warnings that tagging it raised."""
+
     path: Path
     warnings: list[OptionWarning]
 
 
 @lru_cache(maxsize=1)
 def pipeline(run: Run) -> Language:
+    """Load the run's pipeline, once in each process."""
     return load(run.model)
 
 
-def tag_file(source: Path, run: Run, task: Task, staging: Path) -> Draft:
-    """Each attempt has a file of its own, so a repeated one cannot meet what a dead worker left."""
+def tag_file(source: Path, run: Run, task: Task, staging: Path) -> StagedFile:
+    """Tag one file into the staging folder.
+
+    Each attempt writes to a new name, so a retry never meets a dead worker's partial file.
+    """
     if not staging.is_dir():
         raise ValueError(f"a worker cannot see {staging.parent}. Use a folder that all machines share.")
     path = staging / uuid.uuid4().hex
@@ -45,10 +53,11 @@ def tag_file(source: Path, run: Run, task: Task, staging: Path) -> Draft:
         nlp = pipeline(run)
         with closing(tag_stream(nlp, [source], task)) as docs:
             warn_dropped(str(source), write_corpus(docs, path, **task.writing(nlp)))
-    return Draft(path, [OptionWarning(*parts_of(warning.message)) for warning in caught])
+    return StagedFile(path, [OptionWarning(*parts_of(warning.message)) for warning in caught])
 
 
 def tag_batch(items: list[str | bytes], run: Run) -> list[bytes]:
+    """Tag raw texts or serialized Docs, and return serialized Docs."""
     nlp = pipeline(run)
     with zone(nlp):
         inputs = [Doc(nlp.vocab).from_bytes(item) if isinstance(item, bytes) else item for item in items]

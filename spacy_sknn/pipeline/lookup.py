@@ -1,4 +1,4 @@
-"""Loading a saved pipeline, and finding our components in it."""
+"""Finding and loading a saved pipeline, and finding the sknn components in it."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def locate(model: str | os.PathLike) -> Path | str:
-    """A pipeline's folder, or else the name of its package."""
+    """Return a pipeline's folder, or else the name of its installed package.
+
+    A folder that an interrupted save has left missing is recovered first.
+    """
     name = os.fspath(model)
     folder = Path(model).expanduser()
     if not folder.exists():
@@ -32,6 +35,10 @@ def locate(model: str | os.PathLike) -> Path | str:
 
 
 def load(model: str | os.PathLike, *, with_examples: bool = False) -> Language:
+    """Load a pipeline from a folder or a package, and raise ValueError if it cannot be loaded.
+
+    with_examples: also load the examples file beside the folder, if there is one.
+    """
     from . import io as folders
 
     place = locate(model)

@@ -1,1 +1,1 @@
-"""`sknn annotate`: a local page for labelling text, and the work behind it."""
+"""The annotation page of `sknn annotate`, and the server behind it."""

@@ -1,4 +1,4 @@
-"""The page's files and its JSON interface. All of it lies under a path that is the secret token."""
+"""The Flask app: the page's static files and its JSON API, all under a path that is a secret token."""
 
 import secrets
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from .workbench import Conflict
 
 STATIC = Path(__file__).parent / "static"
 MAX_REQUEST_BYTES = 1_000_000
-# Windows may have other types on record, and a browser runs a module only under the right one.
+# The Windows registry may give other MIME types, and a browser runs a module only with the right one.
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -28,6 +28,7 @@ HEADERS = {
 
 
 def create_app(background: Background, token: str, port: int) -> Flask:
+    """Create the app, which serves the page at /token/ and the API at /token/api/."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     _guard(app, token, port)
@@ -37,11 +38,12 @@ def create_app(background: Background, token: str, port: int) -> Flask:
     def page(name: str) -> Response:
         return send_from_directory(STATIC, name, mimetype=TYPES.get(Path(name).suffix))
 
-    _add_interface(lambda method, path: app.route(f"/{token}/api/{path}", methods=[method]), background)
+    _add_api(lambda method, path: app.route(f"/{token}/api/{path}", methods=[method]), background)
     return app
 
 
 def _guard(app: Flask, token: str, port: int) -> None:
+    """Refuse requests from other origins or without the token, and with_state errors into plain text."""
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     @app.before_request
@@ -68,30 +70,32 @@ def _guard(app: Flask, token: str, port: int) -> None:
 
 
 def _field(name: str) -> Any:
+    """Return a field of the request's JSON body, or raise ValueError."""
     body = request.get_json()
     if not isinstance(body, dict) or name not in body:
         raise ValueError(f"the request lacks {name!r}.")
     return body[name]
 
 
-def _listing() -> tuple[str, int]:
-    """The query, and how many rows to pass over."""
+def _query_and_offset() -> tuple[str, int]:
+    """Return the request's search query and row offset."""
     return request.args.get("q", ""), max(request.args.get("offset", 0, type=int), 0)
 
 
-def _add_interface(route: Callable, background: Background) -> None:
+def _add_api(route: Callable, background: Background) -> None:
+    """Add the API's routes. `route(method, path)` gives the decorator for one."""
     bench = background.bench
 
-    def turn(card: reports.Data | None) -> reports.Data:
+    def with_state(card: reports.Data | None) -> reports.Data:
         return {"card": card, "state": reports.state(background)}
 
     @route("GET", "next")
     def current() -> reports.Data:
-        return turn(reports.card(bench, bench.current()))
+        return with_state(reports.card(bench, bench.current()))
 
     @route("GET", "sentences/<key>")
     def sentence(key: str) -> reports.Data:
-        return turn(reports.card(bench, bench.sentence(key)))
+        return with_state(reports.card(bench, bench.sentence(key)))
 
     @route("POST", "accept")
     def accept() -> reports.Data:
@@ -107,7 +111,7 @@ def _add_interface(route: Callable, background: Background) -> None:
     def undo() -> reports.Data:
         step = bench.undo()
         marks = None if bench.copies(step.sentence.key) else step.marks
-        return turn(reports.card(bench, step.sentence, marks))
+        return with_state(reports.card(bench, step.sentence, marks))
 
     @route("POST", "labels")
     def add_label() -> reports.Data:
@@ -129,11 +133,11 @@ def _add_interface(route: Callable, background: Background) -> None:
 
     @route("GET", "search")
     def search() -> reports.Data:
-        return reports.search(bench, *_listing())
+        return reports.search(bench, *_query_and_offset())
 
     @route("GET", "answers")
     def answers() -> reports.Data:
-        return reports.history(bench, *_listing())
+        return reports.history(bench, *_query_and_offset())
 
     @route("GET", "audit")
     def suspects() -> reports.Data:

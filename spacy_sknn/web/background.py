@@ -1,4 +1,4 @@
-"""The slow work, which no answer waits for: refits, ranking, scoring, raw text, audits and saves."""
+"""The slow work that runs outside requests: refitting, ranking, scoring, auditing and saving."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,30 +24,39 @@ from .workbench import Workbench
 
 T = TypeVar("T")
 
-RANK_EVERY = 5  # answers, unless a refit comes first
-RANK_SECONDS = 4.0  # of CPU. The sample grows only while ranking it stays quicker than this.
-SAVE_EVERY = 2.0  # seconds, at least
-SAVING_SHARE = 0.02  # Of the time. An answer may have to wait for a save, so slow saves are made seldom.
-N_RECENT = 100  # Answers that stay lessons when the command stops.
+RANK_EVERY = 5  # Rank again after this many answers, and after each refit.
+RANK_SECONDS = 4.0  # The sample grows only while ranking it takes less CPU time than this.
+SAVE_EVERY = 2.0  # The least number of seconds between saves.
+SAVING_SHARE = 0.02  # The most of the time that saving may take, since an answer may have to wait for it.
+N_RECENT = 100  # This many of the latest answers stay lessons when the command stops.
 
 
 class DevSet(NamedTuple):
+    """The sentences of --dev, with their gold marks."""
+
     texts: list[Text]
     marks: list[list[Mark]]
 
 
 class Audit(NamedTuple):
+    """The state of the latest audit."""
+
     status: str = "idle"  # or "running", "done" or "failed"
     suspects: Sequence[Suspect] = ()
-    last_number: int = 0  # That of the last answer which it took in.
+    last_number: int = 0  # The number of the last answer before it started.
     problem: str = ""
 
 
 class Background:
+    """The background threads of a `Workbench`, and the saving of its pipeline."""
+
     def __init__(
         self, bench: Workbench, folder: Path, dev: DevSet | None, warn: Callable[[Exception], None]
     ) -> None:
-        """warn: is told what goes wrong. The answers are safe whatever does, so the work goes on."""
+        """Prepare the work without starting it.
+
+        warn: is called with each error. The work goes on, because the answers are safe in the journal.
+        """
         self.bench = bench
         self.folder = folder
         self.dev = dev
@@ -57,20 +66,21 @@ class Background:
         self.stopped = Event()
         self._warn = warn
         self._saved: Model | None = None
-        self._ranked: object = False  # The metric that made the shortlist.
+        self._ranked: object = False  # The metric with which the shortlist was ranked.
         self._n_ranked = 0
         self._sample_size = FIRST_SAMPLE
         self._threads: list[Thread] = []
 
     def start(self) -> None:
-        self._spawn(self._keep_up)
+        """Start the thread that refits, ranks and scores."""
+        self._spawn(self._watch_model)
 
     def _spawn(self, work: Callable[[], None]) -> None:
-        self._threads.append(Thread(target=self._guarded, args=[work], daemon=True))
+        self._threads.append(Thread(target=self._run_guarded, args=[work], daemon=True))
         self._threads[-1].start()
 
-    def _guarded(self, work: Callable[[], None]) -> None:
-        """A problem is reported once, and stands until the same work next succeeds."""
+    def _run_guarded(self, work: Callable[[], None]) -> None:
+        """Run the work, and record any error in `problems` until the same work succeeds. Warn of it once."""
         problem = ""
         try:
             work()
@@ -81,38 +91,45 @@ class Background:
         self.problems = self.problems | {work.__name__: problem}
 
     def stop(self, *, wait: bool) -> None:
+        """Tell the threads to stop, and join them if `wait`."""
         self.stopped.set()
         self.bench.changed.set()
         for thread in self._threads if wait else ():
             thread.join()
 
     def learn_raw_text(self) -> None:
-        """A pipeline keeps the word vectors that it has, unless they came from here and from less text."""
+        """Train word vectors on the pool, unless the pipeline has some.
+
+        Vectors that an earlier run of the page trained on less text are replaced.
+        """
         bench = self.bench
         size = sum(len(bench.pool.entries[index].text) for index in bench.pool.index_of.values())
         with bench.journal() as journal:
             earlier = journal.raw_text_size()
         is_due = bench.model.examples.word_vectors is None or (earlier is not None and earlier < size)
         if is_due and can_refit(bench.model):
-            bench.pipe.learn_raw_text(self._giving_way(bench.pool.raw_texts()))
+            bench.pipe.learn_raw_text(self._between_requests(bench.pool.raw_texts()))
             with bench.journal() as journal:
                 journal.set_raw_text_size(size)
             bench.changed.set()
 
-    def _giving_way(self, items: Iterable[T]) -> Iterator[T]:
-        """It pauses while a request is being served."""
+    def _between_requests(self, items: Iterable[T]) -> Iterator[T]:
+        """Yield the items, pausing while a request holds the workbench's lock."""
         for item in items:
             with self.bench.lock:
                 pass
             yield item
 
-    def _keep_up(self) -> None:
-        """The first sentence and the first answer are seen to before anything slow starts."""
+    def _watch_model(self) -> None:
+        """Call `catch_up` whenever the model changes, until stopped.
+
+        The first sentence is chosen and the kernels are loaded before anything slow starts.
+        """
         self.bench.current()
         _warm_up(self.bench.pipe.target.name)
         self._spawn(self.learn_raw_text)
         while not self.stopped.is_set():
-            self._guarded(self.catch_up)
+            self._run_guarded(self.catch_up)
             self.bench.changed.wait()
             self.bench.changed.clear()
 
@@ -120,7 +137,7 @@ class Background:
         """Refit if enough has changed, and bring the shortlist and the score up to date."""
         bench = self.bench
         model = bench.model
-        # Among so many of its own labels from the last stop, new answers would seldom earn a refit.
+        # Drop the last run's self-training sample. Beside it, new answers would seldom trigger a refit.
         is_resumed = model.examples.sample is not None and self._owns_raw_text()
         if model.is_trained and (is_resumed or bench.is_rough or is_stale(model)):
             self.is_refitting = True
@@ -140,7 +157,7 @@ class Background:
             self._ranked = metric
 
     def _rank(self) -> None:
-        """Slow features get a small sample."""
+        """Rank a growing sample of the pool, until it is full or too slow to rank."""
         while not self.stopped.is_set():
             started = time.thread_time()
             self.bench.picker.rank(self._sample_size)
@@ -149,6 +166,7 @@ class Background:
             self._sample_size = min(4 * self._sample_size, SAMPLE)
 
     def _score(self) -> None:
+        """Score the model on the dev set, and add the score to the journal."""
         bench = self.bench
         if self.dev is None or not bench.model.stages:
             return
@@ -159,6 +177,7 @@ class Background:
         bench.scores = bench.scores | {n_answers: score}
 
     def start_audit(self) -> None:
+        """Start an audit in a thread, unless one is running."""
         with self.bench.lock:
             if self.audit.status != "running":
                 last_number = max((answer.number for answer in self.bench.answers.values()), default=0)
@@ -174,21 +193,24 @@ class Background:
             self.audit = self.audit._replace(status="failed", problem=str(error))
 
     def save(self) -> None:
-        """Call this in the thread that holds the folder's lock."""
+        """Save the component if it has changed. Call this in the thread that holds the folder's lock."""
         model = self.bench.model
         if model is not self._saved:
             write_components([self.bench.pipe], self.folder)
             self._saved = model
 
     def finish(self) -> None:
-        """The answers are saved first, so that the rest may be interrupted."""
+        """Stop the threads, save, refit and save again. The first save makes the refit safe to interrupt."""
         self.stop(wait=False)
         self.save()
         self.last_refit()
         self.save()
 
     def last_refit(self) -> None:
-        """Self-training on the texts is worth several points, but takes too long to do between answers."""
+        """Refit with self-training on the pool, and move the older answers into the training set.
+
+        Self-training is worth several points, but takes too long to run between answers.
+        """
         bench = self.bench
         with bench.lock:
             model = bench.model
@@ -199,17 +221,17 @@ class Background:
                 n_labelled = sum(len(e.text.words) for e in model.examples.sentences if e.text)
                 texts = bench.picker.sample(SELF_TRAINING_SIZE - n_labelled)
                 sample = Sample(texts) if texts else None
-            settled = self._settled_answers()
+            settled = self._lessons_to_promote()
             is_due = is_stale(model) or bench.is_rough or self.is_refitting
             if is_due or settled or sample is not model.examples.sample:
                 refit_anew(bench.pipe, sample, settled)
 
-    def _settled_answers(self) -> list[StoredExample]:
-        """The older answers, which serve better as a corpus.
+    def _lessons_to_promote(self) -> list[StoredExample]:
+        """Return the older answers, which should change from lessons into corpus examples.
 
-        A lesson's names keep their label almost whatever the context. That makes a correction stick, but
-        a metric that has been trained on hundreds of answers judges better. An answer that overrules
-        the corpus or a base must stay a lesson.
+        A lesson's phrases keep their label in almost any context. That makes a correction stick, but a metric
+        trained on hundreds of answers is more accurate. An answer that overrules the corpus or a base
+        pipeline must stay a lesson.
         """
         bench = self.bench
         copies = (bench.copies(key) for key in bench.answers if not bench.pipe.target.extends)
@@ -217,25 +239,26 @@ class Background:
         return sorted(lessons, key=lambda lesson: lesson.id)[:-N_RECENT]
 
     def _owns_raw_text(self) -> bool:
-        """Whether what the model has from raw text came from here, and not from its training."""
+        """Return whether the model's raw text came from this page, rather than from `sknn train`."""
         with self.bench.journal() as journal:
             return journal.raw_text_size() is not None
 
     def keep_saving(self) -> None:
-        """Until it is stopped."""
+        """Save at intervals, until stopped. The slower a save is, the longer the interval."""
         pause = SAVE_EVERY
         while not self.stopped.wait(pause):
             started = time.monotonic()
-            self._guarded(self.save)
+            self._run_guarded(self.save)
             pause = max(SAVE_EVERY, (time.monotonic() - started) / SAVING_SHARE)
 
 
 def can_refit(model: Model) -> bool:
+    """Return whether the model has the text of everything that it was trained on."""
     return not model.lacks_sample and all(e.text for e in model.examples.sentences if e.stored)
 
 
 def dev_score(labeller: Labeller, dev: DevSet) -> float:
-    """F1 for spans. For tags, accuracy on the words that have one."""
+    """Return the F1 of spans, or the accuracy of tags on the words that have a gold tag."""
     n_right = n_found = n_gold = 0
     for found, gold in zip(labeller.tagged(dev.texts), dev.marks, strict=True):
         n_right += len(set(found) & set(gold))
@@ -245,7 +268,7 @@ def dev_score(labeller: Labeller, dev: DevSet) -> float:
 
 
 def _warm_up(target: str) -> None:
-    """Load the compiled code that an answer needs, while the user reads the first sentence."""
+    """Load the kernels that an answer needs, by teaching a throwaway pipeline."""
     nlp = spacy.blank("xx")
     pipe = nlp.add_pipe(f"sknn_{target}")
     labeller = Labeller(nlp, pipe)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""Why a suggestion was made, and what the last answer changed elsewhere."""
+"""The evidence for a suggestion, and the effects of the last answer on other sentences."""
 
 from itertools import accumulate, chain, islice, pairwise
 
@@ -14,11 +14,11 @@ from .pool import spelled
 from .reports import Data
 from .workbench import Sentence, Workbench
 
-WINDOW = 6  # words quoted on each side
+WINDOW = 6  # The number of words quoted on each side.
 N_NEIGHBOURS = 3
-N_MENTIONS = 150  # Sentences with the corrected words that are tagged again, at most,
-N_OTHERS = 50  # and those from the shortlist.
-N_CHANGES = 4  # shown
+N_MENTIONS = 150  # `effects` tags at most this many sentences that contain the corrected words.
+N_OTHERS = 50  # It also tags this many from the shortlist.
+N_CHANGES = 4  # It quotes this many of the changes.
 
 DECISIONS = phrases.DECISIONS | {
     "phrase": "You gave these words this label before.",
@@ -30,7 +30,7 @@ SOURCES = {"term": "Terms", "lesson": "Your answers", "corpus": "Corpus"}
 
 
 def why(bench: Workbench, sentence: Sentence) -> Data:
-    """For each word, what speaks for the model's label. No words while it knows nothing."""
+    """Return the evidence for each word's predicted label. The list is empty until the model has examples."""
     if not bench.model.stages:
         return {"words": []}
     explanation = bench.pipe.explain(bench.labeller.prepared(sentence.text))
@@ -38,11 +38,13 @@ def why(bench: Workbench, sentence: Sentence) -> Data:
 
 
 def _word(bench: Workbench, token: TokenExplanation) -> Data:
+    """Return one word's label, confidence, phrase counts, neighbours and rival label."""
+
     def public(label: str) -> str | None:
         return next(iter(bench.labeller.scheme.public([label])), None)
 
     def quoted(neighbours: list[Neighbour]) -> list:
-        """Each is [before, the word, after, whether its label is a model's and not a person's]."""
+        """Return [left context, word, right context, whether it is model-labelled] for the nearest."""
         return [[*context(one, WINDOW), one.by_teacher] for one in neighbours[:N_NEIGHBOURS] if one.words]
 
     outside = bench.labeller.scheme.background
@@ -63,7 +65,10 @@ def _word(bench: Workbench, token: TokenExplanation) -> Data:
 
 
 def effects(bench: Workbench) -> Data | None:
-    """The unanswered sentences that the model labels otherwise since the last answer."""
+    """Report the unanswered sentences whose labels the last answer changed, or None if there is no answer.
+
+    Only a sample is checked: sentences with the corrected words, and the top of the shortlist.
+    """
     lesson = bench.last_lesson
     if lesson is None:
         return None
@@ -99,6 +104,7 @@ def effects(bench: Workbench) -> Data | None:
 
 
 def _marks(bench: Workbench, model: Model, texts: list[Text]) -> list[set[Mark]]:
+    """Return the marks that the given model predicts for each text."""
     labels = guess(setup_of(bench.pipe), model, texts).labels
     starts = [0, *accumulate(len(text.words) for text in texts)]
     return [set(bench.labeller.marks_of(labels[a:b])) for a, b in pairwise(starts)]

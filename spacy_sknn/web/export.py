@@ -1,4 +1,4 @@
-"""The examples of a pipeline, in any format that we write."""
+"""Exporting a pipeline's labelled sentences as a corpus."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from ..storage.examples_corpus import read_examples
 
 
 def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format: str) -> Counter[str]:
-    """Write the labelled sentences of an examples file. Returns what the format had no room for."""
+    """Write the labelled sentences of an examples file, and count what the format could not hold."""
     targets = {pipe.name: pipe.target.name for pipe in pipes}
     docs = read_examples(path, Vocab(), targets, warn_of_terms=False)
     if not docs:
@@ -28,6 +28,7 @@ def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format
 
 
 def download(path: Path, pipe: SkNN, format: str) -> bytes:
+    """Return one component's labelled sentences as the contents of a file."""
     data = BytesIO()
     stream = TextIOWrapper(data, encoding="utf-8", newline="\n", write_through=True)
     export(path, [pipe], stream, format)

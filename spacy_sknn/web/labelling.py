@@ -1,4 +1,4 @@
-"""Entities, spans and tags in the one shape that the page knows: labelled spans. A tag spans one word."""
+"""Conversion between a component's labels and the page's marks."""
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
@@ -19,6 +19,8 @@ MAX_LABEL_CHARS = 60
 
 
 class Mark(NamedTuple):
+    """A labelled span of words, with an exclusive end. A tag is a mark of one word."""
+
     start: int
     end: int
     label: str
@@ -28,12 +30,14 @@ class Mark(NamedTuple):
 
 
 class Suggestion(NamedTuple):
+    """The marks that the page proposes for a sentence."""
+
     marks: list[Mark]
-    doubtful: list[int]  # The words of which the model is unsure.
+    doubtful: list[int]  # The indices of the words with low confidence.
 
 
 class Labeller:
-    """One component in its pipeline."""
+    """The component that the page teaches, with the components that run before it."""
 
     def __init__(self, nlp: Language, pipe: SkNN) -> None:
         self.pipe = pipe
@@ -43,6 +47,7 @@ class Labeller:
         self._earlier = [other for _, other in takewhile(lambda pair: pair[1] is not pipe, nlp.pipeline)]
 
     def check_label(self, label: Any) -> str:
+        """Return the label with its whitespace normalized, or raise ValueError if it cannot be used."""
         label = " ".join(label.split()) if isinstance(label, str) else ""
         if not label or len(label) > MAX_LABEL_CHARS or not label.isprintable():
             raise ValueError(
@@ -54,6 +59,7 @@ class Labeller:
         return label
 
     def marks_on(self, doc: Doc) -> list[Mark]:
+        """Return the Doc's annotation for this target, in order."""
         target = self.pipe.target.name
         if not self.has_spans:
             tags = (token.pos_ if target == "pos" else token.tag_ for token in doc)
@@ -62,23 +68,27 @@ class Labeller:
         return sorted(Mark(span.start, span.end, span.label_) for span in spans)
 
     def marks_of(self, labels: Sequence[str | None]) -> list[Mark]:
+        """Return the marks that a label sequence encodes."""
         return [Mark(*unit) for unit in self.scheme.units(labels)]
 
     def prepared(self, text: Text) -> Doc:
-        """As the components before ours leave it."""
+        """Return the text as a Doc, annotated by the components before this one."""
         doc = text.to_doc(self._vocab)
         for other in self._earlier:
             doc = other(doc)
         return doc
 
     def tagged(self, texts: Iterable[Text]) -> list[list[Mark]]:
-        """The marks that have the component's own labels."""
+        """Tag the texts, and return only the marks with this component's labels."""
         own = set(self.pipe.labels)
         docs = self.pipe.pipe(map(self.prepared, texts))
         return [[mark for mark in self.marks_on(doc) if mark.label in own] for doc in docs]
 
     def suggest(self, text: Text, labels: Sequence[str]) -> Suggestion:
-        """A base pipeline suggests those of the labels that the component has not met yet."""
+        """Predict the marks that have one of the given labels.
+
+        A base pipeline's marks fill in for the labels that the component has not learned yet.
+        """
         doc = self.prepared(text)
         own = self.pipe.labels
         theirs = [mark for mark in self.marks_on(doc) if mark.label in labels and mark.label not in own]
@@ -92,16 +102,19 @@ class Labeller:
         return Suggestion(sorted(marks), doubtful if model.is_trained else [])
 
     def labels_for(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> Labels:
-        """What an answer teaches. shown: the labels that the page offers."""
+        """Encode an answer as a label sequence, with None where it says nothing.
+
+        shown: the labels that the page offers.
+        """
         labels: Labels = [self.scheme.background] * len(text.words)
-        for start, end, _ in self._unjudged(text, marks, shown):
+        for start, end, _ in self._hidden_marks(text, marks, shown):
             labels[start:end] = [None] * (end - start)
         for start, end, label in marks:
             labels[start:end] = encode(end - start, label) if self.has_spans else [label]
         return labels
 
-    def _unjudged(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> list[Mark]:
-        """The entities of an extended base that the page hid, where the lesson would otherwise deny them."""
+    def _hidden_marks(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> list[Mark]:
+        """Return the entities of an extended base that the page hid, and that the lesson must not erase."""
         if not self.pipe.target.extends:
             return []
         theirs = {label for other in self._earlier for label in getattr(other, "labels", ())}
@@ -111,7 +124,7 @@ class Labeller:
 
 
 def read_marks(given: Any, n_words: int, labels: Sequence[str], *, has_spans: bool) -> list[Mark]:
-    """The page's [start, end, label] lists, checked."""
+    """Validate the page's [start, end, label] lists, and return them as sorted marks."""
     if not isinstance(given, list) or not all(
         isinstance(row, list) and list(map(type, row)) == [int, int, str] for row in given
     ):

@@ -1,4 +1,4 @@
-"""Which sentence comes next. A slow ranking makes a shortlist, and the newest model picks from its head."""
+"""Active learning: choosing the next sentence to label."""
 
 import random
 from collections import Counter
@@ -11,33 +11,38 @@ from ..pipeline.answers import model_of, setup_of
 from ..pipeline.component import SkNN
 from .pool import Pool
 
-SAMPLE = 5000  # Sentences that one ranking looks at. Each ranking of a larger pool brings in some others.
-RENEWED = 0.2  # That share of the sample.
+SAMPLE = 5000  # The most sentences that one ranking considers.
+RENEWED = 0.2  # In a larger pool, each ranking replaces this share of the sample.
 FIRST_SAMPLE = 300  # Few enough to rank before the first sentence is shown.
 SHORTLIST = 100
-HEAD = 12  # Sentences that are judged again for each pick.
+HEAD = 12  # Each pick ranks this many from the top of the shortlist again.
 
 
 class Picker:
+    """A two-step chooser. A slow ranking makes a shortlist, and the newest model picks from its top."""
+
     def __init__(self, pool: Pool, pipe: SkNN, is_done: Callable[[str], bool]) -> None:
-        """is_done: whether the sentence with a key has been dealt with."""
+        """Shuffle the pool by the component's seed.
+
+        is_done: returns whether the sentence with a given key is labelled or skipped.
+        """
         self._pool = pool
         self._pipe = pipe
         self._is_done = is_done
         self._order = list(pool.index_of.values())
         random.Random(pipe.settings.seed).shuffle(self._order)
-        self._offset = 0  # Where in the order the next sample starts.
+        self._offset = 0  # The position in `_order` at which the next sample starts.
         self._sample: dict[int, Text] = {}
         self._counts = WordCounts(Counter(), Counter())
-        self.shortlist: dict[int, Text] = {}  # by index in the pool, best first
+        self.shortlist: dict[int, Text] = {}  # Keyed by index in the pool, best first.
 
     def _is_open(self, index: int) -> bool:
         return not self._is_done(self._pool.keys[index])
 
     def rank(self, size: int = SAMPLE) -> None:
-        """Make a new shortlist. Other threads may pick meanwhile."""
-        turned = chain(self._order[self._offset :], self._order[: self._offset])
-        indices = filter(self._is_open, chain(self.shortlist, islice(turned, size)))
+        """Make a new shortlist from the old one and a sample of `size`. Other threads may pick meanwhile."""
+        rotated = chain(self._order[self._offset :], self._order[: self._offset])
+        indices = filter(self._is_open, chain(self.shortlist, islice(rotated, size)))
         sample = {index: self._sample.get(index) or self._pool.tokens(index) for index in indices}
         texts = list(sample.values())
         model = model_of(self._pipe)
@@ -46,11 +51,11 @@ class Picker:
         self._offset = (self._offset + int(RENEWED * size)) % len(self._order)
         self._sample = sample
         self._counts = counts
-        places = list(sample)
-        self.shortlist = {places[i]: texts[i] for i in chosen}
+        pool_indices = list(sample)
+        self.shortlist = {pool_indices[i]: texts[i] for i in chosen}
 
     def sample(self, n_words: int) -> list[Text]:
-        """Sentences at random that have not been dealt with, up to about this many words."""
+        """Return random unanswered sentences, with about `n_words` words in all."""
         texts = []
         for index in filter(self._is_open, self._order):
             if n_words <= 0:
@@ -60,7 +65,7 @@ class Picker:
         return texts
 
     def pick(self) -> int | None:
-        """The index of the sentence to label now, or None when there is none left."""
+        """Return the pool index of the next sentence to label, or None if there is none left."""
         if not self._sample:
             self.rank(FIRST_SAMPLE)
         shortlist = self.shortlist

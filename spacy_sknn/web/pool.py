@@ -1,4 +1,4 @@
-"""The unlabelled sentences. They are kept as strings, and split into tokens only when they are needed."""
+"""The pool of unlabelled sentences."""
 
 import hashlib
 from bisect import bisect_right
@@ -23,34 +23,39 @@ class Entry(NamedTuple):
     text: str
     file: str
     line: int
-    tokens: Text | None = None  # Those that its file gives it.
+    tokens: Text | None = None  # Set if the file is already tokenized.
 
 
 def key_of(words: Iterable[str]) -> str:
-    """A name for a sentence that does not depend on its spacing, and so not on its tokens."""
+    """Return a sentence's key: a hash that ignores whitespace, and so does not depend on tokenization."""
     characters = "".join("".join(words).split())
     return hashlib.blake2b(characters.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
 def one_sentence(words: Sequence[str], spaces: Iterable[bool]) -> Text:
+    """Return the words as a Text in which only the first starts a sentence."""
     return Text(tuple(words), bytes(spaces), b"\x01" + b"\xff" * (len(words) - 1))
 
 
 def spelled(text: Text) -> str:
+    """Join the words with their spaces."""
     return "".join(word + " " * space for word, space in zip(text.words, text.spaces, strict=True)).strip()
 
 
 class Pool:
+    """The unlabelled sentences, kept as strings and tokenized on demand."""
+
     def __init__(self, entries: Sequence[Entry], tokenizer: Tokenizer) -> None:
         self.entries = entries
         self.keys = [key_of([entry.text]) for entry in entries]
-        self.index_of: dict[str, int] = {}  # The first place of each different sentence.
+        self.index_of: dict[str, int] = {}  # The first index of each distinct sentence, by key.
         for index, key in enumerate(self.keys):
             self.index_of.setdefault(key, index)
         self._tokenizer = tokenizer
-        self._lock = Lock()  # Some languages' tokenizers serve one thread at a time.
+        self._lock = Lock()  # Some languages' tokenizers are not thread-safe.
 
     def tokens(self, index: int) -> Text:
+        """Return a sentence's tokens, without whitespace tokens."""
         entry = self.entries[index]
         if entry.tokens:
             return entry.tokens
@@ -59,7 +64,10 @@ class Pool:
         return one_sentence([word.text for word in words], (bool(word.whitespace_) for word in words))
 
     def raw_texts(self) -> Iterator[str | Doc]:
-        """For `learn_raw_text`, which can make a copy of its own only of spaCy's usual tokenizer."""
+        """Yield the distinct sentences for `learn_raw_text`.
+
+        That method can copy only spaCy's rule-based tokenizer, so with any other it gets Docs.
+        """
         vocab = Vocab()
         for index in self.index_of.values():
             entry = self.entries[index]
@@ -67,7 +75,7 @@ class Pool:
             yield entry.text if is_plain else self.tokens(index).to_doc(vocab)
 
     def around(self, index: int, n: int) -> tuple[str, str]:
-        """Up to n sentences of the same file on each side."""
+        """Return the text of up to n sentences before, and n after, from the same file."""
         file = self.entries[index].file
         before = [entry.text for entry in self.entries[max(index - n, 0) : index] if entry.file == file]
         after = [entry.text for entry in self.entries[index + 1 : index + 1 + n] if entry.file == file]
@@ -75,13 +83,16 @@ class Pool:
 
     @cached_property
     def _haystack(self) -> tuple[str, list[int], list[int]]:
-        """The different sentences as one string in lower case, where each starts, and their indices."""
+        """The distinct sentences as one lowercase string, with each one's offset and pool index."""
         indices = list(self.index_of.values())
         texts = [self.entries[index].text.lower() for index in indices]
         return "\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)], indices
 
     def find(self, phrase: str) -> Iterator[int]:
-        """The sentences that have the phrase, in any letter case. In a cased script it must start a word."""
+        """Yield the indices of the sentences that contain the phrase, ignoring case.
+
+        In a cased script, the match must start a word.
+        """
         haystack, starts, indices = self._haystack
         needle = " ".join(phrase.lower().split())
         is_cased = needle[:1] != needle[:1].upper()

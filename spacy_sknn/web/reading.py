@@ -1,4 +1,4 @@
-"""From files to a pool of sentences."""
+"""Reading files into a pool of sentences."""
 
 import os
 import re
@@ -26,13 +26,13 @@ from .pool import Entry, Pool, Tokenizer, one_sentence, spelled
 
 MAX_SENTENCES = 1_000_000
 MAX_CHARS = 700  # A longer sentence is cut, at a space if it has one.
-MAX_TOKENS = 300  # The same for a sentence that comes in tokens.
-MAX_ABBREVIATION = 6  # characters, with its full stop
-WRAPPED = 0.3  # A file looks wrapped if this share of its lines carry on the sentence of the line above.
-N_TELLING_LINES = 5
+MAX_TOKENS = 300  # A longer tokenized sentence is cut.
+MAX_ABBREVIATION = 6  # In characters, with the full stop.
+WRAPPED = 0.3  # A file looks hard-wrapped if this share of its lines continue the previous line's sentence.
+N_SNIFFED_LINES = 5
 TEXT_COLUMNS = ("text", "content", "body", "sentence")
 WORD_CHARS = 12  # A column whose cells are longer than this, on average, holds texts and not words.
-N_TELLING_ROWS = 50
+N_SNIFFED_ROWS = 50
 
 _CLOSERS = "\"'”’»)\\]」』"
 _SENTENCE_END = re.compile(rf"[.!?…؟۔।][{_CLOSERS}]* |[。！？]+[{_CLOSERS}]* ?")
@@ -40,7 +40,7 @@ _TABLE_ROW = re.compile(r'\{"|-DOCSTART-|\S+\t\S+(\t|$)')
 
 
 def read_pool(origins: Sequence[Origin], task: Task, tokenizer: Tokenizer) -> Pool:
-    """Raw text, or corpus files without their labels."""
+    """Read the sentences of raw text, or of corpus files without their labels."""
     split = _splitter(tokenizer)
     entries = []
     for origin in origins:
@@ -59,14 +59,14 @@ def read_pool(origins: Sequence[Origin], task: Task, tokenizer: Tokenizer) -> Po
 
 
 def _passages(source: Source, task: Task) -> Iterator[tuple[int, str | Text]]:
-    """Raw texts, or sentences in tokens, each after its line."""
+    """Return the file's raw texts or tokenized sentences, each with its line number."""
     if task.is_text(source.origin):
         return _raw(source, task)
     return _column_of_texts(source, task) or _records(source.origin, task)
 
 
 def _column_of_texts(source: Source, task: Task) -> Iterator[tuple[int, str]] | None:
-    """None unless the file is a sheet with a whole text in each row, and not a word."""
+    """Return the texts of a sheet that has a whole text in each row, or None for any other file."""
     format = task.format or suffix_of(Path(source.name))[1:]
     if format not in ("csv", "tsv", "xlsx") or not source.is_file:
         return None
@@ -77,14 +77,17 @@ def _column_of_texts(source: Source, task: Task) -> Iterator[tuple[int, str]] | 
         if column is None:
             continue
         texts = ((line, cells[column]) for line, cells in rows if "".join(cells[column : column + 1]).strip())
-        first = list(islice(texts, N_TELLING_ROWS))
+        first = list(islice(texts, N_SNIFFED_ROWS))
         if sum(len(text) for _, text in first) > WORD_CHARS * len(first):
             return (_checked(source, line, text) for line, text in chain(first, texts))
     return None
 
 
 def _find_column(rows: Rows, names: Sequence[str]) -> int | None:
-    """It reads the rows up to the header. That of a corpus names its words or tokens too."""
+    """Consume the rows up to the header, and return the index of the first named column that it has.
+
+    Return None if there is none, or if the header also has a column of words, as a corpus does.
+    """
     with suppress(ValueError):  # With the wrong delimiter, the rows need not be well formed.
         for _, cells in islice(rows, MAX_TITLE_ROWS + 1):
             keys = list(map(name_key, cells))
@@ -94,13 +97,14 @@ def _find_column(rows: Rows, names: Sequence[str]) -> int | None:
 
 
 def _checked(source: Source, line: int, text: str) -> tuple[int, str]:
+    """Return the line number and text, or raise ValueError if the text is too long."""
     if problem := size_problem(text):
         raise source.error(line, f"{problem}. Split it.")
     return line, text
 
 
 def _raw(source: Source, task: Task) -> Iterator[tuple[int, str]]:
-    """Each line or paragraph, after the number of its first line."""
+    """Yield each line or paragraph with its first line's number. Warn if the file seems to be misread."""
     lines: list[str] = []
     first = n_lines = n_continued = n_rows = 0
     above = ""
@@ -115,11 +119,11 @@ def _raw(source: Source, task: Task) -> Iterator[tuple[int, str]]:
             lines.append(line)
             n_lines += 1
             n_continued += line[0].islower() and above[-1:].isalpha()
-            n_rows += n_lines <= N_TELLING_LINES and bool(_TABLE_ROW.match(line))
+            n_rows += n_lines <= N_SNIFFED_LINES and bool(_TABLE_ROW.match(line))
         above = line
     if lines:
         yield first, " ".join(lines)
-    if n_rows == N_TELLING_LINES and not task.format:
+    if n_rows == N_SNIFFED_LINES and not task.format:
         cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "
         warnings.warn(
             OptionWarning(cause, Option("format", "columns"), ", conllu, jsonl or text."), stacklevel=2
@@ -130,7 +134,10 @@ def _raw(source: Source, task: Task) -> Iterator[tuple[int, str]]:
 
 
 def _records(origin: Origin, task: Task) -> Iterator[tuple[int, str | Text]]:
-    """A record without tokens of its own is read as one token, and comes back as raw text."""
+    """Yield the sentences of a corpus file with their line numbers.
+
+    A record without tokens of its own is read as one token, and yielded as raw text.
+    """
     vocab = Vocab()
     options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
     for doc in read_corpus(
@@ -147,7 +154,10 @@ def _records(origin: Origin, task: Task) -> Iterator[tuple[int, str | Text]]:
 
 
 def _splitter(tokenizer: Tokenizer) -> Callable[[str], Iterator[str]]:
-    """Splits at closing punctuation, much as spaCy's sentencizer does, without tokenising the whole text."""
+    """Return a function that splits text into sentences at final punctuation.
+
+    It works much as spaCy's sentencizer does, but tokenizes only possible abbreviations.
+    """
 
     @cache
     def is_abbreviation(chunk: str) -> bool:

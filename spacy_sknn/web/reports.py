@@ -1,4 +1,4 @@
-"""What the page is told about sentences and progress, as plain data."""
+"""The JSON data that the page shows: sentences, lists and progress."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -12,20 +12,24 @@ from .workbench import Sentence, Workbench
 
 Data = dict[str, Any]
 
-CONTEXT = 2  # sentences on each side
-PAGE = 50  # rows of a list
+CONTEXT = 2  # The number of sentences shown on each side.
+PAGE = 50  # The number of rows in one page of a list.
 WINDOW = 25  # The curve is a moving average over this many answers.
 MAX_POINTS = 120
 
 
 def card(bench: Workbench, sentence: Sentence | None, marks: list[Mark] | None = None) -> Data | None:
-    """A sentence to work on. marks: what to show in place of its labels or the suggestion."""
+    """Describe a sentence for the editor, with its labels or else the model's suggestion.
+
+    marks: shown instead of either, if given.
+    """
     if sentence is None:
         return None
     with bench.lock:
         given = bench.given_marks(sentence.key)
         shown, doubtful = bench.suggest(sentence) if given is None else (given, [])
-        before, after = ("", "") if sentence.place is None else bench.pool.around(sentence.place, CONTEXT)
+        index = sentence.pool_index
+        before, after = ("", "") if index is None else bench.pool.around(index, CONTEXT)
         return row(bench, sentence, shown if marks is None else marks) | {
             "version": bench.version(sentence.key),
             "doubtful": doubtful,
@@ -36,6 +40,7 @@ def card(bench: Workbench, sentence: Sentence | None, marks: list[Mark] | None =
 
 
 def row(bench: Workbench, sentence: Sentence, marks: Iterable[Mark]) -> Data:
+    """Describe a sentence for a list."""
     is_skipped = sentence.key in bench.answers
     return {
         "key": sentence.key,
@@ -47,17 +52,19 @@ def row(bench: Workbench, sentence: Sentence, marks: Iterable[Mark]) -> Data:
 
 
 def _page(bench: Workbench, keys: Iterable[str], offset: int) -> Data:
+    """Return one page of a list of sentences, and whether more follow."""
     some = list(islice(keys, offset, offset + PAGE + 1))
     rows = [row(bench, bench.sentence(key), bench.given_marks(key) or ()) for key in some[:PAGE]]
     return {"rows": rows, "more": len(some) > PAGE}
 
 
 def search(bench: Workbench, query: str, offset: int) -> Data:
+    """Return a page of the pool's sentences that contain the query."""
     return _page(bench, (bench.pool.keys[index] for index in bench.pool.find(query)), offset)
 
 
 def history(bench: Workbench, query: str, offset: int) -> Data:
-    """The answers, last first. Those with the query in their words or their labels, if there is one."""
+    """Return a page of the answers, newest first. A query keeps those with it in their words or labels."""
     answers = sorted(bench.answers.values(), key=lambda answer: -answer.number)
     keys = (a.key for a in answers if a.key in bench.pool.index_of or bench.copies(a.key))
     needle = "".join(query.lower().split())
@@ -70,7 +77,7 @@ def history(bench: Workbench, query: str, offset: int) -> Data:
 
 
 def suspects(background: Background) -> Data:
-    """Those of the last audit whose sentence has had no answer since."""
+    """Return the latest audit's suspects, except in sentences that have been answered since."""
     bench = background.bench
     audit = background.audit
     left = [(key_of(suspect.words), suspect) for suspect in audit.suspects]
@@ -89,6 +96,7 @@ def suspects(background: Background) -> Data:
 
 
 def state(background: Background) -> Data:
+    """Return the labels, counts, learning curves and errors that the page shows."""
     bench = background.bench
     answers = bench.answers.values()
     n_skipped = sum(answer.status == "skipped" for answer in answers)
@@ -102,13 +110,16 @@ def state(background: Background) -> Data:
         "canUndo": bench.can_undo,
         "refitting": background.is_refitting,
         "problem": " ".join(filter(None, background.problems.values())),
-        "curve": _thinned(_curve(bench)),
-        "dev": None if background.dev is None else _thinned(sorted(bench.scores.items())),
+        "curve": _downsample(_curve(bench)),
+        "dev": None if background.dev is None else _downsample(sorted(bench.scores.items())),
     }
 
 
 def _curve(bench: Workbench) -> list[tuple[int, float]]:
-    """F1 of the suggestions against the answers. A sentence that has no label on either side says nothing."""
+    """Return the moving F1 of the suggestions against the answers, as (number of answers, F1).
+
+    A window with no marks on either side gives no point.
+    """
     accepted = sorted((a for a in bench.answers.values() if a.status == "accepted"), key=lambda a: a.number)
     points = []
     n_right = n_marks = 0
@@ -124,6 +135,6 @@ def _curve(bench: Workbench) -> list[tuple[int, float]]:
     return points
 
 
-def _thinned(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """The last one stays."""
+def _downsample(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """Keep at most `MAX_POINTS` evenly spaced points, including the last."""
     return points[::-1][:: 1 + len(points) // MAX_POINTS][::-1]

@@ -1,4 +1,4 @@
-"""Serving the page on this computer alone."""
+"""The HTTP server, which listens only on localhost."""
 
 import gc
 import logging
@@ -18,13 +18,13 @@ from .background import Background
 
 HOST = "127.0.0.1"
 N_THREADS = 6  # As many requests as a browser makes at once.
-# A request gives up Python's lock at each call into NumPy or a kernel. During a refit it would wait
+# A request releases the GIL at each call into NumPy or a kernel. During a refit it would wait
 # the usual 5 ms to get it back each time.
 SWITCH_SECONDS = 0.0001
 
 
 def listen(port: int) -> socket.socket:
-    """Port 0 is any that is free."""
+    """Open a listening socket on localhost. Port 0 chooses any free port."""
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
@@ -34,10 +34,10 @@ def listen(port: int) -> socket.socket:
 
 @contextmanager
 def serving(background: Background, listener: socket.socket) -> Iterator[str]:
-    """Answers requests in other threads while the body runs, and gives it the page's address."""
+    """Serve the page in other threads while the context is open, and yield its URL."""
     port = listener.getsockname()[1]
     token = secrets.token_urlsafe(18)
-    logging.getLogger("waitress").setLevel(logging.ERROR)  # It remarks on every request that waits.
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # It warns of every queued request.
     channels: dict = {}
     server = create_server(
         create_app(background, token, port),
@@ -48,7 +48,7 @@ def serving(background: Background, listener: socket.socket) -> Iterator[str]:
     )
     usual_interval = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.freeze()  # Otherwise a full collection goes through all of the pool, while every thread waits.
+    gc.freeze()  # Otherwise each full collection scans the whole pool while every thread waits.
     thread = Thread(target=server.run, daemon=True)
     thread.start()
     try:

@@ -1,4 +1,4 @@
-// Talking to the server, and saying so when it is not there.
+// Requests to the server, and the notice that it cannot be reached.
 
 import { byId, fill, toast } from "./dom.js";
 

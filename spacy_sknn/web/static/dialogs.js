@@ -22,7 +22,7 @@ function switchTheme() {
   localStorage.setItem("theme", root.dataset.theme);
 }
 
-/** onDone: gives the keyboard back to the sentence. */
+/** Set up the header's tools. onDone: returns the focus to the sentence. */
 export function setUpTools(onDone) {
   const theme = localStorage.getItem("theme");
   if (theme) document.documentElement.dataset.theme = theme;

@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** name: a tag with its classes, such as "span.word". Children that are null or false are left out. */
+/** Create an element from a tag and classes, such as "span.word". Null or false children are left out. */
 export function element(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
@@ -25,7 +25,7 @@ export const number = (n) => n.toLocaleString("en");
 
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-/** The server's messages are written to follow "error: ". */
+/** Capitalize a message from the server, which is written to follow "error: ". */
 export const capitalised = (message) => message.charAt(0).toUpperCase() + message.slice(1);
 
 const TOAST_MS = 6000;
@@ -42,7 +42,7 @@ export function hideToast() {
   byId("toast").hidden = true;
 }
 
-/** Moves the focus among a container's buttons. It stops at the ends, and says whether it moved. */
+/** Move the focus among a container's buttons, stopping at the ends. Return whether it moved. */
 export function moveFocus(container, step) {
   const buttons = [...container.querySelectorAll("button")];
   const next = buttons[buttons.indexOf(document.activeElement) + step];

@@ -1,7 +1,7 @@
-// The sentence that is up: drawing it, and editing it by mouse. `keys.js` calls the same functions.
+// The current sentence: drawing it, and editing it by mouse. `keys.js` calls the same functions.
 
 import { button, byId, element, fill, toast } from "./dom.js";
-import { Draft } from "./draft.js";
+import { EditBuffer } from "./buffer.js";
 import { labelButtons } from "./labels.js";
 import { showWhy } from "./why.js";
 import { badge, drawSentence } from "./words.js";
@@ -18,15 +18,15 @@ let dragStart = null; // The words where the mouse went down, and where it is no
 let dragEnd = null;
 let canUndoAnswer = false;
 
-export let draft = null;
+export let buffer = null;
 
-/** disputed: what the audit holds against the sentence, if it is opened from there. */
+/** Open a sentence for editing. disputed: the audit's finding, if it is opened from the audit. */
 export function openCard(card, state, disputed = null) {
-  draft = new Draft(card, state.hasSpans);
+  buffer = new EditBuffer(card, state.hasSpans);
   dispute = disputed;
   const kept = JSON.parse(sessionStorage.getItem(card.key));
-  if (kept?.version === card.version) draft.setMarks(kept.marks);
-  if (dispute) draft.select(dispute.given[0], dispute.given[1] - 1);
+  if (kept?.version === card.version) buffer.setMarks(kept.marks);
+  if (dispute) buffer.select(dispute.given[0], dispute.given[1] - 1);
 
   const isLong = (text) => text.length > MAX_CONTEXT;
   const { before, after } = card;
@@ -38,14 +38,14 @@ export function openCard(card, state, disputed = null) {
   draw();
 }
 
-/** Edits outlast a reload until this is called. */
+/** Discard the stored edits, which otherwise survive a reload. */
 export function forgetEdits(card) {
   sessionStorage.removeItem(card.key);
 }
 
 export function setCanUndo(canUndo) {
   canUndoAnswer = canUndo;
-  byId("undo").disabled = !canUndo && !draft?.earlier.length;
+  byId("undo").disabled = !canUndo && !buffer?.earlier.length;
   byId("undo-last").disabled = !canUndo;
 }
 
@@ -53,7 +53,7 @@ export function focusSentence() {
   sentence.focus({ preventScroll: true });
 }
 
-const wordsOf = ([start, end]) => draft.card.words.slice(start, end).join(" ");
+const wordsOf = ([start, end]) => buffer.card.words.slice(start, end).join(" ");
 
 function drawDispute() {
   const banner = byId("dispute");
@@ -65,8 +65,8 @@ function drawDispute() {
 }
 
 export function draw() {
-  nodes = drawSentence(sentence, draft.card, draft.marks, draft.hasSpans);
-  const doubtful = draft.doubtful;
+  nodes = drawSentence(sentence, buffer.card, buffer.marks, buffer.hasSpans);
+  const doubtful = buffer.doubtful;
   for (const word of doubtful) nodes[word].classList.add("doubtful");
   byId("legend").hidden = !doubtful.length;
   setCanUndo(canUndoAnswer);
@@ -74,66 +74,66 @@ export function draw() {
 }
 
 function drawSelection() {
-  const [start, end] = draft.selection ?? [0, 0];
+  const [start, end] = buffer.selection ?? [0, 0];
   nodes.forEach((node, i) => node.classList.toggle("selected", start <= i && i < end));
-  nodes[draft.head]?.scrollIntoView({ block: "nearest" });
+  nodes[buffer.head]?.scrollIntoView({ block: "nearest" });
   menu.hidden = true;
-  byId("remove").disabled = !draft.selectedMarks.length;
-  fill(byId("spoken"), [wordsOf([start, end]), ...draft.selectedMarks.map((mark) => mark[2])].join(", "));
-  showWhy(draft);
+  byId("remove").disabled = !buffer.selectedMarks.length;
+  fill(byId("spoken"), [wordsOf([start, end]), ...buffer.selectedMarks.map((mark) => mark[2])].join(", "));
+  showWhy(buffer);
 }
 
-/** Changes the selection by `change`, and draws it. */
+/** Apply `change` to the selection, and draw it. */
 export function reselect(change) {
-  change(draft);
+  change(buffer);
   drawSelection();
 }
 
-/** One step in the direction of an arrow key: 1 for right, -1 for left. */
+/** Convert an arrow key's direction (1 for right, -1 for left) to a step in reading order. */
 export const reading = (step) => (sentence.dir === "rtl" ? -step : step);
 
 function edited() {
-  const { key, version } = draft.card;
-  sessionStorage.setItem(key, JSON.stringify({ version, marks: draft.marks }));
+  const { key, version } = buffer.card;
+  sessionStorage.setItem(key, JSON.stringify({ version, marks: buffer.marks }));
   draw();
   focusSentence();
 }
 
-/** A label of null removes. After a tag, the next word is selected. */
+/** Label the selection, or clear it with null. After a tag, select the next word. */
 export function applyLabel(label) {
-  if (!draft.selection) {
+  if (!buffer.selection) {
     toast("First select some words: click or drag, or use the arrow keys.");
     focusSentence();
     return;
   }
-  draft.label(label);
-  if (!draft.hasSpans && label !== null) draft.move(1);
+  buffer.label(label);
+  if (!buffer.hasSpans && label !== null) buffer.move(1);
   edited();
 }
 
 export function takeProposal() {
   if (!dispute) return;
-  const marks = draft.marks;
-  const n = draft.earlier.length;
+  const marks = buffer.marks;
+  const n = buffer.earlier.length;
   for (const [[start, end], label] of [[dispute.given, null], [dispute.proposed, dispute.proposed[2]]]) {
-    draft.select(start, end - 1);
-    draft.label(label);
+    buffer.select(start, end - 1);
+    buffer.label(label);
   }
-  draft.earlier.splice(n, Infinity, marks); // The two edits are undone as one.
+  buffer.earlier.splice(n, Infinity, marks); // The two edits are undone as one.
   edited();
 }
 
-/** Whether there was an edit to undo. */
+/** Undo the last edit, and return whether there was one. */
 export function undoEdit() {
-  const didUndo = draft.undo();
+  const didUndo = buffer.undo();
   if (didUndo) edited();
   return didUndo;
 }
 
 function openMenu() {
   const removal = button("button.chip.plain", () => applyLabel(null), "Remove");
-  fill(menu, labelButtons(applyLabel), draft.selectedMarks.length > 0 && removal).hidden = false;
-  const word = (nodes[draft.head].closest(".tags .mark") ?? nodes[draft.head]).getBoundingClientRect();
+  fill(menu, labelButtons(applyLabel), buffer.selectedMarks.length > 0 && removal).hidden = false;
+  const word = (nodes[buffer.head].closest(".tags .mark") ?? nodes[buffer.head]).getBoundingClientRect();
   const frame = menu.offsetParent.getBoundingClientRect();
   const left = word.left + word.width / 2 - frame.left - menu.offsetWidth / 2;
   menu.style.left = `${Math.max(MENU_GAP, Math.min(left, frame.width - menu.offsetWidth - MENU_GAP))}px`;
@@ -148,17 +148,17 @@ function wordUnder(event) {
 sentence.addEventListener("pointerdown", (event) => {
   const word = wordUnder(event);
   if (event.button !== 0) return;
-  const isExtension = event.shiftKey && draft.selection;
-  dragStart = isExtension && word !== null ? draft.anchor : word;
+  const isExtension = event.shiftKey && buffer.selection;
+  dragStart = isExtension && word !== null ? buffer.anchor : word;
   dragEnd = word;
   if (word === null) {
-    draft.select(null);
+    buffer.select(null);
   } else if (isExtension) {
-    draft.select(dragStart, word);
-  } else if (draft.markAt(word)?.[0] === draft.selection?.[0] && event.target.matches(".word")) {
-    draft.select(word); // A second click narrows a mark to one of its words.
+    buffer.select(dragStart, word);
+  } else if (buffer.markAt(word)?.[0] === buffer.selection?.[0] && event.target.matches(".word")) {
+    buffer.select(word); // A second click narrows a mark to one of its words.
   } else {
-    draft.selectAt(word);
+    buffer.selectAt(word);
   }
   drawSelection();
 });
@@ -167,7 +167,7 @@ sentence.addEventListener("pointermove", (event) => {
   const word = dragStart === null ? null : wordUnder(event);
   if (word !== null && word !== dragEnd) {
     dragEnd = word;
-    reselect(() => draft.select(dragStart, word));
+    reselect(() => buffer.select(dragStart, word));
   }
 });
 

@@ -1,4 +1,4 @@
-// The keyboard.
+// Keyboard shortcuts.
 
 import { byId } from "./dom.js";
 import * as editor from "./editor.js";
@@ -6,7 +6,7 @@ import { labelForKey, openPicker } from "./labels.js";
 
 const REPEATABLE = /^Arrow/; // Holding down any other key acts once.
 
-/** Digits go by their place on the keyboard, and so do letters where its script is not Latin. */
+/** Return the key's name. Digits, and letters on a non-Latin layout, go by their physical position. */
 function nameOf({ code, key }) {
   if (/^Digit\d$/.test(code) && !"/?".includes(key)) return code.at(-1);
   if (/^Key[A-Z]$/.test(code) && /^[^\x00-\x7f]$/.test(key)) return code.at(-1).toLowerCase();
@@ -15,13 +15,13 @@ function nameOf({ code, key }) {
 
 function editing(event, actions) {
   const step = (way) => () =>
-    editor.reselect((draft) => (event.shiftKey ? draft.extend(way) : draft.move(way)));
+    editor.reselect((buffer) => (event.shiftKey ? buffer.extend(way) : buffer.move(way)));
   const remove = () => editor.applyLabel(null);
   const keys = {
     ArrowRight: step(editor.reading(1)),
     ArrowLeft: step(editor.reading(-1)),
-    ArrowDown: () => editor.reselect((draft) => draft.jump(1)),
-    ArrowUp: () => editor.reselect((draft) => draft.jump(-1)),
+    ArrowDown: () => editor.reselect((buffer) => buffer.jump(1)),
+    ArrowUp: () => editor.reselect((buffer) => buffer.jump(-1)),
     Backspace: remove,
     Delete: remove,
     0: remove,
@@ -31,7 +31,7 @@ function editing(event, actions) {
     " ": openPicker,
     p: editor.takeProposal,
   };
-  if (editor.draft.selection) keys.Escape = () => editor.reselect((draft) => draft.select(null));
+  if (editor.buffer.selection) keys.Escape = () => editor.reselect((buffer) => buffer.select(null));
   const label = labelForKey(nameOf(event));
   if (label) keys[nameOf(event)] = () => editor.applyLabel(label);
   return keys;

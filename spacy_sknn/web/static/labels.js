@@ -24,7 +24,7 @@ export function labelButtons(choose) {
   return [...chips, button("button.chip.add", () => openPicker(), element("kbd", "L"), title)];
 }
 
-/** apply: gives the selection a label. picked: is told the label that the dialog found or added. */
+/** Draw the labels. apply: labels the selection. picked: gets the label chosen in the dialog. */
 export function showLabels(names, apply, picked) {
   onChoice = picked;
   if (JSON.stringify(names) === JSON.stringify(labels)) return;
@@ -51,7 +51,7 @@ function choose(label) {
   onChoice(label);
 }
 
-/** An exact name comes first, then those that start with what is typed. */
+/** List the matching labels: an exact match first, then those that start with the typed text. */
 function drawChoices() {
   const typed = input.value.trim();
   const lower = typed.toLowerCase();

@@ -16,7 +16,7 @@ let list = null; // {view, hasSpans, open}, while one is shown.
 let latest = 0;
 let timer;
 
-/** open: is called with the row that the user chooses. place: the row to focus, on coming back. */
+/** Show a list. open: is called with the chosen row. place: the row to focus on coming back. */
 export async function openList(view, hasSpans, open, place = null) {
   list = { view, hasSpans, open };
   input.hidden = view === "audit";

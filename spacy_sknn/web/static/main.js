@@ -31,7 +31,7 @@ function setState(newState) {
 
 function labelPicked(label, newState = state) {
   setState(newState);
-  if (editor.draft.selection) editor.applyLabel(label);
+  if (editor.buffer.selection) editor.applyLabel(label);
 }
 
 function reveal(section, view) {
@@ -41,7 +41,7 @@ function reveal(section, view) {
   for (const tab of byId("tabs").children) tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
 }
 
-/** Shows a card from the server. from: the view that it was chosen in. dispute: see `openCard`. */
+/** Show a card from the server. from: the view that it was chosen in. dispute: see `openCard`. */
 function showTurn({ card, state: newState }, from = null, dispute = null) {
   detour = from;
   closeList();
@@ -78,7 +78,7 @@ function back() {
   if (detour) return show(detour.view, detour.place);
 }
 
-/** One answer at a time: a second press of a key must not answer a sentence that nobody has seen. */
+/** Run one answer at a time, so that a second key press cannot answer a sentence unseen. */
 async function exclusively(action) {
   if (isBusy) return;
   isBusy = true;
@@ -102,7 +102,7 @@ async function refreshEffects() {
 }
 
 async function answer(verb) {
-  const { card, marks } = editor.draft;
+  const { card, marks } = editor.buffer;
   let turn;
   try {
     turn = await post(verb, { key: card.key, version: card.version, marks });
@@ -120,10 +120,10 @@ async function answer(verb) {
   }
 }
 
-/** The other tab's answer is shown, and this tab's is one undo away. */
+/** After a conflict, show the other tab's answer. Undo brings back this tab's. */
 async function showConflict(key, marks) {
   await open(key, detour ?? { view: "work" });
-  editor.draft.earlier.push(marks);
+  editor.buffer.earlier.push(marks);
   editor.draw();
   toast("Another tab has answered this sentence, as shown. Undo brings your version back, and Esc moves on.");
 }

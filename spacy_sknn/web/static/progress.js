@@ -15,7 +15,7 @@ function shape(tag, attributes, text = "") {
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-/** series: the points [answers, share] of each curve, by its class. */
+/** Draw the learning curves. series: each curve's points [answers, score], by its CSS class. */
 function chart(series) {
   const most = Math.max(10, ...Object.values(series).map((points) => points.at(-1)?.[0] ?? 0));
   const x = (n) => MARGIN.left + ((WIDTH - MARGIN.left - MARGIN.right) * n) / most;

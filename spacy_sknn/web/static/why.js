@@ -8,21 +8,21 @@ const hint = (text) => element("p.hint", text);
 let asked = { card: null, reply: null };
 let latest = 0;
 
-/** With nothing selected, a doubtful suggestion is the most in need of a reason. */
-function subject(draft) {
-  const { doubtful, marks } = draft.card;
-  return draft.selection?.[0] ?? doubtful.find((word) => draft.markAt(word)) ?? marks[0]?.[0] ?? doubtful[0];
+/** Choose the word to explain: the selected one, or else preferably a low-confidence suggestion. */
+function subject(buffer) {
+  const { doubtful, marks } = buffer.card;
+  return buffer.selection?.[0] ?? doubtful.find((word) => buffer.markAt(word)) ?? marks[0]?.[0] ?? doubtful[0];
 }
 
-export async function showWhy(draft) {
+export async function showWhy(buffer) {
   const turn = ++latest;
-  if (asked.card !== draft.card) {
-    asked = { card: draft.card, reply: get(`why/${draft.card.key}`) };
+  if (asked.card !== buffer.card) {
+    asked = { card: buffer.card, reply: get(`why/${buffer.card.key}`) };
     byId("why").classList.add("waiting");
   }
   const { words } = await asked.reply;
   if (turn !== latest) return;
-  const word = words[subject(draft)];
+  const word = words[subject(buffer)];
   const instead = words.length
     ? "Nothing is suggested here. Select a word to see what the model knows of it."
     : "The model knows nothing yet. Label this sentence, and it starts to suggest from the next one.";
@@ -47,7 +47,7 @@ function reasons({ phrase, label, confidence, decision, counts, neighbours, riva
   ].flat();
 }
 
-/** open: is called with the key of a sentence that the user wants to see. */
+/** Show what the last answer changed. open: is called with the key of a chosen sentence. */
 export async function showEffects(open) {
   const effects = await get("effects");
   if (!effects) {

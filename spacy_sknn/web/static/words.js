@@ -19,18 +19,18 @@ export function coloured(node, label) {
   return node;
 }
 
-/** A label of null is no label. */
+/** Draw a label's name. Null stands for no label. */
 export function badge(label) {
   return coloured(element("bdi.badge", label ?? "no label"), label);
 }
 
-/** By most words, since a sentence may open with a foreign name. */
+/** Find the text direction by majority, since a sentence may open with a foreign name. */
 export function direction(words) {
   const lettered = words.filter((word) => /\p{L}/u.test(word));
   return 2 * lettered.filter((word) => RIGHT_TO_LEFT.test(word)).length > lettered.length ? "rtl" : "ltr";
 }
 
-/** Some words in their context: [before, the words, after]. */
+/** Draw some words in their context, from [before, the words, after]. */
 export function quote([before, words, after]) {
   const closed = (text) => text.replace(/(?<!…) (?=[.,;:!?)](?: |$))/g, ""); // They come as tokens, spaced evenly.
   const node = element("span.quote", closed(`${before} `), element("b", words), closed(` ${after}`));
@@ -38,7 +38,7 @@ export function quote([before, words, after]) {
   return node;
 }
 
-/** Fills the container with the sentence, and returns the element of each word. */
+/** Fill the container with the sentence, and return the element of each word. */
 export function drawSentence(container, { words, spaces }, marks, hasSpans) {
   const nodes = words.map((word, i) => {
     const node = element("span.word", word);

@@ -1,6 +1,6 @@
 // A sentence while it is being edited: its marks, each [start, end, label], and the selected words.
 
-export class Draft {
+export class EditBuffer {
   constructor(card, hasSpans) {
     this.card = card;
     this.hasSpans = hasSpans;
@@ -10,7 +10,7 @@ export class Draft {
     this.head = null;
   }
 
-  /** [start, end], or null. */
+  /** The selected words as [start, end], or null. */
   get selection() {
     if (this.anchor === null) return null;
     return [Math.min(this.anchor, this.head), Math.max(this.anchor, this.head) + 1];
@@ -21,7 +21,7 @@ export class Draft {
     return this.marks.filter((mark) => mark[0] < end && start < mark[1]);
   }
 
-  /** The words that the model doubts, less those that the user has decided. */
+  /** The low-confidence words whose marks the user has not changed. */
   get doubtful() {
     const labelled = (marks, word) => String(marks.find(([start, end]) => start <= word && word < end));
     return this.card.doubtful.filter((word) => labelled(this.marks, word) === labelled(this.card.marks, word));
@@ -36,7 +36,7 @@ export class Draft {
     this.head = head;
   }
 
-  /** A word in a mark selects the whole mark. */
+  /** Select the word, or the whole mark that it is in. */
   selectAt(word) {
     const [start, end] = this.markAt(word) ?? [word, word + 1];
     this.select(start, end - 1);
@@ -59,7 +59,7 @@ export class Draft {
     }
   }
 
-  /** To the next mark or doubtful word, and round again. Where every word has a tag, only doubt counts. */
+  /** Select the next mark or low-confidence word, wrapping round. With tags, only the latter count. */
   jump(step) {
     const starts = this.hasSpans ? this.marks.map(([start]) => start) : [];
     const stops = [...starts, ...this.doubtful].sort((a, b) => step * (a - b));
@@ -68,7 +68,7 @@ export class Draft {
     if (next !== undefined) this.selectAt(next);
   }
 
-  /** Give the selection a label, or none. It takes the place of the marks that it touches. */
+  /** Give the selection a label, or none. This replaces the marks that it overlaps. */
   label(label) {
     const [start, end] = this.selection;
     const touched = this.selectedMarks;
@@ -85,7 +85,7 @@ export class Draft {
     }
   }
 
-  /** Whether there was an edit to undo. */
+  /** Undo the last edit, and return whether there was one. */
   undo() {
     const marks = this.earlier.pop();
     this.marks = marks ?? this.marks;
