@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import Option
+from .options import either
 from .sentence import UD_TAGS, Sentence
 from .source import Source, brief
 
@@ -134,10 +135,7 @@ def _warn_if_ambiguous(scheme: Scheme, counts: Counter[str], source: Source) -> 
         source.warn(
             f"the labels have no B- or I-, so they are read both as entities, with {scheme.outside} for "
             "other words, and as tags. Choose with ",
-            Option("label_type", "entities"),
-            " or ",
-            Option("label_type", "tags"),
-            ".",
+            *either("label_type", "entities", "tags"),
         )
     elif scheme.type == "entities" and not counts[scheme.outside] and n_missing > counts.total() / 2:
         source.warn(
@@ -163,8 +161,7 @@ def apply_labels(sentence: Sentence, schemes: dict[str, Scheme], stated: str | N
         if filled.setdefault(kind, name) != name:
             first = filled[kind]
             cause = f"{first!r} and {name!r} both hold {kind}. Choose with "
-            choices = (Option("label_column", first), " or ", Option("label_column", name), ".")
-            raise source.error(sentence.numbers[0], cause, *choices)
+            raise source.error(sentence.numbers[0], cause, *either("label_column", first, name))
         if kind == "tags":
             sentence.tags = labels
         elif kind == "entities":

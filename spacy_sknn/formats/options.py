@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spacy.tokens import Doc
 
-from ..errors import Option, OptionError
+from ..errors import Option, OptionError, Part
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
 FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
@@ -47,6 +47,11 @@ class Options:
         for field in self.ignore:
             check_choice("ignore", field, CONLLU_FIELDS)
         check_encoding(self.encoding)
+
+
+def either(name: str, first: int | str, second: int | str) -> tuple[Part, ...]:
+    """Return the end of a message that offers two values of an option."""
+    return Option(name, first), " or ", Option(name, second), "."
 
 
 def check_encoding(name: str) -> None:

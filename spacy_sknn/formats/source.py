@@ -11,7 +11,8 @@ from itertools import chain, tee
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from ..errors import Option, OptionError, OptionWarning, Part
+from ..errors import OptionError, OptionWarning, Part
+from .options import either
 
 MAX_LINE_CHARS = 5_000_000
 MAX_TOKENS = 100_000
@@ -24,10 +25,7 @@ Lines = Iterator[tuple[int, str]]
 
 _ENCODING_REMEDY = (
     "Save the file as UTF-8, or name its encoding, such as ",
-    Option("encoding", "cp1252"),
-    " or ",
-    Option("encoding", "utf-16"),
-    ".",
+    *either("encoding", "cp1252", "utf-16"),
 )
 
 _brief = reprlib.Repr()

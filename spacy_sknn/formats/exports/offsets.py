@@ -189,11 +189,8 @@ class TokenOffsets:
     def _misaligned(self, span: CharSpan, reason: str, cause: str) -> TokenSpan:
         """Raise an error or, if such spans are skipped, return the tokens to leave unlabelled."""
         if not self.skips:
-            raise EntryError(
-                f"{cause} Correct it, or leave such tokens unlabelled with ",
-                Option("misaligned", "skip"),
-                ".",
-            )
+            remedy = "Correct it, or leave such tokens unlabelled with "
+            raise EntryError(f"{cause} {remedy}", Option("misaligned", "skip"), ".")
         self.source.dropped[reason] += 1
         start = span.start
         end = span.end

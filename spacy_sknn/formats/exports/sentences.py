@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import Option
 from ..conllu import FEATS_PATTERN, find_cycle
 from ..labels import Scheme, first_non_ud, iob2_spans, is_entity_label, to_iob2
-from ..options import Options
+from ..options import Options, either
 from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
 from ..text import size_problem
@@ -195,11 +195,8 @@ def _labels(values: list, key: str, options: Options) -> list[str]:
     for value in values:
         if isinstance(value, int) and not 0 <= value < len(names):
             known = f"only {len(names)} labels are named" if names else "numbers do not say what they mean"
-            raise EntryError(
-                f"{key!r} holds {value}, but {known}. List the labels in order in ",
-                Option("label_names"),
-                ".",
-            )
+            cause = f"{key!r} holds {value}, but {known}."
+            raise EntryError(f"{cause} List the labels in order in ", Option("label_names"), ".")
     labels = (names[value] if isinstance(value, int) else value for value in values)
     return ["" if label in (None, "_") else label.strip() for label in labels]
 
@@ -270,13 +267,8 @@ def _check_copies(
     kept, _ = entity_labels(spans or [], len(tags), "O")
     if spans is None or _trimmed_entities(kept, sentence.words) != tagged:
         key = source.choices["spans under"]
-        raise EntryError(
-            f"'ner_tags' and {key!r} give different entities. Say which is right with ",
-            Option("label_column", key),
-            " or ",
-            Option("label_column", "ner_tags"),
-            ".",
-        )
+        cause = f"'ner_tags' and {key!r} give different entities. Say which is right with "
+        raise EntryError(cause, *either("label_column", key, "ner_tags"))
 
 
 def _trimmed_entities(labels: list[str], words: Any) -> set[TokenSpan]:

@@ -1,6 +1,7 @@
 """Heuristics that choose the columns of words and of labels by their values."""
 
 from ...errors import Option
+from ..options import either
 from ..source import Source, brief
 from .contents import ENOUGH_ROWS, Column
 
@@ -65,7 +66,7 @@ def _could_be_tags(column: Column) -> bool:
 def choose_entities(columns: list[Column]) -> Column | None:
     """Return the last column of entity labels that is not an empty or inner layer of another, or None."""
     layers = [column for column in columns if column.holds_entities]
-    names = [column for column in layers if column.entity_types and not column.holds_chunks]
+    names = [column for column in layers if column.holds_names]
     if any(not column.scheme.is_bare for column in names):
         layers = [column for column in layers if not column.scheme.is_bare]
         names = [column for column in names if not column.scheme.is_bare]
@@ -89,7 +90,7 @@ def report_alternatives(labels: list[Column], words: Column, columns: list[Colum
     chosen = labels[0]
     others = [column for column in columns if column.n_distinct and column not in (words, *labels)]
     if chosen.holds_entities:
-        alternatives = [c for c in others if c.holds_entities and c.entity_types and not c.holds_chunks]
+        alternatives = [column for column in others if column.holds_entities and column.holds_names]
         alternatives = [column for column in alternatives if column.scheme.is_bare <= chosen.scheme.is_bare]
     else:
         alternatives = [column for column in others if column.position > max(chosen.position, words.position)]
@@ -98,10 +99,7 @@ def report_alternatives(labels: list[Column], words: Column, columns: list[Colum
         source.warn(
             f"the labels are read from column {columns.index(chosen)} ({_examples(chosen)}), but column "
             f"{columns.index(other)} ({_examples(other)}) could hold them too. Choose with ",
-            Option("label_column", columns.index(chosen)),
-            " or ",
-            Option("label_column", columns.index(other)),
-            ".",
+            *either("label_column", columns.index(chosen), columns.index(other)),
         )
     elif chosen.is_wordy and 2 * chosen.n_distinct > words.n_distinct >= ENOUGH_ROWS:
         source.warn(

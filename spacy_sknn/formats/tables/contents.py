@@ -72,10 +72,10 @@ class Column:
         return types
 
     @property
-    def holds_chunks(self) -> bool:
-        """Whether most entity types are phrase types, such as NP."""
+    def holds_names(self) -> bool:
+        """Whether there are entity types, and at most half are phrase types such as NP."""
         types = self.entity_types
-        return 2 * sum(types[kind] for kind in _PHRASE_TYPES) > types.total()
+        return bool(types) and 2 * sum(types[kind] for kind in _PHRASE_TYPES) <= types.total()
 
     @cached_property
     def holds_numbers(self) -> bool:

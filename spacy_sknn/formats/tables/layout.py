@@ -8,7 +8,7 @@ from itertools import islice
 
 from ...errors import Option
 from ..labels import PREFIXED, is_entity_label
-from ..options import Options
+from ..options import Options, either
 from ..source import Source, brief
 from .choice import choose_entities, choose_labels, choose_words, report_alternatives
 from .contents import Column
@@ -162,17 +162,12 @@ def _count_later_labels(columns: list[Column], rest: Rows) -> None:
         return
     layers = [column for column in columns if not column.n_distinct or column.holds_entities]
     has_blank_layer = any(not column.entity_types for column in layers)
-    while has_blank_layer and not any(map(_holds_names, layers)):
+    while has_blank_layer and not any(column.holds_names for column in layers):
         if not (batch := list(islice(rest, _BATCH_ROWS))):
             return
         rows = [cells for _, cells in batch if len(cells) == len(columns) and cells[0][:1] != "#"]
         for column in layers:
             column.counts.update(filter(is_entity_label, (cells[column.position] for cells in rows)))
-
-
-def _holds_names(column: Column) -> bool:
-    """Check whether the column has entity types other than phrase chunks."""
-    return bool(column.entity_types) and not column.holds_chunks
 
 
 class _Chooser:
@@ -275,12 +270,11 @@ class _Chooser:
         if self.options.label_type or any(column.holds_entities for column in named):
             return named
         entities = choose_entities([column for column in others if not column.scheme.is_bare])
-        return [*named, entities] if entities and _holds_names(entities) else named
+        return [*named, entities] if entities and entities.holds_names else named
 
     def _choice_error(self, option: str, found: list[Column]) -> ValueError:
         cause = f"the header {brief(self.names)} leaves a choice. Set "
-        first, second = (Option(option, column.position) for column in found[:2])
-        return self.source.error(self.number, cause, first, " or ", second, ".")
+        return self.source.error(self.number, cause, *either(option, found[0].position, found[1].position))
 
     def report(self, layout: Layout) -> None:
         """Add the chosen columns, and the number of unread ones, to the source's report."""
