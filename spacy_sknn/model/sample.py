@@ -15,7 +15,7 @@ MAX_PROBE = 4000  # words
 class Sample:
     texts: list[Text]
     labels: list[Labels] | None = None  # A teacher's, by scheme. None: each fit labels it for itself.
-    confidence: list[float] | None = None  # The teacher's mean confidence on the probe: see `tempering`.
+    confidence: list[float] | None = None  # The teacher's mean on the probe: see `limit_confidence`.
 
     @cached_property
     def tokens(self) -> Tokens:

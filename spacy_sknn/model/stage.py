@@ -29,7 +29,8 @@ from .priors.base import Advice, Adviser
 from .priors.drafts import attachment_features, offsets_of
 from .priors.short_forms import USUAL_SHARE
 from .settings import Settings
-from .train.few_shot import OPENING_PENALTY, few_shot_weight
+from .train.few_shot import few_shot_weight
+from .tuning import OPENING_PENALTY
 
 # Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
 WIDENING = 20, 50  # labels

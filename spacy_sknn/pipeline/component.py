@@ -27,8 +27,7 @@ from ..model.inspect import select as selection
 from ..model.inspect.audit import audit
 from ..model.model import Model, Progress, Setup
 from ..model.raw.fit import fit_with
-from ..model.raw.passages import RawTexts
-from ..model.raw.read import read_raw_text
+from ..model.raw.read import RawTexts, read_raw_text
 from ..model.raw.teacher import Teacher
 from ..model.settings import Settings
 from ..model.tagging import TaggingBatch, decode

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ..model.model import Model, Progress, Setup
 from ..model.teach.lessons import replay
 from ..model.train.fit import refit
-from ..model.train.staleness import is_stale
+from ..model.train.schedule import is_stale
 
 _KEEPERS: "WeakSet[ModelHolder]" = WeakSet()
 

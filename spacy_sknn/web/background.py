@@ -13,9 +13,9 @@ from ..doc.tokens import Text
 from ..model.examples import StoredExample
 from ..model.gold import Gold
 from ..model.model import Model
-from ..model.raw.fit import SELF_TRAINING_SIZE
 from ..model.sample import Sample
-from ..model.train.staleness import is_stale
+from ..model.train.schedule import is_stale
+from ..model.tuning import SELF_TRAINING_SIZE
 from ..pipeline.answers import metric_of, refit_anew, teach
 from ..pipeline.io import write_components
 from .labelling import Labeller, Mark

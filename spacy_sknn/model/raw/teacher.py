@@ -1,4 +1,4 @@
-"""A teacher: a slower, better model that labels raw text for the fast one to learn from."""
+"""Distillation: a slower, better model labels raw text for the fast one to learn from."""
 
 import warnings
 from collections import Counter
@@ -18,27 +18,28 @@ from ...features.sources import offered_sources
 from ...features.sources.base import PipelineContext
 from ...features.word_vectors import WordVectors
 from ...targets.base import Labels, Scheme
+from .. import tuning
 from ..gold import Gold, align
 from ..model import Progress, Setup
 from ..sample import Sample
-from .ensemble import Ensemble
+from .self_training import Ensemble
 
-SAMPLE_SIZE = 300_000  # Tokens of raw text that a teacher labels.
 BATCH = 4000  # Tokens whose encoder output is held at once.
 N_PROBES = 50  # Labelled texts that a pipeline is tried on, to see which labels it has.
-MIN_COVERAGE = 0.95  # It has the labels if it has those of this share of the user's annotation.
 
 Labeller = Callable[[list[Text]], list[Labels]]
 
 
 @dataclass(frozen=True)
 class Teacher:
+    """A pipeline that labels raw text, by itself or through models fitted on its encoders."""
+
     nlp: Language
     encoders: Sequence[dict[str, Any]]  # The feature sources to fit on, if it lacks the user's labels.
 
     @classmethod
     def create(cls, given: "str | Path | Language | Teacher") -> "Teacher":
-        """given: a pipeline, its name or folder, or the name or folder of a Hugging Face model."""
+        """Load a teacher from a pipeline, its name or folder, or a Hugging Face model's name or folder."""
         if isinstance(given, Teacher):
             return given
         if isinstance(given, str | Path):
@@ -53,6 +54,7 @@ class Teacher:
 
 
 def _transformer_pipeline(name: str) -> Language:
+    """Return a pipeline that has only this Hugging Face model."""
     nlp = spacy.blank("xx")
     if not nlp.has_factory("transformer"):
         raise ValueError(
@@ -71,7 +73,7 @@ def _transformer_pipeline(name: str) -> Language:
     return nlp
 
 
-def teach(
+def label_sample(
     teacher: Teacher,
     setup: Setup,
     gold: Gold,
@@ -79,48 +81,52 @@ def teach(
     word_vectors: WordVectors | None,
     progress: Progress,
 ) -> Sample:
-    """The texts with the teacher's labels. gold: the user's own."""
+    """Label the texts with the teacher.
+
+    A teacher that has the gold's labels gives them itself. Otherwise an ensemble learns them on its encoders.
+    """
     scheme = setup.target.schemes[-1]
     wanted = Counter(kind for _, _, kind in scheme.units(gold.labels[-1]))
     missing = wanted.keys() - _labels_of(teacher.nlp, setup, gold)
     n_words = sum(len(text.words) for text in texts)
-    share = 1.0
+    labelling = 1.0  # The fraction of the work that goes into labelling the texts.
     confidence = None
-    if sum(wanted[kind] for kind in missing) <= (1 - MIN_COVERAGE) * wanted.total():
-        labeller = _by_pipeline(teacher.nlp, setup)
+    if sum(wanted[kind] for kind in missing) <= (1 - tuning.MIN_TEACHER_COVERAGE) * wanted.total():
+        labeller = _pipeline_labeller(teacher.nlp, setup)
         if missing:
-            warnings.warn(f"The teacher seems to lack the labels {_some(missing)}.", stacklevel=3)
+            warnings.warn(f"The teacher seems to lack the labels {_list_some(missing)}.", stacklevel=3)
     elif teacher.encoders:
-        share = n_words / (n_words + len(gold.tokens))
-        voters = _by_encoder(teacher, setup, gold, word_vectors)
-        labeller = voters.label
-        confidence = voters.confidence(Sample(texts).probe)
-        progress(1 - share)
+        labelling = n_words / (n_words + len(gold.tokens))
+        ensemble = _fit_on_encoder(teacher, setup, gold, word_vectors)
+        labeller = ensemble.label
+        confidence = ensemble.mean_confidence(Sample(texts).probe)
+        progress(1 - labelling)
     else:
         raise ValueError(
-            f"the teacher lacks the labels {_some(missing)}, and has no transformer, tok2vec or word vectors "
-            "to learn them with. Give a pipeline that has them, or a Hugging Face model's name."
+            f"the teacher lacks the labels {_list_some(missing)}, and has no transformer, tok2vec or word "
+            "vectors to learn them with. Give a pipeline that has them, or a Hugging Face model's name."
         )
     labels: list[Labels] = [[] for _ in setup.target.schemes]
     for batch in _batches(texts):
         for sequence, part in zip(labels, labeller(batch), strict=True):
             sequence += part
-        progress(share * sum(len(text.words) for text in batch) / n_words)
+        progress(labelling * sum(len(text.words) for text in batch) / n_words)
         if not any(labels[0]) and not wanted:
             raise ValueError(
                 f"the teacher gives the raw text no {setup.target.annotation}, and there are no labelled "
                 "sentences for it to learn from. Give some."
             )
     if wanted:
-        labels[-1] = _only(scheme, labels[-1], set(wanted))
+        labels[-1] = _keep_only(scheme, labels[-1], set(wanted))
     return Sample(texts, labels, confidence)
 
 
-def _some(labels: set[str]) -> str:
+def _list_some(labels: set[str]) -> str:
     return ", ".join(sorted(labels)[:5]) + ", ..." * (len(labels) > 5)
 
 
 def _batches(texts: list[Text]) -> Iterator[list[Text]]:
+    """Yield lists of texts with about BATCH tokens each."""
     batch = []
     size = 0
     for text in texts:
@@ -135,14 +141,15 @@ def _batches(texts: list[Text]) -> Iterator[list[Text]]:
 
 
 def _labels_of(nlp: Language, setup: Setup, gold: Gold) -> set[str]:
-    """Those that its components declare, and those that it gives some of the user's text."""
+    """Return the labels that the pipeline declares, and those that it gives some of the gold's texts."""
     declared = chain.from_iterable(getattr(pipe, "labels", ()) for _, pipe in nlp.pipeline)
     probes = next(_batches(gold.texts[:N_PROBES]), [])
-    found = _by_pipeline(nlp, setup)(probes)[-1]
+    found = _pipeline_labeller(nlp, setup)(probes)[-1]
     return {*declared, *(kind for _, _, kind in setup.target.schemes[-1].units(found))}
 
 
-def _by_pipeline(nlp: Language, setup: Setup) -> Labeller:
+def _pipeline_labeller(nlp: Language, setup: Setup) -> Labeller:
+    """Return a function that runs the pipeline on texts, and reads the target's labels from its output."""
     target = setup.target
 
     def labeller(texts: list[Text]) -> list[Labels]:
@@ -158,8 +165,8 @@ def _by_pipeline(nlp: Language, setup: Setup) -> Labeller:
     return labeller
 
 
-def _by_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None) -> Ensemble:
-    """Models of our own on the teacher's frozen encoder. Its pipeline stays as it is."""
+def _fit_on_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None) -> Ensemble:
+    """Fit an ensemble to the gold, with the teacher's frozen encoders as features."""
     specs = [{"name": "lexical"}, *teacher.encoders]
     settings = replace(setup.settings, features=specs, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
@@ -168,8 +175,8 @@ def _by_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVe
     return Ensemble.fit(Setup(setup.target, settings, context), features, gold, lambda _: None)
 
 
-def _only(scheme: Scheme, labels: Labels, wanted: set[str]) -> Labels:
-    """A label that the user never gives may be one of theirs by another name, so is left unknown."""
+def _keep_only(scheme: Scheme, labels: Labels, wanted: set[str]) -> Labels:
+    """Replace unwanted labels by None, in place. They may be the user's labels under other names."""
     for start, end, kind in list(scheme.units(labels)):
         if kind not in wanted:
             labels[start:end] = [None] * (end - start)

@@ -13,34 +13,34 @@ from ..gold import Gold
 from ..model import Model, Progress, Setup
 from ..stage import DecoderInput, Stage
 from .fit import readable
-from .stages import fit_stages
+from .stage import fit_stages
 
 N_FOLDS = 3
 
 
 def gold_in_force(model: Model, examples: ExampleStore, sentences: Sequence[StoredExample]) -> Gold:
-    """The sentences, without the labels that lessons hide."""
+    """Return the sentences with their labels, except those that later lessons override."""
     labels = [examples.labels_in_force(sentences, stage.scheme, i) for i, stage in enumerate(model.stages)]
     return Gold([example.text for example in sentences if example.text], labels)
 
 
 def sentence_digests(tokens: Tokens) -> np.ndarray:
-    """(word,) the digest of its sentence."""
+    """Return the digest of each word's sentence."""
     starts = sentence_bounds(tokens.breaks)
     return np.repeat(tokens.digests(starts), np.diff(starts))
 
 
 def labelled_digests(gold: Gold) -> np.ndarray:
-    """The distinct digests of the sentences that have any label."""
+    """Return the distinct digests of the sentences that have any label."""
     return np.unique(sentence_digests(gold.tokens)[np.array(list(map(bool, gold.labels[0])), bool)])
 
 
 def cross_fit(
     setup: Setup, gold: Gold, inputs: Inputs, judged: np.ndarray, progress: Progress
 ) -> Iterator[tuple[np.ndarray, list[Stage]]]:
-    """For each fold of the judged digests: those, and stages fitted without their sentences' labels.
+    """Yield each held-out fold, with the stages fitted without its labels.
 
-    There are no stages where that would leave no label.
+    A fold is a part of `judged`, which has sentence digests. It gets no stages if no label would be left.
     """
     digests = sentence_digests(gold.tokens)
     n_folds = min(N_FOLDS, len(judged))
@@ -53,43 +53,44 @@ def cross_fit(
             rest = Gold(gold.texts, labels)
             ids = range(len(gold.texts))
             stages = fit_stages(
-                setup.target, inputs, rest, ids, setup.settings, lambda x: progress(x / n_folds)
+                setup.target, inputs, rest, ids, setup.settings, lambda done: progress(done / n_folds)
             )
         yield held_out, stages
 
 
 def by_sentence(inputs: Inputs, breaks: np.ndarray) -> DecoderInput:
+    """Return the input for a search that takes each sentence alone."""
     return DecoderInput(inputs, sentence_bounds(breaks), breaks)
 
 
-def _blind_stages(setup: Setup, model: Model, theirs: Gold) -> Iterator[tuple[np.ndarray, list[Stage]]]:
-    """Sets of their words that the model has learned, each with stages that were fitted without them.
+def _held_out_stages(setup: Setup, model: Model, predicted: Gold) -> Iterator[tuple[np.ndarray, list[Stage]]]:
+    """Yield masks of the predicted words that the model has learned, with stages fitted without them.
 
-    theirs: their text, as the model tags it. That stands in for the labels of a pipeline that holds none.
+    predicted: some texts, as the model tags them. They stand in for training sentences that lack their text.
     """
     examples = model.examples
-    digests = sentence_digests(theirs.tokens)
+    digests = sentence_digests(predicted.tokens)
     if not all(example.text for example in examples.corpus):
-        whole = theirs.tokens.digests(theirs.tokens.starts)
+        whole = predicted.tokens.digests(predicted.tokens.starts)
         if not any(map(examples.corpus.copies, {*digests.tolist(), *whole.tolist()})):
             return
-        given = {other.digest: other for other in theirs.examples("corpus", 0)}
+        given = {other.digest: other for other in predicted.examples("corpus", 0)}
         lacking = (e for e in examples.corpus if e.text is None and e.digest in given)
         examples = examples.updated([given[e.digest]._replace(id=e.id) for e in lacking])
-    ours = gold_in_force(model, examples, readable(examples, "tagging them afresh for a later component"))
-    if not len(shared := np.intersect1d(labelled_digests(ours), digests)):
+    gold = gold_in_force(model, examples, readable(examples, "tagging them afresh for a later component"))
+    if not len(shared := np.intersect1d(labelled_digests(gold), digests)):
         return
-    inputs = model.features.of_texts(ours.texts, ours.tokens, setup.context, held_out=True)
-    for held_out, stages in cross_fit(setup, ours, inputs, shared, lambda _: None):
+    inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=True)
+    for held_out, stages in cross_fit(setup, gold, inputs, shared, lambda _: None):
         yield np.isin(digests, held_out), stages
 
 
 def annotator(
     setup: Setup, model: Model, texts: Sequence[Text], *, held_out: bool
 ) -> Callable[[list[Doc]], None]:
-    """A function that annotates bare Docs of these texts, given in order, for a later component to train on.
+    """Return a function that annotates bare Docs of these texts, in order, for a later component to train on.
 
-    held_out: tag those that the model has learned as it would if it had not.
+    held_out: tag the sentences that the model has learned as it would if it had not.
     """
     [stage] = model.stages
     tokens = Tokens.of_texts(texts)
@@ -97,13 +98,13 @@ def annotator(
     given = by_sentence(inputs, tokens.breaks)
     given.matches = stage.match(tokens, inputs)
     labels = stage.search(given, setup.settings).decoded.labels
-    theirs = Gold(list(texts), [[stage.names[label] for label in labels.tolist()]])
-    for words, stages in _blind_stages(setup, model, theirs) if held_out else ():
+    predicted = Gold(list(texts), [[stage.names[label] for label in labels.tolist()]])
+    for words, stages in _held_out_stages(setup, model, predicted) if held_out else ():
         if not stages:  # Without its only sentence, all that is left is to guess.
             labels[words] = stage.memory.stores.sizes.argmax()
-        for blind in stages:
-            found = blind.search(by_sentence(inputs[words], tokens.breaks[words]), setup.settings)
-            labels[words] = np.array([stage.numbers[name] for name in blind.names])[found.decoded.labels]
+        for fold_stage in stages:
+            found = fold_stage.search(by_sentence(inputs[words], tokens.breaks[words]), setup.settings)
+            labels[words] = np.array([stage.numbers[name] for name in fold_stage.names])[found.decoded.labels]
     done = 0
 
     def annotate(docs: list[Doc]) -> None:
@@ -112,8 +113,8 @@ def annotator(
         some = labels[done : done + len(tokens)]
         done += len(tokens)
         free = np.ones(len(tokens.columns), bool)
-        sure = np.ones(len(some))
+        confidence = np.ones(len(some))
         batch = Batch(docs, tokens.doc_starts, tokens.kept, 0 * tokens.columns[:, 1:], free)
-        model.target.write(batch, [Prediction(stage.names, some, sure, sure)])
+        model.target.write(batch, [Prediction(stage.names, some, confidence, confidence)])
 
     return annotate

@@ -1,7 +1,7 @@
-"""Fitting one stage: train the metric, calibrate on text that it has not seen, and store the tokens."""
+"""The fitting of a target's stages: a metric, a calibration and a memory for each."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -12,146 +12,203 @@ from ...features.inputs import Inputs
 from ...metric.continuing import continue_training
 from ...metric.encoder import Encoder
 from ...metric.heads import Supervision
-from ...metric.hyperparameters import Hyperparameters
 from ...metric.raw import raw_vectors
 from ...metric.trainer import Trainer
 from ...search.records import TEACHER, Records
 from ...search.shortlist import BREAK, MAYBE_BREAK
-from ...targets.base import Scheme
+from ...targets.base import Scheme, Target
 from ..calibration import PRIOR, probabilities, regress
+from ..gold import Gold, check_size
+from ..model import Progress, stage_inputs
 from ..settings import Settings
-from ..stage import DecoderInput, Stage
+from ..stage import DecoderInput, Stage, make_records, number_labels
 from .drafts import DraftTraining
-from .few_shot import simplified
+from .few_shot import simplify_for_few_shot
+from .schedule import choose_hyperparameters
 
-MAX_HELD_OUT = 10_000  # tokens
+MAX_HELD_OUT = 10_000  # The tokens on which confidence is calibrated.
 MIN_HELD_OUT = 100
-MAX_TRIAL = 80_000  # Tokens stored for the search that calibrates.
-MAX_EPOCHS = 30  # A small corpus is repeated for `Tuning.min_passed`, but no more often than this.
-MIN_TINY = 20_000  # A few sentences are repeated more often still, or the metric would take too few steps.
-LONG_RUN = 256  # tokens
-WIDE = 32  # The vectors' width with over a hundred labels, or with a large network.
-# Pretrained vectors have more to give to a network that learns slowly, and leans less on spelling.
-# Narrower ones get a share of this.
-PRETRAINED = Hyperparameters(layer_rate=0.001, layer_dropout=0.15, feature_dropout=0.6, epochs=14)
-PRETRAINED_WIDTH = 64
+MAX_CALIBRATION_MEMORY = 80_000  # The tokens that are stored for the search that calibrates.
+MAX_PIECE = 256  # Text without boundaries is shuffled in pieces of this many tokens.
 
 
-class _Corpus(NamedTuple):
+class _TrainingSet(NamedTuple):
     """The sentences that have any label to train on."""
 
     inputs: Inputs
     records: Records
     auxiliary_targets: list[np.ndarray]
-    pieces: np.ndarray  # (word,) see `_cut_long_runs`
+    pieces: np.ndarray  # (word,) the number of its sentence, or of its piece of a long one
 
     @classmethod
     def create(
         cls, inputs: Inputs, records: Records, auxiliary_targets: list[np.ndarray], end: int
-    ) -> "_Corpus":
-        """Of the words before `end`."""
-        taught = np.flatnonzero(np.isin(inputs.runs[:end], inputs.runs[records.alive]))
-        if len(taught) < len(inputs):
-            inputs = inputs[taught]
-            records = records[taught]
-        return cls(
-            inputs, records, [values[taught] for values in auxiliary_targets], _cut_long_runs(inputs.runs)
+    ) -> "_TrainingSet":
+        """Select the labelled sentences among the words before `end`."""
+        kept = np.flatnonzero(np.isin(inputs.runs[:end], inputs.runs[records.alive]))
+        if len(kept) < len(inputs):
+            inputs = inputs[kept]
+            records = records[kept]
+        starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1))
+        ranks = np.arange(len(inputs)) - np.repeat(starts, np.diff(starts, append=len(inputs)))
+        pieces = np.cumsum(ranks % MAX_PIECE == 0, dtype=np.int32) - 1
+        return cls(inputs, records, [values[kept] for values in auxiliary_targets], pieces)
+
+    def supervision(self, scheme: Scheme, names: list[str]) -> Supervision:
+        """Return what the metric is trained to predict."""
+        parts = list(map(scheme.parts, names))
+        shared = sorted(part for part, n in Counter(chain.from_iterable(parts)).items() if n > 1)
+        return Supervision(
+            labels=np.where(self.records.alive, self.records.labels, -1),
+            background=np.array([name == scheme.background for name in names]),
+            parts=np.array([[part in some for part in shared] for some in map(set, parts)], bool),
+            classes=_number([some[0] if some else name for some, name in zip(parts, names, strict=True)]),
+            auxiliary_targets=self.auxiliary_targets,
         )
 
 
-def fit_stage(
+def fit_stages(
+    target: Target,
+    inputs: Inputs,
+    gold: Gold,
+    ids: Sequence[int],
+    settings: Settings,
+    progress: Progress,
+    hidden: Sequence[Mapping[int, Set[int]]] = (),
+    n_late: int = 0,
+) -> list[Stage]:
+    """Fit a stage for each of the target's schemes.
+
+    ids: the example id of each text, or TEACHER for model-labelled text.
+    hidden: for each scheme and example id, the positions whose labels a later lesson overrides.
+    n_late: how many of the last words are left out of the main training, and learned in its continuation.
+    """
+    stages = []
+    tokens = gold.tokens
+    starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
+    for index, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
+        labels = scheme.pooled(labels, scheme.unpooled(labels, tokens.types))
+        names = sorted(scheme.complete(filter(None, set(labels))))
+        check_size(len(names) - 1, 0)
+        records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+        is_raw = records.example == TEACHER
+        records.position[is_raw] = np.flatnonzero(is_raw)
+        for example_id, positions in hidden[index].items() if hidden else ():
+            if example_id in starts:
+                records.alive[[starts[example_id] + position for position in positions]] = False
+        if not records.alive.any():
+            raise ValueError(
+                f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
+                f"{target.annotation}. Check the corpus, and that this is the component for its annotation."
+            )
+        stage = _fit_stage(
+            scheme,
+            stage_inputs(inputs, scheme, index, gold.labels[0]),
+            records,
+            names,
+            scheme.auxiliary_targets(gold.labels),
+            settings,
+            lambda done: progress(done / len(target.schemes)),
+            n_late,
+        )
+        stages.append(stage)
+    return stages
+
+
+def _fit_stage(
     scheme: Scheme,
     inputs: Inputs,
     records: Records,
     names: list[str],
     auxiliary_targets: Sequence[Sequence[Hashable]],
     settings: Settings,
-    progress: Callable[[float], object],
-    n_late: int = 0,
+    progress: Progress,
+    n_late: int,
 ) -> Stage:
-    """records: one for each word. Those that are not alive are stored if labelled, but train nothing.
+    """Train the metric, calibrate confidence on held-out sentences, and store the labelled tokens.
 
-    n_late: so many of the last words are left out of the training, and then taught by a short sequel.
+    records: one for each word. Those that are labelled but not alive are stored, and train nothing.
     """
     numbered = list(map(_number, auxiliary_targets))
     end = len(inputs) - n_late
-    corpus = _Corpus.create(inputs, records, numbered, end)
-    held_out = _hold_out_own(corpus, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
+    main = _TrainingSet.create(inputs, records, numbered, end)
+    held_out = _hold_out(main, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
     drafting = DraftTraining(end, settings) if "drafts" in scheme.priors and settings.learn_metric else None
 
     def calibrate(encoder: Encoder) -> np.ndarray:
-        some, known, _, pieces = corpus
-        if not held_out.any() or not (known.alive & ~held_out).any():
+        is_seen = main.records.alive & ~held_out
+        if not held_out.any() or not is_seen.any():
             return PRIOR
         # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
-        rest = ~held_out & ((pieces - pieces[known.alive & ~held_out][0]) % (1 + len(some) // MAX_TRIAL) == 0)
-        stored = _encoded(encoder, some[rest], known[rest])[known.alive[rest]]
+        step = 1 + len(main.inputs) // MAX_CALIBRATION_MEMORY
+        rest = ~held_out & ((main.pieces - main.pieces[is_seen][0]) % step == 0)
+        stored = _with_vectors(encoder, main.inputs[rest], main.records[rest])[is_seen[rest]]
         stage = Stage.create(scheme, encoder, names, stored, PRIOR)
         if drafting:
-            return drafting.calibrate(stage, some, known, held_out)
-        return _calibrate(stage, some[held_out], known[held_out], settings)
+            return drafting.calibrate(stage, main.inputs, main.records, held_out)
+        return _calibrate(stage, main.inputs[held_out], main.records[held_out], settings)
 
     if settings.learn_metric:
-        trainer, calibration = _train(scheme, names, corpus, held_out, settings, calibrate, progress)
+        trainer, calibration = _train_metric(scheme, names, main, held_out, settings, calibrate, progress)
         if n_late:
-            whole = _Corpus.create(inputs, records, numbered, len(inputs))
-            trainer = _continued(trainer, scheme, names, corpus, whole, settings.seed)
+            whole = _TrainingSet.create(inputs, records, numbered, len(inputs))
+            trainer = _continue_metric(trainer, scheme, names, whole, settings.seed)
         encoder = Encoder(trainer.metric())
-        del trainer
+        del trainer  # Its optimizer state is large.
     else:
-        sample = raw_vectors(corpus.inputs[:: 1 + len(corpus.inputs) // 2000]).astype(np.float64)
+        sample = raw_vectors(main.inputs[:: 1 + len(main.inputs) // 2000]).astype(np.float64)
         encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
         calibration = calibrate(encoder)
-    stored = _encoded(encoder, inputs, records)[records.labels >= 0]
+    stored = _with_vectors(encoder, inputs, records)[records.labels >= 0]
     stage = Stage.create(scheme, encoder, names, stored, calibration, int(np.sum(records.labels[end:] >= 0)))
     return drafting.finish(stage, inputs, records) if drafting else stage
 
 
-def _encoded(encoder: Encoder, inputs: Inputs, records: Records) -> Records:
+def _with_vectors(encoder: Encoder, inputs: Inputs, records: Records) -> Records:
     return replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))
 
 
-def _train(
+def _train_metric(
     scheme: Scheme,
     names: list[str],
-    corpus: _Corpus,
+    main: _TrainingSet,
     held_out: np.ndarray,
     settings: Settings,
     calibrate: Callable[[Encoder], np.ndarray],
-    progress: Callable[[float], object],
+    progress: Progress,
 ) -> tuple[Trainer, np.ndarray]:
-    """Also returns the calibration, which is made before the held-out words have been seen."""
-    some, known, auxiliary_targets, pieces = corpus
-    hyperparameters = _hyperparameters(scheme, settings, len(names), some)
-    supervision = _supervision(scheme, names, known, auxiliary_targets)
-    hyperparameters, supervision = simplified(scheme, names, some, hyperparameters, supervision)
-    trainer = Trainer(replace(some, runs=pieces), supervision, hyperparameters, settings.seed)
+    """Run the main training, and return the trainer and the calibration.
+
+    The calibration is made after two thirds of the epochs. The held-out sentences then join the training,
+    three times an epoch, to make up for the epochs that they missed.
+    """
+    hyperparameters = choose_hyperparameters(scheme, settings, len(names), main.inputs)
+    hyperparameters, supervision = simplify_for_few_shot(
+        scheme, names, main.inputs, hyperparameters, main.supervision(scheme, names)
+    )
+    trainer = Trainer(replace(main.inputs, runs=main.pieces), supervision, hyperparameters, settings.seed)
+    n_epochs = hyperparameters.epochs
     calibration = PRIOR
-    # The held-out sentences join for the last epochs, and make up for those that they missed.
-    early = 2 * hyperparameters.epochs // 3 if held_out.any() else 0
-    everything = np.arange(pieces[-1] + 1)
-    late = np.unique(pieces[held_out])
-    for epoch in range(hyperparameters.epochs):
-        if epoch == early and early:
+    calibration_epoch = 2 * n_epochs // 3
+    everything = np.arange(main.pieces[-1] + 1)
+    withheld = np.unique(main.pieces[held_out]) if calibration_epoch else everything[:0]
+    pieces = np.setdiff1d(everything, withheld)
+    for epoch in range(n_epochs):
+        if epoch == calibration_epoch and len(withheld):
             calibration = calibrate(Encoder(trainer.metric()))
-        sentences = (
-            np.setdiff1d(everything, late) if epoch < early else np.concatenate([everything, late, late])
-        )
-        rates = 1 - epoch / hyperparameters.epochs, 1 - (epoch + 1) / hyperparameters.epochs
-        trainer.epoch(
-            sentences if early else everything,
-            rates,
-            lambda share: progress(share / hyperparameters.epochs),
-        )
+            pieces = np.concatenate([everything, withheld, withheld])
+        rates = 1 - epoch / n_epochs, 1 - (epoch + 1) / n_epochs
+        trainer.epoch(pieces, rates, lambda done: progress(done / n_epochs))
     return trainer, calibration
 
 
-def _continued(
-    earlier: Trainer, scheme: Scheme, names: list[str], first: _Corpus, whole: _Corpus, seed: int
+def _continue_metric(
+    earlier: Trainer, scheme: Scheme, names: list[str], whole: _TrainingSet, seed: int
 ) -> Trainer:
-    supervision = _supervision(scheme, names, whole.records, whole.auxiliary_targets)
-    merged = np.append(np.arange(len(names)), -1)  # The earlier trainer may take some labels as one.
-    merged[supervision.labels[: len(first.records)]] = earlier.labels
+    """Continue the main training on a training set that has late words after the earlier trainer's."""
+    supervision = whole.supervision(scheme, names)
+    merged = np.append(np.arange(len(names)), -1)  # With few spans, the earlier trainer merged some labels.
+    merged[supervision.labels[: len(earlier.labels)]] = earlier.labels
     supervision = supervision._replace(labels=merged[supervision.labels].astype(earlier.labels.dtype))
     trainer = Trainer(replace(whole.inputs, runs=whole.pieces), supervision, earlier.hyperparameters, seed)
     continue_training(trainer, earlier)
@@ -159,95 +216,43 @@ def _continued(
 
 
 def _number(values: Sequence[Hashable]) -> np.ndarray:
+    """Map the distinct values to numbers in order of appearance, and None to -1."""
     numbers = {value: i for i, value in enumerate(dict.fromkeys(values))} | {None: -1}
     return np.fromiter(map(numbers.__getitem__, values), np.int16, len(values))
 
 
-def _supervision(
-    scheme: Scheme, names: list[str], records: Records, auxiliary_targets: list[np.ndarray]
-) -> Supervision:
-    parts = list(map(scheme.parts, names))
-    shared = sorted(part for part, n in Counter(chain.from_iterable(parts)).items() if n > 1)
-    return Supervision(
-        labels=np.where(records.alive, records.labels, -1),
-        background=np.array([name == scheme.background for name in names]),
-        parts=np.array([[part in some for part in shared] for some in map(set, parts)], bool),
-        classes=_number([some[0] if some else name for some, name in zip(parts, names, strict=True)]),
-        auxiliary_targets=auxiliary_targets,
-    )
+def _hold_out(main: _TrainingSet, limit: int) -> np.ndarray:
+    """Choose up to a tenth of the words to calibrate on, and return their mask.
 
-
-def _hyperparameters(scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs) -> Hyperparameters:
-    hyperparameters = Hyperparameters(**scheme.tuning.hyperparameters)
-    n_tokens = len(inputs)
-    hyperparameters = replace(hyperparameters, epochs=scheme.tuning.epochs(hyperparameters.epochs, n_tokens))
-    hyperparameters = _slowed(hyperparameters, inputs.dense_width - inputs.static.n_optional)
-    epochs = min(
-        max(hyperparameters.epochs, scheme.tuning.min_passed // n_tokens),
-        max(MAX_EPOCHS, hyperparameters.epochs, min(MIN_TINY // n_tokens, 200)),
-    )
-    width = hyperparameters.width if n_labels <= 100 else max(hyperparameters.width, WIDE)
-    if settings.large:
-        dilations = *hyperparameters.dilations, 1
-        hyperparameters = replace(hyperparameters, hidden=2 * hyperparameters.hidden, dilations=dilations)
-        width = max(width, WIDE)
-    return replace(hyperparameters, epochs=settings.epochs or epochs, width=settings.width or width)
-
-
-def _slowed(usual: Hyperparameters, dense_width: int) -> Hyperparameters:
-    def blend(a: float, b: float) -> float:
-        return float(np.interp(dense_width, [0, PRETRAINED_WIDTH], [a, b]))
-
-    return replace(
-        usual,
-        layer_rate=blend(usual.layer_rate, PRETRAINED.layer_rate),
-        layer_dropout=blend(usual.layer_dropout, PRETRAINED.layer_dropout),
-        feature_dropout=blend(usual.feature_dropout, PRETRAINED.feature_dropout),
-        epochs=round(blend(usual.epochs, max(usual.epochs, PRETRAINED.epochs))),
-    )
-
-
-def _cut_long_runs(runs: np.ndarray) -> np.ndarray:
-    """Number the runs from 0, in pieces where a text without boundaries would be too long to shuffle."""
-    starts = np.flatnonzero(np.diff(runs, prepend=-1))
-    ranks = np.arange(len(runs)) - np.repeat(starts, np.diff(starts, append=len(runs)))
-    return np.cumsum(ranks % LONG_RUN == 0, dtype=np.int32) - 1
-
-
-def _hold_out_own(corpus: _Corpus, most: int) -> np.ndarray:
-    """Up to a tenth of the words: the user's own if there are any, since a teacher's labels are no test."""
-    size = min(len(corpus.pieces) // 10, most)
-    is_own = corpus.records.example != TEACHER
-    if not is_own.any():
-        return _hold_out(corpus.pieces, size)
+    They are the user's own if there are any, since a model's labels are no test. They come in eight
+    stretches, since neighbouring sentences share names and topics.
+    """
+    is_own = main.records.example != TEACHER
+    candidates = np.flatnonzero(is_own) if is_own.any() else np.arange(len(is_own))
+    size = min(len(is_own) // 10, limit, len(candidates))
     held_out = np.zeros(len(is_own), bool)
-    pieces = corpus.pieces[is_own]
-    held_out[is_own] = _hold_out(pieces - pieces[0], min(size, len(pieces)))
+    if size >= MIN_HELD_OUT:
+        pieces = main.pieces[candidates] - main.pieces[candidates[0]]
+        starts = np.flatnonzero(np.diff(pieces, prepend=-1))
+        period = len(pieces) // 8
+        is_chosen = (starts + period // 2) % period < size // 8
+        held_out[candidates] = is_chosen[pieces]
     return held_out
 
 
-def _hold_out(pieces: np.ndarray, size: int) -> np.ndarray:
-    """About `size` words, in a few stretches: neighbouring sentences share names and topics."""
-    n = len(pieces)
-    if size < MIN_HELD_OUT:
-        return np.zeros(n, bool)
-    period = n // 8
-    chosen = (np.flatnonzero(np.diff(pieces, prepend=-1)) + period // 2) % period < size // 8
-    return chosen[pieces]
-
-
 def _calibrate(stage: Stage, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
+    """Fit the confidence weights on words that the stage has not seen: a row for words, and one for spans."""
     starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
     breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
     breaks[starts[:-1]] = BREAK
     search = stage.search(DecoderInput(inputs, starts, breaks), settings)
-    terms = stage.calibration_features(search, inputs)
+    features = stage.calibration_features(search, inputs)
     right = search.decoded.labels == records.labels
-    weights = np.stack([regress(terms[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
+    weights = np.stack([regress(features[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
     if stage.scheme.background:
         found = stage.scheme.units([stage.names[label] for label in search.decoded.labels])
         spans = [slice(start, end) for start, end, _ in found if records.alive[start:end].all()]
-        confidence = probabilities(weights, terms)[0]
+        confidence = probabilities(weights, features)[0]
         weakest = [span.start + int(confidence[span].argmin()) for span in spans]
-        weights[1] = regress(terms[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
+        weights[1] = regress(features[weakest], np.array([right[span].all() for span in spans]), PRIOR[1])
     return weights

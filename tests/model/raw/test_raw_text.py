@@ -13,7 +13,7 @@ from spacy.cli.train import train
 import spacy_sknn
 from spacy_sknn.features import cooccurrence
 from spacy_sknn.features.lexical import spell
-from spacy_sknn.model.raw import passages
+from spacy_sknn.model.raw import read
 from spacy_sknn.model.raw.read import read_raw_text
 from spacy_sknn.pipeline.raw_files import RawFiles
 from spacy_sknn.storage.container import unpack
@@ -25,9 +25,7 @@ def fitted(world, **options):
 
 
 def words_of(texts):
-    return [
-        passage.words for batch, _ in passages.read_passages(texts, spacy.blank("en")) for passage in batch
-    ]
+    return [passage.words for batch, _ in read.read_passages(texts, spacy.blank("en")) for passage in batch]
 
 
 def test_it_tells_what_labels_alone_cannot(world):
@@ -125,13 +123,13 @@ def test_long_lines_are_cut_and_repeats_dropped():
     words = [f"w{i}" for i in range(5000)]
     found = words_of([" ".join(words)])
     assert [word for passage in found for word in passage] == words
-    assert max(map(len, found)) <= passages.MAX_PASSAGE
+    assert max(map(len, found)) <= read.MAX_PASSAGE
     assert words_of(["a b", "a  b\n", "b a"] * 3000) == [("a", "b"), ("b", "a")]
     assert len(words_of(["字" * 20_000])) == 1
 
 
 def test_endless_text_ends_at_the_limit(monkeypatch):
-    monkeypatch.setattr(passages, "MAX_RAW_TOKENS", 100)
+    monkeypatch.setattr(read, "MAX_RAW_TOKENS", 100)
     with pytest.warns(UserWarning, match="first 100 tokens"):
         assert words_of(iter(lambda: "a b", None)) == [("a", "b")]
 
@@ -140,7 +138,7 @@ def test_vectors_depend_on_neither_order_nor_batches(world, monkeypatch):
     nlp = spacy.blank("en")
     texts = [*world.raw_text, "a hapax"]
     whole, own_sample = read_raw_text(texts, nlp, 100)
-    monkeypatch.setattr(passages, "BATCH", 7)
+    monkeypatch.setattr(read, "BATCH", 7)
     monkeypatch.setattr(cooccurrence, "_BLOCK", 200)
     parts, other_sample = read_raw_text(texts[::-1], nlp, 100)
     assert np.array_equal(whole.vectors, parts.vectors)

@@ -5,7 +5,8 @@ import pytest
 from helpers import bare, blank, entities, sample
 
 from spacy_sknn.features.inputs import Inputs
-from spacy_sknn.model.train.few_shot import ENOUGH, FEW, _is_contextual, few_shot_weight
+from spacy_sknn.model.train.few_shot import _is_contextual, few_shot_weight
+from spacy_sknn.model.tuning import ENOUGH_SPANS, FEW_SPANS
 from spacy_sknn.targets.base import Scheme
 from spacy_sknn.targets.bilou import Bilou
 
@@ -13,7 +14,8 @@ from spacy_sknn.targets.bilou import Bilou
 def test_few_shot_weight_fades_with_the_spans_of_a_type():
     names = ["O", "B-X", "L-X", "U-X", "U-Y"]
     values = [
-        few_shot_weight(Bilou(), names, np.array([900, n, n, 0, n])) for n in (1, FEW, 3 * FEW, ENOUGH, 10**6)
+        few_shot_weight(Bilou(), names, np.array([900, n, n, 0, n]))
+        for n in (1, FEW_SPANS, 3 * FEW_SPANS, ENOUGH_SPANS, 10**6)
     ]
     assert values == pytest.approx([1, 1, 0.5, 0, 0], abs=0.05)
     assert few_shot_weight(Scheme(), names, np.ones(5, int)) == 0
