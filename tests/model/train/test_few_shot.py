@@ -1,11 +1,15 @@
 """Few spans."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import bare, blank, entities, sample
 
-from spacy_sknn.features.inputs import Inputs
-from spacy_sknn.model.train.few_shot import _is_contextual, few_shot_weight
+from spacy_sknn.doc.tokens import Tokens
+from spacy_sknn.metric.heads import Supervision
+from spacy_sknn.metric.hyperparameters import Hyperparameters
+from spacy_sknn.model.train.few_shot import few_shot_weight, simplify_for_few_shot
 from spacy_sknn.model.tuning import ENOUGH_SPANS, FEW_SPANS
 from spacy_sknn.targets.base import Scheme
 from spacy_sknn.targets.bilou import Bilou
@@ -21,13 +25,25 @@ def test_few_shot_weight_fades_with_the_spans_of_a_type():
     assert few_shot_weight(Scheme(), names, np.ones(5, int)) == 0
 
 
-def test_static_vectors_are_told_from_contextual_ones():
-    words, noise = np.array([0, 1, 0, 2, 1]), np.random.default_rng(0).random((5, 4))
-    found = [
-        _is_contextual(Inputs(None, words, None, None, dense, None))
-        for dense in (noise, noise[words], noise[:, :0])
-    ]
-    assert found == [True, False, False]
+@pytest.mark.parametrize(
+    ("n_spans", "features", "is_simplified"),
+    [(5, "contextual", True), (100, "contextual", False), (5, "static", False), (5, "none", False)],
+)
+def test_few_spans_with_contextual_features_teach_only_their_types(n_spans, features, is_simplified):
+    names = ["O", "B-X", "L-X", "U-X", "U-Y"]
+    labels = np.tile(np.array([0, 1, 2, 3, 4, -1], np.int16), n_spans)
+    nlp, pipe = blank("sknn_ner", epochs=1)
+    pipe.fit(sample("sknn_ner", nlp.vocab)[:3])
+    inputs = pipe._model.features.of_tokens(Tokens.of_docs([nlp.make_doc("a b c d e f " * n_spans)], []))
+    noise = np.random.default_rng(0).random((len(labels), 4))
+    dense = {"contextual": noise, "static": noise[inputs.words], "none": noise[:, :0]}[features]
+    usual = Hyperparameters()
+    supervision = Supervision._make([None] * len(Supervision._fields))._replace(labels=labels)
+    chosen, supervision = simplify_for_few_shot(
+        Bilou(), names, replace(inputs, dense=dense), usual, supervision
+    )
+    assert supervision.labels[:6].tolist() == ([0, 1, 1, 1, 4, -1] if is_simplified else [0, 1, 2, 3, 4, -1])
+    assert chosen.dilations == (() if is_simplified else usual.dilations)
 
 
 def test_a_few_sentences_are_still_reproduced_despite_the_opening_penalty():
