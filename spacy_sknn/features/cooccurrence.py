@@ -1,7 +1,8 @@
-"""Learning word vectors from the company that each word keeps, in any language.
+"""Learning word vectors from co-occurrence counts in raw text, in any language.
 
-A word's vector has three parts: which words stand around it; what those beside it are like, which says
-more of a rare word; and how it is capitalised, and how often it occurs.
+A word's vector has three parts. The first-order part is the SVD of its neighbours' counts. The second-order
+part is the SVD of its neighbours' own vectors, which says more of a rare word. The last is its capitalisation
+and frequency.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ _POWER_ITERATIONS = 3  # as do these passes.
 
 
 class _Batch(NamedTuple):
-    """What is kept of some text until all of it has been read."""
+    """Some text, in compact form, kept until all of the text has been read."""
 
     types: np.ndarray  # (token,) int32 rows of the last four, with -1 around each sentence
     words: np.ndarray  # (type,) uint32 key of its lower-case form
@@ -37,10 +38,13 @@ class _Batch(NamedTuple):
 
 
 class Cooccurrence:
+    """A collector of raw text, from which it then learns word vectors."""
+
     def __init__(self) -> None:
         self._batches: list[_Batch] = []
 
     def add(self, tokens: Tokens) -> None:
+        """Record a batch of text."""
         spellings = tokens.spellings()
         atoms = spell(spellings)[:-1]
         n_types = len(spellings)
@@ -64,7 +68,7 @@ class Cooccurrence:
         self._batches.append(batch)
 
     def word_vectors(self) -> WordVectors | None:
-        """None if no word has occurred often enough."""
+        """Learn vectors from all the text so far. Return None if no word has occurred often enough."""
         if not self._batches:
             return None
         _, words, shapes, counts, cases = zip(*self._batches, strict=True)
@@ -97,9 +101,10 @@ class Cooccurrence:
     def _pairs(
         self, rows: np.ndarray, columns: np.ndarray, offset: int, n_rows: int, edge: int
     ) -> sparse.csr_array:
-        """(n_rows, edge + 1): how often each word has each column at the offset.
+        """Count how often each word has each context at the offset, as (n_rows, edge + 1).
 
-        rows, columns: one for each type of each batch. A row of `n_rows` is left out.
+        rows, columns: the word and the context of each type of each batch. A row of `n_rows` is left out.
+        edge: the column for a place beyond the sentence.
         """
         pairs = sparse.csr_array((n_rows, edge + 1), dtype=np.float32)
         for types in self._blocks():
@@ -111,7 +116,7 @@ class Cooccurrence:
         return pairs
 
     def _blocks(self) -> Iterator[np.ndarray]:
-        """The tokens of several batches at a time, with their types numbered across all batches."""
+        """Yield the tokens of several batches at a time, with their types numbered across all batches."""
         held: list[np.ndarray] = []
         first = 0
         for batch in self._batches:
@@ -123,7 +128,7 @@ class Cooccurrence:
 
 
 def _commonest(keys: np.ndarray, counts: np.ndarray, most: int, least: int) -> tuple[np.ndarray, np.ndarray]:
-    """The commonest distinct keys, and the rank of each given one. Any other ranks just after them."""
+    """Return the commonest distinct keys, and each given key's rank. All the others rank just after them."""
     distinct, inverse = np.unique(keys, return_inverse=True)
     totals = np.bincount(inverse, counts)
     order = np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals >= least))]
@@ -133,7 +138,7 @@ def _commonest(keys: np.ndarray, counts: np.ndarray, most: int, least: int) -> t
 
 
 def _reduce(matrix: np.ndarray | sparse.csr_array, width: int) -> np.ndarray:
-    """Each row along the matrix's first singular vectors, by randomised SVD (Halko et al., 2011)."""
+    """Project the rows on the first singular vectors, by randomised SVD (Halko et al., 2011)."""
     basis = np.random.default_rng(0).standard_normal((matrix.shape[1], width + _OVERSAMPLING), np.float32)
     for _ in range(_POWER_ITERATIONS):
         basis, _ = np.linalg.qr(matrix.T @ (matrix @ basis))
@@ -147,13 +152,17 @@ def _unit_rows(matrix: np.ndarray) -> np.ndarray:
 
 
 def _facts(counts: np.ndarray, n_upper: np.ndarray, n_lower: np.ndarray) -> np.ndarray:
-    """(word, 4), from 0 to 1. The last column tells a word that has a vector from one that has none."""
+    """Return (word, 4): the shares in upper and in lower case, the log frequency, and a constant 1.
+
+    All are from 0 to 1. The constant tells a word that has a vector from one that has none.
+    """
     n_cased = n_upper + n_lower + 0.5  # The half keeps a share from being sure after one case.
     frequency = np.log(counts) / np.log(counts.max())
     return np.stack([n_upper / n_cased, n_lower / n_cased, frequency, np.ones(len(counts))], axis=1)
 
 
 def _quantised(keys: np.ndarray, vectors: np.ndarray, counts: np.ndarray) -> WordVectors:
+    """Pack the vectors as int8, sorted by key."""
     order = np.argsort(keys)
     values = np.rint(vectors[order] * LEVELS).astype(np.int8)
     return WordVectors(

@@ -1,4 +1,4 @@
-"""What the metric is given about a run of tokens."""
+"""The metric's inputs for a batch of tokens."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,17 +17,18 @@ Words = np.ndarray | slice  # Some of a batch's distinct words.
 
 @dataclass(frozen=True)
 class Static:
-    """Dense features that depend on the word alone. They are worked out only for the words that need them."""
+    """Dense features that depend on the word alone. They are computed only for the words that need them."""
 
     hashes: np.ndarray  # (word,) equal only where the features are
     of_words: Callable[[Words], np.ndarray]  # (word, width)
-    is_fixed: bool = False  # Whether a word's stay the same for as long as the model lasts.
-    # In training, the last columns are hidden at times, since new text has words that lack them.
+    is_fixed: bool = False  # Whether a word's features stay the same for as long as the model lasts.
+    # How many of the last columns are dropped at times in training, since some new words will lack them.
     n_optional: int = 0
     absence: np.ndarray = field(default_factory=partial(np.empty, 0))  # (word,) the chance of that
 
     @cached_property
     def values(self) -> np.ndarray:
+        """The features of all the words, of shape (word, width)."""
         return self.of_words(slice(None))
 
 
@@ -36,6 +37,8 @@ NO_STATIC = Static(np.empty(0, np.uint64), lambda _: np.empty((0, 0), np.float32
 
 @dataclass(frozen=True)
 class Inputs:
+    """The features of some tokens. Those of a word are held once, however often it occurs."""
+
     atoms: np.ndarray  # (word + 1, atom): see `lexical.spell`; no rows without lexical features
     words: np.ndarray  # (token,) int32 rows of `atoms`
     runs: np.ndarray  # (token,) int32, rising: tokens see each other only within a run
@@ -58,7 +61,7 @@ class Inputs:
         return int(self.dense.shape[1] + self.static.values.shape[1])
 
     def all_dense(self) -> np.ndarray:
-        """(token, dense_width): its own dense features, then its word's."""
+        """Return (token, dense_width): each token's own dense features, then its word's."""
         if not self.static.values.shape[1]:
             return self.dense
         return np.hstack([self.dense, self.static.values[self.words]])
@@ -68,7 +71,7 @@ class Inputs:
         return TEMPLATES if len(self.atoms) else NO_TEMPLATES
 
     def by_word(self, table: np.ndarray) -> np.ndarray:
-        """(word, feature): the embedding row of each feature that comes from one word."""
+        """Return (word, feature): the embedding row, in `table`, of each feature that comes from one word."""
         singles = self.templates.singles
         out = np.empty((len(self.atoms), len(singles)), np.uint32)
         word_keys(self.atoms, singles, out)
@@ -76,14 +79,14 @@ class Inputs:
         return out
 
     def token_keys(self) -> np.ndarray:
-        """(token, feature): the keys of its joint features, and then of its categories."""
+        """Return (token, feature): the keys of its joint features, and then of its categories."""
         joint = self.templates.joint
         keys = np.empty((len(self), len(joint) + self.categories.shape[1]), np.uint32)
         token_keys(joint, self.atoms, self.words, self.runs, self.categories, keys)
         return keys
 
     def features(self, table: np.ndarray, by_word: np.ndarray) -> np.ndarray:
-        """(token, feature): its embedding rows, then zeros."""
+        """Return (token, feature): each token's embedding rows, padded with zeros."""
         singles = self.templates.singles
         by_token = self.token_keys()
         look_up(table, by_token.ravel())

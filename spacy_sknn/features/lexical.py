@@ -11,7 +11,8 @@ from ..hashing import mix, to_key
 from ..jit.compile import inlined, kernel, step
 from ..jit.simd import LANES, prefetch
 
-# What is hashed about each word. Affixes and trigrams are of the lower-case form with digits as 0.
+# A word's atoms: the attributes of its spelling that are hashed, and that features are made of.
+# Affixes and trigrams are of the lower-case form with digits as 0.
 FORM, LOWER, SHAPE, SHORT_SHAPE, FIRST_PART, LAST_PART, LENGTH, PREFIX = range(8)
 SUFFIX = PREFIX + 5  # after prefixes of 1 to 5 characters
 TRIGRAM = SUFFIX + 6  # after suffixes of 1 to 6
@@ -30,13 +31,16 @@ _SINGLES += [(LOWER, offset) for offset in (-2, -1, 1, 2)]
 _SINGLES += [(atom, offset) for atom in (SUFFIX + 2, SHORT_SHAPE) for offset in (-1, 1)]
 _JOINT = [(LOWER, -1, 0), (LOWER, 0, 1), (SHORT_SHAPE, -1, 1)]  # (atom, first offset, last offset)
 
+PAST_THE_END = np.ones((1, N_ATOMS), np.uint64)  # The atoms of what lies beyond a sentence.
+
 # (lower case, class) of each character, filled as they are met. Threads need no lock: a row is written
 # in one step, and only ever with the same values.
-PAST_THE_END = np.ones((1, N_ATOMS), np.uint64)  # The atoms of what lies beyond a sentence.
 _CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)
 
 
 class Templates(NamedTuple):
+    """The feature templates: those that read one word, and those that join several."""
+
     singles: np.ndarray  # (feature, 3): atom, offset, and the number that sets its keys apart
     joint: np.ndarray  # (feature, 3)
 
@@ -50,6 +54,7 @@ NO_TEMPLATES = Templates(*(array[:0] for array in TEMPLATES))
 
 
 def _describe(character: str) -> tuple[int, int]:
+    """Return the code points of a character's lower-case form, and of its class in a word's shape."""
     if character.isdigit():
         return ord("0"), ord("d")
     if character.isalpha():
@@ -60,7 +65,10 @@ def _describe(character: str) -> tuple[int, int]:
 
 
 def spell(words: Sequence[str]) -> np.ndarray:
-    """Hashes of shape (word + 1, atom), 0 where a word is too short. The last row lies past a sentence."""
+    """Hash the words' atoms, as (word + 1, atom), with 0 where a word is too short for one.
+
+    The last row is PAST_THE_END.
+    """
     if not is_normalized("NFC", "".join(words)):  # An accent typed on its own is part of its letter.
         words = [normalize("NFC", word) for word in words]
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -74,6 +82,7 @@ def spell(words: Sequence[str]) -> np.ndarray:
 
 @kernel
 def _spell(codes: np.ndarray, lengths: np.ndarray, characters: np.ndarray, atoms: np.ndarray) -> None:
+    """Fill `atoms[word]`, which is zero, from the words' code points laid end to end."""
     end = 0
     seed = np.uint64(2)
     for word in range(len(lengths)):
@@ -127,7 +136,7 @@ def word_keys(atoms: np.ndarray, singles: np.ndarray, out: np.ndarray) -> None:
 
 @step
 def neighbour(words: np.ndarray, runs: np.ndarray, t: int, offset: int, n_words: int) -> np.uint32:
-    """runs: (token,), equal for tokens that may see each other."""
+    """Return the word at an offset from token t, or the last row if that lies outside t's run."""
     other = np.uint64(t + offset)
     return np.uint32(words[other] if other < np.uint64(len(runs)) and runs[other] == runs[t] else n_words - 1)
 
@@ -184,7 +193,7 @@ def gather(
 
 
 def lower_case_keys(atoms: np.ndarray) -> np.ndarray:
-    """(word,) the key of the feature that is its lower-case form."""
+    """Return (word,) the key of the feature that is each word's lower-case form."""
     keys = np.empty((len(atoms), 1), np.uint32)
     word_keys(atoms, TEMPLATES.singles[LOWER : LOWER + 1], keys)
     return keys.ravel()

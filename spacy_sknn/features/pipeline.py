@@ -1,4 +1,4 @@
-"""Joins the feature sources' output into the metric's inputs."""
+"""A component's feature sources, and how their output is joined into the metric's inputs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,8 +22,10 @@ _ATOMS = WordCache(N_ATOMS, np.uint64)
 
 
 class Features:
+    """The feature sources of one model, with any word vectors that it learned from raw text."""
+
     def __init__(self, specs: Sequence[dict[str, Any]], word_vectors: WordVectors | None = None) -> None:
-        """specs: each source's "name" and arguments."""
+        """Create the sources. specs: each one's "name" and arguments."""
         self.word_vectors = word_vectors
         self.specs = list(specs)
         self.lexical = {"name": "lexical"} in specs
@@ -47,11 +49,11 @@ class Features:
 
     @property
     def is_static(self) -> bool:
-        """Whether the words alone give all of them."""
+        """Whether all the features can be computed from the words alone."""
         return not self._by_token
 
     def bind(self, context: PipelineContext, earlier: "Features | None" = None) -> None:
-        """earlier: those that these take the place of, already bound."""
+        """Set each source's state before a fit. earlier: the bound features of the last fit, for a refit."""
         if earlier is None or earlier.specs != self.specs:
             for source in self.sources:
                 source.state = source.bind(context)
@@ -60,20 +62,25 @@ class Features:
                 source.state = source.rebind(context, old.state)
 
     def survey(self, labelled: Tokens) -> None:
+        """Let each source count what it needs in the labelled examples."""
         for source in self.sources:
             source.survey(labelled)
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
+        """Describe the first change to the pipeline that makes the stored vectors stale, or return None."""
         return next(filter(None, (source.change(context, docs) for source in self.sources)), None)
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
-        """For Docs that have been through the pipeline up to us."""
+        """Return the inputs for Docs that the earlier components have already processed."""
         return self._join(tokens, tokens.docs[0].vocab, *self._columns(tokens))
 
     def of_texts(
         self, texts: Sequence[Text], tokens: Tokens, context: PipelineContext, *, held_out: bool
     ) -> Inputs:
-        """Runs the upstream components, on copies that hold no annotation."""
+        """Return the inputs for stored texts, running the earlier components on unannotated Docs of them.
+
+        held_out: see `Source.annotator`.
+        """
         vocab = context.nlp.vocab
         if not self._by_token:
             return self._join(tokens, vocab, *self._columns(tokens))
@@ -92,6 +99,7 @@ class Features:
         return self._join(tokens, vocab, *columns)
 
     def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Return the categories and the dense features of the sources that are computed for each token."""
         categories = [np.ones((len(tokens), 1), np.uint64)]
         dense = []
         for source in self._by_token:
@@ -100,9 +108,10 @@ class Features:
                 categories.append(values)
             else:
                 dense.append(_checked(source, values))
-        return _side_by_side(categories), _side_by_side(dense or [np.empty((len(tokens), 0), np.float32)])
+        return _hstack(categories), _hstack(dense or [np.empty((len(tokens), 0), np.float32)])
 
     def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
+        """Add the lexical and the static features to those of `_columns`."""
         no_atoms = np.empty((0, N_ATOMS), np.uint64)
         atoms = _atoms(tokens) if self.lexical or self.word_vectors else no_atoms
         static = self._static(tokens, vocab, atoms[:-1])
@@ -111,6 +120,7 @@ class Features:
         return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static, tokens.spellings)
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
+        """Return the static sources' features and the learned word vectors, to be computed on demand."""
         learned = self.word_vectors
         if not self._by_word and learned is None:
             return NO_STATIC
@@ -118,7 +128,7 @@ class Features:
 
         def of_words(some: Words) -> np.ndarray:
             parts = [_checked(source, source.of_words(tokens, vocab, some)) for source in self._by_word]
-            return _side_by_side([*parts, learned.values(rows[some])] if learned else parts)
+            return _hstack([*parts, learned.values(rows[some])] if learned else parts)
 
         is_fixed = all(source.is_fixed for source in self._by_word)
         if learned is None:
@@ -127,11 +137,13 @@ class Features:
         return Static(tokens.hashes, of_words, is_fixed, learned.vectors.shape[1], learned.absence(rows))
 
 
-def _side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+def _hstack(arrays: list[np.ndarray]) -> np.ndarray:
+    """Join the arrays' columns, without copying a lone array."""
     return arrays[0] if len(arrays) == 1 else np.hstack(arrays)
 
 
 def _checked(source: Source, values: np.ndarray) -> np.ndarray:
+    """Return a source's vectors as float32. Raise ValueError for a wrong width or a value out of range."""
     width = source.state.setdefault("width", values.shape[1])
     if not 0 < values.shape[1] <= MAX_DENSE_WIDTH:
         problem = f"have width {values.shape[1]}, and must have 1 to {MAX_DENSE_WIDTH}. Project them to fewer"
@@ -147,6 +159,6 @@ def _checked(source: Source, values: np.ndarray) -> np.ndarray:
 
 
 def _atoms(tokens: Tokens) -> np.ndarray:
-    """`spell` of its distinct words."""
+    """Return `spell` of the tokens' distinct words, through a cache."""
     known = _ATOMS.get(tokens.hashes, lambda new: spell(tokens.spell_some(new))[:-1])
     return np.concatenate([known, PAST_THE_END])

@@ -1,4 +1,4 @@
-"""Remembering what has been worked out for each word."""
+"""A bounded cache of a row of numbers for each word, which threads can share."""
 
 from collections.abc import Callable
 from mmap import ACCESS_COPY, mmap
@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-N_SLOTS = 1 << 16  # Words that share one take turns, so the memory is bounded.
+N_SLOTS = 1 << 16  # Words that share one evict each other, so the memory is bounded.
 
 
 class _Table(NamedTuple):
-    """A row is complete before any slot names it, and then never changes, so readers need no lock."""
+    """The cache's arrays.
+
+    A row is complete before any slot names it, and then never changes, so readers need no lock.
+    """
 
     places: np.ndarray  # (slot,) its row. Row 0 is for the slots that have none.
     hashes: np.ndarray  # (row,)
@@ -26,7 +29,7 @@ class _Table(NamedTuple):
 
 
 class WordCache:
-    """A row of numbers for each 64-bit hash other than 0."""
+    """A direct-mapped cache of rows, keyed by 64-bit hashes other than 0."""
 
     def __init__(self, width: int, dtype: type) -> None:
         self._table = _Table.create(width, np.dtype(dtype))
@@ -34,7 +37,7 @@ class WordCache:
         self._lock = Lock()
 
     def get(self, hashes: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """compute: the rows for some places in `hashes`."""
+        """Return a row for each hash. `compute` makes the rows that are not cached, from their indices."""
         table = self._table
         slots = (hashes & np.uint64(N_SLOTS - 1)).astype(np.intp)
         places = table.places.take(slots)
@@ -50,6 +53,7 @@ class WordCache:
         return rows
 
     def _add(self, slots: np.ndarray, hashes: np.ndarray, rows: np.ndarray) -> None:
+        """Store the rows, starting a new table if this one is full."""
         if self._n_rows + len(rows) > N_SLOTS:
             self._table = _Table.create(rows.shape[1], self._table.rows.dtype)
             self._n_rows = 1

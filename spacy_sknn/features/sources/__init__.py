@@ -13,7 +13,7 @@ BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions", "spac
 
 
 def offered_sources(nlp: Language) -> list[str]:
-    """The best of those that a pretrained pipeline can feed."""
+    """Return the names of the best sources that a pretrained pipeline can feed."""
     factories = {nlp.get_pipe_meta(name).factory for name in nlp.pipe_names}
     offered = ["vectors"] if nlp.vocab.vectors.size else []
     if factories & {"transformer", "curated_transformer"}:
@@ -24,6 +24,7 @@ def offered_sources(nlp: Language) -> list[str]:
 
 
 def create_source(name: str, arguments: dict[str, Any]) -> Source:
+    """Create a built-in or a registered source. Raise ValueError for an unknown name or argument."""
     try:
         if name in BUILT_IN:
             return getattr(import_module(f".{name}", __name__), name.title())(**arguments)

@@ -1,4 +1,4 @@
-"""What a feature source does."""
+"""The base classes of a feature source."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,24 +19,24 @@ _MAX_CACHED = 1 << 16  # values
 
 @dataclass(frozen=True)
 class PipelineContext:
-    """Where the component stands."""
+    """A component's place in its pipeline, and the name of the encoder that it was told to read."""
 
     nlp: Language
     component: object
     upstream: str | None
 
     def earlier(self) -> dict[str, Any]:
-        """The components before ours, by name. Frozen and disabled ones count."""
+        """Return the components before ours, by name. Frozen and disabled ones count."""
         components = self.nlp.components
         end = next((i for i, (_, pipe) in enumerate(components) if pipe is self.component), len(components))
         return dict(components[:end])
 
 
 class Source:
-    """Gives each word a row of floats or, if `categorical`, of hashes.
+    """A source of features: a row of floats for each word or, if `categorical`, of hashes.
 
-    Its `state` is plain data, found by `bind` before a fit and saved with the model: all that ties
-    the stored vectors to the pipeline that made them.
+    Its `state` is plain data, which `bind` makes before a fit and which is saved with the model. It holds
+    all that ties the stored vectors to the pipeline that made them.
     """
 
     name: str
@@ -44,43 +44,46 @@ class Source:
     state: dict[str, Any]
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
+        """Return the state for a fit. Raise ValueError if the pipeline cannot feed this source."""
         return {}
 
     def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
-        """The same before a refit. earlier: the state that it had for the last fit."""
+        """Return the state for a refit. earlier: the state of the last fit."""
         return self.bind(context)
 
     def survey(self, labelled: Tokens) -> None:
-        """After `bind`: add to the state what it needs of the user's own examples, without any raw text."""
+        """Add to the state, after `bind`, any counts from the labelled examples. Raw text is not included."""
 
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
     ) -> Callable[[list[Doc]], object]:
-        """A function that does to bare Docs of these texts, in order, what the pipeline does before us.
+        """Return a function that annotates bare Docs of these texts as the earlier components would.
 
-        held_out: the result trains a metric, so it must be no better than it would be on new text.
+        It is called on batches of the Docs, in order.
+        held_out: the result trains a metric, so it must be no more accurate than it would be on new text.
         """
         return lambda docs: None
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
-        """What has changed since `bind` so that stored vectors are stale, if anything has."""
+        """Describe any change since `bind` that makes the stored vectors stale, or return None."""
         return None
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
+        """Return the features, of shape (word, width)."""
         raise NotImplementedError
 
 
 class StaticSource(Source):
-    """One whose row depends on the word alone."""
+    """A source whose row depends on the word alone, and not on its context."""
 
     is_fixed = False  # Whether nothing outside its state can change that row, so that it may be cached.
 
     def keys(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
-        """(type,) uint64, equal only for words that have the same row."""
+        """Return (type,) uint64 keys, which are equal only for words that have the same row."""
         return tokens.hashes
 
     def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
-        """(type, width), for some of the distinct words of the tokens."""
+        """Return the rows of some of the tokens' distinct words, of shape (type, width)."""
         raise NotImplementedError
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
@@ -88,12 +91,12 @@ class StaticSource(Source):
 
 
 def to_numpy(array: Any) -> np.ndarray:
-    """Under `spacy.prefer_gpu()` arrays are CuPy's, which refuse to convert unless asked with `get`."""
+    """Convert an array to NumPy. Under `spacy.prefer_gpu()` it is CuPy's, which needs an explicit `get`."""
     return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
 
 
 def sketch(array: np.ndarray) -> list[float]:
-    """A few numbers that differ for different arrays, and agree where only rounding differs."""
+    """Return a few projections of an array, which tell it from another but not from its rounded copy."""
     flat = np.nan_to_num(array.astype(np.float64)).ravel()
     directions = _directions if len(flat) <= _MAX_CACHED else _directions.__wrapped__
     return [float(direction @ flat) for direction in directions(len(flat))]
@@ -101,9 +104,10 @@ def sketch(array: np.ndarray) -> list[float]:
 
 @lru_cache(maxsize=4)
 def _directions(size: int) -> list[np.ndarray]:
-    """Five fixed ones that look random. The steps are arbitrary."""
+    """Return five fixed vectors that look random. The steps are arbitrary."""
     return [np.sin(np.arange(size) ** 2.0 * step + 1) for step in (0.31, 0.73, 1.19, 1.87, 2.39)]
 
 
 def same_sketch(a: Sequence[float], b: Sequence[float]) -> bool:
+    """Return whether two sketches differ by no more than rounding."""
     return bool(np.linalg.norm(np.subtract(a, b)) <= _ROUNDING * np.linalg.norm(a))

@@ -13,6 +13,8 @@ from .base import Source, to_numpy
 
 
 class Function(Source):
+    """A source that calls a function from spaCy's `misc` registry on each Doc."""
+
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
         self.name = name
         self.arguments = arguments
@@ -26,7 +28,7 @@ class Function(Source):
         return registry.get("misc", self.name)(**self.arguments)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A closure cannot be pickled, so it is made again."""
+        """Leave the function out, as a closure cannot be pickled. It is created again when needed."""
         return {key: value for key, value in vars(self).items() if key != "function"}
 
     def __call__(self, tokens: Tokens) -> np.ndarray:

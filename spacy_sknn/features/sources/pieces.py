@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 _N_FOLDED = 0x10000  # Unicode's basic plane.
 _WEIGHTS = "model.safetensors"
@@ -71,12 +70,6 @@ def folded_characters(tokenizer: Any) -> np.ndarray:
             if len(text) <= 1:
                 folded[code] = ord(text or "\0")
     return folded
-
-
-def mean_of_pieces(pieces: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """rows: those of each token's pieces, end to end. counts: how many each has. With none, it gets zeros."""
-    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-    return csr_array((shares, rows, np.append(0, counts.cumsum())), (len(counts), len(pieces))) @ pieces
 
 
 def _file(model: str, name: str) -> str:

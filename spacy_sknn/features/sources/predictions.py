@@ -1,16 +1,17 @@
 """The labels that earlier `sknn_*` components have written, such as tags for the parser."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, POS, TAG
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from ...doc.arrays import read_columns
 from ...doc.tokens import Text, Tokens
 from .base import PipelineContext, Source
-from .inflection import inflection
 
 # By factory, in order of preference. The first attribute is set on every token that has been tagged.
 ATTRIBUTES: dict[str, list[Any]] = {
@@ -19,16 +20,22 @@ ATTRIBUTES: dict[str, list[Any]] = {
     "sknn_tagger": [TAG],
     "sknn_ner": [ENT_IOB, ENT_TYPE],
 }
+# Universal Dependencies' features that say most about a word's place in its sentence.
+FEATURES = ("Case", "VerbForm", "Number", "Person", "Person[psor]", "Gender", "PronType", "Mood", "Voice")
+CLASS = FEATURES[:2]  # With the part of speech, these make a word's class.
 
 
 class Predictions(Source):
+    """The source `predictions`."""
+
     name = "predictions"
     categorical = True
 
     def __init__(self, components: Sequence[str] | None = None, optional: bool = False) -> None:
-        """components: their names; by default one that writes parts of speech, or else tags.
+        """Create the source.
 
-        optional: whether to do without, where the pipeline has none.
+        components: the names of those to read. By default, one that writes parts of speech, or else tags.
+        optional: whether to do without, if the pipeline has none.
         """
         if components is not None and (isinstance(components, str) or not components):
             raise TypeError("components must be a list of names")
@@ -69,5 +76,26 @@ class Predictions(Source):
                     f"it reads the labels of {name!r}, which has not tagged this Doc. Run that first."
                 )
             if factory == "sknn_morphologizer" and self.state.get("inflection"):  # Format 1 has none.
-                columns.append(inflection(tokens, columns[-1][:, 0]))
+                columns.append(_inflection(tokens, columns[-1][:, 0]))
         return np.hstack(columns)
+
+
+@lru_cache(maxsize=1 << 14)
+def _feature_hashes(bundle: str) -> list[int]:
+    """Hash a word's class and each of FEATURES, from its morphology as a string."""
+    values = dict(feature.partition("=")[::2] for feature in bundle.split("|"))
+    word_class = "|".join(values.get(name, "") for name in CLASS)
+    return [get_string_id(f"={value}") for value in (word_class, *(values.get(name) for name in FEATURES))]
+
+
+def _inflection(tokens: Tokens, morphs: np.ndarray) -> np.ndarray:
+    """Return (word, 1 + feature) `_feature_hashes`, from (word,) the MORPH attribute.
+
+    Features are given one by one, since most of their combinations are too rare to learn from.
+    """
+    keys, firsts, rows = np.unique(morphs, return_index=True, return_inverse=True)
+    owners = tokens.doc_starts.searchsorted(tokens.kept[firsts], "right") - 1
+    pairs = zip(keys.tolist(), owners.tolist(), strict=True)
+    return np.array([_feature_hashes(tokens.docs[doc].vocab.strings[key]) for key, doc in pairs], np.uint64)[
+        rows
+    ]

@@ -41,6 +41,7 @@ _ROWS = "sknn_spacing"  # A key of `user_data`, on the Docs that are made for tr
 
 @lru_cache(maxsize=1 << 16)
 def _kind(word: str) -> int:
+    """Classify a word by its punctuation or its letter case."""
     if not word[0].isalpha():
         marks = (kind for kind, pattern in _MARKS.items() if pattern.fullmatch(word))
         return next(marks, _CATEGORIES.get(category(word[0]), OTHER))
@@ -50,7 +51,7 @@ def _kind(word: str) -> int:
 
 
 def _gaps(tokens: Tokens, spaces: np.ndarray, is_line_break: np.ndarray) -> np.ndarray:
-    """(word,) what comes between it and the next word. The arguments are by token."""
+    """Return (word,) JOINED, SPACED or NEW_LINE for the gap after each word. The arguments are by token."""
     following = np.append(tokens.kept[1:], len(spaces))
     n_line_breaks = np.append(0, np.cumsum(is_line_break))
     gaps = np.where(spaces[tokens.kept] | (following > tokens.kept + 1), SPACED, JOINED)
@@ -58,7 +59,7 @@ def _gaps(tokens: Tokens, spaces: np.ndarray, is_line_break: np.ndarray) -> np.n
 
 
 def _in_lower_case(tokens: Tokens) -> np.ndarray:
-    """(type,) the id of its lower-case form, where that differs from it, and otherwise 0."""
+    """Return (type,) the id of each word's lower-case form, or 0 if it is in lower case already."""
     return np.fromiter(map(_lowered, tokens.spellings()), np.uint64)
 
 
@@ -68,18 +69,19 @@ def _lowered(word: str) -> int:
 
 
 def _kinds(tokens: Tokens) -> np.ndarray:
+    """Return (word,) each word's `_kind`."""
     return np.asarray(np.array(list(map(_kind, tokens.spellings())))[tokens.types])
 
 
 def _habit_keys(tokens: Tokens) -> np.ndarray:
-    """(type, habit). Letter case counts only for the first."""
+    """Return (type, habit) the key under which each habit is counted. Only the first keeps letter case."""
     lowered = _in_lower_case(tokens)
     lowered = np.where(lowered, lowered, tokens.hashes)
     return np.stack([tokens.hashes, lowered, lowered], axis=1)
 
 
 def _habits_seen(tokens: Tokens) -> np.ndarray:
-    """See `Habits.create`. The tokens have their sentence boundaries, where those are known."""
+    """Return `seen` for `Habits.create`, from tokens that have their known sentence boundaries."""
     kinds = _kinds(tokens)
     seen = np.ones((len(tokens), 3, 2), bool)
     seen[:, OPENS, 0] = tokens.breaks == 1
@@ -91,7 +93,7 @@ def _habits_seen(tokens: Tokens) -> np.ndarray:
 
 
 def _counted(tokens: Tokens, habits: Habits) -> np.ndarray:
-    """What these very words have added to the counts."""
+    """Return what these same sentences added to the counts, so that it can be left out."""
     is_counted = np.isin(tokens.digests(tokens.starts), habits.digests).repeat(np.diff(tokens.starts))
     return np.asarray(_habits_seen(tokens) & is_counted[:, None, None])
 
@@ -99,21 +101,23 @@ def _counted(tokens: Tokens, habits: Habits) -> np.ndarray:
 def _features(
     tokens: Tokens, gaps: np.ndarray, starts: np.ndarray, state: dict[str, Any], *, labelled: bool = False
 ) -> np.ndarray:
-    """(word, feature) hashes. starts: (text + 1,) counted in words; no feature looks into another text.
+    """Return the features as (word, feature) hashes.
 
-    state: "common" has, for each of COUNTS, the ids of the words that the corpus has so often.
-    labelled: they may be of the corpus. A word's habits then leave out its own case, as in new text.
+    starts: (text + 1,) where each text starts, in words. No feature looks into another text.
+    state: "common" has, for each of COUNTS, the ids of the words that occur so often in the corpus.
+    labelled: the tokens may be from the corpus. A word's habits then leave this occurrence out.
     """
     words = np.arange(len(gaps))
     firsts = np.repeat(starts[:-1], np.diff(starts))
     ends = np.repeat(starts[1:], np.diff(starts))
 
     def at(values: np.ndarray, offset: int) -> np.ndarray:
+        """Return (word,) the value at an offset from each word, or NONE beyond its text."""
         others = words + offset
         return np.where((firsts <= others) & (others < ends), values[others.clip(0, len(words) - 1)], NONE)
 
     def latest(chosen: np.ndarray) -> np.ndarray:
-        """(word,) the last chosen word up to it, or else the first of its text."""
+        """Return (word,) the last chosen word up to each word, or else the first of its text."""
         return np.maximum(np.maximum.accumulate(np.where(chosen, words, 0)), firsts)
 
     gaps = np.where(words + 1 == ends, SPACED, gaps)
@@ -166,6 +170,8 @@ def _features(
 
 
 class Spacing(Source):
+    """The source `spacing`."""
+
     name = "spacing"
     categorical = True
 

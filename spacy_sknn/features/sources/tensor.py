@@ -13,6 +13,8 @@ _BATCH = 256  # Docs encoded at once.
 
 
 class Tensor(Upstream):
+    """The source `tensor`."""
+
     name = "tensor"
     output = "doc.tensor"
     kind = "tok2vec"

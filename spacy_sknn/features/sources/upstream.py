@@ -1,4 +1,4 @@
-"""What the sources share that read an encoder earlier in the pipeline."""
+"""The base class of the sources that read an encoder earlier in the pipeline."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
@@ -18,9 +18,9 @@ _TOLERANCE = 0.02  # Relative. An encoder's output varies a little with its batc
 
 
 class Upstream(Source):
-    """Takes the encoder's output from a Doc that has it, and otherwise runs the encoder.
+    """A source that reads an encoder's output from the Doc, or else runs the encoder.
 
-    Threads share a source, so trust belongs to a Doc: `__call__` reads only those that `change` has
+    Threads share a source, so each Doc is checked on its own: `__call__` reads only those that `change` has
     found to hold this encoder's output. For any other Doc it runs the encoder, which is never wrong.
     """
 
@@ -35,36 +35,39 @@ class Upstream(Source):
         cls._trusted = WeakKeyDictionary()  # One for each kind of output, and no part of a pickle.
 
     def has_output(self, doc: Doc) -> bool:
+        """Return whether some encoder of this kind has written to the Doc."""
         raise NotImplementedError
 
     def read(self, doc: Doc) -> np.ndarray | None:
-        """(token, width) from the output on the Doc, if that suffices."""
+        """Return (token, width) from the output on the Doc, or None if that is missing or incomplete."""
         raise NotImplementedError
 
     def run(self, docs: Sequence[Doc]) -> list[np.ndarray]:
-        """The same from the encoder itself. The Docs stay as they are."""
+        """Run the encoder, and return (token, width) for each Doc. The Docs are not changed."""
         raise NotImplementedError
 
-    def _writers(self, context: PipelineContext) -> list[str]:
+    def _encoders(self, context: PipelineContext) -> list[str]:
+        """Return the names of the earlier components that write this kind of output."""
         return [name for name in context.earlier() if self.output in context.nlp.get_pipe_meta(name).assigns]
 
     def _choose(self, context: PipelineContext) -> str:
+        """Return the name of the encoder to read: the setting `upstream`, or else the last before us."""
         name = context.upstream
-        writers = self._writers(context)
+        encoders = self._encoders(context)
         if name is not None:
             if name not in context.earlier():
                 raise ValueError(
                     f"the setting upstream must name a component before this one, out of "
                     f"{list(context.earlier())}, not {name!r}."
                 )
-            if name in writers or ENCODER_OUTPUTS.isdisjoint(context.nlp.get_pipe_meta(name).assigns):
+            if name in encoders or ENCODER_OUTPUTS.isdisjoint(context.nlp.get_pipe_meta(name).assigns):
                 return name
-        if not writers:
+        if not encoders:
             raise ValueError(
                 f"the feature source {self.name!r} needs a {self.kind} before this component, and the "
                 f"pipeline is {context.nlp.component_names}. Add one, or move this component after it."
             )
-        return writers[-1]
+        return encoders[-1]
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         name = self._choose(context)
@@ -80,9 +83,12 @@ class Upstream(Source):
         return {"component": name, "weights": _fingerprint(nodes), "vectors": vectors}
 
     def _find(self, context: PipelineContext) -> str | None:
-        """The encoder's name now. One that was renamed is told from a stranger by its weights."""
+        """Return the fitted encoder's name or, in case it was renamed, the last encoder's.
+
+        `change` then tells a renamed encoder from another by its weights.
+        """
         name = self.state["component"]
-        return name if name in context.earlier() else next(reversed(self._writers(context)), None)
+        return name if name in context.earlier() else next(reversed(self._encoders(context)), None)
 
     def annotator(
         self, context: PipelineContext, texts: Sequence[Text], held_out: bool
@@ -113,13 +119,16 @@ class Upstream(Source):
             raise ValueError(
                 f"it reads the component {name!r}, which is disabled. Enable it, or disable both."
             )
-        writers = [other for other in self._writers(context) if other not in disabled]
-        if docs and name not in writers[:-1] and name not in disabled and self._agrees(pipe, docs):
+        encoders = [other for other in self._encoders(context) if other not in disabled]
+        if docs and name not in encoders[:-1] and name not in disabled and self._agrees(pipe, docs):
             self._trusted.update(dict.fromkeys(docs, pipe))
         return None
 
     def _agrees(self, pipe: object, docs: Sequence[Doc]) -> bool:
-        """A component sourced into another pipeline still sees its old one, so try one Doc of each vocab."""
+        """Return whether the output on the Docs is this encoder's, by trying one Doc of each vocab.
+
+        It may not be, as a component that was sourced into another pipeline still sees its old one.
+        """
         checked_pipe, checked_vocab, same = self._checked
         if checked_pipe is pipe and checked_vocab is docs[0].vocab:
             return same
@@ -142,7 +151,10 @@ class Upstream(Source):
 
 
 def bare_copy(tokens: Doc | Span) -> Doc:
-    """Sentence starts are all set, or an encoder that works by sentence would refuse the Doc."""
+    """Return a Doc with only the words, spaces and sentence starts.
+
+    The starts are all set, or an encoder that works by sentence would refuse the Doc.
+    """
     return Doc(
         tokens.vocab,
         words=[token.text for token in tokens],
@@ -152,15 +164,18 @@ def bare_copy(tokens: Doc | Span) -> Doc:
 
 
 def _nodes(pipe: object) -> list[Model]:
+    """Return the layers of the component's Thinc model, if it has one."""
     model = getattr(pipe, "model", None)
     return list(model.walk()) if isinstance(model, Model) else []
 
 
 def _is_empty(node: Model) -> bool:
+    """Return whether the layer's weights have yet to be initialised."""
     return not all(map(node.has_param, node.param_names)) or any(shim._model is None for shim in node.shims)
 
 
 def _weights(nodes: list[Model]) -> Iterator[Any]:
+    """Yield a sample of each array of weights, those of a wrapped torch model included."""
     for node in nodes:
         yield from (_sample(node.get_param(name)) for name in node.param_names if node.has_param(name))
         for shim in node.shims:
@@ -179,6 +194,6 @@ def _sample(array: Any) -> Any:
 
 
 def _fingerprint(nodes: list[Model]) -> int:
-    """The sum of the bits of a few weights from every array: cheap, and moved by one step of training."""
+    """Return a checksum of a few weights from every array. It is cheap, and one training step changes it."""
     samples = np.concatenate([np.empty(0, np.float32), *map(to_numpy, _weights(nodes))], dtype=np.float32)
     return int(samples.view(np.uint32).sum(dtype=np.uint64))

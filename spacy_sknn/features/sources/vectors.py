@@ -20,7 +20,7 @@ _PREFETCH = 4  # How many rows in advance one is loaded.
 
 
 def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
-    """Rows that stay as they are when vectors are added, as merging tokens does."""
+    """Return a sample of the table's rows that adding vectors, as merging tokens does, leaves unchanged."""
     vectors = vocab.vectors
     if vectors.mode == "floret":
         return to_numpy(vectors.data[:: 1 + len(vectors.data) // _N_PROBES])
@@ -29,6 +29,8 @@ def _probe(vocab: Vocab, keys: list[int]) -> np.ndarray:
 
 
 class Vectors(StaticSource):
+    """The source `vectors`."""
+
     name = "vectors"
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
@@ -51,7 +53,7 @@ class Vectors(StaticSource):
         return None
 
     def keys(self, tokens: Tokens, vocab: Vocab) -> np.ndarray:
-        """In a pruned table, many words share a row."""
+        """Return each word's row number as its key, since many words share a row in a pruned table."""
         if vocab.vectors.mode == "floret":
             return tokens.hashes
         return _find_rows(tokens, vocab, slice(None)).view(np.uint64)
@@ -64,7 +66,7 @@ class Vectors(StaticSource):
 
 
 def _find_rows(tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
-    """-1 for a word that has none."""
+    """Return each word's row in the table of vectors, or -1 if it has none."""
     vectors = vocab.vectors
     keys = tokens.hashes[some]
     if vectors.attr != ORTH:
@@ -73,7 +75,7 @@ def _find_rows(tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
 
 
 def _rows_of(table: Any, rows: np.ndarray) -> np.ndarray:
-    """-1 gives zeros."""
+    """Return the table's rows, with zeros for -1."""
     if isinstance(table, np.ndarray) and table.dtype == np.float32 and table.flags.c_contiguous:
         if rows.max(initial=-1) >= len(table):
             raise ValueError("a word's row lies outside the table of word vectors. Load the vectors again.")
@@ -86,7 +88,7 @@ def _rows_of(table: Any, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def _gather(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """The table is too large for the cache, and NumPy would wait for each row in turn."""
+    """Copy the rows to `out`, prefetching them: the table is too large for the CPU's cache."""
     for i, row in enumerate(rows):
         later = max(rows[min(i + _PREFETCH, len(rows) - 1)], 0)
         for column in range(0, table.shape[1], LANES):
