@@ -17,7 +17,7 @@ from ..model.stage import DecoderInput
 from ..model.tagging import CHUNK
 from ..model.teach.revise import Revision
 from ..tokenizing.atoms import Atoms, split_atoms
-from ..tokenizing.building import AtomLabels, build_doc, note_confidence
+from ..tokenizing.building import AtomLabels, build_doc, write_confidence
 from ..tokenizing.labels import ALONE, Tokenization, opens_run
 from ..tokenizing.reading import labelled_atoms, records_spacing, surface
 from ..tokenizing.scoring import score_documents
@@ -77,7 +77,7 @@ class Tokenizer(SkNN):
             docs.append(build_doc(self.vocab, text, atoms, labelling))
         if start and self._model.stages:
             has_atoms = [len(atoms.starts) for atoms in split]
-            note_confidence(
+            write_confidence(
                 list(compress(docs, has_atoms)), self.name, list(compress(split, has_atoms)), confidence
             )
         return docs

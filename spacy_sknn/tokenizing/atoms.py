@@ -30,9 +30,14 @@ INNER_SPACES = frozenset(" \u00a0\u2009\u202f")  # A word may hold one of these.
 _UNSPACED_END = re.compile(r"[。！？｡][”’」』）》]*(?=\w)")
 
 
+def is_unspaced(character: str) -> bool:
+    """Return whether the character is of a script that is written without spaces between its words."""
+    return bool(re.match(f"[{_UNSPACED}]", character))
+
+
 @cache
 def _extenders() -> str:
-    """The inside of a character class. Python's patterns have none for combining marks."""
+    """Return the inside of a character class of combining marks and joiners, which `re` lacks."""
     marks = [code for codes in _MARKED_PLANES for code in codes if category(chr(code))[0] == "M"]
     runs = ([code for _, code in run] for _, run in groupby(enumerate(marks), lambda pair: pair[1] - pair[0]))
     return "".join(f"{chr(run[0])}-{chr(run[-1])}" for run in runs) + _EXTENDERS
@@ -40,7 +45,10 @@ def _extenders() -> str:
 
 @cache
 def _atom_pattern() -> re.Pattern[str]:
-    """Every look ahead that can fail is bounded, so that matching takes linear time."""
+    """Compile the pattern of an atom, with any whitespace before it.
+
+    Every look ahead that can fail is bounded, so that matching takes linear time.
+    """
     letter = rf"[^\W\d_{_UNSPACED}]"
     extender = rf"(?:(?![\x00-\xac])[{_extenders()}])"  # The look ahead spares ASCII the long class.
     part = rf"(?:[!#-;=?-~]|{letter})"
@@ -58,17 +66,20 @@ def _cluster_pattern() -> re.Pattern[str]:
 
 
 def clusters(text: str) -> list[str]:
-    """Its characters, each with its combining marks."""
+    """Split the text into characters, each with its combining marks."""
     return _cluster_pattern().findall(text)
 
 
 class Atoms(NamedTuple):
-    text: Text  # The spellings as words. Those before which a token must end start a sentence.
+    """The atoms of one text."""
+
+    text: Text  # The atoms as words. A sentence start marks each place where a token must start.
     starts: np.ndarray  # (atom,) offsets of characters
     ends: np.ndarray
 
 
 def split_atoms(text: str) -> Atoms:
+    """Split raw text into atoms."""
     # The pattern would try each of the spaces at the end as a start, and find no atom after any.
     found = _atom_pattern().findall(text.rstrip())
     lengths = np.fromiter(map(len, found), np.int64, len(found))

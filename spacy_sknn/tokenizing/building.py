@@ -1,4 +1,4 @@
-"""From the labels of a text's atoms to its Doc. Tokens are slices of the text, so `doc.text` is the text."""
+"""Building a Doc from its atoms' labels. Tokens are slices of the text, so `doc.text` is the text."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -22,7 +22,7 @@ _PLAIN_GAPS = frozenset(("", " "))
 
 
 class AtomLabels(NamedTuple):
-    """What the search says of each atom of one text."""
+    """The predicted labels of one text's atoms."""
 
     opens: np.ndarray  # bool: whether it starts a run
     has_edit: np.ndarray  # bool
@@ -38,11 +38,13 @@ class Split(NamedTuple):
 
 
 def _marked(atom: str, label: str) -> str:
+    """Return the atom in lower case, with the boundaries and the rewriting of its label's edit."""
     edited = edits.apply(full_edit(label), atom)
     return folded(atom) if edited is None else edited
 
 
 def _split(atoms: tuple[str, ...], labels: tuple[str, ...]) -> Split:
+    """Apply the edits of a run of atoms, and divide its text among the words that result."""
     text = "".join(atoms)
     marked = "".join(map(_marked, atoms, labels))
     tokens = [list(filter(None, token.split(WORD_BREAK))) for token in marked.split(TOKEN_BREAK)]
@@ -66,7 +68,7 @@ _cached_split = lru_cache(maxsize=1 << 12)(_split)
 
 
 def _splits(atoms: Atoms, labelling: AtomLabels, firsts: np.ndarray) -> Iterator[tuple[int, Split]]:
-    """For each run with an edit, its number and its words."""
+    """Yield the index and the words of each run that has an edit. firsts: (run,) each one's first atom."""
     edited = firsts.searchsorted(labelling.has_edit.nonzero()[0], "right") - 1
     for run in dict.fromkeys(edited.tolist()):
         own = slice(firsts[run], firsts[run + 1] if run + 1 < len(firsts) else None)
@@ -77,6 +79,7 @@ def _splits(atoms: Atoms, labelling: AtomLabels, firsts: np.ndarray) -> Iterator
 
 
 def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: AtomLabels) -> Doc:
+    """Create the Doc of a text, with its multiword tokens, from its atoms and their labels."""
     [firsts] = labelling.opens.nonzero()
     if not len(firsts):
         return Doc(vocab, words=[text] if text else [], spaces=[False] if text else [])
@@ -117,8 +120,11 @@ def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: AtomLabels) -> D
     return doc
 
 
-def note_confidence(docs: Sequence[Doc], name: str, split: Sequence[Atoms], confidence: np.ndarray) -> None:
-    """A token's is that of the least sure of its atoms. Each Doc has an atom. confidence: those of all."""
+def write_confidence(docs: Sequence[Doc], name: str, split: Sequence[Atoms], confidence: np.ndarray) -> None:
+    """Record each token's confidence, which is the lowest of its atoms'.
+
+    Each Doc must have an atom. confidence: (atom,) for all the Docs, end to end.
+    """
     table, doc_starts = read_columns(docs, (IDX, LENGTH, ORTH))
     rows = np.zeros(len(table), ROW)
     rows["offset"] = table[:, 0]

@@ -28,11 +28,15 @@ _CASE = "lower"
 
 
 def folded(text: str) -> str:
+    """Return the text in lower case and NFC, the form on which edits work."""
     return edits.CASES[_CASE](normalize("NFC", text))
 
 
 def edit_of(atom: str, marked: str) -> str:
-    """The part of a label that turns the atom into its words and their boundaries, with its space."""
+    """Return the end of a label, from its space on, that turns the atom into `marked`, or "" if they agree.
+
+    marked: the atom's words, with TOKEN_BREAK or WORD_BREAK between them.
+    """
     atom = folded(atom)
     marked = folded(marked)
     if atom == marked:
@@ -52,25 +56,31 @@ def edit_of(atom: str, marked: str) -> str:
 
 
 def full_edit(label: str) -> str:
-    """Its edit as `targets.edits` spells it, or "" if it has none."""
+    """Return the label's edit as `targets.edits` spells it, or "" if it has none."""
     _, space, edit = label.partition(" ")
     return f"{_CASE} {edit}" if space else ""
 
 
 def place_of(label: str) -> str:
+    """Return the label without its edit, such as "B-word"."""
     return label.partition(" ")[0]
 
 
 def places(n_atoms: int, kind: str) -> list[str]:
+    """Return the labels, without edits, of a run of atoms."""
     return [ALONE] if n_atoms == 1 else [f"B-{kind}", *[f"I-{kind}"] * (n_atoms - 2), f"L-{kind}"]
 
 
 def opens_run(label: str) -> bool:
+    """Return whether an atom with this label is the first of a run."""
     return label[:1] not in ("I", "L")
 
 
 class Boundaries(Scheme):
-    """The state is the kind of the open run of atoms, or 0. To the phrase memory a run is a span."""
+    """Labels for runs of atoms, which the phrase memory counts as spans.
+
+    The automaton's state is the kind of the open run, or 0.
+    """
 
     background = ALONE
     tuning = TOKENS
@@ -86,7 +96,7 @@ class Boundaries(Scheme):
         return [(0 if opens_run(label) else kind, kind if label[:1] in ("B", "I") else 0)]
 
     def units(self, labels: Sequence[str | None]) -> Iterator[tuple[int, int, str]]:
-        """The runs that are one word. A phrase's hint has no room for edits, so would undo the others'."""
+        """Yield the runs that have no edit. The phrase prior cannot hold edits, and would undo them."""
         start = None
         for i, label in enumerate(labels):
             if not label or " " in label:
@@ -111,7 +121,10 @@ class Boundaries(Scheme):
         return [label[:1], "edit" if " " in label else "plain"]
 
     def fitting(self, names: Sequence[str]) -> Callable[[str], Iterable[int]]:
-        """Only a spaced run, which has no edits, goes on across a space."""
+        """Return a function from an atom's spelling to the indices of the labels that fit it.
+
+        An edit must match the atom, and only a spaced run, which has no edits, continues across a space.
+        """
         index = edits.EditIndex(list(map(full_edit, names)))
         plain = [label for label, name in enumerate(names) if name and " " not in name]
         after_space = {label for label, name in enumerate(names) if opens_run(name) or name.endswith(SPACED)}
@@ -128,7 +141,10 @@ class Boundaries(Scheme):
 
 
 class Tokenization(Target):
-    """It reads Docs whose tokens are atoms, with their labels as tags. `building` writes the real Docs."""
+    """The tokenizer's target.
+
+    It reads Docs whose tokens are atoms, with their labels as tags. `building` creates the real Docs.
+    """
 
     name = "tokenizer"
     annotation = "tokens with their spacing"

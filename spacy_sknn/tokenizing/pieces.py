@@ -9,7 +9,7 @@ from .labels import folded
 
 
 def divide(text: str, words: Sequence[str]) -> list[str] | None:
-    """A piece of the text for each word, or None if it has fewer characters than there are words.
+    """Return a piece of the text for each word, or None if there are fewer characters than words.
 
     Words that the text ends or starts with get their own characters. Each of the rest gets as much as it
     shares with the text, and at least one character.
@@ -35,7 +35,7 @@ def divide(text: str, words: Sequence[str]) -> list[str] | None:
 
 
 def recased(word: str, piece: str, text: str) -> str:
-    """A word in lower case, in the letter case of its piece of the text."""
+    """Give a lower-case word the letter case of its piece of the text."""
     if folded(piece) == word:
         return piece
     if text.isupper():

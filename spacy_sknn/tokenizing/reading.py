@@ -1,4 +1,4 @@
-"""From a Doc with the right tokens to its raw text, and to the labels of that text's atoms."""
+"""Reading a gold Doc for the tokenizer: its raw text, and the labels of that text's atoms."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -29,7 +29,7 @@ class SurfaceToken(NamedTuple):
 
 
 def surface(doc: Doc) -> tuple[str, list[SurfaceToken]]:
-    """The raw text, which is `doc.text` but for the multiword tokens of CoNLL-U, and the tokens in it."""
+    """Return the raw text and its tokens. It is `doc.text`, but for the multiword tokens of CoNLL-U."""
     several = {multiword.start: multiword for multiword in multiwords(doc)}
     parts = []
     tokens = []
@@ -49,14 +49,14 @@ def surface(doc: Doc) -> tuple[str, list[SurfaceToken]]:
 
 
 def records_spacing(doc: Doc) -> bool:
-    """Whether its text is more than its tokens with a space after each, which is all a column file has."""
+    """Return whether the Doc has real spacing, and not just a space after each token as in a column file."""
     tokens = surface(doc)[1]
     is_joined = any(token.end == following.start for token, following in pairwise(tokens))
     return is_joined or any(len(token.forms) > 1 or " " in token.text for token in tokens)
 
 
 def _rewritten(token: SurfaceToken) -> list[str]:
-    """What each of a multiword token's characters becomes, so that together they give its words."""
+    """Return what each character of a multiword token becomes, so that together they spell its words."""
     pieces = divide(token.text, token.forms)
     if pieces is None:
         return [WORD_BREAK.join(token.forms)] + [""] * (len(token.text) - 1)
@@ -69,7 +69,7 @@ def _rewritten(token: SurfaceToken) -> list[str]:
 
 
 def _runs(atoms: Atoms, tokens: Sequence[SurfaceToken]) -> Iterator[range]:
-    """The atoms from each one that starts a token up to the next."""
+    """Yield the ranges of atoms from each one that starts a token up to the next."""
     token_starts = {token.start for token in tokens}
     breaks = atoms.text.sentence_starts
     firsts = [i for i, start in enumerate(atoms.starts.tolist()) if start in token_starts or breaks[i] == 1]
@@ -77,6 +77,7 @@ def _runs(atoms: Atoms, tokens: Sequence[SurfaceToken]) -> Iterator[range]:
 
 
 def labelled_atoms(doc: Doc) -> tuple[Atoms, list[str]]:
+    """Split the Doc's raw text into atoms, and return them with the labels that give its tokens back."""
     text, tokens = surface(doc)
     atoms = split_atoms(text)
     starts = atoms.starts.tolist()
@@ -101,7 +102,7 @@ def labelled_atoms(doc: Doc) -> tuple[Atoms, list[str]]:
 
 
 def paragraphs(docs: Iterable[Doc]) -> Iterator[tuple[list[Doc], str]]:
-    """A corpus's Docs in runs, each with its raw text. Sentences run on unless a paragraph is marked."""
+    """Yield a corpus's Docs by paragraph, with its raw text. Sentences run on until one is marked."""
     held: list[Doc] = []
     parts: list[str] = []
     length = 0

@@ -22,6 +22,8 @@ ROOT = -1
 
 
 class Word(NamedTuple):
+    """A syntactic word, with its place in the text."""
+
     start: int  # Its token's characters, counted without whitespace.
     end: int
     in_multiword: bool
@@ -31,6 +33,8 @@ class Word(NamedTuple):
 
 
 class Side(NamedTuple):
+    """The gold or the predicted annotation of a text, by character offsets without whitespace."""
+
     words: list[Word]
     tokens: set[tuple[int, int]]
     sentences: set[tuple[int, int]]
@@ -39,6 +43,7 @@ class Side(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def _universal(features: str) -> frozenset[str]:
+    """Return those of the morphological features that the shared task scores."""
     return frozenset(part for part in features.split("|") if part.partition("=")[0] in UNIVERSAL_FEATURES)
 
 
@@ -52,6 +57,7 @@ METRICS = ("tokens", "sentences", "words", *_SAME, "uas", "las", "entities")
 
 
 def _side(docs: Sequence[Doc]) -> Side:
+    """Collect the words, tokens, sentences and entities of Docs that are one text."""
     words: list[Word] = []
     sentence_starts = []
     entities = set()
@@ -79,11 +85,12 @@ def _side(docs: Sequence[Doc]) -> Side:
 
 
 def _is_past(words: list[Word], i: int, end: int) -> bool:
+    """Return whether word i lies beyond a multiword span that ends at the character `end`."""
     return i >= len(words) or (words[i].start >= end if words[i].in_multiword else words[i].end > end)
 
 
-def _stretch(gold: list[Word], found: list[Word], i: int, j: int) -> tuple[range, range]:
-    """The words of both sides that the multiword token at i or j draws in."""
+def _multiword_span(gold: list[Word], found: list[Word], i: int, j: int) -> tuple[range, range]:
+    """Return the ranges of gold and of predicted words that overlap the multiword token at i or j."""
     end = gold[i].end if gold[i].in_multiword else found[j].end
     if gold[i].in_multiword:
         j += not found[j].in_multiword and found[j].start < gold[i].start
@@ -103,6 +110,7 @@ def _stretch(gold: list[Word], found: list[Word], i: int, j: int) -> tuple[range
 
 
 def _common_subsequence(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the pairs of indices of a longest common subsequence."""
     lengths = [[0] * (len(theirs) + 1) for _ in range(len(ours) + 1)]
     for i in reversed(range(len(ours))):
         for j in reversed(range(len(theirs))):
@@ -121,11 +129,14 @@ def _common_subsequence(ours: list[str], theirs: list[str]) -> Iterator[tuple[in
 
 
 def _aligned(gold: list[Word], found: list[Word]) -> Iterator[tuple[int, int]]:
-    """Words pair up by their characters and, in and around multiword tokens, by their forms."""
+    """Yield the pairs of gold and predicted words that match.
+
+    They match by their offsets or, in and around multiword tokens, by their forms.
+    """
     i = j = 0
     while i < len(gold) and j < len(found):
         if gold[i].in_multiword or found[j].in_multiword:
-            ours, theirs = _stretch(gold, found, i, j)
+            ours, theirs = _multiword_span(gold, found, i, j)
             pairs = _common_subsequence([gold[k].form for k in ours], [found[k].form for k in theirs])
             yield from ((ours[a], theirs[b]) for a, b in pairs)
             i = ours.stop
@@ -141,11 +152,12 @@ def _aligned(gold: list[Word], found: list[Word]) -> Iterator[tuple[int, int]]:
 
 
 def _relation(token: Token) -> str:
+    """Return the token's dependency relation without its subtype."""
     return "root" if token.head == token else token.dep_.partition(":")[0]
 
 
 def score_documents(pairs: Iterable[tuple[Sequence[Doc], Doc]]) -> dict[str, PRFScore]:
-    """pairs: gold Docs, and the Doc that a pipeline has made of their raw text."""
+    """Return a score for each of METRICS. pairs: gold Docs, and the Doc that was made of their raw text."""
     scores = {metric: PRFScore() for metric in METRICS}
     for references, doc in pairs:
         gold = _side(references)
