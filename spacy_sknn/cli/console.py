@@ -50,8 +50,7 @@ def progress(items: Iterable[T], action: str, *, shown: bool = True) -> Iterable
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Text is aligned left and numbers right, with two decimals."""
-    from ..formats.write.rows import display_width
-    from ..views import plain
+    from ..views import display_width, plain
 
     rows = list(rows)
     is_text = [isinstance(value, str) for value in rows[0]] if rows else [True] * len(header)

@@ -4,11 +4,12 @@ from .explanation import Explanation
 from .graphs import Graph, graph_dot, graph_page, graph_svg
 from .page import explanation_fragment, explanation_page
 from .table import explanation_table
-from .text import plain
+from .text import display_width, plain
 
 __all__ = [
     "Explanation",
     "Graph",
+    "display_width",
     "explanation_fragment",
     "explanation_page",
     "explanation_table",

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ..core.graph import LabelGraph, Terminal
 from .matrix import LETTER
 from .render import render
-from .text import cells, clip, plain
+from .text import clip, display_width, plain
 
 MAX_NAME = 40  # cells
 HALF_HEIGHT = 13  # of a box, in px
@@ -18,18 +18,21 @@ STEPS = 60  # Straight pieces in a curve.
 
 
 class Box(NamedTuple):
+    """A node's place and name in the picture."""
+
     centre: complex
     half_width: float
     name: str
     terminal: bool
 
-    def holds(self, point: complex) -> bool:
+    def contains(self, point: complex) -> bool:
+        """Return whether the point is in the box, or in the small gap around it."""
         offset = point - self.centre
         return abs(offset.real) < self.half_width + 3 and abs(offset.imag) < HALF_HEIGHT + 3
 
 
 def _curve(a: Box, b: Box) -> list[complex]:
-    """The points between two boxes. Arrows bend to their left, so that opposite ones keep apart."""
+    """Return the points of an arrow between two boxes. It bends left, to keep clear of its opposite."""
     start = a.centre
     end = b.centre
     if a is b:
@@ -44,24 +47,26 @@ def _curve(a: Box, b: Box) -> list[complex]:
         (1 - t) ** 3 * start + 3 * t * (1 - t) * ((1 - t) * first + t * second) + t**3 * end
         for t in (i / STEPS for i in range(STEPS + 1))
     )
-    return [point for point in points if not a.holds(point) and not b.holds(point)]
+    return [point for point in points if not a.contains(point) and not b.contains(point)]
 
 
 def _points(points: list[complex]) -> str:
+    """Format the points for an SVG `points` attribute."""
     return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
 def draw_arrows(graph: LabelGraph) -> Markup:
+    """Draw the graph as an SVG of boxes and arrows, each arrow with its count."""
     names = [clip(plain(str(node)), MAX_NAME) for node in graph.nodes]
     n = len(names)
-    widest = LETTER * max(map(cells, names)) + 20
+    widest = LETTER * max(map(display_width, names)) + 20
     tall = 60 + 16 * n
     wide = max(1.5 * tall, (widest + 60) / (2 * math.sin(math.pi / n)) + widest / 2)
     boxes = {}
     for i, (node, name) in enumerate(zip(graph.nodes, names, strict=True)):
         turn = cmath.rect(1, math.pi + 2 * math.pi * (i + 0.5) / n)
         centre = complex(wide * turn.real, tall * turn.imag)
-        boxes[node] = Box(centre, LETTER * cells(name) / 2 + 10, name, isinstance(node, Terminal))
+        boxes[node] = Box(centre, LETTER * display_width(name) / 2 + 10, name, isinstance(node, Terminal))
     arrows: list[dict[str, Any]] = []
     most = max(graph.edges.values(), default=1)
     taken = list[complex]()

@@ -1,4 +1,4 @@
-"""What the table and the page both say about an explanation."""
+"""The parts of an explanation that the table and the page share."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..core.results import Mention, Neighbour, TokenExplanation
 from .text import clip, plain
 
-DOUBT = 0.9  # A token is doubtful below this confidence.
+LOW_CONFIDENCE = 0.9  # A token is doubtful below this confidence.
 MAX_WORD = 40  # cells
 NO_TEXT = (
     "Quoting sentences needs the examples file beside the pipeline: open it with spacy_sknn.load, "
@@ -19,12 +19,15 @@ _BILOU = re.compile(r"O|[BILU]-.+", re.DOTALL)
 
 
 class Context(NamedTuple):
+    """A stored token or phrase, with the text on each side of it."""
+
     before: str
     word: str
     after: str
 
 
 def shown(word: str) -> str:
+    """Return the word as it is displayed: with controls spelled out, and cut to MAX_WORD cells."""
     # The slice spares measuring a huge word, and leaves room for accents, which take no cell.
     return clip(plain(word[: 8 * MAX_WORD]), MAX_WORD)
 
@@ -40,7 +43,7 @@ def _around(words: list[str], start: int, end: int, window: int) -> Context:
 
 
 def context(stored: Neighbour | Mention, window: int) -> Context:
-    """The stored token or phrase, and up to `window` words on each side."""
+    """Return the stored token or phrase, with up to `window` words on each side."""
     if isinstance(stored, Mention):
         return _around(stored.words, stored.start, stored.end, window)
     if stored.token_index is None:
@@ -51,19 +54,22 @@ def context(stored: Neighbour | Mention, window: int) -> Context:
 
 
 def doubtful(token: TokenExplanation) -> bool:
-    return token.confidence < DOUBT
+    """Return whether the token's confidence is low enough to be highlighted."""
+    return token.confidence < LOW_CONFIDENCE
 
 
 def percent(confidence: float) -> str:
-    """Rounded down, so that nothing short of certainty reads 100% and no doubtful token 90%."""
+    """Format a confidence, rounded down so that only certainty reads 100%, and no doubtful token 90%."""
     return f"{math.floor(confidence * 100 + 1e-9)}%"
 
 
 def margin(value: float) -> str:
+    """Format how much more a rival's path costs, or "far" if that was too much to measure."""
     return f"+{value:.2f}" if math.isfinite(value) else "far"
 
 
 def lacks_text(explanation: Iterable[TokenExplanation]) -> bool:
+    """Return whether any of the evidence cannot be quoted, because its sentence is not loaded."""
     for token in explanation:
         neighbours = token.neighbours + (token.rival.neighbours if token.rival else [])
         counts = token.phrase.counts if token.phrase else []
@@ -75,9 +81,11 @@ def lacks_text(explanation: Iterable[TokenExplanation]) -> bool:
 
 
 def has_teachers_labels(explanation: Iterable[TokenExplanation]) -> bool:
+    """Return whether any neighbour is from raw text that a model labelled."""
     lists = (token.neighbours + (token.rival.neighbours if token.rival else []) for token in explanation)
     return any(neighbour.by_teacher for neighbours in lists for neighbour in neighbours)
 
 
 def is_bilou(labels: Iterable[object]) -> bool:
+    """Return whether all the labels are those of spans, such as O and B-PER."""
     return all(isinstance(label, str) and _BILOU.fullmatch(label) for label in labels)

@@ -1,4 +1,4 @@
-"""What `explain` returns."""
+"""The result of `explain`."""
 
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, overload
@@ -9,7 +9,7 @@ from .table import explanation_table
 
 
 class Explanation(list[TokenExplanation]):
-    """One item for each token of a Doc. It prints as a table, and shows as HTML in a notebook."""
+    """A `TokenExplanation` for each token of a Doc. It prints as a table, and is HTML in a notebook."""
 
     def __init__(self, tokens: Iterable[TokenExplanation], component: str) -> None:
         super().__init__(tokens)
@@ -24,10 +24,19 @@ class Explanation(list[TokenExplanation]):
         return Explanation(found, self.component) if isinstance(index, slice) else found
 
     def to_table(self, *, width: int | None = None, colour: bool = False) -> str:
+        """Format the explanation for a terminal.
+
+        width (int | None): The longest line, in terminal cells. By default, the terminal's width.
+        colour (bool): Whether to use ANSI colours.
+        RETURNS (str): The table.
+        """
         return explanation_table(self, width=width, colour=colour)
 
     def to_html(self) -> str:
-        """A self-contained page."""
+        """Format the explanation for a browser.
+
+        RETURNS (str): A self-contained HTML page.
+        """
         return explanation_page([self])
 
     def __repr__(self) -> str:

@@ -19,8 +19,8 @@ MAX_ARROW_NODES = 10
 MAX_ARROWS = 24
 
 
-def _in_order(graph: LabelGraph) -> LabelGraph:
-    """Labels in dictionary order, with numbers by value and each entity type's labels together."""
+def _sorted(graph: LabelGraph) -> LabelGraph:
+    """Sort the graph's labels alphabetically, with numbers by value and each span type together."""
     labels = [node for node in graph.nodes if not isinstance(node, Terminal)]
     spans = is_bilou(labels)
 
@@ -39,8 +39,8 @@ def _in_order(graph: LabelGraph) -> LabelGraph:
 
 
 def graph_dot(graph: LabelGraph) -> str:
-    """The whole graph in Graphviz's language. Each edge is labelled with its count."""
-    graph = _in_order(graph)
+    """Return the whole graph in Graphviz's DOT language, each edge labelled with its count."""
+    graph = _sorted(graph)
     numbers = {node: i for i, node in enumerate(graph.nodes)}
     lines = ["digraph sknn {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     for node, i in numbers.items():
@@ -53,15 +53,15 @@ def graph_dot(graph: LabelGraph) -> str:
 
 
 def graph_svg(graph: LabelGraph) -> str:
-    """Arrows for a small graph, and a matrix for any other."""
+    """Draw the graph as SVG: with arrows if it is small, and otherwise as a matrix."""
     small = len(graph.nodes) <= MAX_ARROW_NODES and len(graph.edges) <= MAX_ARROWS
-    return str((draw_arrows if small else draw_matrix)(_in_order(graph))) + "\n"
+    return str((draw_arrows if small else draw_matrix)(_sorted(graph))) + "\n"
 
 
 def graph_page(graph: LabelGraph) -> str:
-    """One self-contained page: the picture, and a list of every edge."""
+    """Return a self-contained HTML page with the graph's picture and a list of every edge."""
     following = defaultdict(list)
-    for (a, b), n in _in_order(graph).edges.items():
+    for (a, b), n in _sorted(graph).edges.items():
         following[a].append((str(b), n))
     body = render(
         "graph.html",
@@ -75,16 +75,27 @@ def graph_page(graph: LabelGraph) -> str:
 
 
 class Graph(LabelGraph):
-    """Which label follows which: `nodes`, and `edges` with their counts. It draws itself in a notebook."""
+    """The label transitions: `nodes`, and `edges` with their counts. It draws itself in a notebook."""
 
     def to_dot(self) -> str:
+        """Format the graph for Graphviz.
+
+        RETURNS (str): The graph in the DOT language, each edge labelled with its count.
+        """
         return graph_dot(self)
 
     def to_svg(self) -> str:
+        """Draw the graph: with arrows if it is small, and otherwise as a matrix.
+
+        RETURNS (str): The SVG.
+        """
         return graph_svg(self)
 
     def to_html(self) -> str:
-        """A self-contained page."""
+        """Format the graph for a browser.
+
+        RETURNS (str): A self-contained HTML page, with the picture and a list of every edge.
+        """
         return graph_page(self)
 
     def _repr_html_(self) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ..core.graph import END, START, LabelGraph, Terminal
 from .render import render
-from .text import cells, clip, plain
+from .text import clip, display_width, plain
 
 MAX_LABELS = 64  # Rarer ones share a row and a column.
 MAX_NUMBERED = 26  # Up to this many columns, a cell has room for its count.
@@ -20,6 +20,8 @@ SHADES = "#cfe1f5", "#9cc3e8", "#5b9bd5", "#2767ad", "#0d3470"
 
 @dataclass(frozen=True)
 class Others:
+    """The node that stands for the `n` rarest labels."""
+
     n: int
 
     def __str__(self) -> str:
@@ -27,6 +29,7 @@ class Others:
 
 
 def _condense(graph: LabelGraph) -> LabelGraph:
+    """Merge the rarest labels into one node, so that at most MAX_LABELS are left."""
     sizes = Counter({node: 0 for node in graph.nodes if not isinstance(node, Terminal)})
     if len(sizes) <= MAX_LABELS:
         return graph
@@ -42,10 +45,12 @@ def _condense(graph: LabelGraph) -> LabelGraph:
 
 
 def _short(n: int) -> str:
+    """Format a count in at most four characters."""
     return str(n) if n < 10_000 else f"{n // 1000}k" if n < 1_000_000 else f"{n // 1_000_000}M"
 
 
 def draw_matrix(graph: LabelGraph) -> Markup:
+    """Draw the graph as an SVG matrix, each cell shaded by its count."""
     graph = _condense(graph)
     rows, columns = (
         {node: i for i, node in enumerate(n for n in graph.nodes if n is not end)} for end in (END, START)
@@ -61,7 +66,7 @@ def draw_matrix(graph: LabelGraph) -> Markup:
         (rows[a], columns[b], sum(n >= floor for floor in floors[1:]), _short(n), f"{a} → {b}: {n:,}")
         for (a, b), n in graph.edges.items()
     ]
-    margin = 36 + LETTER * max(map(cells, names.values()))
+    margin = 36 + LETTER * max(map(display_width, names.values()))
     return render(
         "matrix.svg",
         rows=[(names[node], isinstance(node, Terminal | Others)) for node in rows],

@@ -16,7 +16,7 @@ STOPS = frozenset(".!?。！？؟।")
 
 
 class Explained(Protocol):
-    """One component's account of one Doc."""
+    """One component's explanation of one Doc."""
 
     component: str
 
@@ -24,13 +24,17 @@ class Explained(Protocol):
 
 
 def explanation_page(explanations: Sequence[Explained]) -> str:
-    """One self-contained page: the tagged texts, with each token's evidence a click away."""
+    """Show several explanations on one page, with each token's evidence a click away.
+
+    explanations (Sequence[Explanation]): The results of `explain`, for any Docs and components.
+    RETURNS (str): A self-contained HTML page.
+    """
     names = ", ".join(dict.fromkeys(explanation.component for explanation in explanations))
     return whole_page(f"Why {names or 'SkNN'} chose these labels", explanation_fragment(explanations))
 
 
 def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
-    """The same for use inside another page or a notebook. It has no ids, and styles only itself."""
+    """Return the HTML for use inside another page or a notebook. It has no ids, and styles only itself."""
     words = [token for explanation in explanations for token in explanation if token.reason != "whitespace"]
     texts: list[dict[str, Any]] = [
         {
@@ -45,7 +49,7 @@ def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
         "explanation.html",
         texts=texts,
         named=len({explanation.component for explanation in explanations}) > 1,
-        opened=min(first, key=_dullness, default=None),
+        opened=min(first, key=_opening_order, default=None),
         n_words=len(words),
         n_doubtful=sum(map(evidence.doubtful, words)),
         lacks_text=any(map(evidence.lacks_text, explanations)),
@@ -56,13 +60,13 @@ def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
     )
 
 
-def _dullness(token: TokenExplanation) -> tuple[bool, bool, float]:
-    """The page opens on a doubtful token of its first line, and on one in a span if it can."""
+def _opening_order(token: TokenExplanation) -> tuple[bool, bool, float]:
+    """Return the sort key of the token that the page opens on: doubtful ones first, then those in spans."""
     return not evidence.doubtful(token), token.label == "O", token.confidence
 
 
 def _lines(explanation: Explained) -> Iterator[list[TokenExplanation]]:
-    """Runs of words, roughly sentences. Evidence opens under its own run, and so stays in sight."""
+    """Yield runs of words, roughly sentences. Evidence opens under its own run, and so stays in sight."""
     line: list[TokenExplanation] = []
     for token in explanation:
         if token.reason != "whitespace":

@@ -1,4 +1,4 @@
-"""What the memory knows of a word or a name, in words. The table and the page share them."""
+"""Descriptions of how a word or a name was labelled in the training data, for the table and the page."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -18,7 +18,7 @@ DECISIONS = {
 
 
 def by_phrase(tokens: Iterable[TokenExplanation]) -> Iterator[list[TokenExplanation]]:
-    """The words of each phrase together. A word without a phrase stands alone."""
+    """Group the tokens by their phrase, leaving out whitespace. A word without a phrase stands alone."""
     words = (token for token in tokens if token.reason != "whitespace")
     for phrase, group in groupby(words, key=lambda token: token.phrase):
         if phrase:
@@ -28,7 +28,7 @@ def by_phrase(tokens: Iterable[TokenExplanation]) -> Iterator[list[TokenExplanat
 
 
 def is_remarkable(tokens: list[TokenExplanation]) -> bool:
-    """Whether a phrase is doubtful, corrected, a new name, or labelled against what the memory mostly has."""
+    """Return whether a phrase is doubtful, corrected, a new name, or lacks its usual label."""
     if any(doubtful(token) or token.reason in ("phrase", "document", "term") for token in tokens):
         return True
     first = tokens[0]
@@ -42,7 +42,7 @@ def is_remarkable(tokens: list[TokenExplanation]) -> bool:
 
 
 def summary(phrase: Phrase) -> str:
-    """Such as `"Jordan" in lessons: PER ×1; in corpus: LOC ×12, PER ×3.`"""
+    """Describe a phrase's counts, such as `"Jordan" in lessons: PER ×1; in corpus: LOC ×12, PER ×3.`"""
     parts = []
     for source, group in groupby(phrase.counts, key=lambda count: count.source):
         counts = list(group)
@@ -54,12 +54,12 @@ def summary(phrase: Phrase) -> str:
 
 
 def decision(tokens: list[TokenExplanation]) -> str:
-    """What decided the label, unless the search alone did."""
+    """Say what decided the label, or return "" if the search alone did."""
     return next((DECISIONS[token.reason] for token in tokens if token.reason in DECISIONS), "")
 
 
 def examples(phrase: Phrase, most: int) -> list[LabelCount]:
-    """For each label, the first count that has a sentence to quote."""
+    """Return for each label, up to `most` of them, the first count that has a sentence to quote."""
     found: dict[str, LabelCount] = {}
     for count in phrase.counts:
         if count.example:

@@ -1,4 +1,4 @@
-"""Fills the templates."""
+"""The Jinja templates' environment."""
 
 from functools import cache
 from typing import Any
@@ -9,7 +9,7 @@ from .text import plain
 
 
 def _finish(value: object) -> object:
-    """Every value passes through here, and is then escaped."""
+    """Round a float, or spell out a string's control characters, before Jinja escapes the value."""
     if isinstance(value, float):
         return round(value, 1)
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
@@ -30,8 +30,10 @@ def _environment() -> Any:
 
 
 def render(template: str, **values: Any) -> Markup:
+    """Fill a template of `templates/`, escaping every value that is not `Markup`."""
     return Markup(_environment().get_template(template).render(values))
 
 
 def whole_page(title: str, body: Markup) -> str:
+    """Wrap a fragment in a complete HTML page."""
     return str(render("page.html", title=title, body=body)) + "\n"

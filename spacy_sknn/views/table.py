@@ -9,7 +9,7 @@ from ..core.results import Mention, Neighbour, TokenExplanation
 from . import phrases
 from .evidence import (
     BY_TEACHER,
-    DOUBT,
+    LOW_CONFIDENCE,
     NO_TEXT,
     context,
     doubtful,
@@ -18,7 +18,7 @@ from .evidence import (
     margin,
     percent,
 )
-from .text import cells, clip, plain, wrap
+from .text import clip, display_width, plain, wrap
 
 MIN_WIDTH = 40  # cells, like the next two
 MAX_TOKEN = 20
@@ -40,27 +40,32 @@ NOTES = {"lesson": "taught", "preset": "preset", "term": "term", "base": "base"}
 
 
 class Row(NamedTuple):
+    """A token's label or its rival, with the nearest stored token."""
+
     columns: tuple[str, ...]  # as in HEADINGS
     neighbour: Neighbour | None
     style: str
 
 
 class Layout(NamedTuple):
+    """The table's widths, in terminal cells."""
+
     sizes: list[int]  # of the columns shown
     beside: bool  # Whether the distance, example and sentence fit on the token's line.
     room: int  # for the sentence
     colour: bool
 
     def paint(self, text: str, style: str) -> str:
+        """Wrap the text in a style's ANSI codes, if colour is on."""
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour and style and text else text
 
 
 def explanation_table(
     explanation: Sequence[TokenExplanation], *, width: int | None = None, colour: bool = False
 ) -> str:
-    """Each token's label and nearest stored token. The width defaults to the terminal's.
+    """Return a table of each token's label and nearest stored token. The width defaults to the terminal's.
 
-    A remarkable phrase also gets what the memory knows of it, above its tokens, and their rivals.
+    A phrase that `is_remarkable` also gets its counts, above its tokens, and each token's rival label.
     """
     width = max(width or shutil.get_terminal_size((100, 24)).columns, MIN_WIDTH)
     groups = list(phrases.by_phrase(explanation))
@@ -74,13 +79,14 @@ def explanation_table(
         for row in group:
             lines += _row_lines(row, layout)
     has_rivals = any(row.style == FAINT for row in flat)
-    lines += [layout.paint(line, FAINT) for line in _key(explanation, has_rivals, width)]
+    lines += [layout.paint(line, FAINT) for line in _legend(explanation, has_rivals, width)]
     return "\n".join(lines)
 
 
 def _layout(rows: list[Row], width: int, colour: bool) -> Layout:
+    """Fit the columns to the width."""
     table = [HEADINGS, *(row.columns for row in rows)]
-    sizes = [max(map(cells, column)) for column in zip(*table, strict=True)]
+    sizes = [max(map(display_width, column)) for column in zip(*table, strict=True)]
     has_examples = any(row.columns[-1] for row in rows)
     if not has_examples:
         sizes.pop()
@@ -93,6 +99,7 @@ def _layout(rows: list[Row], width: int, colour: bool) -> Layout:
 
 
 def _row_lines(row: Row, layout: Layout) -> list[str]:
+    """Format a row as one line, or as two if the terminal is narrow."""
     columns = [_cell(row.columns[i], size, right=i > 1) for i, size in enumerate(layout.sizes)]
     head = layout.paint(GAP.join(columns[:3]).rstrip(), row.style)
     if row.neighbour:
@@ -109,6 +116,7 @@ def _row_lines(row: Row, layout: Layout) -> list[str]:
 
 
 def _phrase_lines(tokens: list[TokenExplanation], width: int) -> list[str]:
+    """Format a phrase's counts, what decided its label, and examples of it."""
     phrase = tokens[0].phrase
     sentences = [phrases.summary(phrase) if phrase else "", phrases.decision(tokens)]
     lines = [GAP + line for line in wrap(" ".join(sentences), width - len(GAP))]
@@ -116,40 +124,44 @@ def _phrase_lines(tokens: list[TokenExplanation], width: int) -> list[str]:
         assert count.example
         label = clip(plain(count.label), width // 4)
         lead = clip(f"{INDENT}{label}, example {count.example.example_id}: ", width - MAX_TOKEN // 2)
-        lines.append(lead + "".join(_sentence(count.example, width - cells(lead))))
+        lines.append(lead + "".join(_sentence(count.example, width - display_width(lead))))
     return lines
 
 
-def _row(word: str, label: str, sure: str, neighbours: list[Neighbour], style: str) -> Row:
+def _row(word: str, label: str, confidence: str, neighbours: list[Neighbour], style: str) -> Row:
     nearest = neighbours[0] if neighbours else None
     distance = f"{nearest.distance:.2f}" if nearest else ""
     example = str(nearest.example_id) if nearest and nearest.example_id is not None else ""
     if nearest and nearest.by_teacher:
         example = "teacher"
-    return Row((plain(word), plain(label), sure, distance, example), nearest, style)
+    return Row((plain(word), plain(label), confidence, distance, example), nearest, style)
 
 
 def _rows(tokens: list[TokenExplanation]) -> Iterator[Row]:
+    """Yield a row for each token of a phrase and, if the phrase is remarkable, for each rival."""
     with_rivals = phrases.is_remarkable(tokens)
     for token in tokens:
         mark = "? " if doubtful(token) else "  "
-        sure = NOTES.get(token.reason) or percent(token.confidence)
-        yield _row(mark + token.text, token.label, sure, token.neighbours, YELLOW if doubtful(token) else "")
+        confidence = NOTES.get(token.reason) or percent(token.confidence)
+        yield _row(
+            mark + token.text, token.label, confidence, token.neighbours, YELLOW if doubtful(token) else ""
+        )
         if with_rivals and (rival := token.rival):
             label = f"or {_contrast(rival.label, token.label)}"
             yield _row("", label, margin(rival.margin), rival.neighbours, FAINT)
 
 
 def _contrast(label: str, other: str) -> str:
-    """A long bundle of features, less those that the other has too."""
+    """Shorten a long label of morphological features to those that the other label lacks."""
     parts = label.split("|")
     own = [part for part in parts if part not in other.split("|")]
     return "|".join(["…", *own]) if len(label) > MAX_TOKEN and 0 < len(own) < len(parts) else label
 
 
 def _cell(text: str, size: int, *, right: bool) -> str:
+    """Cut or pad the text to exactly `size` cells."""
     text = clip(text, size)
-    padding = " " * (size - cells(text))
+    padding = " " * (size - display_width(text))
     # Without a left-to-right mark, an Arabic or Hebrew word would draw the next columns into its direction.
     if not text.isascii() and any(bidirectional(character) in ("R", "AL") for character in text):
         text = f"\u200e{text}\u200e"
@@ -157,22 +169,24 @@ def _cell(text: str, size: int, *, right: bool) -> str:
 
 
 def _sentence(stored: Neighbour | Mention, room: int) -> tuple[str, str, str]:
+    """Return the text before a stored token, the token in brackets, and the text after, in `room` cells."""
     before, word, after = context(stored, WINDOW)
     if stored.words is None:
         return "", clip(word, room), ""
     word = f"[{clip(word, room - 2)}]"
     before = before and f"{before} "
     after = after and f" {after}"
-    room -= cells(word)
-    before = clip(before, max(room // 2, room - cells(after)), keep_end=True)
-    return before, word, clip(after, room - cells(before))
+    room -= display_width(word)
+    before = clip(before, max(room // 2, room - display_width(after)), keep_end=True)
+    return before, word, clip(after, room - display_width(before))
 
 
-def _key(explanation: Sequence[TokenExplanation], has_rivals: bool, width: int) -> list[str]:
+def _legend(explanation: Sequence[TokenExplanation], has_rivals: bool, width: int) -> list[str]:
+    """Return the lines that explain those marks that the table uses."""
     reasons = {token.reason for token in explanation}
     notes = []
     if any(map(doubtful, explanation)):
-        notes.append(f"? marks confidence below {percent(DOUBT)}.")
+        notes.append(f"? marks confidence below {percent(LOW_CONFIDENCE)}.")
     if has_rivals:
         notes.append('"or" gives the best rival label, and how much more its path costs.')
     if "lesson" in reasons:

@@ -1,7 +1,6 @@
 """Users' text, made safe to show and measured in terminal cells."""
 
 import re
-from unicodedata import category, east_asian_width
 
 # Controls, line separators, direction overrides, invisible spaces, and what XML or UTF-8 cannot hold.
 # The joiners U+200C and U+200D stay: Persian, Indic scripts and emoji are spelled with them.
@@ -12,39 +11,42 @@ _HIDDEN = re.compile(
 
 
 def plain(text: str) -> str:
-    r"""The text on one line, with its control characters spelled out as `\n`, `\x1b` or `\u202e`."""
+    r"""Return the text on one line, with its control characters spelled out as `\n`, `\x1b` or `\u202e`."""
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def _cells(character: str) -> int:
-    if category(character) in ("Mn", "Me", "Cf") or "\u1160" <= character <= "\u11ff":  # Hangul's tails
-        return 0
-    return 2 if east_asian_width(character) in "WF" else 1
+def display_width(text: str) -> int:
+    """Return how many terminal cells the text takes. It must have no control characters: see `plain`."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # Its tables take a while to load, and tagging never needs them.
 
-
-def cells(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_cells, text))
+    return wcswidth(text)
 
 
 def clip(text: str, room: int, *, keep_end: bool = False) -> str:
-    """At most `room` cells of the text, with an ellipsis where it was cut."""
-    if cells(text) <= room:
+    """Cut the text to at most `room` cells, between graphemes, with an ellipsis where it was cut."""
+    if display_width(text) <= room:
         return text
+    from wcwidth import iter_graphemes
+
+    graphemes = iter_graphemes(text)
     kept = []
     used = 1
-    for character in reversed(text) if keep_end else text:
-        if (used := used + _cells(character)) > room:
+    for grapheme in reversed(list(graphemes)) if keep_end else graphemes:
+        used += display_width(grapheme)
+        if used > room:
             break
-        kept.append(character)
+        kept.append(grapheme)
     mark = "…" if room > 0 else ""
     return mark + "".join(reversed(kept)) if keep_end else "".join(kept) + mark
 
 
 def wrap(text: str, room: int) -> list[str]:
-    """Lines of at most `room` cells, broken at spaces. `textwrap` would count characters."""
+    """Break the text at spaces into lines of at most `room` cells. `textwrap` would count characters."""
     lines: list[str] = []
     for word in filter(None, text.split(" ")):
-        if lines and cells(lines[-1]) + 1 + cells(word) <= room:
+        if lines and display_width(lines[-1]) + 1 + display_width(word) <= room:
             lines[-1] += " " + word
         else:
             lines.append(clip(word, room))

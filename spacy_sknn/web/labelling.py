@@ -13,7 +13,7 @@ from ..pipeline.component import SkNN
 from ..pipeline.lookup import spans_key
 from ..targets.base import Labels
 from ..targets.bilou import encode
-from ..views.evidence import DOUBT
+from ..views.evidence import LOW_CONFIDENCE
 
 MAX_LABEL_CHARS = 60
 
@@ -98,7 +98,7 @@ class Labeller:
         doc = self.pipe(doc)
         marks = [mark for mark in self.marks_on(doc) if mark.label in labels]
         marks += [mark for mark in theirs if not any(map(mark.overlaps, marks))]
-        doubtful = [token.i for token in doc if token._.sknn_confidence[self.pipe.name] < DOUBT]
+        doubtful = [token.i for token in doc if token._.sknn_confidence[self.pipe.name] < LOW_CONFIDENCE]
         return Suggestion(sorted(marks), doubtful if model.is_trained else [])
 
     def labels_for(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> Labels:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from spacy_sknn.core.graph import START
 from spacy_sknn.core.results import LabelCount, Mention, Neighbour, Phrase, Rival, TokenExplanation
 from spacy_sknn.views import Explanation, explanation_page, explanation_table, plain
-from spacy_sknn.views.text import cells
+from spacy_sknn.views.text import display_width
 
 AWKWARD = [
     "</form><script>",
@@ -84,7 +84,7 @@ def test_any_table_fits_its_width_and_holds_no_controls(words, width):
     phrase = Phrase(words[0], 0, 1, [LabelCount(words[1], 3, "corpus", Mention(12345, 1, 3, words[2:]))])
     explanation = explain(replace(token(words[0], words[1], 0.5, words[2:]), phrase=phrase), token())
     table = explanation_table(explanation, width=width)
-    assert all(cells(line) <= width for line in table.split("\n"))
+    assert all(display_width(line) <= width for line in table.split("\n"))
     assert not {category(c) for c in table.replace("\n", "")} & {"Cc", "Cs", "Zl", "Zp"}
     coloured = explanation_table(explanation, width=width, colour=True)
     assert coloured != table == re.sub(r"\x1b\[[0-9;]+m", "", coloured)

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
 from ...doc.multiwords import true_forms
-from ...views import plain
+from ...views import display_width, plain
 from ..sentence import Original
 from ..tables.table import ESCAPED_HEADER, escape, is_document_start
 from .annotation import FIELDS, Columns, check_cells, columns_of, sentences
@@ -74,10 +73,3 @@ def _table(columns: Columns) -> str:
         width = min(max(map(display_width, cells)), _MAX_PADDING)
         padded.append([cell + " " * (width - display_width(cell)) for cell in cells])
     return "".join("  ".join(row).rstrip(" ") + "\n" for row in zip(*padded, strict=True)) + "\n"
-
-
-def display_width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
