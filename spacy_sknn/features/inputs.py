@@ -1,7 +1,7 @@
 """The metric's inputs for a batch of tokens."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -46,7 +46,8 @@ class Inputs:
     dense: np.ndarray  # (token, width)
     links: np.ndarray  # (token, n) int32 offsets of related tokens, such as the head
     static: Static = NO_STATIC
-    spellings: Callable[[], list[str]] = list  # those of the rows that `words` names
+    hashes: np.ndarray = field(default_factory=partial(np.empty, 0, np.uint64))  # (word,) as in `Tokens`
+    spell_some: Callable[[Words], list[str]] = lambda _: []  # the text of some of the words
 
     def __len__(self) -> int:
         return len(self.words)
@@ -54,7 +55,11 @@ class Inputs:
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = self.words, self.runs, self.categories, self.dense, self.links
         words, runs, categories, dense, links = (column[rows] for column in columns)
-        return Inputs(self.atoms, words, runs, categories, dense, links, self.static, self.spellings)
+        return replace(self, words=words, runs=runs, categories=categories, dense=dense, links=links)
+
+    def spellings(self) -> list[str]:
+        """Return the text of each distinct word."""
+        return self.spell_some(slice(None))
 
     @property
     def dense_width(self) -> int:

@@ -117,7 +117,17 @@ class Features:
         static = self._static(tokens, vocab, atoms[:-1])
         links = np.empty((len(tokens), 0), np.int32)
         atoms = atoms if self.lexical else no_atoms
-        return Inputs(atoms, tokens.types, tokens.runs, categories, dense, links, static, tokens.spellings)
+        return Inputs(
+            atoms,
+            tokens.types,
+            tokens.runs,
+            categories,
+            dense,
+            links,
+            static,
+            tokens.hashes,
+            tokens.spell_some,
+        )
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
         """Return the static sources' features and the learned word vectors, to be computed on demand."""

@@ -32,7 +32,7 @@ def find_features(
         out[t, 3] = -min(coarse[t], _FAR)
         out[t, 4] = 0.0
         out[t, 5] = -1.0 * rare[t]
-        if t and runs[t] == runs[t - 1]:  # A doubtful word casts doubt on those beside it.
+        if t and runs[t] == runs[t - 1]:  # An uncertain word makes those beside it less certain.
             out[t, 4] = out[t - 1, 3]
             out[t - 1, 4] = min(out[t - 1, 4], out[t, 3])
 
@@ -48,17 +48,17 @@ def _weigh(weights: np.ndarray, features: np.ndarray, out: np.ndarray) -> None:
 
 
 def probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """(2, word), for each word as itself and as the weakest word of a span."""
+    """Return (2, word): each word's confidence as itself, and as the weakest word of a span."""
     out = np.empty((len(weights), len(features)), np.float32)
     _weigh(weights, features, out)
     return out
 
 
 def regress(features: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Logistic regression, held near the prior where the cases are few. No feature may count against."""
-    doubtful = np.isfinite(features[:, 0])
-    features = features[doubtful].astype(float)
-    right = right[doubtful]
+    """Fit a logistic regression, held near the prior where cases are few. No weight may be negative."""
+    is_open = np.isfinite(features[:, 0])
+    features = features[is_open].astype(float)
+    right = right[is_open]
     weights = prior.copy()
     free = np.ones(len(prior), bool)
     for _ in range(25):

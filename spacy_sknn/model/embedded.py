@@ -13,7 +13,7 @@ _BLOCK = 4096  # Starts that are tried at once.
 
 
 def embedded_lessons(lessons: Group, tokens: Tokens) -> Iterator[tuple[int, int]]:
-    """The id of each lesson whose words stand together in a Doc, and its first word there."""
+    """Yield the id of each lesson whose words stand together in a Doc, and its first word there."""
     sizes = {len(lesson.labels[0]) for lesson in lessons if lesson.labels}
     lengths = np.array(sorted(size for size in sizes if MIN_WORDS <= size <= min(MAX_WORDS, len(tokens))))
     if not len(lengths):

@@ -9,10 +9,10 @@ import numpy as np
 from ..phrases.keys import MAX_WORDS, spell
 from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
+from ..priors.lemmas import with_lemmas
 from ..targets.base import Scheme
 from .examples import ExampleStore, StoredExample
 from .gold import Gold
-from .priors.lemmas import with_lemmas
 
 Bounds = Sequence[tuple[int, int]]
 

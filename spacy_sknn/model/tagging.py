@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
 from operator import mul
@@ -15,11 +16,11 @@ from spacy.tokens import Doc
 from ..doc.confidence import ROW, find_rows, write_table
 from ..doc.metadata import document_bounds, is_linked
 from ..doc.tokens import Tokens
+from ..priors.base import LabelPriors
 from ..targets.base import Batch, Prediction
+from .decoder import DecoderInput
 from .model import Model, stage_inputs
-from .priors.document import predict
 from .settings import Settings
-from .stage import DecoderInput
 
 CHUNK = 16_384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 1024  # A smaller one is not worth a thread.
@@ -27,7 +28,7 @@ _NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
 
 
 def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
-    """Runs of Docs, as many for each thread. Empty Docs need nothing, and are left out."""
+    """Yield runs of Docs, as many for each thread. Empty Docs need nothing, and are left out."""
     docs = list(filter(len, docs))
     ends = list(accumulate(map(len, docs)))
     n_tokens = ends[-1] if docs else 0
@@ -44,12 +45,12 @@ def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
 
 
 class TaggingBatch:
-    """Only `decode` is slow, and it touches no Doc, so threads can run it at once."""
+    """Some Docs as arrays. Only `decode` is slow, and it touches no Doc, so threads can run it at once."""
 
     def __init__(
         self, model: Model, settings: Settings, docs: Sequence[Doc], *, undo: str | None = None
     ) -> None:
-        """undo: the name of a component whose earlier output on the one Doc is not to count as presets."""
+        """Read the Docs. undo: a component whose earlier output on the one Doc is not to count as presets."""
         self.model = model
         self.settings = settings
         target = model.target
@@ -66,7 +67,8 @@ class TaggingBatch:
         if settings.overwrite and SENT_START in target.attributes:
             tokens.set_sentence_starts(np.zeros(len(free), np.int8))
         self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
-        self._documents = tokens.starts[document_bounds(docs)]
+        documents = tokens.starts[document_bounds(docs)]
+        self.priors: list[LabelPriors | None] = [None] * len(model.stages)
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
         if len(tokens):
@@ -75,8 +77,7 @@ class TaggingBatch:
                 zip(model.stages, model.taught_labels(tokens), strict=True)
             ):
                 presets = {} if settings.overwrite else target.presets(self.batch, stage.names, index)
-                matches = stage.match(tokens, inputs)
-                given = DecoderInput(inputs, tokens.starts, tokens.breaks, presets, lessons, matches)
+                given = DecoderInput(inputs, tokens.starts, tokens.breaks, presets, lessons, documents)
                 self.decoder_inputs.append(given)
 
     def decode(self, first: int = 0) -> "TaggingBatch":
@@ -86,13 +87,13 @@ class TaggingBatch:
             if index:
                 names, labels = self.predictions[0][:2]
                 earlier = [names[label] for label in labels.tolist()]
-                given.inputs = stage_inputs(self.decoder_inputs[0].inputs, stage.scheme, index, earlier)
-            self.predictions[index], self.decoder_inputs[index] = predict(
-                stage, given, self.settings, self._documents
-            )
+                inputs = stage_inputs(self.decoder_inputs[0].inputs, stage.scheme, index, earlier)
+                given = self.decoder_inputs[index] = replace(given, inputs=inputs)
+            self.predictions[index], self.priors[index], _ = stage.decoder.decode(given, self.settings)
         return self
 
     def write(self, name: str) -> None:
+        """Write the predictions to the Docs, with their confidence under the component's name."""
         tokens = self.tokens
         offsets = tokens.columns[:, 1]
         lengths = tokens.columns[:, 2]

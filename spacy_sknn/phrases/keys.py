@@ -6,12 +6,13 @@ the low bits are left for a label. A gap counts only where two words would other
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from unicodedata import category, east_asian_width, is_normalized, normalize
 
 import numpy as np
 
+from ..features.word_cache import WordCache
 from ..jit.compile import kernel, step
 
 LABEL_BITS = np.uint64(16)
@@ -53,6 +54,7 @@ class Prefix(NamedTuple):
 
 
 def _describe(character: str) -> tuple[int, int, int]:
+    """Return a character's folded code point, its letter case and its kind."""
     folded = character.casefold()
     folded = folded if len(folded) == 1 else character.lower()[0]
     code = ord(character)
@@ -69,6 +71,7 @@ def _describe(character: str) -> tuple[int, int, int]:
 
 
 def spell(words: Sequence[str]) -> Spellings:
+    """Hash each word's characters."""
     if not is_normalized("NFKC", "".join(words)):
         words = [normalize("NFKC", word) for word in words]
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -82,10 +85,30 @@ def spell(words: Sequence[str]) -> Spellings:
     return out
 
 
+_CACHE = WordCache(len(Spellings._fields), np.uint64)
+
+
+def cached_spellings(hashes: np.ndarray, spell_some: Callable[[np.ndarray], list[str]]) -> Spellings:
+    """Return `spell` of a batch's distinct words, working out only those that no earlier batch had."""
+
+    def rows(new: np.ndarray) -> np.ndarray:
+        values, powers, lengths, traits = spell(spell_some(new))
+        return np.stack([values, powers, lengths.view(np.uint64), traits.view(np.uint32)[:, 0]], axis=1)
+
+    values, powers, lengths, traits = _CACHE.get(hashes, rows).T.copy()
+    return Spellings(values, powers, lengths.view(np.int64), traits.astype(np.uint32)[:, None].view(np.uint8))
+
+
+def word_keys(words: Sequence[str]) -> np.ndarray:
+    """Return the key of each string, as a phrase of its own."""
+    places = np.arange(len(words))
+    return phrase_keys(spell(words), places.astype(np.int32), places, places + 1)[0]
+
+
 def phrase_keys(
     spellings: Spellings, words: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The key and the length of each `words[start:end]`. words: rows of the spellings."""
+    """Return the key and the length of each `words[start:end]`. words: rows of the spellings."""
     keys = np.empty(len(starts), np.uint64)
     lengths = np.empty(len(starts), np.int64)
     _fill_keys(spellings, words, starts.astype(np.int64), ends.astype(np.int64), keys, lengths)
@@ -137,6 +160,7 @@ def empty_prefix() -> Prefix:
 
 @step
 def extend(prefix: Prefix, spellings: Spellings, word: int) -> Prefix:
+    """Return the phrase with one more word."""
     value = prefix.hash
     if _needs_gap(prefix.last_kind, spellings.traits[word, 0]):
         value = value * _BASE + _GAP

@@ -1,6 +1,6 @@
 """How often each phrase has each label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -29,6 +29,7 @@ class Mentions(NamedTuple):
     longest: int  # in characters
 
     def select(self, rows: np.ndarray) -> "Mentions":
+        """Return some of the mentions."""
         return Mentions(
             self.keys[rows],
             [self.labels[i] for i in rows.tolist()],
@@ -42,6 +43,7 @@ NO_MENTIONS = Mentions(np.empty(0, np.uint64), (), np.empty(0, np.int64), np.emp
 
 
 def join(parts: Sequence[Mentions]) -> Mentions:
+    """Concatenate mentions."""
     parts = [NO_MENTIONS, *parts]
     return Mentions(
         np.concatenate([part.keys for part in parts]),
@@ -66,6 +68,7 @@ class Table:
         return len(self.keys)
 
     def added(self, mentions: Mentions) -> "Table":
+        """Return the table with these mentions counted too."""
         if not len(mentions.keys):
             return self
         names = tuple(sorted({*self.names, *mentions.labels}))
@@ -89,7 +92,7 @@ class Table:
         )
 
     def removed(self, mentions: Mentions) -> "Table":
-        """With one fewer of each of these mentions that it has."""
+        """Return the table with one fewer of each of these mentions that it has."""
         counts = self.counts.copy()
         rows = self.find(mentions)
         np.subtract.at(counts, rows[rows >= 0], 1)
@@ -100,7 +103,7 @@ class Table:
         return Table(names, keys, counts[kept], self.latest[kept], self.longest if len(keys) else 0)
 
     def find(self, mentions: Mentions) -> np.ndarray:
-        """Each mention's row, or -1."""
+        """Return each mention's row, or -1."""
         if not len(self):
             return np.full(len(mentions.keys), -1)
         wanted = _labelled(mentions, self.names)
@@ -108,7 +111,7 @@ class Table:
         return np.where(self.keys[rows] == wanted, rows, -1)
 
     def counts_of(self, key: np.uint64) -> Iterator[tuple[str, int]]:
-        """The phrase's labels and counts, for each kind of letter case."""
+        """Yield the phrase's labels and counts, for each kind of letter case."""
         phrase = int(key >> HASH_SHIFT)
         bounds = np.array([phrase << int(HASH_SHIFT), ((phrase + 1) << int(HASH_SHIFT)) - 1], np.uint64)
         rows = slice(*self.keys.searchsorted(bounds).tolist())
@@ -117,8 +120,13 @@ class Table:
         ):
             yield self.names[number], count
 
+    def total(self, names: Container[str | None]) -> int:
+        """Return the number of mentions that have one of the names."""
+        wanted = np.array([name in names for name in self.names], bool)
+        return int(self.counts[wanted[self.keys & LABEL_MASK]].sum())
+
     def filter(self, names: frozenset[str]) -> np.ndarray:
-        """By the low bits of a hash, whether a phrase with one of the names may have it.
+        """Return, by the low bits of a hash, whether a phrase with one of the names may have it.
 
         It spares most binary searches.
         """
@@ -135,7 +143,7 @@ class Table:
         return {}
 
     def is_sound(self) -> bool:
-        """Whether the arrays fit each other, as the kernels take for granted."""
+        """Return whether the arrays fit each other, as the kernels take for granted."""
         return (
             (self.keys.dtype, self.counts.dtype, self.latest.dtype) == (np.uint64, np.int32, bool)
             and self.keys.shape == self.counts.shape == self.latest.shape == (len(self),)
@@ -148,7 +156,7 @@ class Table:
 
 
 def _numbers(labels: Sequence[str], names: Sequence[str]) -> np.ndarray:
-    """A label that is not among the names gets a number that no row has."""
+    """Return each label's index among the names. Any other label gets a number that no row has."""
     numbers = dict.fromkeys(labels, int(LABEL_MASK)) | {name: i for i, name in enumerate(names)}
     return np.fromiter(map(numbers.__getitem__, labels), np.uint64, len(labels))
 
@@ -162,6 +170,7 @@ def _renumbered(keys: np.ndarray, old: tuple[str, ...], new: tuple[str, ...]) ->
 
 
 def _rows_between(keys: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Return the rows whose keys lie in any of these closed ranges."""
     starts = keys.searchsorted(lows)
     sizes = keys.searchsorted(highs, "right") - starts
     return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())

@@ -13,7 +13,7 @@ from spacy.vocab import Vocab
 from ..core.graph import Labelling
 from ..doc.metadata import SOURCE_KEY
 from ..doc.tokens import Tokens
-from ..model.stage import DecoderInput
+from ..model.decoder import DecoderInput
 from ..model.tagging import CHUNK
 from ..model.teach.revise import Revision
 from ..tokenizing.atoms import Atoms, split_atoms
@@ -95,8 +95,7 @@ class Tokenizer(SkNN):
             inputs = model.features.of_texts((), tokens, self._context, held_out=False)
             [lessons] = model.taught_labels(tokens)
             given = DecoderInput(inputs, tokens.starts, tokens.breaks, lessons=lessons)
-            given.matches = stage.match(tokens, inputs)
-            names, labels, confidence, *_ = stage.prediction(stage.search(given, self.settings), given)
+            names, labels, confidence, *_ = stage.decoder.decode(given, self.settings).prediction
         opens = np.array(list(map(opens_run, names)))
         has_edit = np.array([" " in name for name in names])
         return AtomLabels(opens[labels], has_edit[labels], labels, names), confidence

@@ -50,7 +50,7 @@ def save_stage(stage: Stage) -> Data:
         "corpus_phrases": _save_table(phrases.corpus),
         "lesson_phrases": _save_table(phrases.lessons),
         "terms": _save_table(phrases.terms),
-        "edge_shares": stage.edge_shares,
+        "edge_shares": stage.short_form_rates,
     }
 
 

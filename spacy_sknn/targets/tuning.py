@@ -19,7 +19,6 @@ class Tuning:
     # Search
     beam: float | None = None  # A fixed beam. With None it widens with the number of labels,
     least_beam: float = 0.35  # starting from this.
-    outlier_reach: float = 0.5  # An outlier counts within this share of the distance to the nearest centre.
     slack: float = 1.5  # A tree's cell is skipped unless it may be nearer by this factor. 1 is exact.
     budget: int = 64  # How many cells of a tree one pruned search may visit.
     backoff: float = 0.0  # At 1, a transition with few stored tokens searches all those of its label.
@@ -39,8 +38,8 @@ class Tuning:
 
 
 # UPOS and XPOS on EWT. Each tag lies close round its centre, so a narrow beam will do: this one was set so
-# that 99.8% of labels are the exact search's (13274ea). The reach and slack are for speed (100a1d6, 381b28e).
-TAGS = Tuning(least_beam=0.25, outlier_reach=0.45, slack=2.0)
+# that 99.8% of labels are the exact search's (13274ea). The slack is for speed (100a1d6, 381b28e).
+TAGS = Tuning(least_beam=0.25, slack=2.0)
 
 # EWT (d1430bd). Labels that share features lie close together, so the beam need not widen with them.
 MORPHOLOGY = Tuning(

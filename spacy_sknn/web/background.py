@@ -15,9 +15,9 @@ from ..model.gold import Gold
 from ..model.model import Model
 from ..model.sample import Sample
 from ..model.train.schedule import is_stale
-from ..model.tuning import SELF_TRAINING_SIZE
 from ..pipeline.answers import metric_of, refit_anew, teach
 from ..pipeline.io import write_components
+from ..tuning import SELF_TRAINING_SIZE
 from .labelling import Labeller, Mark
 from .picker import FIRST_SAMPLE, SAMPLE
 from .workbench import Workbench

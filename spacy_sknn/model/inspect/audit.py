@@ -14,16 +14,19 @@ from ..stage import Stage
 from ..train.crossfit import by_sentence, cross_fit, gold_in_force, labelled_digests, sentence_digests
 from ..train.fit import readable
 
-UNSEEN_DOUBT = 0.5  # For a label that no other sentence has, and that so has no centre.
+UNSEEN_SCORE = 0.5  # For a label that no other sentence has, and that so has no centre.
 
 
 class Claim(NamedTuple):
+    """A labelled word or span, counted in words."""
+
     start: int
     end: int
     label: str
 
 
 def audit(setup: Setup, model: Model, progress: Progress) -> list[Suspect]:
+    """Return the training labels that cross-fitted models dispute, the likeliest errors first."""
     sentences = readable(model.examples, "audit")
     gold = gold_in_force(model, model.examples, sentences)
     tokens = gold.tokens
@@ -39,19 +42,18 @@ def audit(setup: Setup, model: Model, progress: Progress) -> list[Suspect]:
         given = [[labels[word] for word in words.tolist()] for labels in gold.labels]
         for index, stage in enumerate(stages):
             own = stage_inputs(inputs[words], stage.scheme, index, given[0])
-            search = stage.search(by_sentence(own, tokens.breaks[words]), setup.settings)
-            found = [stage.names[label] for label in search.decoded.labels.tolist()]
-            doubts = _doubts(stage, search, given[index])
-            for claim, suggestion in _disagreements(stage.scheme, given[index], found):
+            decoding = stage.decoder.decode(by_sentence(own, tokens.breaks[words]), setup.settings)
+            misfits = _misfits(stage, decoding.search, given[index])
+            for claim, suggestion in _disagreements(stage.scheme, given[index], decoding.labels):
                 place = int(tokens.starts.searchsorted(words[claim.start], "right")) - 1
                 shift = int(words[claim.start] - tokens.starts[place]) - claim.start
-                score = float(doubts[claim.start : claim.end].max())
+                score = float(misfits[claim.start : claim.end].max())
                 suspects.append(_suspect(sentences[place], shift, claim, suggestion, score))
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.example_id, suspect.start))
 
 
 def _suspect(example: StoredExample, shift: int, claim: Claim, suggestion: Claim, score: float) -> Suspect:
-    """shift: what turns a claim's bounds into positions in the example."""
+    """Describe a disputed label. shift: what turns a claim's bounds into positions in the example."""
     return Suspect(
         example_id=example.id,
         start=example.token_index(claim.start + shift),
@@ -67,15 +69,15 @@ def _suspect(example: StoredExample, shift: int, claim: Claim, suggestion: Claim
     )
 
 
-def _doubts(stage: Stage, search: Search, given: Labels) -> np.ndarray:
-    """How much worse each given label fits than the one found.
+def _misfits(stage: Stage, search: Search, given: Labels) -> np.ndarray:
+    """Return (word,) how much worse each given label fits than the one found.
 
     Wrong labels put a few elements among every other label's, so the distance to a label's centre
     tells more here than that to its nearest elements.
     """
     memory = stage.memory
     found = search.decoded.labels
-    doubts = search.decoded.margins[:, 0].astype(float) / stage.encoder.scale
+    misfits = search.decoded.margins[:, 0].astype(float) / stage.encoder.scale
     labels = np.array([stage.numbers.get(name or "", -1) for name in given])
     if memory.space.clustered:
         known = (labels >= 0) & (memory.stores.sizes[labels] > 0) & (memory.stores.sizes[found] > 0)
@@ -83,14 +85,14 @@ def _doubts(stage: Stage, search: Search, given: Labels) -> np.ndarray:
         ours, theirs = (
             np.linalg.norm(vectors - memory.centres.T[side[known]], axis=1) for side in (found, labels)
         )
-        gaps = np.full(len(labels), UNSEEN_DOUBT)
+        gaps = np.full(len(labels), UNSEEN_SCORE)
         gaps[known] = (theirs - ours) * memory.space.unit
-        doubts = doubts / 2 + gaps
-    return np.where(labels == found, 0, doubts.clip(0))
+        misfits = misfits / 2 + gaps
+    return np.where(labels == found, 0, misfits.clip(0))
 
 
 def _disagreements(scheme: Scheme, given: Labels, found: list[str]) -> Iterator[tuple[Claim, Claim]]:
-    """Each given unit that was not found, and each one found in the background, with its suggestion."""
+    """Yield each given unit that was not found, and each found in the background, with its suggestion."""
     ours = [Claim(*claim) for claim in scheme.claims(found)]
     agreed = set(ours)
     suggested = {word: claim for claim in ours for word in range(claim.start, claim.end)}

@@ -8,29 +8,31 @@ import numpy as np
 from ...core.graph import END, START, UNKNOWN, Labelling
 from ...core.results import Neighbour, Phrase, Rival, TokenExplanation, Tree
 from ...phrases.keys import phrase_keys, spell
-from ...phrases.matching import BY_DENIAL, BY_LESSON, BY_TERM
 from ...phrases.table import UNRECORDED
+from ...priors.base import BY_DENIAL, BY_DOCUMENT, BY_LESSON, BY_TERM, LabelPriors
 from ...search.evidence import Evidence, find_evidence, find_rivals
 from ...search.records import AT_START, AT_UNKNOWN, TEACHER, UNLINKED
 from ...targets.base import FOREIGN
 from ..calibration import CAP
+from ..decoder import FORBIDDEN_BREAK, DecoderInput
 from ..model import Model
-from ..priors.document import BY_DOCUMENT
-from ..stage import FORBIDDEN_BREAK, DecoderInput, Stage
+from ..stage import Stage
 from ..tagging import TaggingBatch
 from .knowledge import label_counts
 
-DECISIVE_SHARE = 0.5  # A hint this strong is given as the reason for its label.
+DECISIVE_WEIGHT = 0.5  # A prior this strong is given as the reason for its label.
 _REASONS: dict[int, Literal["term", "phrase"]] = {BY_TERM: "term", BY_LESSON: "phrase", BY_DENIAL: "phrase"}
 
 
 def _name(stage: Stage, given: DecoderInput, word: int, label: int) -> str:
+    """Return a label's name. A preset that the memory has never seen keeps its own."""
     name = stage.names[label]
     preset = given.presets.get(word)
     return preset if name == FOREIGN and isinstance(preset, str) else name
 
 
 def _teachers_neighbour(model: Model, word: int, distance: float) -> Neighbour:
+    """Describe a stored token that is from raw text."""
     if model.examples.sample is None:
         return Neighbour(None, None, distance, None, by_teacher=True)
     text, token_index = model.examples.sample.locate(word)
@@ -38,6 +40,7 @@ def _teachers_neighbour(model: Model, word: int, distance: float) -> Neighbour:
 
 
 def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbour]:
+    """Describe the stored tokens behind a label, with their sentences where those are at hand."""
     found = []
     for element, distance in evidence.neighbours:
         example_id, position = stage.memory.origin(element)
@@ -54,30 +57,31 @@ def _neighbours(model: Model, stage: Stage, evidence: Evidence) -> list[Neighbou
 
 
 def _reason(
-    given: DecoderInput, word: int, label: int
+    given: DecoderInput, priors: LabelPriors | None, word: int, label: int
 ) -> Literal["preset", "lesson", "term", "phrase", "document", "search"]:
+    """Return what decided a word's label."""
     if word in given.presets:
         return "preset"
     if given.lessons.get(word) == label:
         return "lesson"
-    matches = given.matches
-    if matches is not None and matches.labels[word, 0] == label and matches.reasons[word] == BY_DOCUMENT:
+    if priors is None or priors.slots.labels[word, 0] != label:
+        return "search"
+    reason = priors.slots.reasons[word]
+    if reason == BY_DOCUMENT:
         return "document"
-    if matches is not None and matches.labels[word, 0] == label and matches.shares[word, 0] >= DECISIVE_SHARE:
-        return _REASONS.get(matches.reasons[word], "search")
-    return "search"
+    return _REASONS.get(reason, "search") if priors.slots.weights[word, 0] >= DECISIVE_WEIGHT else "search"
 
 
 def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase | None]:
-    """For each word: the span that it is in, or else the taught phrase, or else itself."""
+    """Return, for each word, what is known of its span, or else of its taught phrase, or else of itself."""
     tokens = batch.tokens
     stage = batch.model.stages[index]
     if "phrases" not in stage.scheme.priors:
         return [None] * len(tokens)
     words = np.arange(len(tokens))
     bounds = np.stack([words, words + 1], axis=1)
-    if (matches := batch.decoder_inputs[index].matches) is not None:
-        bounds = np.where(matches.reasons[:, None], words[:, None] + matches.bounds, bounds)
+    if priors := batch.priors[index]:
+        bounds = np.where(priors.slots.bounds[:, 1:], words[:, None] + priors.slots.bounds, bounds)
     for start, end, _ in stage.scheme.units(labels) if stage.scheme.background else ():
         bounds[start:end] = start, end
     keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1])
@@ -92,6 +96,7 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
 
 
 def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
+    """Explain each token of the batch's one Doc. index: that of the stage."""
     model = batch.model
     stage = model.stages[index]
     doc = batch.tokens.docs[0]
@@ -100,8 +105,9 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
         return tokens
     usual = batch.decode().predictions[index]
     given = batch.decoder_inputs[index]
-    search = stage.search(given, batch.settings, with_rivals=True)
-    wider = stage.prediction(search, given)
+    priors = batch.priors[index]
+    search = stage.decoder.search(given, priors, batch.settings, with_rivals=True)
+    wider = stage.decoder.prediction(search, given, priors)
     # Where the searches agree, give the figure that is on the Doc.
     confidence = np.where(wider.labels == usual.labels, usual.confidence, wider.confidence).tolist()
     phrases = _phrases(batch, index, [stage.names[label] for label in wider.labels.tolist()])
@@ -120,7 +126,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
             whitespace=tokens[i].whitespace,
             label=inherited.get(word) or _name(stage, given, word, evidence.label),
             confidence=confidence[word],
-            reason="base" if word in inherited else _reason(given, word, evidence.label),
+            reason="base" if word in inherited else _reason(given, priors, word, evidence.label),
             previous=START if starts else _name(stage, given, word - 1, evidence.previous),
             unseen=evidence.unseen,
             cost=evidence.cost,
@@ -132,6 +138,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
 
 
 def n_best(batch: TaggingBatch, index: int, n: int) -> list[Labelling]:
+    """Return up to n labellings of the batch's one Doc, cheapest first. index: that of the stage."""
     stage = batch.model.stages[index]
     blanks = [stage.scheme.blank] * len(batch.tokens.columns)
     if not batch.decoder_inputs:
@@ -139,7 +146,8 @@ def n_best(batch: TaggingBatch, index: int, n: int) -> list[Labelling]:
     given = batch.decode().decoder_inputs[index]
     scale = stage.encoder.scale
     for cap in CAP, 8 * CAP, np.inf:
-        found = list(islice(stage.search(given, batch.settings, cap=cap).paths(), n))
+        search = stage.decoder.search(given, batch.priors[index], batch.settings, cap=cap)
+        found = list(islice(search.paths(), n))
         if len(found) == n and found[-1][1] - found[0][1] < cap * scale:
             break
     paths = []
@@ -154,7 +162,7 @@ def n_best(batch: TaggingBatch, index: int, n: int) -> list[Labelling]:
 
 
 def best_trees(batch: TaggingBatch, n: int) -> list[Labelling]:
-    """The cheapest sequences of arcs, each with the best relations for it."""
+    """Return the cheapest sequences of arcs, each with the best relations for it."""
     doc = batch.tokens.docs[0].copy()
     numbers = batch.model.stages[0].numbers
     trees = list[Labelling]()
@@ -168,7 +176,7 @@ def best_trees(batch: TaggingBatch, n: int) -> list[Labelling]:
 
 
 def transitions(stage: Stage) -> tuple[tuple[Any, ...], dict[tuple[Any, Any], int]]:
-    """The nodes and the edges of its graph."""
+    """Return the nodes and the edges of the stage's label graph."""
     names: dict[int, Any] = {AT_START: START, AT_UNKNOWN: UNKNOWN, **dict(enumerate(stage.names))}
     edges = {(names[a], names[b]): n for (a, b), n in stage.memory.edges().items()}
     edges |= {(names[label], END): n for label, n in enumerate(stage.memory.stores.ends.tolist()) if n}

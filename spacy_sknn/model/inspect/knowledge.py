@@ -34,6 +34,7 @@ class Concordance:
         self._starts = gold.tokens.starts.tolist()
 
     def find(self, key: np.uint64, label: str) -> Mention | None:
+        """Return the first mention of the phrase with this label, if there is one."""
         if (word := self._first_words.get((int(key >> HASH_SHIFT), label))) is None:
             return None
         place = bisect_right(self._starts, word) - 1
@@ -47,6 +48,7 @@ class Concordance:
 
 
 def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCount]:
+    """Yield how often terms, lessons and the corpus give the phrase each label."""
     stage = model.stages[index]
     tables: dict[Source, Table] = {
         "term": stage.phrases.terms,
@@ -68,7 +70,7 @@ def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCoun
 
 
 def _concordance(model: Model, source: Source, index: int) -> Concordance:
-    """It is made on first use, and lasts as long as its group of examples."""
+    """Return the concordance of one group of examples. It is made on first use, and lasts with the group."""
     group = model.examples.groups[source]
     if index not in group.concordances:
         group.concordances[index] = Concordance(model, list(group), index)
@@ -76,6 +78,7 @@ def _concordance(model: Model, source: Source, index: int) -> Concordance:
 
 
 def _public(model: Model, index: int, label: str) -> str:
+    """Return a phrase's label as users know it."""
     scheme = model.stages[index].scheme
     if label == INSIDE:
         return PART_OF_A_SPAN

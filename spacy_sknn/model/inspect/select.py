@@ -1,8 +1,8 @@
 """Active learning: which unlabelled sentences are worth labelling next.
 
-Each word has a worth, from the model's doubt, how new the word is, and how often the texts use it.
-A sentence has the worth of its words for each word that must be read. Sentences are chosen greedily,
-and a word that one choice covers is worth less to the next.
+A word's value comes from the model's uncertainty, how new the word is, and how often the texts use it.
+A sentence's value is that of its words, divided by its length. Sentences are chosen greedily. Once one is
+chosen, its words count a tenth as much, so that the batch is varied.
 """
 
 import heapq
@@ -15,15 +15,15 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ...doc.tokens import Text, Tokens
+from ..decoder import DecoderInput
 from ..gold import text_of
 from ..model import Model, Setup
-from ..stage import DecoderInput
 
 CHUNK = 400  # Texts searched at once.
 OVERHEAD = 5  # What taking in a new sentence costs, in words.
-NOVELTY = 0.05  # The doubt that is added for a word that no example has.
-COVERED = 0.1  # The share of a word's worth that is left each time that a chosen sentence has it.
-LIKELY_NAME = 0.3  # Before any training, the doubt of a term, or of a capital inside a sentence.
+NOVELTY = 0.05  # The uncertainty that is added for a word that no example has.
+COVERED = 0.1  # The share of a word's value that is left each time that a chosen sentence has it.
+LIKELY_NAME = 0.3  # Before any training, the uncertainty of a term, or of a capital inside a sentence.
 
 
 class WordCounts(NamedTuple):
@@ -41,7 +41,7 @@ class Guess(NamedTuple):
 
 
 def texts_of(docs: Iterable[Doc]) -> list[Text]:
-    """Their annotation is left behind."""
+    """Return the Docs' texts, without their annotation."""
     given = list(docs) if isinstance(docs, Iterable) and not isinstance(docs, Doc | str) else None
     if given is None or not all(isinstance(doc, Doc) for doc in given):
         raise ValueError("it selects from a list of Docs. Make each with nlp.make_doc(text).")
@@ -49,6 +49,7 @@ def texts_of(docs: Iterable[Doc]) -> list[Text]:
 
 
 def count_words(texts: Iterable[Text]) -> Counter[str]:
+    """Count the words in lower case."""
     counts = Counter[str]()
     for word, n in Counter(chain.from_iterable(text.words for text in texts)).items():
         counts[word.lower()] += n
@@ -56,11 +57,12 @@ def count_words(texts: Iterable[Text]) -> Counter[str]:
 
 
 def labelled_words(model: Model) -> Counter[str]:
+    """Count the words of the model's examples in lower case."""
     return count_words(example.text for example in model.examples.sentences if example.text)
 
 
 def guess(setup: Setup, model: Model, texts: Sequence[Text]) -> Guess:
-    """The first stage's labels. A model that knows nothing gives the background, with no confidence."""
+    """Predict the first stage's labels. With no stage they are the background, with confidence 0."""
     labels: list[str] = []
     confidence = [np.empty(0, np.float32)]
     for start in range(0, len(texts), CHUNK):
@@ -72,8 +74,7 @@ def guess(setup: Setup, model: Model, texts: Sequence[Text]) -> Guess:
             continue
         stage = model.stages[0]
         inputs = model.features.of_texts(some, tokens, setup.context, held_out=False)
-        given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
-        prediction = stage.prediction(stage.search(given, setup.settings), given)
+        prediction = stage.decoder.decode(DecoderInput.of(tokens, inputs), setup.settings).prediction
         labels += [stage.names[label] for label in prediction.labels.tolist()]
         in_span = np.array([stage.scheme.background not in (None, name) for name in stage.names])
         confidence.append(
@@ -85,8 +86,9 @@ def guess(setup: Setup, model: Model, texts: Sequence[Text]) -> Guess:
 def select(
     setup: Setup, model: Model, texts: Sequence[Text], n: int, counts: WordCounts | None = None
 ) -> list[int]:
-    """Indices of up to n texts, best first. Empty ones, repeats and the model's own examples are left out.
+    """Return the indices of up to n texts, best first.
 
+    Empty texts, repeats and the model's own examples are left out.
     counts: those of a larger pool, where the texts are only a part of it.
     """
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
@@ -100,13 +102,13 @@ def select(
     words = lower[tokens.types]
     frequency = np.array([counts.unlabelled[word] for word in numbers]).clip(1)
     is_new = np.array([word not in counts.labelled for word in numbers])
-    doubt = _doubt(setup, model, texts, tokens)
-    worth = (doubt + NOVELTY * is_new[words]) * np.log1p(frequency[words])
-    return list(islice(_greedy(_candidates(model, tokens), words, worth), n))
+    uncertainty = _uncertainty(setup, model, texts, tokens)
+    value = (uncertainty + NOVELTY * is_new[words]) * np.log1p(frequency[words])
+    return list(islice(_greedy(_candidates(model, tokens), words, value), n))
 
 
-def _doubt(setup: Setup, model: Model, texts: Sequence[Text], tokens: Tokens) -> np.ndarray:
-    """(word,) the chance that its label is wrong."""
+def _uncertainty(setup: Setup, model: Model, texts: Sequence[Text], tokens: Tokens) -> np.ndarray:
+    """Return (word,) the chance that its label is wrong."""
     labels, confidence = guess(setup, model, texts)
     if model.is_trained:
         return 1 - confidence
@@ -119,7 +121,7 @@ def _doubt(setup: Setup, model: Model, texts: Sequence[Text], tokens: Tokens) ->
 
 
 def _candidates(model: Model, tokens: Tokens) -> dict[int, slice]:
-    """The words of each text that may be chosen, by its index."""
+    """Return the words of each text that may be chosen, by its index."""
     digests = tokens.digests(tokens.starts).tolist()
     seen = set()
     candidates = {}
@@ -130,18 +132,21 @@ def _candidates(model: Model, tokens: Tokens) -> dict[int, slice]:
     return candidates
 
 
-def _greedy(candidates: dict[int, slice], words: np.ndarray, worth: np.ndarray) -> Iterator[int]:
-    """Lazy greedy maximisation: a gain only falls, so one that is still the best when renewed is chosen."""
+def _greedy(candidates: dict[int, slice], words: np.ndarray, value: np.ndarray) -> Iterator[int]:
+    """Yield the candidates by lazy greedy maximisation.
+
+    A gain only ever falls, so one that is still the best when it is worked out again is chosen.
+    """
     left = [1.0] * (int(words.max()) + 1)
 
     def gain(index: int) -> float:
         span = candidates[index]
         best: dict[int, float] = {}  # A word that a sentence repeats counts once.
-        for word, value in zip(words[span].tolist(), worth[span].tolist(), strict=True):
-            best[word] = max(value, best.get(word, 0.0))
-        return sum(value * left[word] for word, value in best.items()) / (span.stop - span.start + OVERHEAD)
+        for word, own in zip(words[span].tolist(), value[span].tolist(), strict=True):
+            best[word] = max(own, best.get(word, 0.0))
+        return sum(own * left[word] for word, own in best.items()) / (span.stop - span.start + OVERHEAD)
 
-    sums = np.concatenate([[0.0], np.cumsum(worth)]).tolist()
+    sums = np.concatenate([[0.0], np.cumsum(value)]).tolist()
     heap = [
         ((sums[span.start] - sums[span.stop]) / (span.stop - span.start + OVERHEAD), index)
         for index, span in candidates.items()

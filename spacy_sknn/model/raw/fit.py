@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from ... import tuning
 from ...errors import Option, OptionError
 from ...features.pipeline import Features
 from ...features.word_vectors import WordVectors
-from .. import tuning
 from ..examples import ExampleStore
 from ..gold import Gold
 from ..model import Model, Progress, Setup

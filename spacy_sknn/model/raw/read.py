@@ -14,11 +14,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
+from ... import tuning
 from ...doc.tokens import Text, Tokens
 from ...errors import Option, OptionError
 from ...features.lexical import lower_case_keys, spell
 from ...features.word_vectors import WordVectors
-from .. import tuning
 from ..gold import text_of
 
 RawTexts = Iterable[str | Doc | Example]

@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ... import tuning
 from ...doc.tokens import Text, Tokens
 from ...features.inputs import Inputs
 from ...features.pipeline import Features
 from ...targets.base import Labels, Scheme
-from .. import tuning
+from ..decoder import DecoderInput
 from ..gold import Gold
 from ..model import Progress, Setup, stage_inputs
-from ..priors.document import predict
 from ..sample import Sample
 from ..settings import Settings
-from ..stage import DecoderInput, Stage
+from ..stage import Stage
 from ..train.stage import fit_stages
 
 _SHIFTS = np.linspace(0, -8, 161)  # Candidate shifts of the log odds. The last turns 0.999 into 0.25.
@@ -116,8 +116,7 @@ def _confidences(
     inputs = features.of_texts(texts, tokens, setup.context, held_out=False)
     found = []
     for stage in stages:
-        given = DecoderInput(inputs, tokens.starts, tokens.breaks)
-        prediction = stage.prediction(stage.search(given, setup.settings), given)
+        prediction = stage.decoder.decode(DecoderInput.of(tokens, inputs), setup.settings).prediction
         labels = [stage.names[label] for label in prediction.labels.tolist()]
         spans = stage.scheme.units(labels) if stage.scheme.background else ()
         of_spans = np.array([prediction.span_confidence[start:end].min() for start, end, _ in spans])
@@ -132,8 +131,8 @@ def _confident_labels(
     sequences: list[Labels] = []
     for index, stage in enumerate(stages):
         own = stage_inputs(inputs, stage.scheme, index, sequences[0] if sequences else ())
-        given = DecoderInput(own, tokens.starts, tokens.breaks, matches=stage.match(tokens, own))
-        prediction, _ = predict(stage, given, settings, tokens.starts)
+        given = DecoderInput(own, tokens.starts, tokens.breaks, documents=tokens.starts)
+        prediction = stage.decoder.decode(given, settings).prediction
         labels: Labels = [stage.names[label] for label in prediction.labels.tolist()]
         if len(stages) == 1:
             labels = _drop_doubtful(stage.scheme, labels, prediction.confidence < tuning.MIN_VOTE_CONFIDENCE)

@@ -11,6 +11,7 @@ from typing import Any
 import spacy
 from spacy.language import Language
 
+from ... import tuning
 from ...doc.tokens import Text
 from ...errors import Option, OptionError
 from ...features.pipeline import Features
@@ -18,7 +19,6 @@ from ...features.sources import offered_sources
 from ...features.sources.base import PipelineContext
 from ...features.word_vectors import WordVectors
 from ...targets.base import Labels, Scheme
-from .. import tuning
 from ..gold import Gold, align
 from ..model import Progress, Setup
 from ..sample import Sample

@@ -13,11 +13,12 @@ from ...features.inputs import Inputs
 from ...features.word_vectors import WordVectors
 from ...phrases.table import NO_MENTIONS, Mentions, join
 from ...targets.base import FOREIGN
+from ..decoder import DecoderInput
 from ..examples import ExampleStore, StoredExample
 from ..gold import Gold, check_size
 from ..mentions import Bounds, by_example, count_terms, mentions_of, outside, recount_lessons, taught_names
 from ..model import Model, Setup, stage_inputs
-from ..stage import DecoderInput, Stage
+from ..stage import Stage
 from ..train.fit import RESTORE, refit, untrained
 from .terms import with_terms
 
@@ -55,10 +56,9 @@ def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: 
     if "phrases" not in scheme.priors:
         return NO_MENTIONS
     inputs = stage_inputs(inputs, scheme, index, gold.labels[0])
-    given = DecoderInput(inputs, tokens.starts, tokens.breaks, matches=stage.match(tokens, inputs))
     found = [FOREIGN] * len(tokens)
     if stage.living_names:
-        found = [stage.names[label] for label in stage.search(given, setup.settings).decoded.labels.tolist()]
+        found = stage.decoder.decode(DecoderInput.of(tokens, inputs), setup.settings).labels
     wrong = np.array([a != b for a, b in zip(found, gold.labels[index], strict=True)], bool)
     spans = {(start, end) for start, end, _ in scheme.units(found)} if scheme.background else set()
     if setup.target.extends:

@@ -8,10 +8,11 @@ from spacy.tokens import Doc
 from ...doc.tokens import Text, Tokens, sentence_bounds
 from ...features.inputs import Inputs
 from ...targets.base import Batch, Prediction
+from ..decoder import DecoderInput
 from ..examples import ExampleStore, StoredExample
 from ..gold import Gold
 from ..model import Model, Progress, Setup
-from ..stage import DecoderInput, Stage
+from ..stage import Stage
 from .fit import readable
 from .stage import fit_stages
 
@@ -95,16 +96,16 @@ def annotator(
     [stage] = model.stages
     tokens = Tokens.of_texts(texts)
     inputs = model.features.of_texts(texts, tokens, setup.context, held_out=held_out)
-    given = by_sentence(inputs, tokens.breaks)
-    given.matches = stage.match(tokens, inputs)
-    labels = stage.search(given, setup.settings).decoded.labels
+    labels = stage.decoder.decode(by_sentence(inputs, tokens.breaks), setup.settings).prediction.labels
     predicted = Gold(list(texts), [[stage.names[label] for label in labels.tolist()]])
     for words, stages in _held_out_stages(setup, model, predicted) if held_out else ():
         if not stages:  # Without its only sentence, all that is left is to guess.
             labels[words] = stage.memory.stores.sizes.argmax()
         for fold_stage in stages:
-            found = fold_stage.search(by_sentence(inputs[words], tokens.breaks[words]), setup.settings)
-            labels[words] = np.array([stage.numbers[name] for name in fold_stage.names])[found.decoded.labels]
+            found = fold_stage.decoder.decode(
+                by_sentence(inputs[words], tokens.breaks[words]), setup.settings
+            )
+            labels[words] = [stage.numbers[name] for name in found.labels]
     done = 0
 
     def annotate(docs: list[Doc]) -> None:

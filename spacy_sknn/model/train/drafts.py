@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import tuning
 from ...features.inputs import Inputs
+from ...priors.drafts import attachment_features, offsets_of
 from ...search.records import Records
 from ...search.shortlist import BREAK, NO_BREAK
 from ...transition_parser.drafter import DraftTrainer
-from .. import tuning
 from ..calibration import PRIOR, probabilities, regress
-from ..priors.drafts import attachment_features, offsets_of
+from ..decoder import DecoderInput
 from ..settings import Settings
-from ..stage import DecoderInput, Stage
+from ..stage import Stage
 
 
 class DraftTraining:
@@ -51,7 +52,7 @@ class DraftTraining:
         for total in tuning.DRAFT_TOTAL_WEIGHTS:
             weights = np.multiply(total, tuning.DRAFT_SPLIT)
             trial = replace(stage, drafter=replace(stage.drafter, shares=weights))
-            found = trial.search(DecoderInput(inputs, starts, breaks), self._settings)
+            found = trial.decoder.decode(DecoderInput(inputs, starts, breaks), self._settings).search
             n_right = np.sum((offsets_of(found.decoded.labels, stage.names) == wanted) & gold.alive)
             if n_right <= n_best + tuning.DRAFT_MIN_GAIN * len(inputs):
                 break
@@ -60,7 +61,7 @@ class DraftTraining:
             self._weights = weights
 
         labels = search.decoded.labels
-        features = stage.calibration_features(search, inputs)
+        features = stage.decoder.calibration_features(search, inputs)
         is_right = labels == gold.labels
         self._calibration[0] = regress(features[gold.alive], is_right[gold.alive], PRIOR[0])
         offsets = offsets_of(labels, stage.names)

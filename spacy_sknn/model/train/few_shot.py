@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import tuning
 from ...features.inputs import Inputs
 from ...metric.heads import Supervision
 from ...metric.hyperparameters import Hyperparameters
 from ...targets.base import Scheme
-from .. import tuning
 
 _SAMPLE_SIZE = 2000  # The words that are checked for contextual features.
 

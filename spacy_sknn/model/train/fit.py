@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import tuning
 from ...errors import OptionError, Remedy
 from ...features.pipeline import Features
 from ...metric.encoder import Encoder
 from ...metric.metric import Metric
 from ...phrases.memory import PhraseMemory
+from ...priors.short_forms import short_form_rates
 from ...search.records import TEACHER
 from ...targets.base import Target
-from .. import tuning
 from ..calibration import PRIOR
 from ..examples import ExampleStore, StoredExample
 from ..gold import Gold
 from ..mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
 from ..model import Model, Progress, Setup
-from ..priors.short_forms import edge_shares
 from ..raw.self_training import join_sample, limit_confidence, self_label
 from ..stage import Stage, make_records
 from .schedule import count_dropped_words, count_late_words
@@ -115,8 +115,8 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         phrases = recount_lessons(phrases, examples, stage.scheme, index)
-        shares = edge_shares(stage.scheme, gold.tokens, gold.labels[index])
-        stage = replace(stage, phrases=phrases, edge_shares=shares)
+        rates = short_form_rates(stage.scheme, gold.tokens, gold.labels[index])
+        stage = replace(stage, phrases=phrases, short_form_rates=rates)
         stages[index] = stage.with_names(taught_names(examples, phrases, index))
     first_late_id = model.first_late_id if n_late else examples.next_id
     return Model(setup.target, features, examples, stages, first_late_id, examples.next_id)

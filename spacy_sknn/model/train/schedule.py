@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ... import tuning
 from ...features.inputs import Inputs
 from ...metric.hyperparameters import Hyperparameters
 from ...targets.base import Scheme
-from .. import tuning
 from ..examples import ExampleStore
 from ..gold import Gold
 from ..model import Model

@@ -18,10 +18,11 @@ from ...search.records import TEACHER, Records
 from ...search.shortlist import BREAK, MAYBE_BREAK
 from ...targets.base import Scheme, Target
 from ..calibration import PRIOR, probabilities, regress
+from ..decoder import DecoderInput
 from ..gold import Gold, check_size
 from ..model import Progress, stage_inputs
 from ..settings import Settings
-from ..stage import DecoderInput, Stage, make_records, number_labels
+from ..stage import Stage, make_records, number_labels
 from .drafts import DraftTraining
 from .few_shot import simplify_for_few_shot
 from .schedule import choose_hyperparameters
@@ -245,8 +246,8 @@ def _calibrate(stage: Stage, inputs: Inputs, records: Records, settings: Setting
     starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
     breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
     breaks[starts[:-1]] = BREAK
-    search = stage.search(DecoderInput(inputs, starts, breaks), settings)
-    features = stage.calibration_features(search, inputs)
+    search = stage.decoder.decode(DecoderInput(inputs, starts, breaks), settings).search
+    features = stage.decoder.calibration_features(search, inputs)
     right = search.decoded.labels == records.labels
     weights = np.stack([regress(features[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
     if stage.scheme.background:

@@ -31,7 +31,10 @@ def test_an_explanation_agrees_with_the_doc_and_cites_real_sentences(factory):
             pipe.settings.k - len(distances)
         )  # A sparse edge repeats its farthest.
         stage = pipe._model.stages[-1]
-        extra = pipe.settings.unseen_cost * token.unseen + stage.opening_penalties[stage.numbers[token.label]]
+        extra = (
+            pipe.settings.unseen_cost * token.unseen
+            + stage.decoder.opening_penalties[stage.numbers[token.label]]
+        )
         assert token.cost == pytest.approx(fmean(distances) + extra, abs=1e-3)
         assert token.rival is None or (token.rival.label != token.label and token.rival.margin >= -1e-4)
         for neighbour in token.neighbours:

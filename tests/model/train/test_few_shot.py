@@ -10,9 +10,9 @@ from spacy_sknn.doc.tokens import Tokens
 from spacy_sknn.metric.heads import Supervision
 from spacy_sknn.metric.hyperparameters import Hyperparameters
 from spacy_sknn.model.train.few_shot import few_shot_weight, simplify_for_few_shot
-from spacy_sknn.model.tuning import ENOUGH_SPANS, FEW_SPANS
 from spacy_sknn.targets.base import Scheme
 from spacy_sknn.targets.bilou import Bilou
+from spacy_sknn.tuning import ENOUGH_SPANS, FEW_SPANS
 
 
 def test_few_shot_weight_fades_with_the_spans_of_a_type():
@@ -49,5 +49,5 @@ def test_few_spans_with_contextual_features_teach_only_their_types(n_spans, feat
 def test_a_few_sentences_are_still_reproduced_despite_the_opening_penalty():
     nlp, pipe = blank("sknn_ner")
     docs = sample("sknn_ner", nlp.vocab)[:15]
-    assert pipe.fit(docs)._model.stages[0].opening_penalties.any()
+    assert pipe.fit(docs)._model.stages[0].decoder.opening_penalties.any()
     assert [entities(nlp(bare(doc))) for doc in docs] == list(map(entities, docs))

@@ -1,4 +1,4 @@
-"""A document's own spans as phrases: each mention votes on the label of the others."""
+"""Counting a document's votes: each mention of a phrase votes on the label of the others."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ..hashing import mix, wide_slot
 from ..jit.compile import kernel
-from .keys import MAX_WORDS
+from ..phrases.keys import MAX_WORDS
 
 OUTSIDE = 0  # The kind of a word that is in no span.
 MIXED = -1  # The kind of a mention that the search has cut in parts.
@@ -29,11 +29,12 @@ class Ballot(NamedTuple):
     keys: np.ndarray  # (slot,) uint64, 0 where it is free
     votes: np.ndarray  # (slot, kind) float32
     is_phrase: np.ndarray  # (slot,) bool
-    edge_weights: np.ndarray  # (kind, 2) the share of a span's vote that goes to its first word; to its last
+    edge_weights: np.ndarray  # (kind, 2) the part of a span's vote that goes to its first word; to its last
 
 
 @kernel
 def _unit_end(reading: Reading, start: int) -> int:
+    """Return the end of the span, or of the lone word, that starts here."""
     end = start + 1
     while end < len(reading.opens) and not reading.opens[end]:
         end += 1
@@ -42,6 +43,7 @@ def _unit_end(reading: Reading, start: int) -> int:
 
 @kernel
 def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballot: Ballot) -> None:
+    """Enter a phrase and its beginnings in the ballot, and add a vote for its kind."""
     key = mix(doc, 0)
     slot = 0
     for t in range(start, end):
@@ -54,7 +56,7 @@ def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballo
 
 @kernel
 def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
-    """A name of several words also votes on its first and last, which often stand for it."""
+    """Count the votes of a Doc's spans. A longer name also votes on its first and last word."""
     for start in range(reading.doc_starts[doc], reading.doc_starts[doc + 1]):
         if reading.kinds[start] == OUTSIDE or not reading.opens[start]:
             continue
@@ -70,7 +72,7 @@ def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
 
 @kernel
 def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> tuple[int, int]:
-    """The end and the slot of the longest phrase from here that cuts no span, or a slot of -1."""
+    """Return the end and the slot of the longest phrase from here that cuts no span, or a slot of -1."""
     key = mix(doc, 0)
     end = start + 1
     found = -1
@@ -87,6 +89,7 @@ def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> t
 
 @kernel
 def _kind_of(reading: Reading, start: int, end: int) -> int:
+    """Return the kind that the first search gave these words."""
     if max(reading.kinds[start:end]) == OUTSIDE:
         return OUTSIDE
     return reading.kinds[start] if _unit_end(reading, start) == end else MIXED

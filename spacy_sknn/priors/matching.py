@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel, step
+from ..phrases.keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, extend, key_of
+from ..phrases.table import LABEL_MASK
 from ..search.priors import N_SLOTS
-from .keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, extend, key_of
-from .table import LABEL_MASK
-
-# What stands behind a match's first label.
-BY_CORPUS, BY_LESSON, BY_DENIAL, BY_TERM = range(1, 5)
+from ..tuning import CORRECTION_BONUS
+from .base import BY_TERM, Slots, smoothed
 
 
 class Lookup(NamedTuple):
@@ -19,22 +18,25 @@ class Lookup(NamedTuple):
     keys: np.ndarray
     counts: np.ndarray
     latest: np.ndarray
-    bonus: float
     filter: np.ndarray  # See `Table.filter`. It lets through the phrases that are looked for.
     longest: int
     labels: np.ndarray  # (name,) the stage's number for it, or -1 if it is no label
     weights: np.ndarray  # (name,) what one mention weighs
-    reasons: np.ndarray  # (name,) such as BY_LESSON, or 0 for a label that it never hints at
+    reasons: np.ndarray  # (name,) such as BY_LESSON, or 0 for a label that it never gives a prior
     sought: np.ndarray  # (name,) bool: whether phrases with it are looked for
 
 
 class Tables(NamedTuple):
+    """The three sources of phrase counts."""
+
     lessons: Lookup
     terms: Lookup
     corpus: Lookup
 
 
 class Words(NamedTuple):
+    """The text in which phrases are looked for."""
+
     spellings: Spellings
     words: np.ndarray  # (word,) rows of the spellings
     runs: np.ndarray  # (word,): a phrase lies within one
@@ -42,24 +44,19 @@ class Words(NamedTuple):
 
 
 class Weighing(NamedTuple):
-    doubt: float  # the weight that is set aside for labels that a phrase has not shown
+    """What turns a phrase's counts into weights."""
+
+    smoothing: float  # the weight that is set aside for labels that a phrase has not shown
     novel: np.ndarray  # (label,) bool: the corpus never has it, so says nothing against it
-    spellings: np.ndarray  # (label, 4): its form for a lone word, and the first, inner and last of several
+    forms: np.ndarray  # (label, 4): its form for a lone word, and the first, inner and last of several
     background: int
     weights: np.ndarray  # (2, label + 1) room to work in: what is taught, and what the corpus has
     reasons: np.ndarray  # likewise
 
 
-class Matches(NamedTuple):
-    labels: np.ndarray  # (word, N_SLOTS) int32, -1 where there is none
-    shares: np.ndarray  # (word, N_SLOTS) float32
-    reasons: np.ndarray  # (word,) int8, 0 where there is none
-    bounds: np.ndarray  # (word, 2) int32: the match that it is in, counted from the word
-
-
 @step
 def _first_row(lookup: Lookup, key: np.uint64) -> int:
-    """Where the phrase's rows begin, in any letter case. If it has none, `_is_row` is false there."""
+    """Return where the phrase's rows begin, in any letter case. If it has none, `_is_row` is false there."""
     phrase = key >> HASH_SHIFT
     low = 0
     high = len(lookup.keys)
@@ -79,7 +76,7 @@ def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 @step
 def _has(lookup: Lookup, key: np.uint64) -> bool:
-    """Whether it has the phrase, with a name that is sought."""
+    """Return whether the table has the phrase, with a name that is sought."""
     if not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
         return False
     row = _first_row(lookup, key)
@@ -97,6 +94,7 @@ def _same_case(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 @kernel
 def _count(lookup: Lookup, key: np.uint64, any_case: bool) -> int:
+    """Return the phrase's number of mentions."""
     count = 0
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
@@ -111,7 +109,7 @@ def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray,
 
     The phrase's latest correction counts as several mentions: the more, the more it has to answer.
     """
-    bonus = lookup.bonus * np.sqrt(_count(lookup, key, any_case))
+    bonus = CORRECTION_BONUS * np.sqrt(_count(lookup, key, any_case))
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
         if any_case or _same_case(lookup, row, key):
@@ -123,8 +121,8 @@ def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray,
 
 
 @kernel
-def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Matches) -> None:
-    """Give word t the phrase's heaviest labels, each with its share of all the evidence.
+def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Slots) -> None:
+    """Give word t the phrase's heaviest labels, each with its weight.
 
     What is known of the same letter case comes first.
     """
@@ -145,12 +143,12 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Matc
 
     # The corpus has no say against a term, or against a label that it never uses.
     leader = taught[:-1].argmax()
-    doubt = weighing.doubt
+    smoothing = weighing.smoothing
     if taught[leader] and (reasons[leader] == BY_TERM or weighing.novel[leader]):
-        doubt = 0.0
+        smoothing = 0.0
         if not any_case:
             counted[:] = 0
-    total = all_taught + counted.sum() + doubt
+    total = all_taught + counted.sum()
     for label in range(len(taught) - 1):
         if corpus_reasons[label]:
             taught[label] += counted[label]
@@ -159,14 +157,15 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Matc
         if taught[label] == 0:
             break
         out.labels[t, slot] = label
-        out.shares[t, slot] = taught[label] / (total - counted[label] * (corpus_reasons[label] == 0))
+        against = total - counted[label] * (corpus_reasons[label] == 0)
+        out.weights[t, slot] = smoothed(taught[label], against, smoothing)
         if slot == 0:
             out.reasons[t] = max(reasons[label], corpus_reasons[label])
         taught[label] = 0
 
 
 @step
-def _spread(weighing: Weighing, start: int, end: int, out: Matches) -> None:
+def _spread(weighing: Weighing, start: int, end: int, out: Slots) -> None:
     """Copy what the first word has to the others, in the form that each place in a span takes."""
     for t in range(end - 1, start - 1, -1):
         place = 0 if end - start == 1 else 1 if t == start else 3 if t == end - 1 else 2
@@ -175,20 +174,21 @@ def _spread(weighing: Weighing, start: int, end: int, out: Matches) -> None:
         out.bounds[t, 1] = end - t
         for slot in range(N_SLOTS):
             if out.labels[start, slot] >= 0:
-                out.shares[t, slot] = out.shares[start, slot]
-                out.labels[t, slot] = weighing.spellings[out.labels[start, slot], place]
+                out.weights[t, slot] = out.weights[start, slot]
+                out.labels[t, slot] = weighing.forms[out.labels[start, slot], place]
 
 
 @step
-def _repeat(earlier: int, t: int, out: Matches) -> None:
+def _repeat(earlier: int, t: int, out: Slots) -> None:
+    """Give word t the prior of an earlier word with the same spelling."""
     out.reasons[t] = out.reasons[earlier]
     for slot in range(N_SLOTS):
         out.labels[t, slot] = out.labels[earlier, slot]
-        out.shares[t, slot] = out.shares[earlier, slot]
+        out.weights[t, slot] = out.weights[earlier, slot]
 
 
 @kernel
-def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Matches) -> None:
+def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Slots) -> None:
     """Fill `out` for the leftmost longest phrases among the words that have no match yet.
 
     taught: look for those of lessons and terms, except inside a longer one of the corpus. Otherwise

@@ -1,8 +1,8 @@
-"""The model's tuned constants, each with the data that chose it.
+"""The tuned constants, each with the data that chose it.
 
 Figures are on dev sets, as the mean of three seeds. "Chosen on dev" means that the value was picked on the
 dev sets of the benchmarks, and that no figures for it were kept. "By design" means that no search chose it.
-Limits and buffer sizes stay where they are used. What differs between targets is in `Scheme.tuning`.
+Limits and buffer sizes stay where they are used. What differs between targets is in `targets.tuning`.
 """
 
 from typing import Any
@@ -89,3 +89,53 @@ MIN_FREQUENCY_RATIO = 0.1
 
 # A teacher has the user's labels if it has those of this fraction of their annotation. By design.
 MIN_TEACHER_COVERAGE = 0.95
+
+# ---- The search
+
+# Costs are in units of the metric's scale. Chosen on dev.
+BOUNDARY_COST = 0.1  # For passing END and START where no sentence boundary is known.
+OUTLIER_REACH = 0.5  # See `search.stores.Rules`. 0.45 scores the same on EWT, Turkish and Vietnamese.
+# Many labels make thin edges, whose costs the coarse pass foresees less well, so the beam widens with them.
+# Ablation: -0.15 on MEDDOCAN, -0.18 on CrossNER's AI, -0.11 on Vietnamese XPOS, none on EWT XPOS.
+WIDENING = 20, 50  # labels
+WIDEST_BEAM = 0.52
+
+# What other labels pay against a label prior of weight 1. A word of a longer span pays less, since a name
+# may be part of another. Chosen on dev.
+PRIOR_PENALTY = 0.2
+PRIOR_PENALTY_INSIDE = 0.1
+
+# ---- The phrase prior
+
+# What one mention weighs, beside one in the corpus. Chosen on dev.
+TERM_WEIGHT = 8.0
+CORRECTION_BONUS = 8.0  # A phrase's latest correction gains this, times the root of its number of mentions.
+OUTSIDE_WEIGHT = 0.25  # For a word that a lesson merely leaves outside every span.
+INSIDE_WEIGHT = 0.75  # For a word of a longer span.
+# A corpus with fewer words than this outside its spans, and more inside, is a list of names, whose own
+# phrases are priors too. That gains 1 to 4 on CoNLL-2003 and BC5CDR up to 20 sentences, and nothing at 100.
+FEW_OUTSIDE = 500
+
+# ---- The document prior
+
+# Ablation of all of it: -1.0 on CoNLL-2003, -0.5 on CDR, -0.1 on MEDDOCAN.
+VOTE_POWER = 4  # A vote weighs its confidence to this power. Ablation: -0.2 on CoNLL-2003 and on MEDDOCAN.
+OUTSIDE_VOTE = 0.25  # The weight of a vote for no span: a missed name is commoner than an invented one.
+DOCUMENT_SMOOTHING = 0.3
+# A name also votes on its first and last word, with this weight times their short-form rate squared. That
+# gains 0.8 on CoNLL-2003 by document, and loses 0.3 on CDR and 0.2 on MEDDOCAN. One weight in place of
+# the rates is 0.1 to 0.3 worse on all three.
+EDGE_VOTE = 12.0
+USUAL_SHORT_FORM_RATE = 0.3
+SHORT_FORM_SMOOTHING = 2  # The usual rate counts as this many names.
+
+# ---- The dictionaries of the lemmatizer and the tokenizer
+
+# Chosen on dev.
+LEMMA_SMOOTHING = 0.6
+OTHER_CASE_WEIGHT = 0.1  # What all of a word's mentions in other letter cases weigh together.
+KNOWN_LEMMA_WEIGHT = 0.45  # The prior for an edit that turns a new word into a known lemma.
+MIN_RARE_ENDING = 3  # A rare edit is tried on new words if it shortens an ending this long. Others are typos.
+CONTRACTION_SMOOTHING = 1.0
+CONTRACTION_WEIGHT = 0.6  # The prior for an atom that is common, and has only ever had one label.
+ONE_OFF_RATE = 1 / 5000  # An edit that fewer of the distinct atoms have is tried on no others.

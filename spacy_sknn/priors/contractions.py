@@ -6,18 +6,17 @@ from itertools import filterfalse
 
 import numpy as np
 
-from ...phrases.keys import HASH_SHIFT
-from ...phrases.memory import PhraseMemory
-from ...phrases.table import LABEL_MASK
-from .lemmas import Entry, word_keys
-
-MAX_SHARE = 0.6  # The hint for an atom that is common, and has only ever had one label.
-DOUBT = 1.0  # The weight, in mentions, that it sets aside for labels that it has not shown.
-# An edit that a smaller share of the corpus's distinct atoms have is tried on no others: most are typos.
-MIN_SHARE = 1 / 5000
+from ..phrases.keys import HASH_SHIFT, word_keys
+from ..phrases.memory import PhraseMemory
+from ..phrases.table import LABEL_MASK
+from ..tuning import CONTRACTION_SMOOTHING, CONTRACTION_WEIGHT, ONE_OFF_RATE
+from .base import smoothed
+from .dictionary import Entry
 
 
 class Contractions:
+    """The tokenizer's dictionary for one list of labels."""
+
     def __init__(
         self, names: Sequence[str], phrases: PhraseMemory, fitting: Callable[[str], Iterable[int]]
     ) -> None:
@@ -29,10 +28,11 @@ class Contractions:
         atoms = (keys >> HASH_SHIFT).tolist()
         self._split = set(atoms)
         n_atoms = Counter(name for _, name in set(zip(atoms, (keys & LABEL_MASK).tolist(), strict=True)))
-        one_offs = {corpus.names[name] for name, n in n_atoms.items() if n < MIN_SHARE * len(corpus)}
+        one_offs = {corpus.names[name] for name, n in n_atoms.items() if n < ONE_OFF_RATE * len(corpus)}
         self._one_offs = {self._numbers.get(name) for name in one_offs - phrases.taught_names}
 
     def entries(self, atoms: Sequence[str]) -> list[Entry]:
+        """Return each atom's entry."""
         keys = word_keys(atoms)
         return [
             self._of_split(atom, keys[i]) if phrase in self._split else self._of_other(atom)
@@ -40,15 +40,21 @@ class Contractions:
         ]
 
     def _of_other(self, atom: str) -> Entry:
+        """Return the entry of an atom that the corpus never splits."""
         return Entry(tuple(filterfalse(self._one_offs.__contains__, self._fitting(atom))))
 
     def _of_split(self, atom: str, key: np.uint64) -> Entry:
+        """Return the entry of an atom that the corpus splits at least once."""
         fitting = tuple(self._fitting(atom))
         counts = Counter[str]()
         for name, n in self._corpus.counts_of(key):
             counts[name] += n
-        total = counts.total() + DOUBT
+        total = counts.total()
         known = [(self._numbers.get(name, -1), n) for name, n in counts.most_common()]
-        return Entry(fitting).with_hints(
-            [(label, MAX_SHARE * n / total) for label, n in known if label in fitting]
+        return Entry(fitting).with_priors(
+            [
+                (label, smoothed(CONTRACTION_WEIGHT * n, total, CONTRACTION_SMOOTHING))
+                for label, n in known
+                if label in fitting
+            ]
         )

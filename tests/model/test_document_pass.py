@@ -7,8 +7,8 @@ from spacy.tokens import Doc
 
 from spacy_sknn.bulk.stream import Task, tag_stream
 from spacy_sknn.model.gold import read_gold
-from spacy_sknn.model.priors.short_forms import edge_shares
-from spacy_sknn.phrases.document import MIXED, Ballot, Reading, find_outvoted
+from spacy_sknn.priors.short_forms import short_form_rates
+from spacy_sknn.priors.votes import MIXED, Ballot, Reading, find_outvoted
 from spacy_sknn.targets.bilou import Bilou
 
 NAMES = ["Brelo", "Santik", "Umbara", "Trellin", "Kovash", "Mirado"]
@@ -83,7 +83,7 @@ def test_a_file_is_tagged_by_document_and_comes_out_by_sentence(nlp, tmp_path, b
 def test_the_corpus_shows_which_end_of_a_name_stands_for_it(nlp):
     texts = ["Ada/B-PER King/I-PER", "King/B-PER", "ada", "York/B-ORG Bank/I-ORG", "bank", "York/B-LOC"]
     gold = read_gold([marked(nlp.vocab, text) for text in texts], nlp.get_pipe("sknn_ner").target)
-    shares = edge_shares(Bilou(), gold.tokens, gold.labels[0])
+    shares = short_form_rates(Bilou(), gold.tokens, gold.labels[0])
     assert shares == {"PER": pytest.approx([0.6 / 3, 1.6 / 3]), "ORG": pytest.approx([0.6 / 3, 0.6 / 3])}
 
 

@@ -1,0 +1,283 @@
+"""Decoding one label sequence: gather the priors and constraints, search, and calibrate the result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import tuning
+from ..doc.tokens import Tokens
+from ..features.inputs import Inputs
+from ..metric.encoder import Encoder
+from ..priors.base import BY_DENIAL, BY_DOCUMENT, BY_TERM, LabelPriors, Prior, merge
+from ..priors.document import DocumentPrior
+from ..priors.drafts import attachment_features, offsets_of
+from ..search.coarse import LAST_RESORT
+from ..search.forest import NO_BUDGET
+from ..search.grammar import Grammar
+from ..search.memory import Memory
+from ..search.priors import NO_PRIORS, Priors
+from ..search.search import Search
+from ..search.shortlist import BREAK, NO_BREAK, Constraints
+from ..search.stores import Rules
+from ..targets.base import FOREIGN, Prediction, Preset, Scheme
+from .calibration import CAP, PRIOR, find_features, probabilities
+from .settings import Settings
+
+EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
+
+# These are multiplied by the metric's scale.
+ABSENT_COST = 2.0  # The distance to a label without elements: as far as a sphere allows.
+FORBIDDEN = 1e6  # An unseen transition, where those are forbidden: dearer than any path that does without.
+FORBIDDEN_BREAK = 1e3  # Then a sentence break is a last resort too, as the published algorithm has none.
+
+# In label masks. Each outranks all that any path may pay for the lesser things.
+AGAINST_LESSON = 1e3 * LAST_RESORT
+AGAINST_PRESET = 1e3 * AGAINST_LESSON
+
+
+@dataclass(frozen=True)
+class DecoderInput:
+    """Sequences of words to decode, laid end to end."""
+
+    inputs: Inputs
+    starts: np.ndarray  # (sequence + 1,)
+    breaks: np.ndarray  # See `Constraints`.
+    presets: Mapping[int, Preset] = field(default_factory=dict)  # by word: what the Doc already says
+    lessons: Mapping[int, int] = field(default_factory=dict)  # by word: its label in a taught sentence
+    documents: np.ndarray | None = None  # (document + 1,) where each starts, if their mentions are to vote
+
+    @classmethod
+    def of(cls, tokens: Tokens, inputs: Inputs) -> "DecoderInput":
+        """Return the input for plain text, in which each Doc is a sequence."""
+        return cls(inputs, tokens.starts, tokens.breaks)
+
+    def sentences_with(self, is_chosen: np.ndarray) -> tuple[np.ndarray, "DecoderInput"]:
+        """Return the words of the sentences that have a chosen word, and an input that has them alone."""
+        opens = self.breaks == BREAK
+        opens[list(self.presets)] = False  # The user's own span may cross a sentence boundary.
+        opens[self.starts[self.starts < len(opens)]] = True
+        sentences = np.cumsum(opens)
+        is_wanted = np.zeros(sentences[-1] + 1, bool)
+        is_wanted[sentences[is_chosen]] = True
+        is_kept = is_wanted[sentences]
+        words = np.flatnonzero(is_kept)
+        places = np.cumsum(is_kept) - 1
+        return words, DecoderInput(
+            inputs=self.inputs[words],
+            starts=np.append(np.flatnonzero(opens[words]), len(words)),
+            breaks=self.breaks[words],
+            presets={int(places[word]): preset for word, preset in self.presets.items() if is_kept[word]},
+            lessons={int(places[word]): label for word, label in self.lessons.items() if is_kept[word]},
+        )
+
+
+class Decoding(NamedTuple):
+    """The result of decoding."""
+
+    prediction: Prediction
+    priors: LabelPriors | None  # With these, one search gives the same prediction.
+    search: Search  # The first one, over all the words.
+
+    @property
+    def labels(self) -> list[str]:
+        """Each word's label."""
+        return list(map(self.prediction.names.__getitem__, self.prediction.labels.tolist()))
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """Decodes with one stage. It holds what every search of that stage shares."""
+
+    scheme: Scheme
+    names: Sequence[str]
+    encoder: Encoder
+    memory: Memory
+    calibration: np.ndarray
+    few_shot_weight: float
+    priors: Sequence[Prior]
+    document_prior: DocumentPrior | None
+
+    def decode(self, given: DecoderInput, settings: Settings) -> Decoding:
+        """Label the words. Sentences with a mention that its document outvotes are searched a second time."""
+        priors = reduce(merge, (prior(given.inputs, given.breaks) for prior in self.priors), None)
+        search = self.search(given, priors, settings)
+        prediction = self.prediction(search, given, priors)
+        if self.document_prior is None or given.documents is None:
+            return Decoding(prediction, priors, search)
+        votes = self.document_prior(given.inputs, given.documents, prediction, priors)
+        if votes is not None and (priors := merge(priors, votes)):
+            words, part = given.sentences_with(priors.slots.reasons == BY_DOCUMENT)
+            own = LabelPriors(priors.slots.select(words))
+            again = self.search(part, own, settings, vectors=search.queries.vectors[words])
+            second = self.prediction(again, part, own)
+            prediction.labels[words] = second.labels
+            prediction.confidence[words] = second.confidence
+            prediction.span_confidence[words] = second.span_confidence
+        return Decoding(prediction, priors, search)
+
+    def search(
+        self,
+        given: DecoderInput,
+        priors: LabelPriors | None,
+        settings: Settings,
+        *,
+        cap: float | None = None,
+        with_rivals: bool = False,
+        vectors: np.ndarray | None = None,
+    ) -> Search:
+        """Run one Viterbi search.
+
+        cap: make the search exact, and measure every edge on a path that lies within this of the best.
+        with_rivals: give every word a second label, and measure every edge on the shortlist.
+        vectors: the encoder's, if they are at hand.
+        """
+        rules = self._rules(settings, cap)
+        own = self._no_priors
+        return Search(
+            self.memory,
+            self._grammar,
+            self.encoder(given.inputs) if vectors is None else vectors,
+            self._constraints(given, priors),
+            own._replace(labels=priors.slots.labels, weights=priors.slots.weights) if priors else own,
+            rules._replace(cap=np.inf) if with_rivals else rules,
+            k=settings.k,
+            skip_forced=not (cap or with_rivals),
+            with_rivals=with_rivals,
+        )
+
+    def calibration_features(self, search: Search, inputs: Inputs) -> np.ndarray:
+        """Return what speaks for each word's label: see `calibration.find_features`."""
+        features = np.empty((len(inputs), PRIOR.shape[1]), np.float32)
+        _, nodes, margins = search.decoded
+        rare = self.encoder.is_rare(inputs)
+        find_features(margins, self.encoder.scale, search.listed.costs[nodes], inputs.runs, rare, features)
+        return features
+
+    def prediction(self, search: Search, given: DecoderInput, priors: LabelPriors | None) -> Prediction:
+        """Return the labels that a search found, with their confidence."""
+        confidence = probabilities(self.calibration, self.calibration_features(search, given.inputs))
+        if priors and priors.drafts is not None:  # An arc is judged like a span of labels.
+            offsets = offsets_of(search.decoded.labels, self.names)
+            features = attachment_features(offsets, priors.drafts, confidence[0])
+            confidence[0] = np.where(confidence[0] < 1, probabilities(self.calibration, features)[1], 1)
+        denied = np.zeros(len(given.breaks), bool)
+        denied[self._said_to_be_outside(priors, BY_DENIAL)] = True
+        denied[list(self._required(given, priors))] = True
+        listed = priors.listed if priors else {}
+        return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied, listed)
+
+    @cached_property
+    def opening_penalties(self) -> np.ndarray:
+        """(label,) what it costs to open a span, where the corpus shows little of what lies outside them."""
+        opens = np.array(list(map(self.scheme.opens, self.names)), np.float64)
+        return tuning.OPENING_PENALTY * self.few_shot_weight * opens
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: label for label, name in enumerate(self.names)}
+
+    @cached_property
+    def _grammar(self) -> Grammar:
+        moves = ((a, label, b) for label, name in enumerate(self.names) for a, b in self.scheme.moves(name))
+        return Grammar.create(moves, 0, self.scheme.final)
+
+    @cached_property
+    def _beam(self) -> float:
+        own = self.scheme.tuning
+        n_labels = np.count_nonzero(self.memory.stores.sizes)
+        return own.beam or float(np.interp(n_labels, tuning.WIDENING, [own.least_beam, tuning.WIDEST_BEAM]))
+
+    @cached_property
+    def _absent_costs(self) -> np.ndarray:
+        """(label,) its cost if it has no stored token. The background's is 0, so that no span is invented."""
+        free = (FOREIGN, self.scheme.background)
+        return np.array([0.0 if name in free else ABSENT_COST * self.encoder.scale for name in self.names])
+
+    @cached_property
+    def _default_mask(self) -> np.ndarray:
+        mask = self.opening_penalties.copy()
+        mask[self._numbers[FOREIGN]] = np.inf
+        return mask
+
+    @cached_property
+    def _no_priors(self) -> Priors:
+        """The search's priors where no word has any: just the penalties."""
+        alone = np.array([self.scheme.spread(name)[0] == name for name in self.names])
+        against_span = np.where(alone, tuning.PRIOR_PENALTY, tuning.PRIOR_PENALTY_INSIDE)
+        penalties = np.array([against_span, tuning.PRIOR_PENALTY * alone])
+        background = self._numbers[self.scheme.background] if self.scheme.background else -1
+        return NO_PRIORS._replace(penalties=penalties * self.encoder.scale, background=background)
+
+    def _said_to_be_outside(self, priors: LabelPriors | None, reason: int) -> list[int]:
+        """Return the words whose likeliest label, for this reason, is the background."""
+        if priors is None or not self.scheme.background:
+            return []
+        outside = priors.slots.labels[:, 0] == self._no_priors.background
+        return np.flatnonzero(outside & (priors.slots.reasons == reason)).tolist()
+
+    def _required(self, given: DecoderInput, priors: LabelPriors | None) -> Mapping[int, int]:
+        """Return the labels of taught sentences and, outside those, of the terms that are never a span."""
+        vetoed = self._said_to_be_outside(priors, BY_TERM)
+        return {**dict.fromkeys(vetoed, self._no_priors.background), **given.lessons}
+
+    def _constraints(self, given: DecoderInput, priors: LabelPriors | None) -> Constraints:
+        """Return the label masks. Presets outrank lessons, and both give way where no legal path is left."""
+        choices = np.zeros(len(given.breaks), np.int32)
+        usual = self._default_mask[None]
+        if priors and priors.allowed:
+            choices = priors.allowed.rows.copy()
+            usual = np.where(priors.allowed.labels, usual, np.inf)
+        required = self._required(given, priors)
+        if not given.presets and not required:
+            return Constraints(given.starts, given.breaks, choices, usual)
+        breaks = given.breaks.copy()
+        masks = list(usual)
+        made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
+        for word in {*given.presets, *required}:
+            preset = given.presets.get(word)
+            key = preset, required.get(word)
+            if key not in made:
+                inside = isinstance(preset, str) and all(origin for origin, _ in self.scheme.moves(preset))
+                made[key] = len(masks), inside
+                masks.append(self._mask(*key))
+            choices[word], inside = made[key]
+            if inside:  # The user's own entity may cross a sentence boundary.
+                breaks[word] = NO_BREAK
+        breaks[given.starts[given.starts < len(breaks)]] = BREAK
+        return Constraints(given.starts, breaks, choices, np.array(masks))
+
+    def _mask(self, preset: Preset | None, required: int | None) -> np.ndarray:
+        """Return (label,) what each label pays at a word with this preset and this taught label."""
+        mask = self._default_mask.copy()
+        labels = np.arange(len(mask))
+        if required is not None:
+            mask += AGAINST_LESSON * (labels != required)
+        if preset is not None:
+            options = {preset} if isinstance(preset, str) else preset
+            allowed = [self._numbers[name] for name in options if name in self._numbers]
+            mask[self._numbers[FOREIGN]] = np.inf if allowed else 0
+            mask += AGAINST_PRESET * ~np.isin(labels, allowed or [self._numbers[FOREIGN]])
+        return mask
+
+    def _rules(self, settings: Settings, cap: float | None) -> Rules:
+        """Return the costs and the pruning limits for a search with these settings."""
+        scale = self.encoder.scale
+        own = self.scheme.tuning
+        strict = settings.unseen_cost is None
+        exact = settings.exact or strict or cap is not None or not self.encoder.learned
+        boundary = FORBIDDEN_BREAK if strict else tuning.BOUNDARY_COST * self.encoder.learned
+        return Rules(
+            unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
+            boundary=0.0 if self.scheme.runs_on else boundary * scale,
+            opening=self.opening_penalties,
+            absent=self._absent_costs,
+            backoff=0.0 if strict else max(self.few_shot_weight, own.backoff),
+            beam=EXACT_BEAM if exact else self._beam,
+            reach=tuning.OUTLIER_REACH,
+            cap=(cap or CAP) * scale,
+            slack=1.0 if exact else own.slack,
+            budget=NO_BUDGET if exact else own.budget,
+        )

@@ -1,1 +1,0 @@
-"""Label priors: what phrases, dictionaries, the document and draft parses say before the search."""
