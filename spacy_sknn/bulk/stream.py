@@ -21,7 +21,7 @@ from ..formats.source import Source, suffix_of
 from ..formats.text import read_texts
 from ..formats.write.annotation import FIELDS
 from ..formats.write.corpus import OUTPUT_FORMATS
-from ..pipeline.lookup import components, spans_key
+from ..pipeline.lookup import components
 from ..targets.registry import TARGETS
 from ..tokenizer import LEARNED
 from .linking import linked
@@ -72,9 +72,9 @@ class Task:
 
         What a base pipeline predicts is left out, unless `fields` asks for it.
         """
-        ours = components(nlp, list(self.targets))
-        fields = {name for target, _ in ours for name in TARGETS[target].fields}
-        keys = [spans_key(pipe) for target, pipe in ours if target == "spans"]
+        targets = [pipe.target for pipe in components(nlp, self.targets)]
+        fields = {name for target in targets for name in TARGETS[target.name].fields}
+        keys = [target.spans_key for target in targets if target.spans_key]
         key = None
         if keys and self.to not in ("jsonl", "spacy"):
             if "entity" in fields:
@@ -86,7 +86,7 @@ class Task:
             else:
                 key = keys[0]
                 fields = fields | {"entity"}
-        chosen = self.fields or ([name for name in FIELDS if name in fields] if ours else None)
+        chosen = self.fields or ([name for name in FIELDS if name in fields] if targets else None)
         return {"format": self.to, "fields": chosen, "spans_key": key}
 
 
@@ -106,7 +106,7 @@ def warn_dropped(name: str, dropped: Counter[str]) -> None:
 
 def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator[Item]:
     """Yield raw texts, or Docs with a corpus's tokens and sentences but none of its labels."""
-    by_document = any(pipe.target.schemes[-1].background for _, pipe in components(nlp))
+    by_document = any(pipe.target.marks_spans for pipe in components(nlp))
     for origin in origins:
         if task.is_text(origin):
             yield from ((text, None) for text in _texts(Source(origin, task.encoding), task, nlp))

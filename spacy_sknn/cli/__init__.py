@@ -1,4 +1,4 @@
-"""The `sknn` command. Each subcommand is a module with `run`, imported once the arguments are good."""
+"""The `sknn` command. A subcommand's code is imported only once its arguments have been parsed."""
 
 import os
 import signal
@@ -12,15 +12,17 @@ from .console import in_flags, say, set_up_streams
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status. Expected errors and warnings take one line on stderr."""
     set_up_streams()
-    said = set()
+    shown = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in said:
-            said.add(str(message))
+        """Print each distinct warning once."""
+        if str(message) not in shown:
+            shown.add(str(message))
             say(f"sknn: warning: {in_flags(message)}")
 
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that drafts are removed.
+    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So temporary files are removed.
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         with warnings.catch_warnings():
@@ -41,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _describe(error: BaseException) -> str:
+    """Return the message for an error, in the command line's terms."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return "there is not enough memory." if isinstance(error, MemoryError) else in_flags(error)

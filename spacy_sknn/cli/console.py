@@ -1,4 +1,7 @@
-"""Data on stdout, and messages on stderr in the command's own words."""
+"""The standard streams: data goes to stdout, and messages and progress go to stderr.
+
+Its heavy imports are inside functions, because a typing mistake is reported through `say`.
+"""
 
 import io
 import re
@@ -12,16 +15,18 @@ T = TypeVar("T")
 
 
 def in_flags(message: BaseException | str) -> str:
-    """The text of an error or a warning, with the command's spelling of the options that it names."""
+    """Return the text of an error or warning, with options spelled as command-line flags."""
     return message.for_command() if isinstance(message, Message) else str(message)
 
 
 def set_up_streams() -> None:
+    """Make stdout write UTF-8 with Unix line ends on every platform."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
 
 
 def standard_input(encoding: str) -> TextIO:
+    """Return stdin, set to decode strictly with the given encoding."""
     from ..formats.options import check_encoding
 
     check_encoding(encoding)
@@ -33,7 +38,7 @@ def standard_input(encoding: str) -> TextIO:
 
 
 def say(message: str) -> None:
-    """One line on stderr, above any progress bar."""
+    """Print a message as one line on stderr, above any progress bar."""
     from tqdm import tqdm
 
     from ..views import plain
@@ -42,14 +47,14 @@ def say(message: str) -> None:
 
 
 def progress(items: Iterable[T], action: str, *, shown: bool = True) -> Iterable[T]:
-    """Counts sentences on a terminal, once the work has taken a second."""
+    """Wrap sentences in a progress counter, which appears on a terminal after one second."""
     from tqdm import tqdm
 
     return tqdm(items, action, unit=" sentences", delay=1, leave=False, disable=None if shown else True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text is aligned left and numbers right, with two decimals."""
+    """Print a table with text aligned left and numbers right. Floats get two decimals."""
     from ..views import display_width, plain
 
     rows = list(rows)
@@ -63,13 +68,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def print_json(data: Any) -> None:
+    """Print JSON. On a terminal, characters outside ASCII are escaped."""
     import json
 
     print(json.dumps(data, indent=2, ensure_ascii=sys.stdout.isatty()))
 
 
 class Terminal(io.TextIOBase):
-    """Stands in for stdout on a terminal: a file format may hold characters that would command it."""
+    """A wrapper of stdout that neutralizes control characters, which a terminal would act on."""
 
     def write(self, text: str) -> int:
         from ..views import plain

@@ -1,4 +1,4 @@
-"""The pipeline and the annotated files that a command is given."""
+"""Reading the corpora and lists of terms that a command is given."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -10,38 +10,38 @@ from spacy.tokens import Doc
 
 from ..bulk.linking import linked
 from ..formats.corpus import Corpus, read_corpus
-from ..pipeline.lookup import load
+from ..formats.terms import read_terms
 from .console import progress, say, standard_input
-from .parts import addressed_parts
 
 if TYPE_CHECKING:  # Reading a corpus needs none of the model's imports.
     from ..pipeline.component import SkNN
 
-Components = list[tuple[str, "SkNN"]]
 
 _READING = (
-    *("format", "encoding", "word_column", "label_column"),
-    *("label_type", "label_names", "ignore", "misaligned"),
+    "format",
+    "encoding",
+    "word_column",
+    "label_column",
+    "label_type",
+    "label_names",
+    "ignore",
+    "misaligned",
 )
 
 
-def load_ours(args: Namespace, *, with_examples: bool = False) -> tuple[Language, Components]:
-    nlp = load(args.model, with_examples=with_examples)
-    if not (ours := addressed_parts(nlp, args)):
-        raise ValueError(f"{args.model} has no sknn component. Add one with sknn train --base {args.model}.")
-    return nlp, ours
-
-
 def reading_options(args: Namespace) -> dict[str, Any]:
+    """Return the reading options that are set, as keyword arguments for `read_corpus`."""
     return {name: value for name in _READING if (value := getattr(args, name, None)) is not None}
 
 
 def with_stdin(files: Sequence[str], args: Namespace) -> list[Any]:
+    """Replace each "-" among the files with stdin."""
     stdin = standard_input(args.encoding) if "-" in files else None
     return [stdin if file == "-" else file for file in files]
 
 
 def blank_pipeline(lang: str | None, **options: Any) -> Language:
+    """Create a blank pipeline for --lang, English by default."""
     lang = lang or "en"
     try:
         spacy.util.get_lang_class(lang)
@@ -51,11 +51,13 @@ def blank_pipeline(lang: str | None, **options: Any) -> Language:
 
 
 def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> Corpus:
+    """Open corpus files for lazy reading. `options` override the command's reading options."""
     options = reading_options(args) | options
     return read_corpus(with_stdin(files, args), nlp.vocab, tokenizer=nlp.tokenizer, **options)
 
 
 def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
+    """Read corpus files and examples files into Docs. Raise ValueError if they hold no sentences."""
     from ..storage.examples_corpus import is_examples_file, read_examples
 
     others = [file for file in files if not is_examples_file(file)]
@@ -69,9 +71,20 @@ def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: A
     return docs
 
 
-def attach_corpus(nlp: Language, ours: Components, args: Namespace) -> None:
+def attach_corpus(nlp: Language, pipes: "list[SkNN]", args: Namespace) -> None:
+    """Give the components the text of their training set from --corpus, if that is given."""
     if args.corpus:
         docs = read_docs(args.corpus, nlp, args)
-        for _, pipe in ours:
+        for pipe in pipes:
             if n_missing := pipe.attach(docs):
                 say(f"{pipe.name}: --corpus lacks {n_missing:,} of the sentences that it learned.")
+
+
+def read_given_terms(args: Namespace) -> list[dict[str, Any]]:
+    """Read the files of --terms, as EntityRuler patterns."""
+    if args.term_label and not args.terms:
+        raise ValueError("--term-label names the label of a plain list of terms. Give the list with --terms.")
+    files = with_stdin(args.terms or (), args)
+    return [
+        term for file in files for term in read_terms(file, label=args.term_label, encoding=args.encoding)
+    ]

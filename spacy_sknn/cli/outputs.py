@@ -1,4 +1,4 @@
-"""Writing where --output says, without destroying what is there."""
+"""Checking and writing a command's output, so that nothing is overwritten by accident."""
 
 import os
 import sys
@@ -12,6 +12,7 @@ from .console import Terminal, say
 
 
 def output_format(args: Namespace, suffixes: Mapping[str, str], default: str) -> str:
+    """Return the output format: --to, or else that of --output's extension, or else the default."""
     if args.to or args.output in (None, "-"):
         return args.to or default
     if (format := suffixes.get(Path(args.output).suffix.lower())) is None:
@@ -20,7 +21,10 @@ def output_format(args: Namespace, suffixes: Mapping[str, str], default: str) ->
 
 
 def output_file(args: Namespace, inputs: Iterable[Any] = ()) -> Path | None:
-    """The checked --output, or None for stdout."""
+    """Validate --output as a file to write, and return it, or None for stdout.
+
+    It may not be one of the inputs, and it may exist only with --force.
+    """
     if args.output in (None, "-"):
         return None
     path = Path(args.output).expanduser()
@@ -38,10 +42,12 @@ def output_file(args: Namespace, inputs: Iterable[Any] = ()) -> Path | None:
 
 
 def standard_output() -> Any:
+    """Return stdout, guarded against control characters if it is a terminal."""
     return Terminal() if sys.stdout.isatty() else sys.stdout
 
 
 def write_text(text: str, path: Path | None) -> None:
+    """Write text with one final newline to a file, or to stdout if the path is None."""
     from ..formats.write.corpus import opened
 
     with opened(path or standard_output()) as stream:
@@ -49,7 +55,10 @@ def write_text(text: str, path: Path | None) -> None:
 
 
 def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
-    """The checked --output of `train` or `learn`."""
+    """Validate --output as a folder to save a pipeline in, and return it.
+
+    It must be new or empty. With --force, it may also be a pipeline that contains none of the inputs.
+    """
     folder = Path(args.output).expanduser().resolve()
     name = args.output
     if folder.exists() and not folder.is_dir():
@@ -70,21 +79,22 @@ def output_folder(args: Namespace, inputs: Iterable[str]) -> Path:
     return folder
 
 
-def in_turn(folder: Path) -> AbstractContextManager[None]:
-    """No other program changes the pipeline meanwhile."""
+def folder_lock(folder: Path) -> AbstractContextManager[None]:
+    """Lock a pipeline's folder against other programs, and tell the user if that means waiting."""
     from ..pipeline.io import locked
 
     return locked(folder, lambda: say(f"Waiting for another program that is changing {folder}."))
 
 
 def check_writable(folder: Path) -> None:
-    """Before any long work."""
+    """Raise ValueError unless the folder can be created or replaced. Call this before any long work."""
     home = next(parent for parent in folder.parents if parent.exists())
     if not os.access(home, os.W_OK) or not home.is_dir():
         raise ValueError(f"cannot write in {home}. Give --output another folder.")
 
 
 def announce_examples(folder: Path) -> None:
+    """Tell the user about the examples file beside a saved pipeline."""
     from ..storage.examples_file import path_beside
 
     say(

@@ -1,4 +1,4 @@
-"""What a corpus holds, in counts and examples, so that the user can see whether it was read as meant."""
+"""Summaries and checks of a corpus, which show the user whether it was read as intended."""
 
 import unicodedata
 import warnings
@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
 from ..formats.text import size_problem
+from ..targets.registry import TARGETS
 from .console import say
 
 MAX_SHOWN_TOKENS = 40
@@ -23,22 +24,17 @@ _TOKEN_LABELS: dict[str, Callable[[Token], str]] = {
     "features": lambda token: str(token.morph),
     "relations": lambda token: token.dep_,
 }
-KINDS = ("entities", "spans", *_TOKEN_LABELS)
-_TARGET_KINDS = {
-    "tagger": "tags",
-    "pos": "parts of speech",
-    "morphologizer": "features",
-    "parser": "relations",
-    "spans": "spans",
-    "ner": "entities",
-}
+KINDS = ("entities", "spans", *_TOKEN_LABELS)  # The kinds of label, in order of preference for an example.
+_TARGET_KINDS = {name: entry.label_kind for name, entry in TARGETS.items() if entry.label_kind}
 
 
 def _spans(doc: Doc, kind: str) -> list[Span]:
+    """Return the Doc's entities, or the spans of all its groups."""
     return list(doc.ents) if kind == "entities" else [span for group in doc.spans.values() for span in group]
 
 
 def labels_of(doc: Doc, kind: str) -> list[str]:
+    """Return the Doc's labels of one of the `KINDS`."""
     if kind in _TOKEN_LABELS:
         return [label for label in map(_TOKEN_LABELS[kind], doc) if label]
     return [span.label_ for span in _spans(doc, kind)]
@@ -49,13 +45,16 @@ def count_labels(docs: Iterable[Doc], kind: str) -> Counter[str]:
 
 
 def listed(counts: Counter[str], limit: int) -> str:
-    """The commonest labels with their counts."""
+    """Format the commonest labels with their counts."""
     shown = ", ".join(f"{label} {n:,}" for label, n in counts.most_common(limit))
     return shown + (f", and {len(counts) - limit:,} more" if len(counts) > limit else "")
 
 
 def labelled_text(doc: Doc, kind: str | None) -> str:
-    """The words as `[New York]LOC` or `runs/VERB`. `word?` has no entity label, not even O."""
+    """Format an excerpt with its labels, as `[New York]LOC` or `runs/VERB`.
+
+    `word?` has no entity label, not even O. A long Doc's excerpt starts near its first span.
+    """
     words = [token.text for token in doc]
     first = 0
     if kind in _TOKEN_LABELS:
@@ -75,13 +74,15 @@ def labelled_text(doc: Doc, kind: str | None) -> str:
 
 
 def _kind_for(target: str, docs: Sequence[Doc]) -> str:
-    return "entities" if target == "spans" and not any(doc.spans for doc in docs) else _TARGET_KINDS[target]
+    """Return the kind of label that the target learns from. Entities stand in for missing spans."""
+    kind = _TARGET_KINDS[target]
+    return "entities" if kind == "spans" and not any(doc.spans for doc in docs) else kind
 
 
 def check_training_corpus(docs: Sequence[Doc], targets: Sequence[str], name: str) -> None:
-    """Refuse a corpus that would teach only O."""
-    for target in {"ner", "spans"}.intersection(targets):
-        if not any(doc.ents or (target == "spans" and _spans(doc, "spans")) for doc in docs):
+    """Raise ValueError if a target that marks spans would learn only O."""
+    for kind in {"entities", "spans"}.intersection(map(_TARGET_KINDS.get, targets)):
+        if not any(doc.ents or _spans(doc, kind) for doc in docs):
             raise ValueError(
                 f"there are no entities in {name}: no word has a label other than O. "
                 "sknn inspect shows what was read, and --label-column chooses another column."
@@ -89,7 +90,7 @@ def check_training_corpus(docs: Sequence[Doc], targets: Sequence[str], name: str
 
 
 def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
-    """Each target's label counts, and one sentence with its labels."""
+    """Print each target's label counts, and one labelled sentence."""
     kinds = list(dict.fromkeys(_kind_for(target, docs) for target in targets if target in _TARGET_KINDS))
     for kind in kinds:
         if counts := count_labels(docs, kind):
@@ -101,12 +102,12 @@ def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
         say(f"For example: {labelled_text(example, kind)}")
 
 
-def advice(docs: Sequence[Doc]) -> str:
-    """What to try where a corpus lacks a target's labels."""
+def suggest_remedy(docs: Sequence[Doc]) -> str:
+    """Suggest what to try when a corpus lacks a target's labels."""
     suited = [
         target
         for target, kind in _TARGET_KINDS.items()
-        if target not in ("tagger", "spans") and any(labels_of(doc, kind) for doc in docs)
+        if kind not in ("tags", "spans") and any(labels_of(doc, kind) for doc in docs)
     ]
     look = "sknn inspect shows what was read, and --label-column chooses another column."
     if suited:
@@ -123,7 +124,7 @@ def advice(docs: Sequence[Doc]) -> str:
 
 
 def warn_of_unlike_tokens(docs: Sequence[Doc], nlp: Language) -> None:
-    """Compares Docs from all over the corpus with what the tokenizer makes of their text."""
+    """Warn if the tokenizer splits a sample of the corpus's text unlike the corpus does."""
     step = max(sum(map(len, docs)) // _COMPARED_TOKENS, 1)
     unlike: list[str] = []
     n_tokens = 0
@@ -147,7 +148,10 @@ def warn_of_unlike_tokens(docs: Sequence[Doc], nlp: Language) -> None:
 
 
 def _raw_text(tokens: list[Token]) -> tuple[str, list[int]]:
-    """The text and each token's offset. A column file has spaces where Chinese or Thai text has none."""
+    """Join tokens into text, and return it with each token's offset.
+
+    Spaces inside Chinese, Japanese or Thai text are dropped: a column file has them, and raw text does not.
+    """
     parts = []
     starts = []
     length = 0
@@ -160,4 +164,5 @@ def _raw_text(tokens: list[Token]) -> tuple[str, list[int]]:
 
 
 def _is_unspaced(character: str) -> bool:
+    """Return whether the character's script is written without spaces."""
     return unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)

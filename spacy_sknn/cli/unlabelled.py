@@ -1,4 +1,4 @@
-"""What `annotate` and `select` both start from: one component, its terms, and the unlabelled texts."""
+"""The steps that `annotate` and `select` share: learning the terms, and reading the unlabelled text."""
 
 from argparse import Namespace
 from typing import Any
@@ -8,28 +8,13 @@ from spacy.language import Language
 from ..bulk.stream import Task, find_origins
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
-from ..pipeline.lookup import components
 from ..web.pool import Pool
 from ..web.reading import read_pool
 from .inputs import with_stdin
 
 
-def only_component(nlp: Language, name: str, args: Namespace) -> SkNN:
-    """The one that --target names, or the only one that there is. name: what the user calls the pipeline."""
-    if args.lang not in (None, nlp.lang):
-        raise ValueError(
-            f"--lang is {args.lang}, but the language of {name} is {nlp.lang}. Leave --lang out."
-        )
-    ours = components(nlp, [args.target] if args.target else None)
-    if not ours:
-        raise ValueError(f"{name} has no sknn component. To build on it, give it to sknn annotate as --base.")
-    if len(ours) > 1:
-        raise ValueError(f"{name} has several targets. Give --target one of {', '.join(t for t, _ in ours)}.")
-    return ours[0][1]
-
-
 def learn_new_terms(pipe: SkNN, terms: list[dict[str, Any]]) -> None:
-    """The same command may be run again and again, so terms that are in force already are left out."""
+    """Teach the terms that the component lacks, so that running a command again adds no duplicates."""
     held = {term.text.words[0]: term.labels for term in model_of(pipe).examples.terms if term.text}
     wanted = {term["pattern"].strip(): term for term in terms}
     pipe.learn_terms(
@@ -40,5 +25,6 @@ def learn_new_terms(pipe: SkNN, terms: list[dict[str, Any]]) -> None:
 
 
 def read_unlabelled(nlp: Language, args: Namespace) -> Pool:
+    """Read the command's files into a pool of sentences."""
     options = {name: getattr(args, name) for name in ("format", "encoding", "word_column", "paragraphs")}
     return read_pool(find_origins(with_stdin(args.files, args)), Task(**options), nlp.tokenizer)

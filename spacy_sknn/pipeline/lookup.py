@@ -1,6 +1,7 @@
 """Finding and loading a saved pipeline, and finding the sknn components in it."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,20 +50,19 @@ def load(model: str | os.PathLike, *, with_examples: bool = False) -> Language:
         raise OptionError(f"{model} cannot be loaded: ", *cause) from error
 
 
-def target_of(nlp: Language, name: str) -> str | None:
-    factory = nlp.get_pipe_meta(name).factory
-    return factory.removeprefix("sknn_") if factory.startswith("sknn_") else None
+def components(nlp: Language, wanted: Sequence[str] | None = None) -> "list[SkNN]":
+    """Return the pipeline's sknn components, in order.
+
+    wanted: keep only those with these target or component names. An unknown name raises ValueError.
+    """
+    pipes: list = [pipe for name, pipe in nlp.pipeline if nlp.get_pipe_meta(name).factory.startswith("sknn_")]
+    for name in wanted or ():
+        if not any(name in (pipe.target.name, pipe.name) for pipe in pipes):
+            found = target_names(pipes) or "no sknn component"
+            raise ValueError(f"the pipeline has no target {name!r}. It has {found}.")
+    return [pipe for pipe in pipes if not wanted or {pipe.target.name, pipe.name} & set(wanted)]
 
 
-def components(nlp: Language, wanted: list[str] | None = None) -> "list[tuple[str, SkNN]]":
-    """Our components, each after its target's name: all, or those whose target or own name is wanted."""
-    ours: list = [(target, pipe) for name, pipe in nlp.pipeline if (target := target_of(nlp, name))]
-    for word in wanted or ():
-        if not any(word in (target, pipe.name) for target, pipe in ours):
-            names = ", ".join(target for target, _ in ours) or "no sknn component"
-            raise ValueError(f"the pipeline has no target {word!r}. It has {names}.")
-    return [(target, pipe) for target, pipe in ours if not wanted or {target, pipe.name} & set(wanted)]
-
-
-def spans_key(pipe: "SkNN") -> str:
-    return pipe.target.scorer_options["spans_key"]
+def target_names(pipes: "Sequence[SkNN]") -> str:
+    """List the components' targets, for a message."""
+    return ", ".join(pipe.target.name for pipe in pipes)

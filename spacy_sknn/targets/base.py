@@ -171,6 +171,7 @@ class Target:
     marks_spans = False  # Whether its units are spans, with unlabelled words between them.
     spans_key: str | None = None  # The group of `doc.spans` that it writes, if any.
     has_open_labels = False  # Whether another corpus of the same kind may share none of its `labels`.
+    standard_labels: Sequence[str] = ()  # The labels to offer an annotator who names none.
     no_unit = "(none)"  # How a report shows a unit that the gold or the prediction lacks.
 
     def units(self, doc: Doc) -> Units:

@@ -10,8 +10,8 @@ from spacy.vocab import Vocab
 
 from ..formats import write_corpus
 from ..pipeline.component import SkNN
-from ..pipeline.lookup import spans_key
 from ..storage.examples_corpus import read_examples
+from ..targets.registry import TARGETS
 
 
 def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format: str) -> Counter[str]:
@@ -20,10 +20,12 @@ def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format
     docs = read_examples(path, Vocab(), targets, warn_of_terms=False)
     if not docs:
         raise ValueError(f"{path.name} holds no labelled sentence yet.")
+    # The examples file gives spans back as entities, unless a component has entities of its own.
+    has_entities = any("entity" in TARGETS[name].fields for name in targets.values() if name in TARGETS)
     for pipe in pipes:
-        if pipe.target.name == "spans" and "ner" not in targets.values():
+        if (key := pipe.target.spans_key) and not has_entities:
             for doc in docs:
-                doc.spans[spans_key(pipe)] = list(doc.ents)
+                doc.spans[key] = list(doc.ents)
     return write_corpus(docs, destination, format=format)
 
 

@@ -10,7 +10,6 @@ from spacy.tokens import Doc
 from ..doc.tokens import Text
 from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
-from ..pipeline.lookup import spans_key
 from ..targets.base import Labels
 from ..targets.bilou import encode
 from ..views.evidence import LOW_CONFIDENCE
@@ -42,7 +41,7 @@ class Labeller:
     def __init__(self, nlp: Language, pipe: SkNN) -> None:
         self.pipe = pipe
         self.scheme = pipe.target.schemes[0]
-        self.has_spans = self.scheme.background is not None
+        self.has_spans = pipe.target.marks_spans
         self._vocab = nlp.vocab
         self._earlier = [other for _, other in takewhile(lambda pair: pair[1] is not pipe, nlp.pipeline)]
 
@@ -60,12 +59,7 @@ class Labeller:
 
     def marks_on(self, doc: Doc) -> list[Mark]:
         """Return the Doc's annotation for this target, in order."""
-        target = self.pipe.target.name
-        if not self.has_spans:
-            tags = (token.pos_ if target == "pos" else token.tag_ for token in doc)
-            return [Mark(i, i + 1, tag) for i, tag in enumerate(tags) if tag]
-        spans = doc.spans.get(spans_key(self.pipe), doc.ents) if target == "spans" else doc.ents
-        return sorted(Mark(span.start, span.end, span.label_) for span in spans)
+        return sorted(Mark(start, end, label) for (start, end), label in self.pipe.target.units(doc).items())
 
     def marks_of(self, labels: Sequence[str | None]) -> list[Mark]:
         """Return the marks that a label sequence encodes."""

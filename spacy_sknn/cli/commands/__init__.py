@@ -1,1 +1,1 @@
-"""The commands, one a module. Each has a function `run`."""
+"""The commands, one a module. Each has `run(args)`, and its options are declared in `cli.arguments`."""

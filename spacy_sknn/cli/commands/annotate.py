@@ -1,4 +1,4 @@
-"""`sknn annotate`."""
+"""`sknn annotate`: serve the annotation page, and save what it teaches."""
 
 import os
 import sys
@@ -12,7 +12,6 @@ from typing import NoReturn
 from spacy.language import Language
 
 from ...bulk.stream import zone
-from ...formats.sentence import UD_TAGS
 from ...model.gold import read_gold
 from ...pipeline.component import SkNN
 from ...pipeline.io import locked, recover, write, write_components
@@ -23,15 +22,15 @@ from ...web.background import Background, DevSet, can_refit
 from ...web.labelling import Labeller
 from ...web.workbench import Workbench
 from ..arguments.annotate import TARGETS
+from ..components import EXTENDABLE, choose_features, only_component
 from ..console import in_flags, say
-from ..fitting import choose_features
-from ..inputs import blank_pipeline, read_docs
+from ..inputs import blank_pipeline, read_docs, read_given_terms
 from ..outputs import announce_examples, check_writable, output_folder
-from ..terms import read_given_terms
-from ..unlabelled import learn_new_terms, only_component, read_unlabelled
+from ..unlabelled import learn_new_terms, read_unlabelled
 
 
 def run(args: Namespace) -> None:
+    """Serve the page until Ctrl-C, and then refit and save."""
     if not (find_spec("flask") and find_spec("waitress")):
         raise ImportError('the page needs the extra "annotate". In a clone, run: pip install ".[annotate]"')
     from ...web.server import listen, serving
@@ -46,7 +45,7 @@ def run(args: Namespace) -> None:
     # The lock is held to the end, or a save from here would undo another program's lessons.
     with locked(folder, refuse), listen(args.port) as listener:
         background = prepare(folder, args)
-        # SIGTERM raises SystemExit, and a closed terminal is no worse than kill -9.
+        # SIGTERM raises SystemExit. If the process is killed instead, the journal keeps the answers.
         with suppress(KeyboardInterrupt, SystemExit), serving(background, listener) as address:
             background.start()
             say("Open this address in a browser. Ctrl-C stops, and the same command resumes.")
@@ -61,13 +60,13 @@ def run(args: Namespace) -> None:
 
 
 def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser in this terminal."""
+    """Return whether there is a display. Without one, `webbrowser` would start a text browser here."""
     has_display = sys.platform in ("win32", "darwin") or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
     return bool(has_display) and sys.stdout.isatty()
 
 
 def prepare(folder: Path, args: Namespace) -> Background:
-    """Nothing is written until all of the input has been read."""
+    """Load or create the pipeline, and read the inputs. Nothing is written until all of them are read."""
     recover(folder)
     is_new = not (folder / "config.cfg").is_file()
     had_examples = path_beside(folder).exists()
@@ -76,9 +75,7 @@ def prepare(folder: Path, args: Namespace) -> Background:
     nlp, pipe = _new_pipeline(args) if is_new else _saved_pipeline(args)
     labeller = Labeller(nlp, pipe)
     names = [name for some in args.labels or () for name in some.split(",") if name.strip()]
-    labels = list(map(labeller.check_label, names))
-    if pipe.target.name == "pos" and not labels:
-        labels = sorted(UD_TAGS - {"SPACE"})
+    labels = list(map(labeller.check_label, names)) or pipe.target.standard_labels
     learn_new_terms(pipe, read_given_terms(args))
     with zone(nlp):  # The vocabulary is about to be saved, and must not take these words along.
         pool = read_unlabelled(nlp, args)
@@ -96,6 +93,7 @@ def prepare(folder: Path, args: Namespace) -> Background:
 
 
 def _saved_pipeline(args: Namespace) -> tuple[Language, SkNN]:
+    """Load the pipeline in --output, and return it with the component to teach."""
     nlp = load(args.output, with_examples=True)
     pipe = only_component(nlp, args.output, args)
     if pipe.target.name not in TARGETS:
@@ -104,9 +102,12 @@ def _saved_pipeline(args: Namespace) -> tuple[Language, SkNN]:
 
 
 def _new_pipeline(args: Namespace) -> tuple[Language, SkNN]:
-    """A base's own component for the target goes on with what it knows."""
+    """Create a pipeline, and return it with the component to teach.
+
+    If --base has a component for the target, that one is taught, and keeps what it knows.
+    """
     target = args.target or "ner"
-    if args.extend and not (args.base and target == "ner"):
+    if args.extend and not (args.base and target in EXTENDABLE):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
         )
@@ -121,7 +122,7 @@ def _new_pipeline(args: Namespace) -> tuple[Language, SkNN]:
 
 
 def _read_dev(nlp: Language, labeller: Labeller, args: Namespace) -> DevSet:
-    """--format and --word-column describe the texts, so these files speak for themselves."""
+    """Read --dev. It ignores --format and --word-column, which describe the unlabelled files."""
     docs = read_docs(args.dev, nlp, Namespace(encoding=args.encoding))
     gold = read_gold(docs, labeller.pipe.target)
     if not any(gold.labels[0]):

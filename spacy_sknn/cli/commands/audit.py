@@ -1,21 +1,22 @@
-"""`sknn audit`."""
+"""`sknn audit`: list the training labels that look wrong."""
 
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
 
 from ...core.results import Suspect
+from ..components import load_components
 from ..console import print_json, print_table, say
-from ..inputs import attach_corpus, load_ours
+from ..inputs import attach_corpus
 
 LIMIT = 50
 CONTEXT = 6  # Words shown on each side.
 
 
 def run(args: Namespace) -> None:
-    nlp, ours = load_ours(args, with_examples=True)
-    attach_corpus(nlp, ours, args)
-    found = {pipe.name: pipe.audit() for _, pipe in ours}
+    nlp, pipes = load_components(args, with_examples=True)
+    attach_corpus(nlp, pipes, args)
+    found = {pipe.name: pipe.audit() for pipe in pipes}
     if args.json:
         print_json({name: list(map(asdict, suspects[: args.limit])) for name, suspects in found.items()})
         return
@@ -42,15 +43,15 @@ def run(args: Namespace) -> None:
 
 
 def _suggestion(suspect: Suspect) -> str:
+    """Format the suggested label, with its words if its span differs."""
     if (suspect.suggested_start, suspect.suggested_end) == (suspect.start, suspect.end):
         return suspect.suggestion
-    return (
-        f"{suspect.suggestion} [{' '.join(suspect.words[suspect.suggested_start : suspect.suggested_end])}]"
-    )
+    words = suspect.words[suspect.suggested_start : suspect.suggested_end]
+    return f"{suspect.suggestion} [{' '.join(words)}]"
 
 
 def _origin(suspect: Suspect) -> str:
-    """A file below the current folder is named from there."""
+    """Format the suspect's file and line. A path below the current folder is made relative."""
     if suspect.file is None:
         return ""
     file = Path(suspect.file)
@@ -58,6 +59,7 @@ def _origin(suspect: Suspect) -> str:
 
 
 def _context(suspect: Suspect) -> str:
+    """Format the suspect's words in brackets, between their neighbours."""
     words = suspect.words
     start = suspect.start
     end = suspect.end

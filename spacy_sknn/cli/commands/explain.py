@@ -1,4 +1,4 @@
-"""`sknn explain`."""
+"""`sknn explain`: show the neighbours behind each label."""
 
 import os
 import shutil
@@ -12,8 +12,9 @@ from spacy.tokens import Doc
 from ...bulk.stream import Task, find_origins, read_items
 from ...formats.text import size_problem
 from ...views import explanation_page, explanation_table
+from ..components import load_components
 from ..console import progress
-from ..inputs import attach_corpus, load_ours, with_stdin
+from ..inputs import attach_corpus, with_stdin
 from ..outputs import output_file, output_format, write_text
 
 MAX_TEXTS = 1000
@@ -22,14 +23,14 @@ MAX_TEXTS = 1000
 def run(args: Namespace) -> None:
     format = output_format(args, {".html": "html", ".htm": "html", ".txt": "table"}, "table")
     path = output_file(args, [*args.text, *(args.corpus or ())])
-    nlp, ours = load_ours(args, with_examples=True)
-    if args.sequence and not any(target == "parser" for target, _ in ours):
+    nlp, pipes = load_components(args, with_examples=True)
+    if args.sequence and not any(len(pipe.target.schemes) > 1 for pipe in pipes):
         raise ValueError("--sequence is for the target parser.")
-    attach_corpus(nlp, ours, args)
+    attach_corpus(nlp, pipes, args)
     explanations = [
-        pipe.explain(doc, sequence=args.sequence if target == "parser" else None)
+        pipe.explain(doc, sequence=args.sequence if len(pipe.target.schemes) > 1 else None)
         for doc in progress(nlp.pipe(_texts(nlp, args)), "explaining")
-        for target, pipe in ours
+        for pipe in pipes
     ]
     if format == "html":
         write_text(explanation_page(explanations), path)
@@ -42,10 +43,11 @@ def run(args: Namespace) -> None:
 
 
 def _texts(nlp: Language, args: Namespace) -> list[str | Doc]:
+    """Return the texts to explain: those of stdin or of one file, or else the arguments joined."""
     words = args.text or ["-"]
     texts: list[str | Doc]
     if len(words) == 1 and (words == ["-"] or os.path.isfile(words[0])):
-        # With --corpus, the options for reading are about that.
+        # With --corpus, the reading options describe the corpus and not this file.
         task = (
             Task()
             if args.corpus

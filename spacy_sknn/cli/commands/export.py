@@ -1,4 +1,4 @@
-"""`sknn export`."""
+"""`sknn export`: write a pipeline's labelled sentences as a corpus."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -8,7 +8,7 @@ from ...formats.write.corpus import OUTPUT_SUFFIXES
 from ...pipeline.lookup import locate
 from ...storage.examples_file import path_beside
 from ...web.export import export
-from ..inputs import load_ours
+from ..components import load_components
 from ..outputs import output_file, output_format, standard_output
 
 
@@ -18,5 +18,5 @@ def run(args: Namespace) -> None:
     if not examples.is_file():
         raise ValueError(f"a pipeline holds no sentence, and {examples.name} is not beside this one.")
     path = output_file(args, [examples])
-    _, ours = load_ours(args, with_examples=True)
-    warn_dropped("Output", export(examples, [pipe for _, pipe in ours], path or standard_output(), format))
+    _, pipes = load_components(args, with_examples=True)
+    warn_dropped("Output", export(examples, pipes, path or standard_output(), format))

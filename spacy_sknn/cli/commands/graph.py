@@ -1,9 +1,10 @@
-"""`sknn graph`."""
+"""`sknn graph`: draw the graph of label transitions."""
 
 from argparse import Namespace
 
+from ...pipeline.lookup import target_names
 from ...views import graph_dot, graph_page, graph_svg
-from ..inputs import load_ours
+from ..components import load_components
 from ..outputs import output_file, output_format, write_text
 
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".html": "html", ".htm": "html"}
@@ -12,8 +13,7 @@ _SUFFIXES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".html": "html", ".htm"
 def run(args: Namespace) -> None:
     draw = {"dot": graph_dot, "svg": graph_svg, "html": graph_page}[output_format(args, _SUFFIXES, "dot")]
     path = output_file(args)
-    _, ours = load_ours(args)
-    if len(ours) > 1:
-        names = ", ".join(target for target, _ in ours)
-        raise ValueError(f"each target has its own graph. Choose one of {names} with --target.")
-    write_text(draw(ours[0][1].graph), path)
+    _, pipes = load_components(args)
+    if len(pipes) > 1:
+        raise ValueError(f"each target has its own graph. Choose one of {target_names(pipes)} with --target.")
+    write_text(draw(pipes[0].graph), path)

@@ -1,4 +1,4 @@
-"""`sknn inspect`."""
+"""`sknn inspect`: show how annotated files are read."""
 
 from argparse import Namespace
 from collections import Counter
@@ -15,11 +15,13 @@ from ..summary import KINDS, labelled_text, labels_of, listed, warn_of_unlike_to
 
 _N_LABELS = 30
 _N_NAMED_FILES = 3
-_KEPT_TOKENS = 5000  # For comparing with the tokenizer.
+_KEPT_TOKENS = 5000  # About this many are kept, to compare with the tokenizer's.
 
 
 @dataclass
 class Counts:
+    """Running totals over a corpus."""
+
     n_docs: int = 0
     n_sentences: int = 0
     n_tokens: int = 0
@@ -55,7 +57,7 @@ def run(args: Namespace) -> None:
 
 
 def _file_rows(files: list[FileReport]) -> list[list[tuple[str, str]]]:
-    """A table for each group of files that were read alike."""
+    """Return a table of the format and the reader's choices for each group of files that were read alike."""
     groups: dict[tuple, list[str]] = {}
     for file in files:
         groups.setdefault((("format", file.format), *file.choices.items()), []).append(file.name)
@@ -67,6 +69,7 @@ def _file_rows(files: list[FileReport]) -> list[list[tuple[str, str]]]:
 
 
 def _count_rows(counts: Counts, corpus: Corpus) -> list[tuple[str, str]]:
+    """Return a table of the corpus's size, its labels, and what was skipped."""
     n_documents = sum(file.n_documents for file in corpus.files)
     rows = [
         ("documents", f"{n_documents:,}" if n_documents else "not marked"),
@@ -87,6 +90,7 @@ def _count_rows(counts: Counts, corpus: Corpus) -> list[tuple[str, str]]:
 
 
 def _place(doc: Doc, corpus: Corpus) -> str:
+    """Format the line that a Doc was read from, with the file if there are several."""
     name, number = doc.user_data[SOURCE_KEY]
     return f"{name}:{number}" if len(corpus.files) > 1 else f"line {number}"
 

@@ -1,4 +1,4 @@
-"""`sknn learn`."""
+"""`sknn learn`: teach a saved pipeline, make it forget, or refit it."""
 
 from argparse import Namespace
 from itertools import chain
@@ -11,13 +11,12 @@ from ...pipeline.component import SkNN
 from ...pipeline.io import write, write_components
 from ...pipeline.lookup import locate
 from ...storage.examples_file import path_beside
+from ..components import for_corpus, for_terms, load_components
 from ..console import say
-from ..inputs import Components, attach_corpus, load_ours, read_docs
-from ..labels import addressed
-from ..outputs import announce_examples, in_turn, output_folder
-from ..terms import read_given_terms, term_takers
+from ..inputs import attach_corpus, read_docs, read_given_terms
+from ..outputs import announce_examples, folder_lock, output_folder
 
-MAX_LISTED = 10  # labels
+MAX_LISTED = 10  # The most new labels that the report names.
 
 
 def run(args: Namespace) -> None:
@@ -29,10 +28,10 @@ def run(args: Namespace) -> None:
         raise ValueError(f"{args.model} is an installed package. Give --output a folder for the taught copy.")
     inputs = [*args.files, *(args.terms or ()), *(args.corpus or ())]
     folder = Path(source).resolve() if in_place else output_folder(args, inputs)
-    with in_turn(folder):
+    with folder_lock(folder):
         had_examples = path_beside(folder).exists()
-        nlp, ours = load_ours(args, with_examples=True)
-        taught, done, lines = _teach(nlp, ours, args)
+        nlp, pipes = load_components(args, with_examples=True)
+        taught, done, lines = _teach(nlp, pipes, args)
         nlp("A test.")  # A component that reads one of these may refuse the change.
         if in_place:
             write_components(taught, folder)
@@ -45,29 +44,32 @@ def run(args: Namespace) -> None:
         print(line)
 
 
-def _teach(nlp: Language, ours: Components, args: Namespace) -> tuple[list[SkNN], str, list[str]]:
-    """The components that have changed, a report, and a line for each run of new ids."""
-    if args.forget and len(ours) > 1 and not args.target:
+def _teach(nlp: Language, pipes: list[SkNN], args: Namespace) -> tuple[list[SkNN], str, list[str]]:
+    """Forget, learn and refit as the arguments say.
+
+    Return the components that changed, a report for stderr, and a line for stdout for each range of new ids.
+    """
+    if args.forget and len(pipes) > 1 and not args.target:
         raise ValueError("each target numbers its own examples, so --forget needs --target.")
     docs = read_docs(args.files, nlp, args) if args.files else []
     terms = read_given_terms(args)
-    pupils = addressed(ours, docs, args.files, chosen=bool(args.target)) if docs else []
-    takers = term_takers(ours) if terms else []
-    ours = [pair for pair in ours if pair in pupils + takers] or ours
+    sentence_pipes = for_corpus(pipes, docs, args.files, chosen=bool(args.target)) if docs else []
+    term_pipes = for_terms(pipes) if terms else []
+    pipes = [pipe for pipe in pipes if pipe in sentence_pipes + term_pipes] or pipes
     corpus = read_docs(args.corpus, nlp, args) if args.corpus and args.refit else []
     if not corpus or args.forget:
-        attach_corpus(nlp, ours, args)
+        attach_corpus(nlp, pipes, args)
 
     lines = []
     notes = []
-    for target, pipe in ours:
+    for pipe in pipes:
         known = set(pipe.labels)
         if args.forget:
             pipe.forget(chain.from_iterable(args.forget), refit=False)
-        if (target, pipe) in pupils:
-            lines.append(_line(pipe, pipe.learn(docs, refit=False)))
-        if (target, pipe) in takers:
-            lines.append(_line(pipe, pipe.learn_terms(terms)))
+        if pipe in sentence_pipes:
+            lines.append(_id_line(pipe, pipe.learn(docs, refit=False)))
+        if pipe in term_pipes:
+            lines.append(_id_line(pipe, pipe.learn_terms(terms)))
         if not pipe.labels:
             raise ValueError(f"{pipe.name} would be left knowing nothing. Train a new pipeline instead.")
         if corpus:
@@ -88,14 +90,16 @@ def _teach(nlp: Language, ours: Components, args: Namespace) -> tuple[list[SkNN]
         "refitted": args.refit,
     }
     done = ", ".join(words for words, did in steps.items() if did)
-    return [pipe for _, pipe in ours], " ".join([f"{done}.", *notes]), lines
+    return pipes, " ".join([f"{done}.", *notes]), lines
 
 
-def _line(pipe: SkNN, ids: list[int]) -> str:
+def _id_line(pipe: SkNN, ids: list[int]) -> str:
+    """Format the component's name and its range of new ids."""
     return f"{pipe.name}\t{ids[0]}" + f"-{ids[-1]}" * (len(ids) > 1)
 
 
 def _describe(pipe: SkNN, revision: Revision) -> list[str]:
+    """Describe, in sentences, what an edited --corpus changed in the training set."""
     counts = {"relabelled": revision.relabelled, "added": revision.added, "removed": revision.removed}
     changes = ", ".join(f"{n:,} {verb}" for verb, n in counts.items() if n)
     notes = [f"Of {pipe.name}'s training sentences, --corpus has {changes}."] if changes else []

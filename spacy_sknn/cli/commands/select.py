@@ -1,4 +1,4 @@
-"""`sknn select`."""
+"""`sknn select`: choose the sentences that are most worth labelling."""
 
 from argparse import Namespace
 
@@ -13,11 +13,11 @@ from ...pipeline.component import SkNN
 from ...pipeline.lookup import load
 from ...targets.registry import TARGETS
 from ...web.pool import key_of
+from ..components import only_component
 from ..console import progress, say
-from ..inputs import blank_pipeline
+from ..inputs import blank_pipeline, read_given_terms
 from ..outputs import output_file, output_format, standard_output, write_text
-from ..terms import read_given_terms
-from ..unlabelled import learn_new_terms, only_component, read_unlabelled
+from ..unlabelled import learn_new_terms, read_unlabelled
 
 
 def run(args: Namespace) -> None:
@@ -45,6 +45,7 @@ def run(args: Namespace) -> None:
 
 
 def _pipeline(args: Namespace) -> tuple[Language, SkNN]:
+    """Load --model, or create an untrained pipeline, and return it with the component to choose for."""
     if args.model:
         nlp = load(args.model, with_examples=True)
     elif (target := args.target or "ner") in TARGETS:

@@ -1,4 +1,4 @@
-"""`sknn tag`."""
+"""`sknn tag`: tag raw text or corpus files."""
 
 import sys
 from argparse import Namespace
@@ -44,6 +44,7 @@ def run(args: Namespace) -> None:
 
 
 def _to_folder(files: list[str], task: Task, args: Namespace) -> None:
+    """Tag each input into a file of its own in --output-dir."""
     if args.output or "-" in files:
         raise ValueError("--output-dir needs input files or folders, and takes the place of --output.")
     options = {name: getattr(args, name) for name in ("scheduler", "processes", "force", "resume")}
@@ -54,6 +55,7 @@ def _to_folder(files: list[str], task: Task, args: Namespace) -> None:
 
 
 def _to_stream(files: list[str], task: Task, args: Namespace) -> None:
+    """Tag all the inputs into stdout or one file."""
     if args.scheduler is not None or args.resume:
         raise ValueError(f"{'--resume' if args.resume else '--scheduler'} needs --output-dir.")
     model = locate(args.model)
@@ -75,7 +77,7 @@ def _to_stream(files: list[str], task: Task, args: Namespace) -> None:
 
 
 def _flushing(items: Iterable[Any]) -> Iterator[Any]:
-    """The program that feeds stdin may be waiting for the answer."""
+    """Yield the items, and flush stdout after each: the program that feeds stdin may be waiting."""
     for item in items:
         yield item
         sys.stdout.flush()

@@ -1,81 +1,79 @@
-"""`sknn train`."""
+"""`sknn train`: build a pipeline, train it on annotated files, and save it."""
 
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import spacy
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
+from spacy.training import Example
 
-from ...pipeline.choosing import annotated_targets
+from ...errors import Option, OptionError
+from ...formats import unannotated
+from ...model.raw.teacher import Teacher
+from ...pipeline.choosing import annotated_targets, differs_much, share_missed
+from ...pipeline.component import SkNN
 from ...pipeline.factories import DEFAULTS
 from ...pipeline.io import write
 from ...pipeline.lookup import components, load
-from ...targets.registry import ALL, TARGETS, TOKENIZER
+from ...pipeline.raw_files import RawFiles
+from ...pipeline.tokenizer import Tokenizer
+from ...targets.registry import ALL, TARGETS, TOKENIZER, create_target
+from ...tokenizer import LEARNED, create_tokenizer
+from ...tokenizing.reading import records_spacing
+from ..components import EXTENDABLE, annotated, choose_features, for_terms, labellers
 from ..console import say
-from ..end_to_end import score_raw_text, summary
-from ..fitting import choose_features, fit_all
-from ..inputs import Components, read_docs, reading_options
-from ..labels import SPAN_TARGETS, SPLITTING_TARGETS, annotated
-from ..outputs import announce_examples, in_turn, output_folder
+from ..inputs import blank_pipeline, read_docs, read_given_terms, reading_options
+from ..outputs import announce_examples, folder_lock, output_folder
 from ..summary import check_training_corpus, show_training_corpus, warn_of_unlike_tokens
-from ..terms import read_given_terms, term_takers
-from ..tokenizing import TOKENIZER_SETTINGS, blank_for_reading, is_needed, use_learned
-from .evaluate import examples_of, headline, merged
+from .evaluate import examples_of, headline, merged, raw_headline, score_raw_text
+
+TOKENIZER_SETTINGS = tuple(signature(create_tokenizer).parameters)
 
 
 def run(args: Namespace) -> None:
-    if not args.files and not args.terms:
-        raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
-    if (args.raw_text or args.teacher) and not args.files:
-        raise ValueError("--raw-text and --teacher add to annotated files. Give some of those too.")
-    if args.extend and not (args.base and {"ner", ALL} & set(args.target)):
-        raise ValueError(
-            "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
-        )
-    if TOKENIZER in args.target and (args.base or args.keep_tokenizer):
-        flag = "--base keeps its own" if args.base else "--keep-tokenizer keeps spaCy's"
-        raise ValueError(f"--target {TOKENIZER} learns a tokenizer, and {flag}. Leave one of them out.")
-    # A mistake in these should not wait for the corpus to be read.
-    _settings(args.set or (), [TOKENIZER, *TARGETS] if ALL in args.target else [TOKENIZER, *args.target])
+    """Train, score on --dev, and save. Every input is read and checked before training starts."""
+    _check_arguments(args)
     inputs = [*args.files, *(args.dev or ()), *(args.terms or ()), *(args.raw_text or ())]
     output_folder(args, inputs)
-    nlp, missing = (_base(args), None) if args.base else _blank(args)
+    nlp, import_error = (_base(args), None) if args.base else _blank(args)
     docs = read_docs(args.files, nlp, args) if args.files else []
     targets = _choose_targets(nlp, docs, args)
     settings = _settings(args.set or (), targets)
     if learns_tokenizer := TOKENIZER in targets:
-        use_learned(nlp, {"keep_text": args.keep_text} | settings[TOKENIZER])
+        _use_learned_tokenizer(nlp, {"keep_text": args.keep_text} | settings[TOKENIZER])
         targets.remove(TOKENIZER)
-    elif missing:
-        raise missing
+    elif import_error:
+        raise import_error
     args.target = targets
     names = [_add(nlp, target, settings[target], args) for target in targets]
-    ours = components(nlp, names) if names else []
+    pipes = components(nlp, names) if names else []
     terms = read_given_terms(args)
-    takers = term_takers(ours) if terms else []
+    term_pipes = for_terms(pipes) if terms else []
     if docs:
-        if ours:
-            annotated(ours, docs, args.files, all_needed=True)
+        if pipes:
+            annotated(pipes, docs, args.files, all_needed=True)
         check_training_corpus(docs, targets, ", ".join(args.files))
         if not learns_tokenizer:
             warn_of_unlike_tokens(docs, nlp)
-    elif not takers or takers != ours or takers[0][0] not in SPAN_TARGETS or learns_tokenizer:
+    elif not term_pipes or term_pipes != pipes or not pipes[0].target.marks_spans or learns_tokenizer:
         raise ValueError("terms alone can make only --target ner or spans. Give annotated files too.")
     dev = read_docs(args.dev, nlp, args) if args.dev else []
-    labellers = [(target, pipe) for target, pipe in ours if target not in SPLITTING_TARGETS]
-    scored = annotated(labellers, dev, args.dev, all_needed=False) if dev and labellers else []
-    if learns_tokenizer and args.raw_text:  # It splits that text. Otherwise it is fitted with the rest.
+    scored = annotated(labellers(pipes), dev, args.dev, all_needed=False) if dev and labellers(pipes) else []
+    if learns_tokenizer and args.raw_text:  # It must split that text, so it is fitted first.
         nlp.tokenizer.fit(docs)  # type: ignore[union-attr]
     if docs:
-        fit_all(nlp, ours, docs, args)
-    term_ids = [(pipe.name, pipe.learn_terms(terms)) for _, pipe in takers]
-    scores = _score(nlp, ours, scored, dev)
-    raw_scores = _score_raw(nlp, dev) if dev and (learns_tokenizer or "senter" in targets) else {}
-    with in_turn(folder := Path(args.output).expanduser().resolve()):
+        _fit(nlp, pipes, docs, args)
+    term_ids = [(pipe.name, pipe.learn_terms(terms)) for pipe in term_pipes]
+    scores = _score(nlp, pipes, scored, dev)
+    splits_text = learns_tokenizer or any(pipe.target.splits_text for pipe in pipes)
+    raw_scores = _score_raw(nlp, dev) if dev and splits_text else {}
+    with folder_lock(folder := Path(args.output).expanduser().resolve()):
         write(nlp, output_folder(args, inputs), replace_all=True)
 
     sizes = []
@@ -83,7 +81,7 @@ def run(args: Namespace) -> None:
         show_training_corpus(docs, targets)
         sizes.append(f"{len(docs):,} sentences, {sum(map(len, docs)):,} tokens")
     sizes += [f"{len(ids):,} terms (ids {ids[0]}-{ids[-1]})" for _, ids in term_ids]
-    sources = ", ".join(dict.fromkeys(spec["name"] for _, pipe in ours for spec in pipe.settings.features))
+    sources = ", ".join(dict.fromkeys(spec["name"] for pipe in pipes for spec in pipe.settings.features))
     trained = ", ".join([TOKENIZER] * learns_tokenizer + names)
     sources = sources or "lexical"
     say(f"Trained {trained} on {' and '.join(sizes)} (features: {sources}). Saved to {args.output}.")
@@ -91,10 +89,27 @@ def run(args: Namespace) -> None:
     for name, own in scores.items():
         print(headline(name, own))
     if raw_scores:
-        print(summary(raw_scores))
+        print(raw_headline(raw_scores))
+
+
+def _check_arguments(args: Namespace) -> None:
+    """Raise ValueError for a mistake in the arguments, before the corpus is read."""
+    if not args.files and not args.terms:
+        raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
+    if (args.raw_text or args.teacher) and not args.files:
+        raise ValueError("--raw-text and --teacher add to annotated files. Give some of those too.")
+    if args.extend and not (args.base and {*EXTENDABLE, ALL} & set(args.target)):
+        raise ValueError(
+            "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
+        )
+    if TOKENIZER in args.target and (args.base or args.keep_tokenizer):
+        flag = "--base keeps its own" if args.base else "--keep-tokenizer keeps spaCy's"
+        raise ValueError(f"--target {TOKENIZER} learns a tokenizer, and {flag}. Leave one of them out.")
+    _settings(args.set or (), [TOKENIZER, *TARGETS] if ALL in args.target else [TOKENIZER, *args.target])
 
 
 def _choose_targets(nlp: Language, docs: list[Doc], args: Namespace) -> list[str]:
+    """Return the targets to train, in pipeline order, with `all` expanded and the tokenizer if needed."""
     wanted = set(args.target)
     if ALL in wanted:
         if not (found := annotated_targets(docs)):
@@ -102,13 +117,13 @@ def _choose_targets(nlp: Language, docs: list[Doc], args: Namespace) -> list[str
         wanted.update(found)
     if args.base or args.keep_tokenizer:
         wanted.discard(TOKENIZER)
-    elif TOKENIZER not in wanted and is_needed(nlp, docs):
+    elif TOKENIZER not in wanted and _needs_learned_tokenizer(nlp, docs):
         wanted.add(TOKENIZER)
     return [target for target in (TOKENIZER, *TARGETS) if target in wanted]
 
 
 def _settings(assignments: Sequence[str], targets: list[str]) -> dict[str, dict[str, Any]]:
-    """Each target's part of --set. One that names its target wins over one that does not."""
+    """Parse --set into each target's settings. One that names its target overrides one that does not."""
     settings: dict[str, dict[str, Any]] = {target: {} for target in targets}
     owners = {name: target for target, entry in TARGETS.items() for name in entry.arguments}
     for assignment in sorted(assignments, key=lambda assignment: "." in assignment.partition("=")[0]):
@@ -130,15 +145,26 @@ def _settings(assignments: Sequence[str], targets: list[str]) -> dict[str, dict[
 
 
 def _blank(args: Namespace) -> tuple[Language, ImportError | None]:
-    """Its config is that of configs/, so `spacy train` can run the saved one."""
-    nlp, missing = blank_for_reading(args, {"training": {"max_steps": 1, "eval_frequency": 2}})
+    """Create a blank pipeline, with a config that `spacy train` can run.
+
+    If the language's tokenizer needs a missing package, use a learned one and also return the ImportError.
+    That error matters only if no tokenizer is trained.
+    """
+    config = {"training": {"max_steps": 1, "eval_frequency": 2}}
+    import_error = None
+    try:
+        nlp = blank_pipeline(args.lang, config=config)
+    except ImportError as error:
+        import_error = error
+        nlp = blank_pipeline(args.lang, config={**config, "nlp": {"tokenizer": {"@tokenizers": LEARNED}}})
     for split in "train", "dev":
         reader = {"@readers": "spacy_sknn.Corpus.v1", "path": f"${{paths.{split}}}"}
         nlp.config["corpora"][split] = reader | reading_options(args)
-    return nlp, missing
+    return nlp, import_error
 
 
 def _base(args: Namespace) -> Language:
+    """Load --base, and check it against --lang."""
     nlp = load(args.base, with_examples=True)
     if args.lang not in (None, nlp.lang):
         raise ValueError(f"--lang is {args.lang}, but the base's language is {nlp.lang}. Leave --lang out.")
@@ -146,11 +172,13 @@ def _base(args: Namespace) -> Language:
 
 
 def _add(nlp: Language, target: str, settings: dict[str, Any], args: Namespace) -> str:
+    """Add the target's component, or replace the base's, and return its name."""
     name = f"sknn_{target}"
     config = {"features": choose_features(nlp, target, args), "keep_text": args.keep_text}
-    if target == "senter":  # It runs first, with no other component's output to read.
+    runs_first = create_target(target).splits_text
+    if runs_first:  # There is no other component's output to read.
         del config["features"]
-    elif args.extend and target == "ner":
+    elif args.extend and target in EXTENDABLE:
         config["extend"] = True
     elif args.base:  # Whatever the base writes, with a model or by rule, must not pass for our output.
         config["overwrite"] = True
@@ -159,24 +187,74 @@ def _add(nlp: Language, target: str, settings: dict[str, Any], args: Namespace) 
         nlp.enable_pipe(name)
         nlp.replace_pipe(name, name, config=config | settings)
     else:
-        nlp.add_pipe(name, first=target == "senter" or None, config=config | settings)
+        nlp.add_pipe(name, first=runs_first or None, config=config | settings)
     return name
 
 
-def _score(nlp: Language, ours: Components, scored: Components, dev: list[Doc]) -> dict[str, dict[str, Any]]:
-    """Put the scores into meta.json, in place of those that the base had for the same annotation."""
-    stale = {score for _, pipe in ours for score in nlp.get_pipe_meta(pipe.name).scores}
+def _score(nlp: Language, pipes: list[SkNN], scored: list[SkNN], dev: list[Doc]) -> dict[str, dict[str, Any]]:
+    """Score the components on --dev, and put the scores into meta.json in place of the base's."""
+    stale = {score for pipe in pipes for score in nlp.get_pipe_meta(pipe.name).scores}
     performance = {name: v for name, v in nlp.meta.get("performance", {}).items() if name not in stale}
     by_component = nlp.evaluate(examples_of(dev, scored), per_component=True) if scored else {}
-    scores = {pipe.name: by_component[pipe.name] for _, pipe in scored}
+    scores = {pipe.name: by_component[pipe.name] for pipe in scored}
     nlp.meta["performance"] = performance | merged(scores)
     return scores
 
 
 def _score_raw(nlp: Language, dev: list[Doc]) -> dict[str, PRFScore]:
-    """Put the scores of its words and sentences into meta.json too, under spaCy's names."""
+    """Score end to end on --dev, and put the word and sentence scores into meta.json under spaCy's names."""
     scores = score_raw_text(nlp, dev)
     for metric, prefix in ("words", "token"), ("sentences", "sents"):
         if metric in scores:
             nlp.meta["performance"] |= {f"{prefix}_{key}": v for key, v in scores[metric].to_dict().items()}
     return scores
+
+
+def _fit(nlp: Language, pipes: list[SkNN], docs: list[Doc], args: Namespace) -> None:
+    """Fit the new components, and a learned tokenizer with them."""
+    raw_text = RawFiles(args.raw_text, nlp, args.encoding or "utf-8") if args.raw_text else None
+    teacher = _teacher(args)
+    if args.base or raw_text:  # `nlp.initialize` would wipe the base's weights.
+        for pipe in pipes:
+            pipe.fit(docs, raw_text=raw_text, teacher=teacher)
+    else:
+        nlp.initialize(lambda: (Example(unannotated(doc), doc) for doc in docs))
+    nlp(unannotated(docs[0]))  # A component that reads one of these may refuse the change.
+
+
+def _teacher(args: Namespace) -> Teacher | None:
+    """Create the model of --teacher, which labels the raw text for distillation."""
+    if args.teacher is None:
+        return None
+    if not args.raw_text:
+        raise OptionError(Option("teacher"), " needs ", Option("raw_text"), " to label.")
+    if not args.base:  # A base is on the CPU already, and spaCy cannot serve both.
+        spacy.prefer_gpu()
+    return Teacher.create(args.teacher)
+
+
+def _needs_learned_tokenizer(nlp: Language, docs: Sequence[Doc]) -> bool:
+    """Return whether to learn a tokenizer although no --target asks for one, and tell the user why."""
+    if not any(map(records_spacing, docs)):
+        return False
+    if isinstance(nlp.tokenizer, Tokenizer):
+        say(f"spaCy's tokenizer for {nlp.lang!r} needs another package, so one is learned from the corpus.")
+        return True
+    share = share_missed(docs, nlp.tokenizer)
+    if differs_much(docs, share):
+        say(
+            f"The tokenizer for {nlp.lang!r} misses {share:.0%} of the corpus's words, so one is learned "
+            "from the corpus. --keep-tokenizer keeps spaCy's."
+        )
+    return differs_much(docs, share)
+
+
+def _use_learned_tokenizer(nlp: Language, settings: dict[str, Any]) -> None:
+    """Replace the pipeline's tokenizer with an untrained learned one, in its config too."""
+    if unknown := settings.keys() - set(TOKENIZER_SETTINGS):
+        raise ValueError(
+            f"the {TOKENIZER} has no setting {min(unknown)}. It has {', '.join(TOKENIZER_SETTINGS)}."
+        )
+    nlp.tokenizer = create_tokenizer(**settings)(nlp)
+    nlp.config["nlp"]["tokenizer"] = {"@tokenizers": LEARNED, **settings}
+    nlp.config["initialize"]["tokenizer"] = {}
