@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from spacy_sknn.jit.compile import _Compiling
+from spacy_sknn.jit.listener import CompileListener
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-_Compiling.is_explained = True  # Whichever test compiles first would find the notice in its stderr.
+CompileListener.has_printed = True  # Whichever test compiles first would find the notice in its stderr.
 
 ROOT = Path(__file__).parent.parent
 

@@ -1,8 +1,8 @@
-"""Reading and writing token attributes for many Docs at once.
+"""Fast reading and writing of token attributes for many Docs at once.
 
-`Doc.to_array` and `Doc.from_array` cost microseconds a call, which on sentences is a quarter of tagging.
-So kernels go to the tokens' C structs, as a Cython extension would. The layout below is that of spaCy's
-`structs.pxd` and `doc.pxd`. It is checked on a trial Doc, and where it does not hold, those methods serve.
+`Doc.to_array` and `Doc.from_array` cost microseconds a call, which is a quarter of the time to tag sentences.
+So kernels access the tokens' C structs, as a Cython extension would. The layout below is that of spaCy's
+`structs.pxd` and `doc.pxd`. It is checked on a trial Doc. If the check fails, spaCy's methods are used.
 """
 
 import ctypes
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba import types
 from spacy import attrs
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -49,14 +49,14 @@ _PLAIN = frozenset((attrs.POS, attrs.TAG, attrs.LEMMA, attrs.ENT_IOB, attrs.ENT_
 
 
 def starts_of(docs: Sequence[Doc]) -> np.ndarray:
-    """(doc + 1,) counted in tokens. It refuses whatever is no Doc."""
+    """Return the (doc + 1,) token offsets of the Docs. Raise TypeError for anything but a Doc."""
     starts = np.zeros(len(docs) + 1, np.int64)
     np.fromiter(map(Doc.__len__, docs), np.int64, len(docs)).cumsum(out=starts[1:])
     return starts
 
 
 def read_columns(docs: Sequence[Doc], attributes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-    """(token, attribute) uint64, and `starts_of` the Docs."""
+    """Return the attributes as a (token, attribute) uint64 array, and the Docs' token offsets."""
     starts = starts_of(docs)
     if _FIELDS.keys() >= set(attributes) and layout_holds():
         return _read_directly(docs, starts, attributes), starts
@@ -65,7 +65,7 @@ def read_columns(docs: Sequence[Doc], attributes: Sequence[int]) -> tuple[np.nda
 
 
 def write_columns(docs: Sequence[Doc], attributes: Sequence[int], columns: np.ndarray) -> None:
-    """columns: (token, attribute) uint64, or (token,) for one attribute."""
+    """Set the attributes from a uint64 array: (token, attribute), or (token,) for one attribute."""
     starts = starts_of(docs)
     if starts[-1] != len(columns):
         raise ValueError("the Docs have been retokenised since the prediction. Predict again.")
@@ -81,7 +81,15 @@ def write_columns(docs: Sequence[Doc], attributes: Sequence[int], columns: np.nd
 
 @cache
 def layout_holds() -> bool:
-    """No pointer is followed before it has been seen to be one."""
+    """Return whether the structs can be accessed directly. Any error in the check means that they cannot."""
+    try:
+        return _check_layout()
+    except Exception:
+        return False
+
+
+def _check_layout() -> bool:
+    """Read a trial Doc both ways and compare. Each pointer is validated before it is followed."""
     if sys.implementation.name != "cpython" or ctypes.sizeof(ctypes.c_void_p) != _POINTER:
         return False
     doc: Any = Doc(
@@ -128,7 +136,7 @@ def _read_directly(docs: Sequence[Doc], starts: np.ndarray, attributes: Sequence
 
 
 def _accessors(bits: int) -> tuple[Any, Any]:
-    """A load and a store of a signed integer at an address."""
+    """Return the intrinsics that load and store a signed integer of this size at an address."""
     kind = ir.IntType(bits)
 
     @intrinsic
@@ -154,6 +162,7 @@ _load64, _store64 = _accessors(64)
 
 @kernel
 def _read(docs: np.ndarray, starts: np.ndarray, fields: np.ndarray, out: np.ndarray) -> None:
+    """Copy the fields of every token into `out`. `docs` holds the addresses of the Docs."""
     for doc in range(len(docs)):
         token = _load64(docs[doc] + _TOKENS_FIELD)
         for t in range(starts[doc], starts[doc + 1]):
@@ -166,6 +175,7 @@ def _read(docs: np.ndarray, starts: np.ndarray, fields: np.ndarray, out: np.ndar
 
 @kernel
 def _write(docs: np.ndarray, starts: np.ndarray, fields: np.ndarray, columns: np.ndarray) -> None:
+    """Copy `columns` into the fields of every token. `docs` holds the addresses of the Docs."""
     for doc in range(len(docs)):
         token = _load64(docs[doc] + _TOKENS_FIELD)
         for t in range(starts[doc], starts[doc + 1]):

@@ -1,8 +1,8 @@
-"""Keeps the kernels' machine code between runs.
+"""A cache of the kernels' machine code between runs.
 
-Numba stamps a function by its own file alone, although it inlines the kernels and freezes the constants
-of other files. It also trusts whatever a cache file holds. So we use its folder and its serialisation,
-but name the files by a digest of all that source, and check each one before running it.
+Numba's own cache checks only the file that defines a function, although it inlines kernels and freezes
+constants from other files. It also trusts whatever a cache file holds. So we use its folder and its
+serialisation, but name the files by a digest of all the kernel source, and verify each before running it.
 """
 
 import os
@@ -29,6 +29,7 @@ Module = tuple[str, ...]  # The parts of its name below the package.
 
 
 def _read_modules(folder: str, package: Module = ()) -> dict[Module, bytes]:
+    """Return the source of every module under the folder."""
     sources = {}
     for name in os.listdir(folder):
         path = folder + os.sep + name
@@ -41,7 +42,10 @@ def _read_modules(folder: str, package: Module = ()) -> dict[Module, bytes]:
 
 
 def _imports(module: Module, source: bytes) -> set[Module]:
-    """Every module that its top-level imports could mean. `from a import b` may import `a.b`."""
+    """Return every module that the top-level relative imports could mean.
+
+    `from a import b` may import the module `a.b`, so both are listed.
+    """
     found: set[Module] = set()
     for dots, path, names in _RELATIVE_IMPORT.findall(source):
         origin = (*module[: -len(dots)], *filter(None, path.decode().split(".")))
@@ -51,7 +55,7 @@ def _imports(module: Module, source: bytes) -> set[Module]:
 
 
 def kernel_sources(folder: str) -> dict[Module, bytes]:
-    """The modules that define kernels or intrinsics, and all that those import from the package."""
+    """Return the source of the modules that use Numba, and of all that they import from the package."""
     sources = _read_modules(folder)
     pending = [module for module, source in sources.items() if _DEFINES_KERNELS.search(source)]
     found = {}
@@ -68,7 +72,7 @@ def _short_digest(data: bytes) -> str:
 
 
 class CacheFolder:
-    """One folder for all kernels. Raises RuntimeError or OSError if there can be none."""
+    """The one folder for all kernels. The constructor raises if no folder can be written."""
 
     def __init__(self) -> None:
         # Numba picks NUMBA_CACHE_DIR, else beside this file, else the user's cache folder. The folder
@@ -81,17 +85,18 @@ class CacheFolder:
     def _file(self, key: str) -> Path:
         return self.path / f"{self.stamp}-{_short_digest(key.encode())}.nbc"
 
-    def is_empty(self) -> bool:
-        return not any(self.path.glob(f"{self.stamp}-*"))
+    def attach(self, dispatcher: Any) -> None:
+        """Make a Numba dispatcher load and save its machine code here."""
+        dispatcher._cache = KernelCache(dispatcher.py_func, self)
 
     def read(self, key: str) -> bytes | None:
-        """None if the file is damaged, or another process is writing it."""
+        """Return the data for a key, or None if its file is damaged or still being written."""
         content = self._file(key).read_bytes()
         data = content[_DIGEST_SIZE:]
         return data if sha256(key.encode() + data).digest() == content[:_DIGEST_SIZE] else None
 
     def write(self, key: str, data: bytes) -> None:
-        """Also removes what was compiled from any other source."""
+        """Write the data for a key, and remove the files compiled from any other source."""
         self.path.mkdir(parents=True, exist_ok=True)
         self._file(key).write_bytes(sha256(key.encode() + data).digest() + data)
         for file in self.path.glob("*.nb[ci]"):
@@ -100,28 +105,38 @@ class CacheFolder:
 
 
 class KernelCache(NullCache):
-    """What Numba's dispatcher asks before it compiles, and tells afterwards. A file for each signature."""
+    """The cache of one kernel, with a file for each signature.
+
+    Numba's dispatcher calls it before and after compiling. Any failure counts as a cache miss.
+    """
 
     def __init__(self, function: Callable[..., Any], folder: CacheFolder) -> None:
         self.name = f"{function.__module__}.{function.__qualname__}"
         self.folder = folder
 
+    def load_overload(self, *args: Any, **kwargs: Any) -> Any:
+        """Return the compiled code for a signature, or None if it must be compiled."""
+        with suppress(Exception):
+            return self._load(*args, **kwargs)
+        return None
+
+    def save_overload(self, *args: Any, **kwargs: Any) -> None:
+        """Save the compiled code for a signature, if possible."""
+        with suppress(Exception):
+            self._save(*args, **kwargs)
+
     def _key(self, signature: Any, codegen: Any) -> str:
         processor = codegen.magic_tuple()
         return repr((self.name, signature, processor, sys.implementation.cache_tag))
 
-    def load_overload(self, sig: Any, target_context: Any) -> CompileResult | None:
-        try:
-            data = self.folder.read(self._key(sig, target_context.codegen()))
-        except OSError:
-            return None
+    def _load(self, signature: Any, context: Any) -> Any:
+        data = self.folder.read(self._key(signature, context.codegen()))
         if data is None:
             return None
-        signature, reduced = pickle.loads(data)
+        saved_signature, reduced = pickle.loads(data)
         # Two named tuples of different classes can print alike.
-        return CompileResult._rebuild(target_context, *reduced) if signature == sig else None
+        return CompileResult._rebuild(context, *reduced) if saved_signature == signature else None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
-            with suppress(OSError):
-                self.folder.write(self._key(sig, cres.codegen), dumps((sig, cres._reduce())))
+    def _save(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # Those are addresses in this process.
+            self.folder.write(self._key(signature, result.codegen), dumps((signature, result._reduce())))

@@ -1,82 +1,65 @@
-"""How hot loops are compiled."""
+"""The decorators that compile hot loops.
 
-import sys
+The cache, the listener and some options use names that are not in Numba's public API. Kernels compile and
+give the same results without any of them, so a failure there only switches that part off.
+"""
+
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import Any, Literal
 
 import numba
-from numba.core import event
 from numba.extending import register_jitable
 
-from .cache import CacheFolder, KernelCache
-from .collector import collector_paused
+_FOLDER = None
+with suppress(Exception):  # Also if no folder can be written, or the source cannot be read.
+    from .cache import CacheFolder
 
-_PACKAGE = __name__.partition(".")[0]
+    _FOLDER = CacheFolder()
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_OPTIONS |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # Kernels need neither, and compile sooner.
+with suppress(Exception):
+    from .listener import listen
 
-try:
-    _FOLDER: CacheFolder | None = CacheFolder()
-except (RuntimeError, OSError):  # No folder can be written, or the source cannot be read.
-    _FOLDER = None
+    listen()
 
 
-def is_cache_empty() -> bool:
-    """Whether there is a cache, and nothing has been compiled into it from this source."""
-    return _FOLDER is not None and _FOLDER.is_empty()
+def _supported(**options: bool) -> dict[str, Any]:
+    """Return those of the undocumented options that this Numba has. It would refuse any other."""
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return {}
+    return {name: value for name, value in options.items() if hasattr(CPUTargetOptions, name)}
+
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# Kernels need no C wrapper and no rewrite passes, and compile sooner without them.
+_OPTIONS |= _supported(_nrt=False, no_cfunc_wrapper=True, no_rewrites=True)
+_STEP_OPTIONS = _OPTIONS | _supported(no_cpython_wrapper=True, forceinline=True)
 
 
 def kernel(function: Callable[..., Any], inline: Literal["never", "always"] = "never") -> Any:
-    """Compile on first use, release the GIL, and keep the machine code for later runs.
+    """Compile the function on first use, release the GIL, and cache the machine code for later runs.
 
     Kernels never allocate: callers pass every buffer. That lets us switch off Numba's reference
     counting (`_nrt`), which would otherwise cost an atomic operation per array per call.
     """
     dispatcher = numba.njit(inline=inline, **_OPTIONS)(function)
     if _FOLDER:
-        dispatcher._cache = KernelCache(function, _FOLDER)
+        with suppress(Exception):
+            _FOLDER.attach(dispatcher)
     return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A kernel whose source is pasted into those that call it, so that a large one is compiled only once."""
+    """Make a kernel that Numba inlines into its callers before typing, so it is not also compiled alone."""
     return kernel(function, "always")
 
 
 def step(function: Callable[..., Any]) -> Any:
-    """A part of kernels, which is compiled only into those that call it.
+    """Make a helper that is compiled only as a part of the kernels that call it.
 
-    It is inlined, since a call would pass every field of its named tuples. Without the code that unpacks
-    those from Python, it also compiles in a fraction of the time.
+    LLVM inlines it, since a call would pass every field of its named tuples. It has no wrapper to unpack
+    those from Python, and so compiles in a fraction of the time.
     """
-    register = register_jitable(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-    return register(function)
-
-
-class _Compiling(event.Listener):
-    """Explains the pause of a first run, and shortens it. Loading cached code raises no such event.
-
-    Numba compiles under a lock, so the events of different threads do not cross.
-    """
-
-    is_explained = False
-
-    def __init__(self) -> None:
-        self._open: list[ExitStack] = []
-
-    def on_start(self, started: event.Event) -> None:
-        self._open.append(stack := ExitStack())
-        if started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
-            stack.enter_context(collector_paused())
-            if not self.is_explained:
-                self.is_explained = True
-                print("spacy-sknn: compiling for this processor; later runs skip this.", file=sys.stderr)
-
-    def on_end(self, ended: event.Event) -> None:
-        if self._open:
-            self._open.pop().close()
-
-
-event.register("numba:compile", _Compiling())
+    return register_jitable(**_STEP_OPTIONS)(function)

@@ -1,7 +1,7 @@
 """A vector of 16 floats for kernels, which LLVM maps to whatever instructions the processor has.
 
-Numba's own vectoriser gives up on short loops and on integer-to-float loads, which is most of our
-work.
+Numba's own vectoriser gives up on short loops and on integer-to-float loads, which is most of our work.
+Vectors support `+`, `-`, `*` and `/`. Nothing here checks an index against its bounds.
 """
 
 import operator
@@ -12,7 +12,7 @@ from typing import Any
 import numba.extending
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import models, overload, register_model
 
 LANES = 16  # float32 values in a vector: one AVX-512 register, or one cache line.
@@ -20,6 +20,8 @@ CACHE_LINE = 64  # bytes
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
 _INTEGERS = ir.VectorType(_INT32, LANES)
+_BYTE_POINTER = ir.IntType(8).as_pointer()
+_TRUE = ir.IntType(1)(1)
 
 # Kernels call an intrinsic without its first argument, which its type hints do not know.
 intrinsic: Callable[[Callable], Any] = numba.extending.intrinsic
@@ -40,38 +42,45 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def padded(n: int) -> int:
-    """The least multiple of LANES that holds n."""
+    """Round n up to a multiple of LANES."""
     return -(-n // LANES) * LANES
 
 
 def aligned(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
-    """An empty matrix that starts on a cache line. NumPy's own straddle them, which slows vector loads."""
+    """Return an empty matrix that starts on a cache line.
+
+    NumPy's own arrays straddle cache lines, which slows vector loads.
+    """
     buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     start = -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE
     return np.ndarray((rows, columns), dtype, buffer, start)
 
 
 def aligned_copy(matrix: np.ndarray) -> np.ndarray:
+    """Return a copy of the matrix that starts on a cache line."""
     copy = aligned(len(matrix), matrix.shape[1], matrix.dtype)
     copy[:] = matrix
     return copy
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    """Emit a call of an LLVM intrinsic."""
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+    return builder.call(builder.module.declare_intrinsic(name, fnty=signature), args)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """A pointer to the LANES elements from `args[0][args[1], args[2]]` on."""
+    """Emit a pointer to the LANES elements from `args[0][args[1], args[2]]` on."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    row, column = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
+    width = builder.extract_value(array.shape, 1)
+    pointer = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
     return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer())
 
 
 def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """Emit a vector with the value in every lane."""
     single = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(ir.Constant(_FLOATS, None), single, _INT32(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
@@ -83,7 +92,7 @@ def _is_matrix(kind: Any) -> bool:
 
 @intrinsic
 def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`matrix[row, column:column + LANES]` as floats, from float32 or signed integers."""
+    """Return `matrix[row, column:column + LANES]` as floats. The matrix has float32 or signed integers."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = builder.load(_address(context, builder, signature, args), align=1)
@@ -94,7 +103,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
-    """The reverse of `load`."""
+    """Write a vector to `matrix[row, column:column + LANES]`. An integer matrix truncates it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = _address(context, builder, signature, args)
@@ -110,26 +119,30 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start fetching the cache line of `matrix[row, column]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        pointer = builder.bitcast(_address(context, builder, signature, args), _BYTE_POINTER)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
 
-    return types.void(matrix, row, column), build
+    return (types.void(matrix, row, column), build) if _is_matrix(matrix) else None
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """One number in every lane."""
+    """Return a vector with the value in every lane."""
     return _lanes(value), lambda context, builder, _, args: _splat(context, builder, args[0], value)
 
 
 @intrinsic
 def lane(_: Any, vector: Any, index: Any) -> Any:
+    """Return `vector[index]`."""
     return types.float32(_lanes, index), lambda _c, builder, _s, args: builder.extract_element(*args)
 
 
 @intrinsic
 def with_lane(_: Any, vector: Any, index: Any, value: Any) -> Any:
-    """It stays in registers. A load of the whole vector would have to wait for a store to one lane."""
+    """Return a copy of the vector with one lane replaced.
+
+    This stays in registers. After a store to one lane, a load of the whole vector would stall.
+    """
 
     def build(context: Any, builder: Any, _s: Any, args: Any) -> Any:
         mask = builder.trunc(builder.shl(args[1].type(1), args[1]), ir.IntType(LANES))
@@ -141,6 +154,8 @@ def with_lane(_: Any, vector: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return `a * b + c`, fused if the processor can."""
+
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *args)
 
@@ -149,9 +164,10 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
-    """On bits, not floats: each lane of `a` and `b` holds two int16, and of `sums` one int32.
+    """Multiply pairs of int16, and add both products of each lane to its int32 sum.
 
-    It adds both products of a lane, which processors do twice as fast as two products of floats.
+    The vectors hold bits, not floats: each lane of `a` and `b` has two int16, and each lane of `sums` one
+    int32. Processors do this twice as fast as two products of floats.
     """
 
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
@@ -169,7 +185,7 @@ def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
 
 @intrinsic
 def from_integers(_: Any, sums: Any) -> Any:
-    """The result of `add_pair_products` as floats."""
+    """Convert the int32 sums of `add_pair_products` to floats."""
     return _lanes(_lanes), lambda _c, builder, _s, args: builder.sitofp(
         builder.bitcast(args[0], _INTEGERS), _FLOATS
     )
@@ -177,7 +193,7 @@ def from_integers(_: Any, sums: Any) -> Any:
 
 @intrinsic
 def where_positive(_: Any, condition: Any, value: Any) -> Any:
-    """`value` in the lanes where `condition` is above zero, and zero in the others."""
+    """Return `value` in the lanes where `condition` is above zero, and zero in the others."""
 
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         zero = ir.Constant(_FLOATS, None)
@@ -188,7 +204,7 @@ def where_positive(_: Any, condition: Any, value: Any) -> Any:
 
 @intrinsic
 def below(_: Any, vector: Any, limit: Any) -> Any:
-    """A mask with bit i set where lane i is less than `limit`."""
+    """Return a mask with bit i set where lane i is less than `limit`."""
 
     def build(context: Any, builder: Any, _s: Any, args: Any) -> Any:
         less = builder.fcmp_ordered("<", args[0], _splat(context, builder, args[1], limit))
@@ -199,15 +215,19 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
-    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.true_bit)
+    """Return the index of the lowest set bit. The mask must not be 0."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.cttz(args[0], _TRUE)
 
 
 @intrinsic
 def count_bits(_: Any, mask: Any) -> Any:
+    """Return the number of set bits."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    """Make a lane-wise intrinsic of two vectors."""
+
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
         return _lanes(_lanes, _lanes), lambda _c, builder, _s, args: emit(builder, *args)
@@ -216,6 +236,8 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _unary(name: str) -> Any:
+    """Make a lane-wise intrinsic of one vector from the LLVM intrinsic of this name."""
+
     @intrinsic
     def operation(_: Any, a: Any) -> Any:
         return _lanes(_lanes), lambda _c, builder, _s, args: _call(builder, name, _FLOATS, *args)
@@ -224,7 +246,10 @@ def _unary(name: str) -> Any:
 
 
 def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    """Folds the lanes by halves: a fixed order, so the result is the same on every processor."""
+    """Make an intrinsic that reduces a vector to a number.
+
+    It folds the lanes by halves. The order is fixed, so the result is the same on every processor.
+    """
 
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         value = args[0]
@@ -241,10 +266,12 @@ def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _choose(comparison: str) -> Callable[[Any, Any, Any], Any]:
+    """Return an emitter that picks `a` in the lanes where the comparison holds, and `b` in the others."""
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
 def _define(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Overload a Python operator for vectors."""
     operation = _binary(emit)
     overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == _lanes else None)
 

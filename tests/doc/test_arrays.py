@@ -32,6 +32,16 @@ def test_a_moved_field_is_noticed(monkeypatch):
     assert not layout_holds.__wrapped__()
 
 
+@pytest.mark.parametrize("name", ["Vocab", "_pointer_at", "_read"])
+def test_an_error_in_the_check_means_to_array(monkeypatch, name):
+    monkeypatch.setattr(arrays, name, None)
+    monkeypatch.setattr(arrays, "layout_holds", layout_holds.__wrapped__)
+    doc = NLP("a b")
+    write_columns([doc], [attrs.TAG], np.array([5, 6], np.uint64))
+    assert not arrays.layout_holds()
+    assert read_columns([doc], [attrs.TAG])[0].tolist() == [[5], [6]]
+
+
 @pytest.mark.parametrize("is_direct", [True, False])
 @given(texts=TEXTS, seed=st.integers(0, 9))
 def test_it_does_what_spacy_does_and_touches_nothing_else(is_direct, texts, seed):

@@ -1,6 +1,7 @@
 """Machine code is kept between runs, and is never stale. The runs use a tiny copy of the package."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -25,7 +26,7 @@ SOURCES = {
 def tiny(tmp_path):
     folder = tmp_path / "tiny"
     (folder / "jit").mkdir(parents=True)
-    for name in "cache.py", "collector.py", "compile.py":
+    for name in "cache.py", "collector.py", "compile.py", "listener.py":
         shutil.copy(PACKAGE / "jit" / name, folder / "jit")
     for name, source in SOURCES.items():
         (folder / name).write_text(source)
@@ -72,6 +73,34 @@ def test_without_any_writable_folder(tiny):
     blocked = tiny / "jit" / "__pycache__"
     blocked.touch()
     assert run(tiny, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (22, True)
+
+
+def misname(folder, name):
+    """Make the copy ask Numba for a name that it does not have, as if the name had moved."""
+    [file] = [path for path in (folder / "jit").glob("*.py") if re.search(rf"{name}\b", path.read_text())]
+    file.write_text(re.sub(rf"({name})\b", r"\1_moved", file.read_text()))
+
+
+@pytest.mark.parametrize(
+    "name", ["core.caching", "NullCache", "get_cache_path", "magic_tuple", "_reduce", "_rebuild"]
+)
+def test_a_moved_private_name_costs_only_the_cache(tiny, name):
+    misname(tiny, name)
+    assert run(tiny) == (22, True)
+    if name == "_rebuild":  # Only loading needs it.
+        assert run(tiny) == (22, True)
+
+
+@pytest.mark.parametrize("name", ["_nrt", "CPUTargetOptions"])
+def test_an_option_that_numba_may_lack_is_not_passed(tiny, name):
+    misname(tiny, name)
+    assert run(tiny) == (22, True)
+
+
+def test_without_compile_events_only_the_notice_is_lost(tiny):
+    misname(tiny, "event.register")
+    assert run(tiny) == (22, False)
+    assert len(list(tiny.rglob("*.nbc"))) == 2
 
 
 def test_the_key_covers_every_kernel_and_no_command_or_view():
