@@ -15,6 +15,7 @@ class Option:
         return self.name if self.value is None else f"{self.name}={self.value!r}"
 
     def for_command(self) -> str:
+        """Return the option as it is written on the command line."""
         flag = "--" + self.name.replace("_", "-")
         if self.value is None or self.value is True:
             return flag
@@ -24,7 +25,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Remedy:
-    """A step that is not the same option in Python and in the command, such as a method call."""
+    """Advice that is worded separately for Python and for the command, such as a method call."""
 
     python: str
     command: str
@@ -33,6 +34,7 @@ class Remedy:
         return self.python
 
     def for_command(self) -> str:
+        """Return the wording for the command line."""
         return self.command
 
 
@@ -40,7 +42,7 @@ Part = str | Option | Remedy
 
 
 class Message(Exception):
-    """Its arguments are the parts of its text, in order. `str` spells the options for Python."""
+    """An exception whose arguments are the parts of its text. `str` spells its options for Python."""
 
     def __init__(self, *parts: Part) -> None:
         super().__init__(*parts)
@@ -49,21 +51,26 @@ class Message(Exception):
         return "".join(map(str, self.args))
 
     def for_command(self) -> str:
+        """Return the text with its options spelled for the command line."""
         return "".join(part if isinstance(part, str) else part.for_command() for part in self.args)
 
     @property
     def options(self) -> list[Option]:
+        """The options that the text names."""
         return [part for part in self.args if isinstance(part, Option)]
 
 
 class OptionError(Message, ValueError):
-    """For example, `OptionError("a span ends inside a token. Use ", Option("misaligned", "skip"), ".")`."""
+    """A ValueError that names options.
+
+    For example, `OptionError("a span ends inside a token. Use ", Option("misaligned", "skip"), ".")`.
+    """
 
 
 class OptionWarning(Message, UserWarning):
-    """The same as a warning: `warnings.warn(OptionWarning(...))`."""
+    """A warning that names options: `warnings.warn(OptionWarning(...))`."""
 
 
 def parts_of(error: BaseException | str) -> tuple[Part, ...]:
-    """For quoting any error within a longer message, without losing its options."""
+    """Return the parts of any error's text, so that a longer message can quote it with its options."""
     return error.args if isinstance(error, Message) else (str(error),)

@@ -1,4 +1,4 @@
-"""Feature keys, and the table that gives each known key its embedding row."""
+"""Hashing of features to keys, and the hash table from keys to embedding rows."""
 
 import numpy as np
 
@@ -7,23 +7,25 @@ from .jit.simd import prefetch
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
 _SHIFT = np.uint64(29)  # Folds the high bits back down.
-_PREFETCH = 24  # How many keys in advance a slot is loaded.
+_PREFETCH = 24  # A slot is prefetched this many keys ahead.
 
 
 @step
 def mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    """Combine a hash with one more value."""
     mixed = (np.uint64(state) ^ np.uint64(value)) * _ODD + _ODD
     return mixed ^ (mixed >> _SHIFT)
 
 
 @step
 def to_key(state: np.uint64) -> np.uint32:
-    """32 bits of a hash, never 0, which stands for no feature."""
+    """Reduce a hash to a 32-bit key. It is never 0, which means no feature."""
     return np.uint32(mix(state, 1) >> np.uint64(32)) | np.uint32(1)
 
 
 @step
 def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
+    """Return the slot that holds the key, or else the free slot where it belongs."""
     slot = np.int64(key >> 1) & (len(table) - 1)
     while table[slot, 0] != key and table[slot, 0] != 0:
         slot = (slot + 1) & (len(table) - 1)
@@ -32,7 +34,7 @@ def _slot(table: np.ndarray, key: np.uint32) -> np.int64:
 
 @kernel
 def wide_slot(keys: np.ndarray, key: np.uint64) -> np.int64:
-    """In an open-addressed array of 64-bit keys: the slot with this one, or else a free one, which has 0."""
+    """Return a key's slot in an open-addressed array of 64-bit keys, or else a free slot, which holds 0."""
     slot = np.int64(key >> np.uint64(1)) & (len(keys) - 1)
     while keys[slot] != key and keys[slot] != 0:
         slot = (slot + 1) & (len(keys) - 1)
@@ -41,7 +43,10 @@ def wide_slot(keys: np.ndarray, key: np.uint64) -> np.int64:
 
 @inlined
 def look_up(table: np.ndarray, keys: np.ndarray) -> None:
-    """Replace each key with its row, or with 0, whose embedding is zero. An empty table leaves the keys."""
+    """Replace each key with its embedding row, in place.
+
+    An unknown key gets row 0, whose embedding is zero. An empty table leaves the keys as they are.
+    """
     for i in range(len(keys) if len(table) else 0):
         prefetch(table, np.int64(keys[min(i + _PREFETCH, len(keys) - 1)] >> 1) & (len(table) - 1), 0)
         keys[i] = table[_slot(table, keys[i]), 1]
@@ -56,7 +61,7 @@ def _fill(keys: np.ndarray, table: np.ndarray) -> None:
 
 
 def make_table(keys: np.ndarray) -> np.ndarray:
-    """An open-addressed table, at most half full, in which `keys[i]` has row `i + 1`."""
+    """Build an open-addressed table, at most half full, in which `keys[i]` has row `i + 1`."""
     table = np.zeros((2 << len(keys).bit_length(), 2), np.uint32)
     _fill(keys, table)
     return table
@@ -64,6 +69,7 @@ def make_table(keys: np.ndarray) -> np.ndarray:
 
 @kernel
 def _number(values: np.ndarray, slots: np.ndarray, distinct: np.ndarray, out: np.ndarray) -> int:
+    """Fill `distinct` and `out` as `number_values` returns them, and return the number of distinct values."""
     n = 0
     for i, value in enumerate(values):
         slot = np.int64(mix(value, 0) >> np.uint64(1)) & (len(slots) - 1)
@@ -78,7 +84,10 @@ def _number(values: np.ndarray, slots: np.ndarray, distinct: np.ndarray, out: np
 
 
 def number_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct hashes, and the index of each among them. `np.unique` is slow on one sentence."""
+    """Return the distinct hashes in order of appearance, and each value's index among them.
+
+    `np.unique` is slow on an array as short as a sentence.
+    """
     distinct = np.empty(len(values), np.uint64)
     indices = np.empty(len(values), np.int32)
     slots = np.zeros(2 << len(values).bit_length(), np.int32)

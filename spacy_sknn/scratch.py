@@ -1,4 +1,4 @@
-"""Folders for drafts, of which a killed program leaves none for good."""
+"""Temporary folders that are cleaned up even after a crash."""
 
 import shutil
 import tempfile
@@ -11,12 +11,12 @@ from filelock import FileLock, Timeout
 
 PREFIX = ".sknn-"
 _LOCK = ".lock"
-_GRACE = 60  # Seconds in which a folder with nothing but a lock in it may be one that is just being made.
+_GRACE = 60  # Seconds for which an unclaimed folder is kept, since its owner may be about to lock it.
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A new folder, which is locked while in use. Those beside it whose owner has died are removed."""
+    """Yield a new temporary folder in `parent`, locked while in use. Abandoned ones are removed first."""
     sweep(parent)
     scratch = tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent, ignore_cleanup_errors=True)
     with scratch as name, FileLock(Path(name, _LOCK)):
@@ -25,6 +25,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def sweep(parent: Path) -> None:
+    """Remove the temporary folders in `parent` whose owner has died."""
     for folder in parent.glob(f"{PREFIX}*/"):
         with suppress(OSError, Timeout):  # It is in use, or another user's, or has just gone.
             is_claimed = any(path.name != _LOCK for path in folder.iterdir())

@@ -17,6 +17,8 @@ _FIRST_BUDGET = 16  # Distances measured in the first look from a position.
 
 
 class TreeMemory:
+    """All the stored elements in one metric tree."""
+
     def __init__(self, tree: MetricTree, edges: np.ndarray, k: int) -> None:
         self.tree = tree
         self.k = k
@@ -24,17 +26,18 @@ class TreeMemory:
         self.n_needed = np.minimum(np.bincount(edges), min(k, len(edges)))
 
     def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
+        """Return up to n cheapest routes, tightening the edges' bounds until those are certain."""
         searches = [_Position(self, element, row) for element, row in zip(elements, usable, strict=True)]
         costs = np.where(usable, 0.0, np.inf)
         is_bound = usable.copy()
-        while len(doubtful := _doubtful_positions(lattice, costs, is_bound, n)):
-            for position in doubtful:
+        while len(unsettled := _unsettled_positions(lattice, costs, is_bound, n)):
+            for position in unsettled:
                 costs[position], is_bound[position] = searches[position].look_further()
         return lattice.cheapest(costs, n)
 
 
-def _doubtful_positions(lattice: Lattice, costs: np.ndarray, is_bound: np.ndarray, n: int) -> np.ndarray:
-    """Where to look further; nowhere, once the n cheapest routes are certain."""
+def _unsettled_positions(lattice: Lattice, costs: np.ndarray, is_bound: np.ndarray, n: int) -> np.ndarray:
+    """Return the positions to search further. There are none once the n best routes are certain."""
     positions = np.arange(len(costs))
     on_routes = np.array([is_bound[positions, route.edges] for route in lattice.cheapest(costs, n)])
     if on_routes[0].any() or not on_routes.any():
@@ -47,7 +50,7 @@ def _doubtful_positions(lattice: Lattice, costs: np.ndarray, is_bound: np.ndarra
 
 
 class _Position:
-    """What one element has found so far on each edge."""
+    """The search from one element, and the neighbours that it has found on each edge."""
 
     def __init__(self, memory: TreeMemory, element: Any, usable: np.ndarray) -> None:
         self.memory = memory
@@ -58,7 +61,7 @@ class _Position:
         self.farthest = np.zeros(len(usable))
 
     def look_further(self) -> tuple[np.ndarray, np.ndarray]:
-        """Search half as much again. Returns each edge's cost, and whether that is only a lower bound."""
+        """Extend the search by half, and return each edge's cost and whether it is only a bound."""
         edges = self.memory.edges
         k = float(self.memory.k)
         budget = max(_FIRST_BUDGET, self.search.n_measured // 2)

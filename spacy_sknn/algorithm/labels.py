@@ -1,4 +1,4 @@
-"""From label sequences to the graph, in the users' form and in the search's."""
+"""The graph of label transitions, counted from label sequences."""
 
 import reprlib
 from collections import Counter
@@ -14,12 +14,15 @@ from .lattice import Lattice
 
 
 class Transitions(NamedTuple):
+    """The graph in the users' form and in the search's."""
+
     graph: Graph
     lattice: Lattice  # Its nodes are numbered as in graph.nodes.
     edges: np.ndarray  # (n_elements,), the lattice edge that stores each training element
 
 
 def check_label(label: Any, name: str) -> None:
+    """Raise ValueError if the value cannot be a label. The error calls its sequence `name`."""
     try:
         hash(label)
     except TypeError as error:
@@ -32,7 +35,7 @@ def check_label(label: Any, name: str) -> None:
 
 
 def count_transitions(label_sequences: list[list[Any]]) -> Transitions:
-    """No sequence may be empty."""
+    """Build the graph from label sequences, none of which may be empty."""
     steps = [step for labels in label_sequences for step in pairwise([START, *labels, END])]
     counts = Counter(steps)
     nodes: tuple[Hashable, ...] = (*dict.fromkeys(source for source, _ in counts), END)

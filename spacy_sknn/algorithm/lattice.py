@@ -6,19 +6,24 @@ import numpy as np
 
 
 class Route(NamedTuple):
+    """A path from START to END: its edge at each position, and its total cost."""
+
     edges: np.ndarray  # (n_positions,)
     cost: float
 
 
 class Lattice(NamedTuple):
-    """Nodes are numbered from START, which is 0. Costs are (n_positions, n_edges); inf forbids an edge."""
+    """A graph whose nodes are numbered from START, which is 0.
+
+    Its methods take costs of shape (n_positions, n_edges), in which infinity forbids an edge.
+    """
 
     sources: np.ndarray  # (n_edges,), ascending
     targets: np.ndarray  # (n_edges,)
     is_final: np.ndarray  # (n_nodes,), whether the node has an edge to END
 
     def cheapest(self, costs: np.ndarray, n: int) -> list[Route]:
-        """Up to n routes from START to END, cheapest first.
+        """Return up to n routes from START to END, cheapest first.
 
         Ties go to the lower node numbers, so raising costs off the returned routes never changes them.
         """
@@ -51,7 +56,7 @@ class Lattice(NamedTuple):
         return [Route(edges, float(cost)) for edges, cost in zip(routes, totals[best], strict=True)]
 
     def through(self, costs: np.ndarray) -> np.ndarray:
-        """The cost of the cheapest whole route that takes each edge at each position."""
+        """Return the cost of the cheapest whole route that takes each edge at each position."""
         result = costs.copy()
         before = np.where(np.arange(len(self.is_final)) == 0, 0.0, np.inf)
         for row in result:
@@ -64,7 +69,7 @@ class Lattice(NamedTuple):
         return result
 
     def usable(self, n_positions: int) -> np.ndarray:
-        """Whether any route of this length takes each edge at each position."""
+        """Return a (n_positions, n_edges) mask of the edges that some route of this length takes."""
         return np.isfinite(self.through(np.zeros((n_positions, len(self.sources)))))
 
     def _least_by_node(self, nodes: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -74,4 +79,5 @@ class Lattice(NamedTuple):
 
 
 def _rank_among_equals(ascending: np.ndarray) -> np.ndarray:
+    """Return, for each sorted value, the number of equal ones before it."""
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# Bounds give up this share of the distances behind them, which covers a metric that rounds to float32.
+# Bounds are loosened by this fraction of their distances, to allow for a metric that rounds to float32.
 SLACK = 1e-6
 
 # A split that halves neither a ball's radius nor its size has stalled. After this many on one branch the
@@ -25,7 +25,7 @@ class Ball(NamedTuple):
 
 
 class MetricTree:
-    """Each ball is covered by balls of half its radius, so a ball tends to hold whole clusters."""
+    """A tree in which each ball is covered by balls of half its radius, and tends to hold whole clusters."""
 
     def __init__(self, elements: np.ndarray, distance: Callable[[Any, Any], float]) -> None:
         self.elements = elements
@@ -48,7 +48,10 @@ class MetricTree:
     def _split(
         self, ball: Ball, members: np.ndarray, offsets: np.ndarray
     ) -> Iterator[tuple[Ball, np.ndarray, np.ndarray]]:
-        """Make the farthest member a new centre, again and again, and give each member its nearest centre."""
+        """Yield each child of a ball, with its members and their distances from its centre.
+
+        The farthest member repeatedly becomes a new centre, and each member goes to its nearest centre.
+        """
         centres = [ball.centre]
         centre_offsets = [0.0]
         owners = np.zeros(len(members), dtype=np.intp)
@@ -60,11 +63,11 @@ class MetricTree:
             distances[farthest] = 0.0
             between = np.append(self._measure(centre, np.array(centres)), 0.0)
             # A member within half the way from its centre to the new one cannot be nearer to the new one.
-            in_doubt = np.flatnonzero(2 * distances > between[owners])
-            measured = self._measure(centre, members[in_doubt])
-            nearer = measured < distances[in_doubt]
-            owners[in_doubt[nearer]] = len(centres)
-            distances[in_doubt[nearer]] = measured[nearer]
+            candidates = np.flatnonzero(2 * distances > between[owners])
+            measured = self._measure(centre, members[candidates])
+            nearer = measured < distances[candidates]
+            owners[candidates[nearer]] = len(centres)
+            distances[candidates[nearer]] = measured[nearer]
             centres.append(centre)
             centre_offsets.append(float(offsets[farthest]))
         for owner, (centre, offset) in enumerate(zip(centres, centre_offsets, strict=True)):
@@ -81,7 +84,7 @@ class MetricTree:
 
 
 class NearestFirst:
-    """A search from one query that can be put down and taken up again."""
+    """A resumable best-first search from one query."""
 
     def __init__(self, tree: MetricTree, query: Any) -> None:
         self.tree = tree
@@ -92,7 +95,7 @@ class NearestFirst:
 
     @property
     def horizon(self) -> float:
-        """No element still to come is nearer than this."""
+        """A lower bound on the distance of every element not yet yielded."""
         return self._heap[0][0] if self._heap else math.inf
 
     def advance(self, budget: int, is_wanted: Callable[[int], bool]) -> Iterator[tuple[int, float]]:
@@ -112,6 +115,7 @@ class NearestFirst:
                 self._push_measured(index, bound, distance)
 
     def _open(self, ball: Ball, bound: float, distance: float) -> None:
+        """Queue the children of a ball whose centre is at this distance from the query."""
         for index in ball.children:
             child = self.tree.balls[index]
             if child.offset == 0:  # The parent's centre, or a duplicate of it.
@@ -123,6 +127,7 @@ class NearestFirst:
                 heappush(self._heap, (max(bound, least), _BALL, index, math.nan))
 
     def _push_measured(self, index: int, bound: float, distance: float) -> None:
+        """Queue a ball for opening, now that the distance to its centre is known."""
         ball = self.tree.balls[index]
         if ball.children:
             least = distance * (1 - SLACK) - ball.radius

@@ -1,4 +1,4 @@
-"""Any Python objects under the user's distance function."""
+"""The space of arbitrary Python objects under the user's distance function."""
 
 import math
 import reprlib
@@ -15,6 +15,8 @@ from .stores import EdgeStores, Memory, ScanStore, split_by_edge
 
 @dataclass(frozen=True)
 class ObjectSpace:
+    """A `Space` that uses a metric tree if the function is a true metric, and a scan otherwise."""
+
     function: Callable[[Any, Any], float]
     is_metric: bool
 
@@ -23,6 +25,7 @@ class ObjectSpace:
         return np.fromiter(sequence, dtype=object, count=len(sequence))
 
     def distance(self, query: Any, stored: Any) -> float:
+        """Call the user's function, and raise ValueError if its result is not a valid distance."""
         value = self.function(query, stored)
         try:
             distance = float(value)

@@ -1,4 +1,4 @@
-"""Split the sequences of one class into stages, by a clustering that keeps their order."""
+"""The clustering that splits the sequences of one class into consecutive stages."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Stage(NamedTuple):
 
 
 def find_stages(space: Space, sequences: list[np.ndarray], n_stages: int) -> list[np.ndarray]:
-    """Each element's stage, by k-medoids in which a sequence must visit the clusters in order.
+    """Return each element's stage, by k-medoids in which a sequence must visit the clusters in order.
 
     A sequence with no more elements than stages is spread evenly over them.
     """
@@ -46,11 +46,12 @@ def find_stages(space: Space, sequences: list[np.ndarray], n_stages: int) -> lis
 
 
 def _chain(n_stages: int) -> Lattice:
-    """START, then each stage once or more."""
+    """Return the lattice that goes from START through each stage, once or more."""
     steps = np.arange(2 * n_stages)
     return Lattice((steps + 1) // 2, steps // 2 + 1, np.arange(n_stages + 1) == n_stages)
 
 
 def _medoid(space: Space, elements: np.ndarray, members: np.ndarray) -> int:
+    """Return the index of the most central element in a sample of the members."""
     sample = np.random.default_rng(0).permutation(members)[:_MEDOID_SAMPLE]
     return int(sample[space.pairwise(elements[sample], elements[sample]).sum(axis=0).argmin()])

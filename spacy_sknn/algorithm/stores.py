@@ -1,4 +1,4 @@
-"""Node stores, divided by target label: each edge answers for the elements that it holds."""
+"""The protocols for spaces and stored elements, and the memory that has one store for each edge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,29 +15,33 @@ class Memory(Protocol):
     """All the stored elements."""
 
     def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
-        """Up to n routes for the elements. `usable` is `lattice.usable(len(elements))`."""
+        """Return up to n cheapest routes for the elements. `usable` is `lattice.usable(len(elements))`."""
 
 
 class Space(Protocol):
     """A kind of element with its distance. Elements travel as arrays, one to a row."""
 
     def prepare(self, sequence: list[Any], name: str) -> np.ndarray:
-        """Check a user's sequence, which errors call `name`."""
+        """Validate a user's sequence, and return it as an array. Errors call it `name`."""
 
     def pairwise(self, queries: np.ndarray, stored: np.ndarray) -> np.ndarray:
-        """Distances, (n_queries, n_stored)."""
+        """Return the (n_queries, n_stored) distances."""
 
     def store(self, elements: np.ndarray, edges: np.ndarray, k: int) -> Memory:
-        """Keep each element on its edge. Edges are numbered from 0, and none is empty."""
+        """Build a memory with each element on its edge. Edges are numbered from 0, and none is empty."""
 
 
 class Store(Protocol):
+    """The elements of one edge."""
+
     def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        """Ascending distances, (n_queries, min(k, n_stored))."""
+        """Return the (n_queries, min(k, n_stored)) distances to the nearest elements, ascending."""
 
 
 @dataclass(frozen=True)
 class ScanStore:
+    """A `Store` that measures the distance to every element."""
+
     space: Space
     elements: np.ndarray
 
@@ -72,4 +76,5 @@ class EdgeStores:
 
 
 def split_by_edge(elements: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
+    """Return the elements of each edge."""
     return np.split(elements[np.argsort(edges, kind="stable")], np.bincount(edges).cumsum()[:-1])

@@ -19,7 +19,7 @@ from .vectors import VectorSpace, metric_name
 
 
 class _Model(NamedTuple):
-    """All that a fit makes. It is assigned in one step, so a failed fit changes nothing."""
+    """The result of a fit. It is assigned in one step, so a failed fit changes nothing."""
 
     space: Space
     graph: Graph
@@ -29,14 +29,10 @@ class _Model(NamedTuple):
 
 
 class StructuredKNN:
-    """Labels a sequence by the cheapest path through the graph of the transitions seen in training.
+    """A model that labels a sequence by the cheapest path through the transitions seen in training.
 
     An edge A→B costs the mean distance from the element to the k nearest training elements that are
     labelled B and follow an A. An edge with fewer than k repeats its farthest.
-
-    `metric` is a SciPy metric name for vectors, or a function (new element, stored element) -> float for any
-    objects. `true_metric` promises that the function is symmetric, is 0 from an element to itself and obeys
-    the triangle inequality; a metric tree then replaces the scan. Changed settings apply from the next fit.
     """
 
     def __init__(
@@ -46,6 +42,15 @@ class StructuredKNN:
         *,
         true_metric: bool = False,
     ) -> None:
+        """Create an unfitted model. Settings that are changed later apply from the next fit.
+
+        metric (str | Callable): A SciPy metric name for vectors, or a function
+            (new element, stored element) -> float for any objects.
+        k (int): The number of neighbours whose mean distance is an edge's cost.
+        true_metric (bool): Whether the function is symmetric, is 0 from an element to itself, and obeys the
+            triangle inequality. A metric tree then replaces the scan.
+        RAISES (ValueError): If a setting is invalid.
+        """
         self.metric = metric
         self.k = k
         self.true_metric = true_metric
@@ -54,13 +59,19 @@ class StructuredKNN:
 
     @property
     def graph(self) -> Graph:
-        """START, the labels in order of first appearance, END, and the count on each edge."""
+        """The transition graph: START, the labels in order of appearance, END, and the edge counts."""
         return self._fitted().graph
 
     def fit(
         self, sequences: Iterable[Iterable[Any]], label_sequences: Iterable[Iterable[Hashable]]
     ) -> "StructuredKNN":
-        """Store the sequences, with one label for each element, in place of any earlier ones."""
+        """Store sequences with a label for each element, in place of any earlier ones.
+
+        sequences (Iterable[Iterable[Any]]): The training sequences.
+        label_sequences (Iterable[Iterable[Hashable]]): The labels of each sequence's elements.
+        RETURNS (StructuredKNN): The model itself.
+        RAISES (ValueError): If the lengths differ, every sequence is empty, or a label or element is invalid.
+        """
         inputs = _sequences(sequences, "sequences")
         labels = _sequences(label_sequences, "label_sequences")
         _check_lengths(len(inputs), "sequences", len(labels), "label sequences")
@@ -74,10 +85,16 @@ class StructuredKNN:
     def fit_classes(
         self, sequences: Iterable[Iterable[Any]], classes: Iterable[Hashable], *, n_stages: int = 1
     ) -> "StructuredKNN":
-        """Store the sequences, with one label for each whole sequence, for `classify`.
+        """Store sequences with one class for each whole sequence, for `classify`.
 
-        Clustering splits each class into `n_stages` consecutive stages, so that order counts. The graph's
-        labels are then (label, stage) named tuples, and no edge joins two classes.
+        Clustering splits each class into consecutive stages, so that order counts. The graph's labels are
+        then (label, stage) named tuples, and no edge joins two classes.
+
+        sequences (Iterable[Iterable[Any]]): The training sequences.
+        classes (Iterable[Hashable]): The class of each sequence.
+        n_stages (int): The number of stages in each class.
+        RETURNS (StructuredKNN): The model itself.
+        RAISES (ValueError): If the lengths differ, a sequence is empty, or a class or element is invalid.
         """
         _check_count(n_stages, "n_stages")
         inputs = _sequences(sequences, "sequences")
@@ -97,7 +114,12 @@ class StructuredKNN:
         return self._store(space, elements, rows, has_classes=True)
 
     def predict(self, sequences: Iterable[Iterable[Any]]) -> list[list[Any]]:
-        """The labels on each sequence's cheapest path."""
+        """Label each sequence by its cheapest path.
+
+        sequences (Iterable[Iterable[Any]]): The sequences to label.
+        RETURNS (list[list[Any]]): A label for each element of each sequence.
+        RAISES (ValueError): If the model is not fitted, an element is invalid, or a sequence has no path.
+        """
         model = self._fitted()
         return [
             _decode(model, sequence, 1, f"sequences[{index}]")[0].labels
@@ -105,12 +127,23 @@ class StructuredKNN:
         ]
 
     def decode(self, sequence: Iterable[Any], n: int = 1) -> list[Labelling]:
-        """Up to n cheapest paths, cheapest first."""
+        """Find the cheapest labellings of one sequence.
+
+        sequence (Iterable[Any]): The sequence to label.
+        n (int): The most labellings to return.
+        RETURNS (list[Labelling]): The labellings with their costs, cheapest first.
+        RAISES (ValueError): If the model is not fitted, an element is invalid, or the sequence has no path.
+        """
         _check_count(n, "n")
         return _decode(self._fitted(), _as_list(sequence, "the sequence"), int(n), "the sequence")
 
     def classify(self, sequences: Iterable[Iterable[Any]]) -> list[Any]:
-        """The class on each sequence's cheapest path."""
+        """Classify each sequence by its cheapest path.
+
+        sequences (Iterable[Iterable[Any]]): The sequences to classify.
+        RETURNS (list[Any]): The class of each sequence.
+        RAISES (ValueError): If `fit_classes` was not used, or a sequence is empty, invalid or has no path.
+        """
         if not self._fitted().has_classes:
             raise ValueError(
                 "StructuredKNN: this model was fitted with a label for each element, so it has no classes. "
@@ -138,7 +171,7 @@ class StructuredKNN:
             )
 
     def _prepare(self, inputs: list[list[Any]]) -> tuple[Space, list[np.ndarray]]:
-        """A new space for the training sequences, and the elements of those that are not empty."""
+        """Return a new space for the training sequences, and the arrays of those not empty."""
         self._check_settings()
         if not any(inputs):
             raise ValueError("StructuredKNN: there is nothing to store. Pass a sequence that is not empty.")

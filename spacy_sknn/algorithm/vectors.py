@@ -1,4 +1,4 @@
-"""Vectors under a SciPy metric name."""
+"""The space of vectors under a metric that SciPy names."""
 
 import reprlib
 from typing import Any
@@ -31,7 +31,7 @@ _ALIASES = {
 
 
 def metric_name(name: str) -> str:
-    """The name under which this module knows a SciPy metric."""
+    """Return the name that this module uses for a SciPy metric. Raise ValueError if SciPy has none such."""
     canonical = _ALIASES.get(name.lower(), name.lower())
     sample = np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
     try:
@@ -45,6 +45,8 @@ def metric_name(name: str) -> str:
 
 
 class KDTreeStore:
+    """A `Store` for Minkowski distances, raised to a power."""
+
     def __init__(self, vectors: np.ndarray, p: float, power: int) -> None:
         self.tree = KDTree(vectors)
         self.p = p
@@ -56,7 +58,7 @@ class KDTreeStore:
 
 
 class VectorSpace:
-    """The first sequence prepared fixes the width. A bare number is a vector of width 1."""
+    """A `Space` of vectors. The first sequence prepared fixes the width. A bare number has width 1."""
 
     def __init__(self, metric: str) -> None:
         self.metric = metric_name(metric)
@@ -124,6 +126,7 @@ class VectorSpace:
         return ScanStore(self, vectors)
 
     def _refuse(self, is_bad: np.ndarray, fault: str, vectors: np.ndarray, name: str) -> None:
+        """Raise ValueError for the first vector that `is_bad` marks, if there is one."""
         if is_bad.any():
             index = is_bad.argmax()
             raise ValueError(

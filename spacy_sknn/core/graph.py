@@ -25,7 +25,11 @@ UNKNOWN = Terminal.UNKNOWN
 
 @dataclass(frozen=True)
 class LabelGraph:
-    """`edges[a, b]` counts the elements labelled b stored at a; for b = END, the sequences ending in a."""
+    """The label transitions seen in training.
+
+    `edges[a, b]` counts the elements labelled b that follow an a. For b = END, it counts the sequences that
+    end in a.
+    """
 
     nodes: tuple[Hashable, ...]
     edges: Mapping[tuple[Hashable, Hashable], int]

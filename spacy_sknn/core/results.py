@@ -1,4 +1,4 @@
-"""What `explain`, `n_best` and `audit` return."""
+"""The result types of `explain`, `n_best` and `audit`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,18 +8,21 @@ from .graph import Labelling, Terminal
 
 @dataclass(frozen=True)
 class Neighbour:
-    """A stored token: `words[token_index]` of an example. Without the examples, only `distance` is known."""
+    """A stored token near the one being explained: `words[token_index]` of an example.
+
+    If the pipeline was loaded without its examples, only `distance` is known.
+    """
 
     example_id: int | None
     token_index: int | None
     distance: float
     words: list[str] | None
-    by_teacher: bool = False  # It is of raw text that a model labelled, and has no `example_id`.
+    by_teacher: bool = False  # Whether it comes from model-labelled raw text. It then has no `example_id`.
 
 
 @dataclass(frozen=True)
 class Mention:
-    """Where an example has a phrase: `words[start:end]`."""
+    """An occurrence of a phrase in an example: `words[start:end]`."""
 
     example_id: int
     start: int
@@ -29,7 +32,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class LabelCount:
-    """How often the corpus, the lessons or the terms give a phrase one label."""
+    """The number of times that the corpus, the lessons or the terms give a phrase one label."""
 
     label: str  # For spans, their type; "O" outside any span; "part of a longer span" inside one.
     count: int
@@ -39,7 +42,7 @@ class LabelCount:
 
 @dataclass(frozen=True)
 class Phrase:
-    """What the memory knows of tokens `start` to `end` of the Doc, in any letter case."""
+    """The label counts of the phrase `doc[start:end]`, in any letter case."""
 
     text: str
     start: int
@@ -49,6 +52,8 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Rival:
+    """The second-best label of a token."""
+
     label: str
     margin: float  # How much more the best path with this label costs. Infinite if too large to measure.
     neighbours: list[Neighbour]
@@ -56,19 +61,21 @@ class Rival:
 
 @dataclass(frozen=True)
 class TokenExplanation:
+    """A token's label, with the reason for it and the evidence."""
+
     text: str
-    whitespace: str  # What follows it.
+    whitespace: str  # The whitespace after the token.
     label: str
     confidence: float
     # "lesson": this very sentence was taught. "phrase": a lesson has the same word or name.
     # "document": other mentions in the Doc outvoted the label that it would have had alone.
     reason: Literal["search", "lesson", "phrase", "document", "term", "preset", "base", "whitespace"]
-    previous: str | Terminal | None = None  # Where the chosen edge comes from.
-    unseen: bool = False  # Training never showed that edge, so it searched the label's other stores.
+    previous: str | Terminal | None = None  # The source node of the chosen edge.
+    unseen: bool = False  # Training never showed that edge, so all the label's tokens were searched.
     cost: float = 0.0  # The neighbours' mean distance, plus any cost of an unseen edge or a new span.
     neighbours: list[Neighbour] = field(default_factory=list)
     rival: Rival | None = None
-    phrase: Phrase | None = None  # The token, or the whole name that it is in. None where words say nothing.
+    phrase: Phrase | None = None  # The token, or the whole name around it. None if phrases are not used.
 
 
 @dataclass(frozen=True)
@@ -91,5 +98,5 @@ class Suspect:
     words: list[str]  # The whole example.
     suggested_start: int  # The suggestion's own bounds, which may differ for a span.
     suggested_end: int
-    file: str | None = None  # Where the example was read from.
+    file: str | None = None  # The file and line that the example was read from.
     line: int | None = None

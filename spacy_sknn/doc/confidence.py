@@ -1,10 +1,12 @@
-"""The notes that a component leaves on a Doc: one block of packed rows, a row a token.
+"""The confidence table that a component leaves on a Doc, and the `sknn_confidence` extensions that read it.
 
-A block's key in `doc.user_data` has the form of a span extension's, so `Doc.from_docs` and `Span.as_doc`
-move its offset along. But `as_doc` copies the whole block and does not say where it cut, so once the
-piece is joined to other Docs, its rows lie over their words too. Each row therefore records its word,
-and a block counts only along the stretch of text that agrees with it. That is worked out when a Doc's
-notes are first read, so tagging pays nothing for it. It goes by characters, and so outlasts retokenising.
+A table is a block of packed rows, one for each token. Its key in `doc.user_data` has the form of a span
+extension's, so `Doc.from_docs` and `Span.as_doc` shift its offset. But `as_doc` copies the whole block and
+does not record where it cut. If the piece is then joined to other Docs, the spare rows overlap their words.
+So each row records its word, and a block applies only to the stretch of text that matches it.
+
+The matching is done when a Doc's tables are first read, so it adds nothing to tagging. It uses character
+offsets, so it survives retokenisation.
 """
 
 from collections import defaultdict
@@ -24,18 +26,18 @@ ROW = np.dtype(
         ("word", "<u4"),  # The low bits of its ORTH. Whitespace needs none.
         ("confidence", "<f4"),
         ("preset", "?"),  # The annotation was there before the component ran.
-        ("sentence_start", "i1"),  # As it was then: a parser sets it afterwards.
-        ("span_end", "<u4"),  # These three are set on the first token of a span that it wrote.
+        ("sentence_start", "i1"),  # Its value before the component ran. A parser changes it.
+        ("span_end", "<u4"),  # The last three fields are set on the first token of each span.
         ("span_label", "<u8"),
         ("span_confidence", "<f4"),
     ]
 )
 _WORD_BITS = 0xFFFFFFFF
-_PREFIX = "sknn_notes:"  # The component's name follows.
+_PREFIX = "sknn_notes:"  # The component's name follows. Saved Docs have this key, so it must not change.
 
 
 class _Stretch(NamedTuple):
-    """The rows of one block that describe this Doc."""
+    """The rows of one block that match the Doc's text."""
 
     rows: np.ndarray
     shift: int  # From the rows' offsets to the Doc's.
@@ -43,23 +45,26 @@ class _Stretch(NamedTuple):
 
 
 class _Placed(NamedTuple):
-    """One component's rows in the order of the text, and each one's characters in it."""
+    """One component's rows in the order of the text, with their character offsets in the Doc."""
 
     rows: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
 
 
-# For each Doc that has been read: the key of one of its blocks, and the rows by component.
+# A cache for `_read`. For each Doc: the key of one of its blocks, and the rows by component.
 _READ: WeakKeyDictionary[Doc, tuple[Any, dict[str, _Placed]]] = WeakKeyDictionary()
 
 
 def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np.ndarray) -> None:
-    """Replace this component's notes on the Docs, none of which is empty. doc_starts: (doc + 1,) rows."""
+    """Replace the named component's confidence table on each Doc. No Doc may be empty.
+
+    doc_starts: (doc + 1,) offsets into `rows`.
+    """
     extension = _PREFIX + name
     packed = rows.tobytes()
     bounds = (doc_starts * ROW.itemsize).tolist()
-    # A checksum stands for the end, so that two blocks moved to one offset keep separate keys.
+    # A checksum replaces the key's end offset, so that two blocks moved to one offset keep separate keys.
     parts = (rows["word"] ^ rows["confidence"].view(np.uint32)) * (2 * rows["offset"] + 1)
     checksums = np.add.reduceat(parts, doc_starts[:-1], dtype=np.uint32).tolist()
     for doc, checksum, start, end in zip(docs, checksums, bounds, bounds[1:], strict=False):
@@ -72,7 +77,10 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
 
 
 def find_rows(doc: Doc, start: int, end: int) -> Iterator[tuple[str, np.ndarray, int]]:
-    """Each component with rows for the characters from start to end, those rows, and their base offset."""
+    """Yield (component name, rows, shift) for each table that overlaps the characters from start to end.
+
+    The shift converts the rows' offsets to the Doc's.
+    """
     for name, placed in _read(doc).items():
         first = placed.ends.searchsorted(start, "right")
         rows = placed.rows[first : placed.starts.searchsorted(end)]
@@ -85,6 +93,7 @@ def _is_block(key: Any) -> bool:
 
 
 def _read(doc: Doc) -> dict[str, _Placed]:
+    """Return each component's rows, aligned with the Doc's text."""
     data: dict[Any, Any] = doc.user_data
     known = _READ.get(doc)
     if known and known[0] in data:
@@ -106,6 +115,7 @@ def _read(doc: Doc) -> dict[str, _Placed]:
 
 
 def _bounds(rows: np.ndarray, shift: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the start and end characters of the rows in the Doc."""
     starts = rows["offset"].astype(np.int64) + shift
     return starts, starts + rows["length"]
 
@@ -115,7 +125,7 @@ def _is_word(text: str, word: int) -> bool:
 
 
 def _stretch(rows: np.ndarray, shift: int, text: str, sentence_starts: np.ndarray) -> _Stretch:
-    """The longest run of the block's rows whose words the text has."""
+    """Return the longest run of a block's rows whose words match the text."""
     starts, ends = _bounds(rows, shift)
     inside = np.flatnonzero((starts >= 0) & (ends <= len(text)))
     words = zip(starts[inside].tolist(), ends[inside].tolist(), rows["word"][inside].tolist(), strict=True)
@@ -141,32 +151,35 @@ def _stretch(rows: np.ndarray, shift: int, text: str, sentence_starts: np.ndarra
 
 
 def _place(stretches: list[_Stretch], n_characters: int) -> _Placed:
-    """Where stretches overlap, a whole block wins over a piece. Words that two equals claim get no row."""
+    """Merge one component's stretches into the order of the text.
+
+    Where they overlap, a whole block wins over a piece. A word that two of the same kind cover gets no row.
+    """
     rows = np.concatenate([stretch.rows for stretch in stretches])
     sizes = [len(stretch.rows) for stretch in stretches]
     is_whole = np.repeat([stretch.is_whole for stretch in stretches], sizes)
     starts, ends = _bounds(rows, np.repeat([stretch.shift for stretch in stretches], sizes))
 
-    def n_claims(chosen: np.ndarray) -> np.ndarray:
-        """(row,) how many of the chosen rows cover its first character."""
+    def n_covering(chosen: np.ndarray) -> np.ndarray:
+        """Count, for each row, the chosen rows that cover its first character."""
         opened = np.bincount(starts[chosen], minlength=n_characters + 1)
         closed = np.bincount(ends[chosen], minlength=n_characters + 1)
         return np.cumsum(opened - closed)[starts]
 
-    by_whole = n_claims(is_whole)
-    kept = np.flatnonzero(np.where(is_whole, by_whole, by_whole + n_claims(~is_whole)) == 1)
+    by_whole = n_covering(is_whole)
+    kept = np.flatnonzero(np.where(is_whole, by_whole, by_whole + n_covering(~is_whole)) == 1)
     kept = kept[starts[kept].argsort()]
     return _Placed(rows[kept], starts[kept], ends[kept])
 
 
 def token_confidence(token: Token) -> dict[str, float]:
-    """By component. A merged token has that of its least sure part."""
-    notes = find_rows(token.doc, token.idx, token.idx + len(token))
-    return {name: float(rows["confidence"].min()) for name, rows, _ in notes}
+    """Return the token's confidence by component name. A merged token has the lowest of its parts."""
+    tables = find_rows(token.doc, token.idx, token.idx + len(token))
+    return {name: float(rows["confidence"].min()) for name, rows, _ in tables}
 
 
 def span_confidence(span: Span) -> float | None:
-    """1 for a span that was given as a preset, and None for one that no component of ours has seen."""
+    """Return the span's confidence: 1 if it was preset, and None if no component of ours saw it."""
     found = [
         (bool(rows[0]["preset"]), float(rows[0]["span_confidence"]))
         for _, rows, shift in find_rows(span.doc, span.start_char, span.end_char)

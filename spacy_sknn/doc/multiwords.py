@@ -14,11 +14,13 @@ from spacy.attrs import IDX, ORTH
 from spacy.tokens import Doc, Token
 
 EXTENSION = "sknn_multiword"
-MAX_WORDS = 32  # No multiword token has nearly so many.
+MAX_WORDS = 32  # How far `token_form` looks back. No real multiword token comes near it.
 
 
 class Multiword(NamedTuple):
-    start: int  # its first token
+    """A multiword token: its text, and the word that each of its tokens stands for."""
+
+    start: int  # The index of its first token.
     text: str
     forms: Sequence[str]
 
@@ -28,17 +30,19 @@ class Multiword(NamedTuple):
 
 
 def mark_multiword(doc: Doc, multiword: Multiword) -> None:
+    """Record a multiword token on the Doc."""
     data: dict[Any, Any] = doc.user_data
     data["._.", EXTENSION, doc[multiword.start].idx, None] = (multiword.text, *multiword.forms)
 
 
 def _records(doc: Doc) -> list[tuple[int, Sequence[str]]]:
+    """Return the character offset and the record of each multiword token. A record is (text, *forms)."""
     data: dict[Any, Any] = doc.user_data
     return [(key[2], data[key]) for key in data if type(key) is tuple and EXTENSION in key and data[key]]
 
 
 def _checked(doc: Doc, start: int, record: Sequence[str]) -> Multiword | None:
-    """None if the Doc has been cut or retokenised there."""
+    """Return the multiword token at `start`, or None if the Doc has been cut or retokenised there."""
     text, *forms = record
     pieces = [token.text for token in doc[start : start + len(forms)]]
     is_intact = len(pieces) == len(forms) and (pieces == forms or "".join(pieces) == text)
@@ -46,10 +50,12 @@ def _checked(doc: Doc, start: int, record: Sequence[str]) -> Multiword | None:
 
 
 def multiwords(doc: Doc) -> list[Multiword]:
+    """Return the Doc's intact multiword tokens, in order."""
     return _placed(doc, _records(doc))
 
 
 def _placed(doc: Doc, records: list[tuple[int, Sequence[str]]]) -> list[Multiword]:
+    """Return the intact multiword tokens among these records, in order."""
     if not records:
         return []
     tokens = {offset: token for token, offset in enumerate(doc.to_array(IDX).tolist())}
@@ -58,12 +64,12 @@ def _placed(doc: Doc, records: list[tuple[int, Sequence[str]]]) -> list[Multiwor
 
 
 def unspelled(doc: Doc) -> list[Multiword]:
-    """Those whose words do not spell their text."""
+    """Return the multiword tokens whose words do not join to form their text, such as "du" for "de le"."""
     return _placed(doc, [pair for pair in _records(doc) if "".join(pair[1][1:]) != pair[1][0]])
 
 
 def true_forms(doc: Doc) -> list[str]:
-    """Each token's text or, in a multiword token, the word that it stands for."""
+    """Return each token's text or, within a multiword token, the word that it stands for."""
     strings: Any = doc.vocab.strings
     forms = list(map(strings.__getitem__, doc.to_array(ORTH).tolist()))
     for multiword in unspelled(doc):
@@ -72,7 +78,7 @@ def true_forms(doc: Doc) -> list[str]:
 
 
 def with_true_forms(orths: np.ndarray, docs: Sequence[Doc], doc_starts: np.ndarray) -> np.ndarray:
-    """The string ids of the Docs' true forms, from those of their texts."""
+    """Return a copy of the Docs' ORTH ids, with those in multiword tokens replaced by the true forms'."""
     forms = orths.copy()
     for doc, offset in zip(docs, doc_starts.tolist(), strict=False):
         for multiword in unspelled(doc) if doc.user_data else ():
@@ -82,6 +88,7 @@ def with_true_forms(orths: np.ndarray, docs: Sequence[Doc], doc_starts: np.ndarr
 
 
 def token_form(token: Token) -> str:
+    """Return the word that the token stands for. This is the getter of `token._.sknn_form`."""
     doc = token.doc
     data: dict[Any, Any] = doc.user_data
     for start in range(token.i, max(token.i - MAX_WORDS, -1), -1):

@@ -30,6 +30,7 @@ class Text(NamedTuple):
 
 
 def vocabs_of(docs: Sequence[Doc]) -> set[Vocab]:
+    """Return the distinct vocabularies of the Docs."""
     return set(map(attrgetter("vocab"), docs))
 
 
@@ -39,22 +40,26 @@ def _offsets(lengths: list[int]) -> np.ndarray:
 
 @dataclass
 class Tokens:
+    """A batch of Docs or Texts. A word is a token that is not whitespace, and a type is a distinct word."""
+
     docs: Sequence[Doc]  # Empty when made from Texts.
     doc_starts: np.ndarray  # (doc + 1,) counted in tokens
     kept: np.ndarray  # (word,) each word's index among the tokens
     starts: np.ndarray  # (doc + 1,) counted in words
     breaks: np.ndarray  # (word,) int8, like `Text.sentence_starts`
-    types: np.ndarray  # (word,) int32 rows of the next two
+    types: np.ndarray  # (word,) int32 index of each word's type
     hashes: np.ndarray  # (type,) spaCy's id for the string
-    spell_some: Callable[[np.ndarray | slice], list[str]]  # the text of some of the types
+    spell_some: Callable[[np.ndarray | slice], list[str]]  # returns the text of the given types
     columns: np.ndarray  # (token, attribute): SENT_START, then those asked for
-    orths: np.ndarray | None = None  # (token,) the id of its text, in a Doc
+    orths: np.ndarray | None = None  # (token,) ORTH ids. None when made from Texts.
 
     def set_sentence_starts(self, sentence_starts: np.ndarray) -> None:
+        """Replace the sentence boundaries, given a value for each token as in `Text`."""
         self.breaks = _breaks(sentence_starts, self.kept, self.starts)
 
     @classmethod
     def of_docs(cls, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> "Tokens":
+        """Read a batch of Docs, with these further token attributes in `columns`."""
         table, doc_starts = read_columns(docs, (ORTH, IS_SPACE, SENT_START, *attributes))
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(with_true_forms(table[:, 0], docs, doc_starts)[kept])
@@ -73,6 +78,7 @@ class Tokens:
 
     @classmethod
     def of_texts(cls, texts: Sequence[Text]) -> "Tokens":
+        """Read a batch of Texts."""
         words = list(chain.from_iterable(text.words for text in texts))
         rows = {word: row for row, word in enumerate(dict.fromkeys(words))}
         types = np.fromiter(map(rows.__getitem__, words), np.int32, len(words))
@@ -97,7 +103,7 @@ class Tokens:
         )
 
     def spellings(self) -> list[str]:
-        """(type,) its text."""
+        """Return the text of every type."""
         return self.spell_some(slice(None))
 
     def __len__(self) -> int:
@@ -105,11 +111,11 @@ class Tokens:
 
     @property
     def runs(self) -> np.ndarray:
-        """(word,) the number of its known sentence."""
+        """The (word,) number of each word's sentence, by the known boundaries."""
         return np.add.accumulate(self.breaks == 1, dtype=np.int32)
 
     def digests(self, starts: np.ndarray) -> np.ndarray:
-        """A hash of the words, in order, between each pair of offsets. Whitespace does not count."""
+        """Hash the sequence of words between each pair of offsets. Whitespace does not count."""
         ranks = np.arange(len(self)) - np.repeat(starts[:-1], np.diff(starts))
         sums = np.zeros(len(self) + 1, np.uint64)
         np.cumsum(placed_hashes(self.hashes[self.types], ranks), out=sums[1:])
@@ -117,7 +123,7 @@ class Tokens:
 
 
 def placed_hashes(hashes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Each word's part of a digest, by its position."""
+    """Mix each word's hash with its position. The sum of the results is the digest of a sequence."""
     # The constants are SplitMix64's: a step for each position, then two multipliers that mix the bits.
     mixed = hashes + (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
@@ -126,12 +132,15 @@ def placed_hashes(hashes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
 
 
 def sentence_bounds(breaks: np.ndarray) -> np.ndarray:
-    """(sentence + 1,) where each known sentence starts, counted in words."""
+    """Return the (sentence + 1,) word offsets of the known sentences."""
     return np.append(np.flatnonzero(breaks == 1), len(breaks))
 
 
 def _breaks(sentence_starts: np.ndarray, kept: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """A sentence that starts on whitespace starts at the next word, and each Doc starts one."""
+    """Convert sentence starts from tokens to words.
+
+    A sentence that starts on whitespace starts at the next word, and each Doc starts a sentence.
+    """
     breaks = sentence_starts[kept]
     if len(kept) < len(sentence_starts):
         opened = np.cumsum(sentence_starts == 1)[kept]

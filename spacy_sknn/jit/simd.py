@@ -116,13 +116,13 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Start fetching the cache line of `matrix[row, column]`."""
+    """Start fetching the cache line of `matrix[row, column]`. It only helps if the matrix is C-contiguous."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = builder.bitcast(_address(context, builder, signature, args), _BYTE_POINTER)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
 
-    return (types.void(matrix, row, column), build) if _is_matrix(matrix) else None
+    return types.void(matrix, row, column), build
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""The metric's residual layers in 16-bit whole numbers, for tagging. Whole numbers add up exactly."""
+"""The metric's residual layers in 16-bit fixed point, for tagging. Integer sums are exact in any order."""
 
 from typing import NamedTuple
 
@@ -21,16 +21,18 @@ from ..jit.simd import (
 
 _MAX_SHORT = 2**15 - 1
 _MAX_SUM = 2**31 - 1
-_UNITS = 512.0  # to an activation of 1. They stay far below the 64 at which this would clip them.
+_UNITS = 512.0  # The integer for an activation of 1. Activations stay far below the limit of 64.
 
 
 class Layer(NamedTuple):
+    """A residual layer with quantised weights."""
+
     weights: np.ndarray  # (taps * hidden / 2, hidden): each cell has the bits of two int16, for two inputs
     scale: float  # from a sum of products to an activation
 
     @classmethod
     def create(cls, weights: np.ndarray) -> "Layer":
-        """Its weights are as fine as they can be, given that no sum may overflow."""
+        """Quantise float weights, as finely as is possible without any sum overflowing."""
         sizes = np.abs(weights).astype(np.float64)
         largest_sum = _MAX_SUM // _MAX_SHORT - len(weights)  # Rounding adds under 1 to each weight.
         units = min(_MAX_SHORT / (sizes.max() + 1e-9), largest_sum / (sizes.sum(axis=0).max() + 1e-9))
@@ -41,6 +43,7 @@ class Layer(NamedTuple):
 
 @step
 def _add_positive(hidden: np.ndarray, t: int, column: int, sums: np.ndarray, scale: float) -> None:
+    """Add the ReLU of the scaled integer sums to one vector of `hidden`."""
     change = maximum(from_integers(sums), splat(0))
     store(hidden, t, column, multiply_add(change, splat(scale), load(hidden, t, column)))
 
@@ -49,9 +52,10 @@ def _add_positive(hidden: np.ndarray, t: int, column: int, sums: np.ndarray, sca
 def add_layer(
     layer: Layer, taps: np.ndarray, shorts: np.ndarray, pairs: np.ndarray, hidden: np.ndarray
 ) -> None:
-    """`hidden[t] += ReLU(concatenate(hidden[taps[t]]) @ weights)`, four rows by two vectors at a time.
+    """Compute `hidden[t] += ReLU(concatenate(hidden[taps[t]]) @ weights)`.
 
-    shorts: int16 room for `hidden`. pairs: the same memory, as float32.
+    It works on four rows by two vectors at a time.
+    shorts: an int16 buffer of the shape of `hidden`. pairs: the same memory, as float32.
     """
     for t in range(len(hidden)):
         for column in range(0, hidden.shape[1], LANES):

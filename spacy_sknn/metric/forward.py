@@ -1,7 +1,8 @@
-"""The metric's forward pass for tagging: one kernel from words to vectors, so that threads seldom meet.
+"""The metric's forward pass for tagging. It is one kernel, so threads seldom wait for the GIL.
 
-What a word gives by itself is summed once, and kept in its *entry*: a row of uint32 that has the embedding
-rows of the features that it gives its neighbours, and then the bits of the int16 sum of its own.
+The part that depends on a word alone is computed once, and cached as the word's *entry*. That is a row of
+uint32: the embedding rows of the features that the word gives its neighbours, and then the bits of the
+int16 sum of its own embeddings.
 """
 
 from typing import NamedTuple
@@ -21,10 +22,12 @@ STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
 _OFFSETS = tuple(TEMPLATES.singles[N_ATOMS:, 1].tolist())  # of the neighbours that give a token features
 _N_GIVEN = len(_OFFSETS)
 _BLOCK = 512  # Tokens encoded at once, so that activations stay in the cache.
-_PREFETCH = 3  # How many tokens or words in advance embeddings are loaded.
+_PREFETCH = 3  # Embeddings are prefetched this many tokens ahead.
 
 
 class Network(NamedTuple):
+    """A metric's weights, laid out for the kernel."""
+
     table: np.ndarray  # See `hashing.make_table`.
     embeddings: np.ndarray
     dilations: np.ndarray  # (layer,)
@@ -35,7 +38,7 @@ class Network(NamedTuple):
 
 
 class _Tokens(NamedTuple):
-    """These are as in `Inputs`, but for the last four."""
+    """The input of the kernel. All but the last four fields are as in `Inputs`."""
 
     joint: np.ndarray
     atoms: np.ndarray
@@ -49,8 +52,8 @@ class _Tokens(NamedTuple):
     by_word: np.ndarray  # (word, hidden) likewise
 
 
-class _Room(NamedTuple):
-    """For one block."""
+class _Buffers(NamedTuple):
+    """The working memory for one block of tokens."""
 
     keys: np.ndarray  # (token, joint feature or category)
     flat_keys: np.ndarray
@@ -64,11 +67,12 @@ class _Room(NamedTuple):
 
 
 def entry_width(embeddings: np.ndarray) -> int:
+    """Return the number of uint32 in a word's entry."""
     return int(_N_GIVEN + embeddings.shape[1] // 2)
 
 
 def make_entries(rows: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
-    """rows: (word, feature), from `Inputs.by_word`."""
+    """Return each word's entry, given its (word, feature) embedding rows from `Inputs.by_word`."""
     entries = np.empty((len(rows), entry_width(embeddings)), np.uint32)
     entries[:, :_N_GIVEN] = rows[:, N_ATOMS:]
     _sum_own(rows, embeddings, entries.view(np.int16))
@@ -77,6 +81,7 @@ def make_entries(rows: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
 
 @step
 def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
+    """Prefetch these rows of the embeddings."""
     for row in rows:
         for column in range(0, embeddings.shape[1], CACHE_LINE):
             prefetch(embeddings, row, column)
@@ -84,6 +89,7 @@ def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
 
 @kernel
 def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None:
+    """Write the sum of each word's own embeddings into its entry."""
     for word in range(len(rows)):
         _fetch(embeddings, rows[min(word + 1, len(rows) - 1), :N_ATOMS])
         for column in range(0, embeddings.shape[1], LANES):
@@ -109,7 +115,7 @@ def forward(
     n = min(size + 2 * reach, len(inputs))
     keys = np.empty((n, len(joint) + inputs.categories.shape[1]), np.uint32)
     shorts = aligned(n + 1, len(network.output), np.int16)
-    room = _Room(
+    buffers = _Buffers(
         keys=keys,
         flat_keys=keys.ravel(),
         rows=np.empty((n, keys.shape[1] + _N_GIVEN * bool(len(entries))), np.uint32),
@@ -122,47 +128,50 @@ def forward(
     )
     columns = inputs.atoms, inputs.words, inputs.runs, inputs.categories, links
     tokens = _Tokens(joint, *columns, entries, entries.view(np.int16), by_token, by_word)
-    _forward(network, tokens, size, reach, room, out)
+    _forward(network, tokens, size, reach, buffers, out)
 
 
 @kernel
-def _forward(network: Network, tokens: _Tokens, size: int, reach: int, room: _Room, out: np.ndarray) -> None:
-    """Each block of `size` tokens is encoded along with those within reach of it."""
+def _forward(
+    network: Network, tokens: _Tokens, size: int, reach: int, buffers: _Buffers, out: np.ndarray
+) -> None:
+    """Encode the tokens in blocks of `size`, each with `reach` tokens of context on both sides."""
     for first in range(0, len(out), size):
         start = max(first - reach, 0)
         end = min(first + size + reach, len(out))
         n = end - start
-        _find_rows(network, tokens, start, end, room)
-        _embed(network.embeddings, tokens, start, room.rows[:n], room.hidden)
+        _find_rows(network, tokens, start, end, buffers)
+        _embed(network.embeddings, tokens, start, buffers.rows[:n], buffers.hidden)
         for i in range(len(network.dilations)):
-            find_taps(tokens.runs[start:end], network.dilations[i], tokens.links[start:end], room.taps)
+            find_taps(tokens.runs[start:end], network.dilations[i], tokens.links[start:end], buffers.taps)
             layer = Layer(network.weights[network.starts[i] : network.starts[i + 1]], network.scales[i])
-            add_layer(layer, room.taps[:n], room.shorts, room.pairs, room.hidden[: n + 1])
+            add_layer(layer, buffers.taps[:n], buffers.shorts, buffers.pairs, buffers.hidden[: n + 1])
         n_own = min(size, len(out) - first)
         for t in range(n_own):
-            room.own_rows[t, 0] = first - start + t
-        multiply(room.hidden, room.own_rows[:n_own], network.output, room.projected)
-        _to_sphere(room.projected, out[first : first + n_own])
+            buffers.own_rows[t, 0] = first - start + t
+        multiply(buffers.hidden, buffers.own_rows[:n_own], network.output, buffers.projected)
+        _to_sphere(buffers.projected, out[first : first + n_own])
 
 
 @inlined
-def _find_rows(network: Network, tokens: _Tokens, start: int, end: int, room: _Room) -> None:
+def _find_rows(network: Network, tokens: _Tokens, start: int, end: int, buffers: _Buffers) -> None:
+    """Fill `buffers.rows` with the embedding rows that depend on each token's context."""
     words = tokens.words[start:end]
     runs = tokens.runs[start:end]
-    n_keys = room.keys.shape[1]
-    token_keys(tokens.joint, tokens.atoms, words, runs, tokens.categories[start:end], room.keys)
-    look_up(network.table, room.flat_keys[: len(words) * n_keys])
+    n_keys = buffers.keys.shape[1]
+    token_keys(tokens.joint, tokens.atoms, words, runs, tokens.categories[start:end], buffers.keys)
+    look_up(network.table, buffers.flat_keys[: len(words) * n_keys])
     for t in range(len(words)):
         for feature in range(n_keys):
-            room.rows[t, feature] = room.keys[t, feature]
+            buffers.rows[t, feature] = buffers.keys[t, feature]
         for feature in range(_N_GIVEN if len(tokens.entries) else 0):
             word = neighbour(words, runs, t, _OFFSETS[feature], len(tokens.entries))
-            room.rows[t, n_keys + feature] = tokens.entries[word, feature]
+            buffers.rows[t, n_keys + feature] = tokens.entries[word, feature]
 
 
 @inlined
 def _embed(embeddings: np.ndarray, tokens: _Tokens, start: int, rows: np.ndarray, out: np.ndarray) -> None:
-    """The first layer, with a row of zeros after it."""
+    """Compute the first layer, and write a row of zeros after it."""
     zero = splat(0)
     for t in range(len(rows)):
         _fetch(embeddings, rows[min(t + _PREFETCH, len(rows) - 1)])
@@ -181,7 +190,7 @@ def _embed(embeddings: np.ndarray, tokens: _Tokens, start: int, rows: np.ndarray
 
 @inlined
 def _to_sphere(vectors: np.ndarray, out: np.ndarray) -> None:
-    """Scale as many columns of each row as `out` has to the radius, and round them."""
+    """Scale each vector to the length RADIUS, and round it. Columns that `out` lacks are ignored."""
     for t in range(len(out)):
         square = np.float32(1e-12)
         for d in range(out.shape[1]):

@@ -25,9 +25,10 @@ _INCREMENT = np.uint64(1442695040888963407)
 
 @kernel
 def drop_features(rows: np.ndarray, rarity: np.ndarray, rate: float, seed: np.uint64) -> None:
-    """Drop features at random: each at the rate, and a token's rare ones together, as a new word lacks them.
+    """Apply feature dropout in place, moving each token's remaining rows to the front.
 
-    rarity: (row,) uint8, the chance in 256 of being hidden.
+    Each feature is dropped at `rate`. A token's rare ones are also dropped together, to imitate a new word.
+    rarity: (row,) uint8, each feature's chance in 256 of that.
     """
     state = np.uint64(seed)
     threshold = np.uint64(rate * 256)
@@ -74,7 +75,7 @@ def softmax_gradient(scores: np.ndarray, labels: np.ndarray, n_labels: int) -> N
 
 @kernel
 def multiply_transposed(inputs: np.ndarray, taps: np.ndarray, gradient: np.ndarray, out: np.ndarray) -> None:
-    """The gradient of `layers.multiply` for its weights. The inputs' width is a multiple of 4."""
+    """Compute the gradient of `layers.multiply` for its weights. The inputs' width is a multiple of 4."""
     width = inputs.shape[1]
     zero = splat(0)
     for left in range(0, out.shape[1], 2 * LANES):
@@ -124,6 +125,7 @@ def gate(activations: np.ndarray, gradient: np.ndarray, tokens: np.ndarray, out:
 
 @kernel
 def normalise(vectors: np.ndarray, lengths: np.ndarray) -> None:
+    """Scale each vector to unit length in place, and fill `lengths` with the former lengths."""
     for t in range(len(lengths)):
         squares = splat(0)
         for column in range(0, vectors.shape[1], LANES):
@@ -135,7 +137,7 @@ def normalise(vectors: np.ndarray, lengths: np.ndarray) -> None:
 
 @kernel
 def quantise(embeddings: np.ndarray, scale: float, out: np.ndarray, used: np.ndarray) -> int:
-    """Round to int8, keeping row 0 and those that are not all zero, and return how many they are."""
+    """Round the embeddings to int8, keep row 0 and those that are not all zero, and return their number."""
     n = 0
     for row in range(len(embeddings)):
         squares = splat(0)
@@ -152,7 +154,7 @@ def quantise(embeddings: np.ndarray, scale: float, out: np.ndarray, used: np.nda
 def adagrad(
     rows: np.ndarray, gradient: np.ndarray, rate: float, embeddings: np.ndarray, history: np.ndarray
 ) -> None:
-    """Step each token's embedding rows, with one sum of squared gradients a row."""
+    """Update each token's embedding rows by AdaGrad, with one sum of squared gradients for each row."""
     width = embeddings.shape[1]
     for t in range(len(rows)):
         squares = splat(0)
@@ -175,6 +177,7 @@ def adagrad(
 def adam(
     weights: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, rate: float, decay: float
 ) -> None:
+    """Update the weights by Adam, with decoupled weight decay and no bias correction."""
     for i in range(len(weights)):
         for column in range(0, weights.shape[1], LANES):
             # The small term keeps the averages from going subnormal, and slow.

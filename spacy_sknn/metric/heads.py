@@ -1,4 +1,4 @@
-"""The classifiers through which the metric is trained, and that are then thrown away."""
+"""The classifier heads that train the metric, and are discarded afterwards."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from .layers import own_rows, product
 
 
 class Supervision(NamedTuple):
+    """The labels of the training tokens, and what is known about the labels."""
+
     labels: np.ndarray  # (token,), -1 where there is none
     background: np.ndarray  # (label,) bool
     parts: np.ndarray  # (label, part) bool: labels that have a part in common share its direction
@@ -20,29 +22,32 @@ class Supervision(NamedTuple):
 
 
 class Weights:
-    """A matrix that learns by Adam."""
+    """A weight matrix with its gradient and its state for Adam."""
 
     def __init__(self, values: np.ndarray, decay: float) -> None:
         self.values = aligned_copy(values.astype(np.float32))
         self.decay = decay
-        self.change, *self.moments = (aligned_copy(np.zeros_like(self.values)) for _ in range(3))
+        self.gradient, *self.moments = (aligned_copy(np.zeros_like(self.values)) for _ in range(3))
         self.transposed = aligned(*values.shape[::-1])
 
     def step(self, rate: float) -> None:
-        adam(self.values, self.change, *self.moments, rate, self.decay)
+        """Update the weights from `self.gradient`."""
+        adam(self.values, self.gradient, *self.moments, rate, self.decay)
 
-    def learn(self, inputs: np.ndarray, taps: np.ndarray, gradient: np.ndarray, rate: float) -> None:
-        multiply_transposed(inputs, taps, gradient, self.change)
+    def learn(self, inputs: np.ndarray, taps: np.ndarray, d_output: np.ndarray, rate: float) -> None:
+        """Update the weights of a product, given the gradient of its output."""
+        multiply_transposed(inputs, taps, d_output, self.gradient)
         self.step(rate)
 
-    def back(self, inputs: np.ndarray, taps: np.ndarray, gradient: np.ndarray, rate: float) -> np.ndarray:
-        """Learn, and return the gradient of the inputs that each row of `taps` reads."""
+    def back(self, inputs: np.ndarray, taps: np.ndarray, d_output: np.ndarray, rate: float) -> np.ndarray:
+        """Update the weights, and return the gradient of the inputs that each row of `taps` reads."""
         self.transposed[:] = self.values.T
-        self.learn(inputs, taps, gradient, rate)
-        return product(gradient, own_rows(len(taps)), self.transposed)[:-1]
+        self.learn(inputs, taps, d_output, rate)
+        return product(d_output, own_rows(len(taps)), self.transposed)[:-1]
 
 
 def random_matrix(rng: np.random.Generator, rows: int, columns: int, scale: float) -> np.ndarray:
+    """Return normal initial weights with a standard deviation of `scale / sqrt(rows)`."""
     return rng.standard_normal((rows, columns), np.float32) * np.float32(scale / max(rows, 1) ** 0.5)
 
 
@@ -70,10 +75,10 @@ class Directions:
         )
 
     def pull(self, vectors: np.ndarray, labels: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
-        """A sample of the tokens, and the gradient that turns them towards their labels.
+        """Update the directions, and return a sample of the tokens with the gradient of their vectors.
 
-        Most tokens are soon right beyond doubt. Drawing them by their loss, and weighting them to make
-        up for it, spares most of the backward pass.
+        Most tokens soon have almost no loss. Sampling tokens by their loss, with importance weights, spares
+        most of the backward pass. The vectors are normalised in place.
         """
         hyperparameters = self.hyperparameters
         n = len(labels)
@@ -95,12 +100,12 @@ class Directions:
         weights = 1 / chances[tokens, None]
         scores = scores[tokens] * (weights * self.importance[labels[tokens], None])
         units = vectors[tokens]
-        change = self.own.change
-        multiply_transposed(units, own[: len(tokens)], scores, change)
-        change -= directions * np.einsum("ij,ij->j", change, directions)
+        d_directions = self.own.gradient
+        multiply_transposed(units, own[: len(tokens)], scores, d_directions)
+        d_directions -= directions * np.einsum("ij,ij->j", d_directions, directions)
         self.own.step(rate * (hyperparameters.own_part if self.shared else 1))
         if self.shared:
-            self.shared.change[:] = product(change, own_rows(len(change)), self.by_label)[:-1]
+            self.shared.gradient[:] = product(d_directions, own_rows(len(d_directions)), self.by_label)[:-1]
             self.shared.step(rate)
         gradient = product(scores, own[: len(tokens)], directions.T.copy())[:-1]
         gradient -= units * np.einsum("ij,ij->i", gradient, units)[:, None]
@@ -109,7 +114,7 @@ class Directions:
 
 
 class AuxiliaryHeads:
-    """Softmaxes that predict the classes of a token's neighbours, and the hints, from its hidden layer."""
+    """Softmaxes on a token's hidden layer, for its neighbours' classes and the auxiliary targets."""
 
     def __init__(
         self,
@@ -118,7 +123,7 @@ class AuxiliaryHeads:
         hyperparameters: Hyperparameters,
         rng: np.random.Generator,
     ) -> None:
-        """starts: (sentence + 1,)."""
+        """Set up the targets and the weights. starts: (sentence + 1,) token offsets."""
         classes = np.where(supervision.labels < 0, -1, supervision.classes[supervision.labels])
         before = np.roll(classes, 1)
         after = np.roll(classes, -1)
@@ -126,19 +131,18 @@ class AuxiliaryHeads:
         self.targets = np.stack([before, after, *supervision.auxiliary_targets], axis=1).astype(np.int16)
         self.n_classes = int(self.targets.max()) + 1
         n_heads = self.targets.shape[1]
-        shares = [hyperparameters.neighbour_weight] * 2 + [hyperparameters.auxiliary_weight] * len(
-            supervision.auxiliary_targets
-        )
-        self.shares = np.repeat(np.array(shares, np.float32), padded(self.n_classes))
+        loss_weights = [hyperparameters.neighbour_weight] * 2
+        loss_weights += [hyperparameters.auxiliary_weight] * len(supervision.auxiliary_targets)
+        self.loss_weights = np.repeat(np.array(loss_weights, np.float32), padded(self.n_classes))
         values = random_matrix(rng, hyperparameters.hidden, n_heads * padded(self.n_classes), 0.1)
         self.weights = Weights(values, hyperparameters.decay)
 
     def back(self, hidden: np.ndarray, tokens: np.ndarray, rate: float) -> np.ndarray:
-        """The gradient of `hidden`, whose rows are these tokens of the corpus."""
+        """Update the heads, and return the gradient of `hidden`, whose rows are these corpus tokens."""
         own = own_rows(len(tokens))
         scores = product(hidden, own, self.weights.values)[:-1]
         softmax_gradient(
             scores.reshape(-1, padded(self.n_classes)), self.targets[tokens].ravel(), self.n_classes
         )
-        scores *= self.shares
+        scores *= self.loss_weights
         return self.weights.back(hidden, own, scores, rate)

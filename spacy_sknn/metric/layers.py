@@ -1,6 +1,7 @@
 """The metric's layers in floats. Each token's sums run in a fixed order, so batching cannot change a result.
 
-Activations have one more row than there are tokens. It is zero, and stands for a missing neighbour.
+A layer's *taps* are the rows of its input that it reads for each token, as in a convolution. Activations
+have one more row than there are tokens. It is zero, and stands for a missing neighbour.
 """
 
 import numpy as np
@@ -10,7 +11,10 @@ from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, 
 
 
 def n_taps(dilation: int, links: np.ndarray) -> int:
-    """A context layer reads a token and those `dilation` away or, for 0, the tokens it is linked to."""
+    """Return the number of rows that a context layer reads for each token.
+
+    It reads the token and those `dilation` away or, for a dilation of 0, the tokens that it is linked to.
+    """
     return 3 if dilation else int(links.shape[1])
 
 
@@ -49,7 +53,7 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
 
 @inlined
 def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """`out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
+    """Compute `out[t] = concatenate(inputs[taps[t]]) @ weights`, four rows by two vectors at a time."""
     n = len(taps)
     width = inputs.shape[1]
     zero = splat(0)
@@ -84,7 +88,7 @@ def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.
 
 @kernel
 def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
-    """`out = inputs + ReLU(change)`, and zeros in the last row."""
+    """Compute `out = inputs + ReLU(change)`, with zeros in the last row."""
     for t in range(len(out) - 1):
         for column in range(0, out.shape[1], LANES):
             store(out, t, column, load(inputs, t, column) + maximum(load(change, t, column), splat(0)))
@@ -93,12 +97,14 @@ def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> Non
 
 
 def taps_of(runs: np.ndarray, dilation: int, links: np.ndarray) -> np.ndarray:
+    """Return the (token, tap) rows that a context layer reads."""
     taps = np.empty((len(runs), n_taps(dilation, links)), np.int32)
     find_taps(runs, dilation, links, taps)
     return taps
 
 
 def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the result of `multiply`, followed by a row of zeros."""
     out = aligned(len(taps) + 1, weights.shape[1])
     out[-1] = 0
     multiply(inputs, taps, weights, out)
@@ -106,11 +112,12 @@ def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.nda
 
 
 def own_rows(n: int) -> np.ndarray:
-    """The taps of a plain matrix product."""
+    """Return the taps of a plain matrix product, in which each token reads its own row."""
     return np.arange(n, dtype=np.int32)[:, None]
 
 
 def zeros(n: int, width: int) -> np.ndarray:
+    """Return zero activations for n tokens, and the extra row."""
     out = aligned(n + 1, width)
     out[:] = 0
     return out

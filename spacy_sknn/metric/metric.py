@@ -23,7 +23,10 @@ _OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
 
 @dataclass(frozen=True)
 class Metric:
-    """Sums a token's embeddings, mixes in its neighbours' by residual layers, and projects the result."""
+    """The trained network.
+
+    It sums a token's embeddings, mixes in its neighbours' by residual layers, and projects the result.
+    """
 
     keys: np.ndarray  # (row,) uint32
     embeddings: np.ndarray  # (row + 1, hidden) int8; row 0 is zero
@@ -37,7 +40,7 @@ class Metric:
 
     @classmethod
     def constant(cls) -> "Metric":
-        """One that knows no feature, and puts every token at the origin."""
+        """Return a metric that knows no feature, and puts every token at the origin."""
         hidden = 2 * LANES
         return cls(
             keys=np.empty(0, np.uint32),
@@ -53,6 +56,7 @@ class Metric:
 
     @cached_property
     def table(self) -> np.ndarray:
+        """The hash table from feature keys to embedding rows."""
         return make_table(self.keys)
 
     @cached_property
@@ -78,7 +82,7 @@ class Metric:
         return WordCache(entry_width(self.embeddings), np.uint32)
 
     def _entries(self, inputs: Inputs) -> np.ndarray:
-        """See `forward`."""
+        """Return each word's entry, from the cache where possible. `forward.py` describes entries."""
         atoms = inputs.atoms
         if not len(atoms):
             return np.empty((0, entry_width(self.embeddings)), np.uint32)
@@ -94,7 +98,10 @@ class Metric:
         return WordCache(len(self.output), np.float32)
 
     def _project(self, values: Callable[[slice], np.ndarray], n: int, columns: slice) -> np.ndarray:
-        """What these dense features add to the first layer. values: a block of their n rows."""
+        """Return what some columns of the dense features add to the first layer.
+
+        values: returns a block of their n rows.
+        """
         centre = self.centre[columns]
         out = aligned(n, len(self.output))
         centred = aligned(min(n, _BLOCK), len(centre))
@@ -107,6 +114,8 @@ class Metric:
         return out
 
     def _by_word(self, static: Static, columns: slice) -> np.ndarray:
+        """Return what the static features of each word add to the first layer."""
+
         def compute(words: np.ndarray) -> np.ndarray:
             return self._project(lambda block: static.of_words(words[block]), len(words), columns)
 
@@ -120,7 +129,7 @@ class Metric:
         return compute(members)[groups]
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
-        """(token, width) float32."""
+        """Return the (token, width) float32 vectors."""
         n_own = inputs.dense.shape[1]
         rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
         if (inputs.static is NO_STATIC and n_own != len(self.dense)) or rows != list(map(len, self.layers)):
@@ -132,13 +141,13 @@ class Metric:
         return vectors
 
     def is_rare(self, atoms: np.ndarray) -> np.ndarray:
-        """(word,) whether its lower-case form was rare in training."""
+        """Return a (word,) mask of the words whose lower-case form was rare in training."""
         rows = lower_case_keys(atoms)
         look_up(self.table, rows)
         return (rows == 0) | (rows > self.n_common)
 
     def is_sound(self) -> bool:
-        """Whether the arrays fit each other, as the kernels take for granted."""
+        """Return whether the arrays have consistent shapes and types, which the kernels do not check."""
         hidden, columns = self.output.shape
         floats = [self.centre, self.dense, self.output, *self.layers]
         return (

@@ -1,5 +1,6 @@
-"""Training the metric."""
+"""The training loop of the metric."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..features.inputs import Inputs
-from ..hashing import make_table
+from ..hashing import look_up, make_table
 from ..jit.simd import aligned, padded
 from .forward import STEP
 from .gradients import adagrad, drop_features, gate, quantise, scatter
@@ -18,10 +19,18 @@ from .metric import Metric
 from .vocabulary import choose_features
 
 COMMON = 20  # A feature seen this often is well known to the metric.
-REDUNDANT = 256  # Narrower dense inputs can spare less to dropout.
+FULL_DROPOUT_WIDTH = 256  # Narrower dense inputs get proportionally less dropout.
+
+# For `continue_training`:
+EPOCH_FRACTION = 0.5  # of the epochs of a whole training
+N_OLD = 4  # In each epoch, this many old sentences are drawn for each new one, so that none is unlearned.
+RATE = 0.2  # of the peak of a whole training
+RATE_GROWTH = 0.5  # It rises by this times the ratio of new sentences to old.
 
 
 class Trainer:
+    """The metric's network in floats, with its training data and the state of its optimisers."""
+
     def __init__(
         self, inputs: Inputs, supervision: Supervision, hyperparameters: Hyperparameters, seed: int
     ) -> None:
@@ -71,7 +80,7 @@ class Trainer:
         self.masks: dict[float, np.ndarray] = {}
 
     def _mask(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
-        """A dropout mask, cut at a random place from a long one, as drawing afresh is slow."""
+        """Return a dropout mask, cut at a random place from a long one, since drawing anew is slow."""
         size = shape[0] * shape[1]
         if len(self.masks.get(rate, ())) < size + 4096:
             self.masks[rate] = (self.rng.random(size + 8192, np.float32) >= rate) / np.float32(1 - rate)
@@ -81,7 +90,10 @@ class Trainer:
     def epoch(
         self, sentences: np.ndarray, rates: tuple[float, float], progress: Callable[[float], object]
     ) -> None:
-        """Pass over these sentences, as the learning rate falls from one share of its peak to another."""
+        """Train once on these sentences.
+
+        rates: the learning rate at the start and at the end, as fractions of its peak.
+        """
         order = self.rng.permutation(sentences)
         lengths = np.diff(self.starts)[order]
         ends = np.cumsum(lengths)
@@ -104,7 +116,10 @@ class Trainer:
             progress((end - start) / n)
 
     def _swap(self, tokens: np.ndarray) -> np.ndarray:
-        """Names in other contexts teach the metric to judge by either alone."""
+        """Replace some tokens in spans with random others of the same label.
+
+        Names in new contexts teach the metric to judge by either the name or the context alone.
+        """
         labels = self.labels[tokens]
         order = np.argsort(self.labels, kind="stable")
         chosen = (
@@ -118,19 +133,23 @@ class Trainer:
         return shown
 
     def _dense_features(self, inputs: Inputs) -> np.ndarray:
+        """Return the dense features, with the optional ones dropped at random."""
         values = inputs.all_dense()
         if n_optional := inputs.static.n_optional:
             is_absent = self.rng.random(len(inputs)) < inputs.static.absence[inputs.words]
             values[is_absent, -n_optional:] = 0
         return values
 
-    def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, share: float) -> None:
-        """batch: the tokens whose labels are learned. shown: those whose features stand for them."""
+    def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, rate_factor: float) -> None:
+        """Run the forward pass, the backward pass and the update for one batch.
+
+        batch: the tokens whose labels are learned. shown: the tokens whose features are used for them.
+        """
         hyperparameters = self.hyperparameters
         inputs = replace(self.inputs[shown], runs=runs)
         n = len(batch)
         own = own_rows(n)
-        rate = share * hyperparameters.layer_rate
+        rate = rate_factor * hyperparameters.layer_rate
 
         rows = inputs.features(self.table, self.by_word)
         drop_features(
@@ -140,7 +159,7 @@ class Trainer:
             dense = np.zeros((n, len(self.dense.values)), np.float32)
             dense[:, : len(self.centre)] = (self._dense_features(inputs) - self.centre) * self.gain
             dense *= self._mask(
-                dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / REDUNDANT, 1)
+                dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / FULL_DROPOUT_WIDTH, 1)
             )
             first = product(dense, own, self.dense.values)
         else:
@@ -179,10 +198,12 @@ class Trainer:
         gate(first, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
         if len(self.centre):
             self.dense.learn(dense, own[tokens], gated, rate)
-        adagrad(rows[tokens], gated, share * hyperparameters.embedding_rate, self.embeddings, self.history)
+        adagrad(
+            rows[tokens], gated, rate_factor * hyperparameters.embedding_rate, self.embeddings, self.history
+        )
 
     def metric(self) -> Metric:
-        """The network as it stands, with small whole-number embeddings."""
+        """Return the current network as a Metric, with its embeddings quantised to int8."""
         embeddings = np.empty(self.embeddings.shape, np.int8)
         used = np.empty(len(self.embeddings), bool)
         n_used = quantise(
@@ -199,3 +220,36 @@ class Trainer:
             self.hyperparameters.width,
             int((self.counts[used] >= COMMON).sum()),
         )
+
+
+def continue_training(trainer: Trainer, earlier: Trainer) -> None:
+    """Copy an earlier trainer's weights into a new one, and fine-tune on the new sentences.
+
+    Two trainings from scratch disagree on many borderline words, while this changes little besides what the
+    new sentences teach. The new trainer has the same labels, and its sentences begin with the earlier one's.
+    """
+    rows = trainer.keys.copy()
+    look_up(earlier.table, rows)
+    [known] = rows.nonzero()
+    trainer.embeddings[:] = 0
+    trainer.embeddings[known + 1] = earlier.embeddings[rows[known]]
+    trainer.history[known + 1] = earlier.history[rows[known]]
+    trainer.centre = earlier.centre
+    trainer.gain = earlier.gain
+    trainer.dense = earlier.dense
+    trainer.layers = earlier.layers
+    trainer.output = earlier.output
+    trainer.directions = earlier.directions
+    if trainer.auxiliary and earlier.auxiliary and trainer.auxiliary.n_classes == earlier.auxiliary.n_classes:
+        trainer.auxiliary.weights = earlier.auxiliary.weights
+    else:
+        trainer.auxiliary = None
+
+    n_old = len(earlier.starts) - 1
+    new = np.arange(n_old, len(trainer.starts) - 1)
+    n_epochs = math.ceil(EPOCH_FRACTION * trainer.hyperparameters.epochs)
+    peak = RATE + RATE_GROWTH * len(new) / n_old
+    for epoch in range(n_epochs if len(new) else 0):
+        old = trainer.rng.choice(n_old, min(N_OLD * len(new), n_old), replace=False)
+        rates = peak * (1 - epoch / n_epochs), peak * (1 - (epoch + 1) / n_epochs)
+        trainer.epoch(np.concatenate([old, new]), rates, lambda _: None)

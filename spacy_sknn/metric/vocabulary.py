@@ -1,7 +1,7 @@
-"""Which features get an embedding.
+"""The choice of the features that get an embedding.
 
-A feature of neighbouring words needs two different windows of text. With one, it teaches nothing that
-carries over, and its key and its weights would tell which words stood side by side there.
+A feature of neighbouring words must occur in two different windows of text. With only one it does not
+generalise, and its key and its weights would reveal which words stood side by side there.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number, for hashing a win
 
 
 def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-    """The keys of the features worth a row, commonest first, and how often each occurs."""
+    """Return the keys of the features that get an embedding, commonest first, and their counts."""
     by_word = inputs.by_word(KEYS_ONLY)
     features = inputs.features(KEYS_ONLY, by_word)
     keys, counts = np.unique(features, return_counts=True)
@@ -33,7 +33,7 @@ def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _repeats_window(inputs: Inputs) -> np.ndarray:
-    """(token,) whether an earlier token has the same words around it, and the same categories."""
+    """Return a (token,) mask of those whose window of words and categories occurred earlier."""
     words = inputs.atoms[:, LOWER][inputs.words]
     offsets = range(-REACH, REACH + 1)
     seen = (np.roll(words, offset) * (np.roll(inputs.runs, offset) == inputs.runs) for offset in offsets)

@@ -1,7 +1,7 @@
-"""A label's coarse cost, which needs no search of its guide.
+"""A cheap estimate of each label's cost, which needs no search of the label's stores.
 
-It is the distance to the centre of the label's elements, or to an outlier: an element that lies nearer
-to another label's centre.
+It is the distance to the centre of the label's elements. An outlier is an element that lies nearer to
+another label's centre than to its own. A query near an outlier gives the outlier's label the lowest cost.
 """
 
 from typing import NamedTuple
@@ -14,18 +14,20 @@ from .forest import NO_TREE, Forest, Nearest, clear, search
 from .priors import N_SLOTS, Priors, weight_of
 from .stores import Rules
 
-LAST_RESORT = 1e5  # The coarse cost of a label without elements, which outranks all distances.
+LAST_RESORT = 1e5  # The coarse cost of a label without elements, which exceeds all distances.
 OUTLIER_GAP = 0.1  # An outlier is this much nearer to another label's centre than to its own,
 DEEP_GAP = 0.5  # and a deep one this much.
-# Where the second centre is this much farther than the first, only a deep outlier is near. In a corpus that
-# the metric was trained on, those are noise.
+# A query is clear if its second centre is this much farther than its first. Only a deep outlier can be near
+# such a query. In the corpus that the metric was trained on, deep outliers are noise.
 CLEAR_GAP = 0.75
 _OUTLIER_SLACK = 2.0  # See `forest.search`.
 
 
-class Guide(NamedTuple):
+class CoarseIndex(NamedTuple):
+    """The label centres and the trees of outliers."""
+
     centres: np.ndarray  # (width, padded labels) float32, or no rows: every distance is then taken as 0
-    outlier_roots: np.ndarray  # (2, 2): in the base and in the delta, the trees for unclear and clear words
+    outlier_roots: np.ndarray  # (2, 2): in the base and in the delta, the trees for unclear and clear queries
     base_labels: np.ndarray  # (element,)
     delta_labels: np.ndarray
     base: Forest
@@ -39,7 +41,7 @@ def centre_distances(centres: np.ndarray, vectors: np.ndarray, t: int, unit: flo
     """Fill `out[0]` with the distances from `vectors[t]` to the centres, and return the least."""
     nearest = splat(np.inf)
     for column in range(0, centres.shape[1], LANES):
-        squares = others = splat(0)  # Two sums in turn, so that neither waits for its last step.
+        squares = others = splat(0)  # Two accumulators alternate, to hide the latency of each step.
         for d in range(len(centres)):
             gap = load(centres, d, column) - splat(vectors[t, d])
             squares, others = others, multiply_add(gap, gap, squares)
@@ -59,34 +61,37 @@ def _count_below(distances: np.ndarray, t: int, limit: float) -> int:
 
 @kernel
 def coarse_costs(
-    guide: Guide, vectors: np.ndarray, priors: Priors, rules: Rules, nearest: Nearest, out: np.ndarray
+    index: CoarseIndex, vectors: np.ndarray, priors: Priors, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:
-    """Fill `out[t, label]`. nearest: room for one."""
-    # It binds only once an outlier is found, and another seldom has another label.
+    """Fill `out[t, label]` with the coarse cost of the label for `vectors[t]`.
+
+    nearest: a buffer for one neighbour.
+    """
+    # The budget applies only once an outlier is found, and a nearer one seldom has another label.
     budget = rules.budget // 4
     for t in range(len(out)):
-        radius = centre_distances(guide.centres, vectors, t, guide.unit, out[t:])
+        radius = centre_distances(index.centres, vectors, t, index.unit, out[t:])
         is_clear = _count_below(out, t, radius + CLEAR_GAP) == 1
-        clear(nearest, (rules.reach * radius / guide.unit) ** 2)
+        clear(nearest, (rules.reach * radius / index.unit) ** 2)
         for i in range(2):
-            tree = guide.outlier_roots[i, int(is_clear)]
+            tree = index.outlier_roots[i, int(is_clear)]
             if tree != NO_TREE:
-                forest = guide.delta if i else guide.base
+                forest = index.delta if i else index.base
                 search(forest, tree, vectors, t, _OUTLIER_SLACK, budget, nearest)
         outlier = nearest.owners[0]
         if outlier >= 0:
-            late = outlier - guide.delta.first
-            label = guide.delta_labels[late] if late >= 0 else guide.base_labels[outlier]
+            late = outlier - index.delta.first
+            label = index.delta_labels[late] if late >= 0 else index.base_labels[outlier]
             out[t, label] = radius
-        _add_knowledge(priors, guide.empty, rules, t, out)
+        _apply_priors(priors, index.empty, rules, t, out)
 
 
 @step
-def _add_knowledge(priors: Priors, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
-    """Do to the distances in `out[t]` what `edge_cost` will."""
+def _apply_priors(priors: Priors, empty: np.ndarray, rules: Rules, t: int, out: np.ndarray) -> None:
+    """Adjust the distances in `out[t]` for empty labels and label priors, as `edge_cost` does."""
     for label in empty:
-        needless = rules.absent[label] > 0 and weight_of(priors, t, label) == 0
-        out[t, label] = LAST_RESORT if needless else rules.absent[label]
+        is_excluded = rules.absent[label] > 0 and weight_of(priors, t, label) == 0
+        out[t, label] = LAST_RESORT if is_excluded else rules.absent[label]
     if len(priors.labels) and priors.labels[t, 0] >= 0:
         costs = out[t]
         for slot in range(N_SLOTS):
@@ -97,8 +102,8 @@ def _add_knowledge(priors: Priors, empty: np.ndarray, rules: Rules, t: int, out:
             label = priors.labels[t, slot]
             if label >= 0:  # As in `penalty_of`, for all labels at once.
                 own = costs[label]
-                share = priors.weights[t, slot]
+                weight = priors.weights[t, slot]
                 penalties = priors.penalties[int(label == priors.background)]
                 for other in range(len(penalties)):
-                    costs[other] += share * penalties[other]
+                    costs[other] += weight * penalties[other]
                 costs[label] = own

@@ -1,4 +1,4 @@
-"""Which stored elements stand behind the labels of a search, and behind their rivals."""
+"""The stored elements that explain the labels of a search and their rivals."""
 
 from typing import NamedTuple
 
@@ -13,16 +13,18 @@ from .stores import Queries, Rules, Stores, find_store, measure, route
 
 
 class Evidence(NamedTuple):
-    """Why a label costs what it does at one element."""
+    """The cost of a label at one element, and the neighbours that gave it."""
 
     label: int
     previous: int
     cost: float  # of the edge
-    unseen: bool  # whether the edge borrowed from the label's other stores
+    unseen: bool  # whether training never showed the edge, so that all the label's elements were searched
     neighbours: list[tuple[int, float]]  # (element, distance), nearest first
 
 
 class _Edges(NamedTuple):
+    """The input and the output of `_measure_edges`, as parallel arrays."""
+
     elements: np.ndarray  # (edge,)
     previous: np.ndarray
     labels: np.ndarray
@@ -33,7 +35,10 @@ class _Edges(NamedTuple):
 
 
 def find_rivals(search: Search) -> dict[int, tuple[int, float]]:
-    """By element: the node of its best other label, and its margin, which is infinite past the cap."""
+    """Return, by element, the node of the second-best label and its margin.
+
+    A margin that reaches `Rules.cap` is given as infinite.
+    """
     starts = search.listed.starts.tolist()
     labels = search.grammar.labels[search.listed.moves[: starts[-1]]].tolist()
     forward = search.lattice.forward.tolist()
@@ -52,7 +57,7 @@ def find_rivals(search: Search) -> dict[int, tuple[int, float]]:
 
 
 def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
-    """For the last edge of the cheapest path to each of these nodes."""
+    """Return the evidence for the last edge of the cheapest path to each of these nodes."""
     lattice = search.lattice
     arcs = lattice.best[nodes]
     moves = search.listed.moves
@@ -84,6 +89,7 @@ def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
 
 @kernel
 def _measure_edges(stores: Stores, queries: Queries, rules: Rules, nearest: Nearest, edges: _Edges) -> None:
+    """Search each edge's stores without a limit, and fill in its cost and neighbours."""
     for edge, t in enumerate(edges.elements):
         previous = edges.previous[edge]
         label = edges.labels[edge]

@@ -1,8 +1,8 @@
-"""KD-trees, many to a set of arrays.
+"""KD-trees, many of which share one set of arrays.
 
 A tree splits along its widest dimension, as usual, but only every fourth level is kept as a node. A
-node thus holds the bounding boxes of 16 children, and a leaf 16 points, each laid out by dimension,
-so that one pass of vector instructions measures all of them.
+node thus holds the bounding boxes of 16 children, and a leaf 16 points. Both are laid out by dimension,
+so that one pass of vector instructions measures all 16.
 """
 
 from typing import NamedTuple
@@ -38,7 +38,7 @@ _LIKELY = 3  # A leaf is prefetched if its bound is within this factor of its ne
 
 
 class Forest(NamedTuple):
-    """A tree is named by its root: a node's number, or `~leaf`."""
+    """The nodes and leaves of many trees. A tree is named by its root: a node's number, or `~leaf`."""
 
     leaves: np.ndarray  # (leaf, dimension * LANES)
     owners: np.ndarray  # (leaf, LANES): the element in each lane, or -1
@@ -50,7 +50,7 @@ class Forest(NamedTuple):
 
 
 class Nearest(NamedTuple):
-    """The k nearest so far, nearest first, and the room that a search needs."""
+    """The k nearest elements so far, nearest first, and the buffers of a search."""
 
     squares: np.ndarray  # (k,) squared distances
     owners: np.ndarray  # (k,) elements, or -1
@@ -66,7 +66,10 @@ class Nearest(NamedTuple):
 def build_trees(
     vectors: np.ndarray, members: np.ndarray, sizes: np.ndarray, alive: np.ndarray, first: int
 ) -> tuple[Forest, np.ndarray]:
-    """Build a tree over each run of `sizes[i]` of the rows that `members` lists, and return the roots."""
+    """Build KD-trees over rows of `vectors`, and return the forest and each tree's root.
+
+    Tree i holds the next `sizes[i]` of the rows that `members` lists.
+    """
     level = -(-sizes // LANES)
     n_leaves = int(level.sum())
     n_nodes = 0
@@ -93,6 +96,7 @@ def build_trees(
 
 @inlined
 def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int:
+    """Return the dimension with the most variance in a sample of the points `order[start:end]`."""
     stride = (end - start + _SAMPLE - 1) // _SAMPLE
     widest = 0
     most = -1.0
@@ -116,7 +120,7 @@ def _widest(vectors: np.ndarray, order: np.ndarray, start: int, end: int) -> int
 def _partition(
     keys: np.ndarray, order: np.ndarray, start: int, end: int, pivot: float, with_equals: bool
 ) -> int:
-    """Move the keys below the pivot to the front, with no branch to mispredict, and return their end."""
+    """Move the keys below the pivot to the front, without branching, and return where they end."""
     middle = np.uint64(start)
     for i in range(np.uint64(start), np.uint64(end)):
         is_below = (keys[i] < pivot) | (with_equals & (keys[i] == pivot))
@@ -128,7 +132,7 @@ def _partition(
 
 @inlined
 def _select(keys: np.ndarray, order: np.ndarray, start: int, end: int, rank: int) -> None:
-    """Quickselect. Splitting by rank keeps trees balanced on equal points."""
+    """Partition the keys at `rank` by quickselect. Splitting by rank keeps trees balanced on equal points."""
     while start < rank < end:
         a = keys[start]
         b = keys[(start + end) // 2]
@@ -228,7 +232,10 @@ def clear(nearest: Nearest, square: float) -> None:
 
 @step
 def offer(nearest: Nearest, square: float, owner: int) -> None:
-    """Insertion into the sorted list, by selections, which cannot be mispredicted as branches would."""
+    """Insert an element among the k nearest, if it is near enough.
+
+    It uses conditional moves, since branches here would often be mispredicted.
+    """
     for i in range(len(nearest.squares)):
         held = nearest.squares[i]
         other = nearest.owners[i]
@@ -241,7 +248,7 @@ def offer(nearest: Nearest, square: float, owner: int) -> None:
 
 @inlined
 def _fetch(forest: Forest, node: int, slots: int) -> None:
-    """Start loading the leaves that are likely to be visited, so that their cache misses overlap."""
+    """Prefetch the leaves in a mask of the node's lanes, so that their cache misses overlap."""
     while slots:
         child = forest.children[node, lowest_bit(slots)]
         slots = slots & (slots - 1)
@@ -254,16 +261,16 @@ def _fetch(forest: Forest, node: int, slots: int) -> None:
 def search(
     forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
 ) -> None:
-    """Add the tree's elements that are nearest to `queries[t]`.
+    """Search the tree with root `child`, and merge the elements nearest to `queries[t]` into `nearest`.
 
-    A cell is skipped when its squared distance times `slack` is no improvement, so 1 is exact.
+    A cell is skipped when its squared distance times `slack` is no improvement, so a slack of 1 is exact.
     Once there are k elements, the search also stops after `budget` cells.
     """
     last = len(nearest.squares) - 1
     depth = -1
     zero = splat(0)
     while True:
-        squares = others = zero  # Two sums in turn, so that neither waits for its last step.
+        squares = others = zero  # Two accumulators alternate, to hide the latency of each step.
         if child >= 0:
             for d in range(queries.shape[1]):
                 value = splat(queries[t, d])

@@ -1,4 +1,4 @@
-"""Which label sequences are legal, whatever training showed."""
+"""The automaton that says which label sequences are legal, whatever training showed."""
 
 from collections.abc import Hashable, Iterable
 from operator import itemgetter
@@ -8,15 +8,15 @@ import numpy as np
 
 
 class Grammar(NamedTuple):
-    """A finite automaton. A sentence starts in state 0, makes one move an element, and ends in `final`.
+    """A finite automaton. A sentence starts in state 0, makes one move for each element, and ends in `final`.
 
-    Plain tags need one state. Entities need one more for the inside of each type, trees one a depth.
+    Plain tags need one state. Entities need one more for the inside of each type, and trees one per depth.
     """
 
     origins: np.ndarray  # (move,) the state before
     labels: np.ndarray  # (move,)
     targets: np.ndarray  # (move,) the state after
-    ends: np.ndarray  # (state,) uint64: where the moves from it end, as they are in order of origin
+    ends: np.ndarray  # (state,) uint64: the end of each state's run of moves, which are sorted by origin
     final: int
     n_states: int
 
@@ -24,7 +24,7 @@ class Grammar(NamedTuple):
     def create(
         cls, moves: Iterable[tuple[Hashable, int, Hashable]], start: Hashable, final: Hashable
     ) -> "Grammar":
-        """Number the states of (state before, label, state after) moves."""
+        """Build the automaton from (state before, label, state after) moves, with any hashable states."""
         states = {start: 0}
         rows = [
             (states.setdefault(a, len(states)), label, states.setdefault(b, len(states)))

@@ -1,4 +1,4 @@
-"""All stored elements. A memory never changes: each method returns a new one that shares its arrays."""
+"""The memory of all stored elements. It is immutable: a change returns a new one that shares its arrays."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
@@ -8,30 +8,31 @@ import numpy as np
 
 from ..jit.compile import kernel
 from ..jit.simd import padded
-from .coarse import Guide, centre_distances
+from .coarse import CoarseIndex, centre_distances
 from .forest import NO_TREE
 from .records import ANYWHERE, Records
 from .segment import Segment
 from .stores import KEY_STEP, Stores
 
 MAX_TREE_WIDTH = 48  # Wider vectors are scanned, unless they are clustered.
-# Later elements join the base in blocks. Small ones keep lessons quick, and large ones make joins rare.
+# The delta joins the base when it fills a block. Small blocks keep lessons quick, and large ones joins rare.
 MIN_BLOCK = 4096
-BLOCKS_A_BASE = 100
+BLOCKS_PER_BASE = 100
 
 
 @dataclass(frozen=True)
 class Space:
-    """What the vectors are like."""
+    """The properties of the vectors that decide how they are indexed."""
 
     unit: float  # the distance between vectors that differ by 1 in one dimension
     clustered: bool  # whether each label's vectors gather round a centre, as a learned metric has them
 
     def has_trees(self, records: Records) -> bool:
+        """Return whether these vectors are searched by KD-trees, and not by a scan."""
         return self.clustered or records.vectors.shape[1] <= MAX_TREE_WIDTH
 
     def centres(self, records: Records, n_labels: int) -> np.ndarray:
-        """(width, padded labels), infinite for labels without elements."""
+        """Return each label's mean vector, as (width, padded labels). It is infinite for an empty label."""
         width = records.vectors.shape[1] if self.clustered else 0
         sums = np.zeros((padded(n_labels), width))
         _sum_by_label(records.vectors, records.labels, sums)
@@ -39,6 +40,7 @@ class Space:
         return np.where(sizes, sums.T / np.maximum(sizes, 1), np.inf).astype(np.float32, order="C")
 
     def segment(self, records: Records, first: int, centres: np.ndarray) -> Segment:
+        """Index the records as a segment, whose elements are numbered from `first`."""
         gaps = np.zeros(len(records), np.float32)
         if self.clustered:
             distances = np.empty((1, centres.shape[1]), np.float32)
@@ -48,10 +50,10 @@ class Space:
 
 @dataclass(frozen=True)
 class Memory:
-    """A large `base`, whose trees are seldom built, and a small `delta`, built anew at each change.
+    """A large `base` segment, which is seldom rebuilt, and a small `delta`, which is rebuilt at each change.
 
-    Where they part depends only on how many elements there are, and not on the history. So to remove
-    elements gives the very memory that there would have been without them.
+    The split depends only on the number of elements, and not on the history. So removing elements gives the
+    same memory as never adding them.
     """
 
     space: Space
@@ -64,7 +66,7 @@ class Memory:
 
     @classmethod
     def create(cls, space: Space, records: Records, n_fitted: int, n_labels: int) -> "Memory":
-        """records: those of the fit, then the later ones as they came."""
+        """Build a memory from the records of the fit, followed by the later ones in order of arrival."""
         end = len(records) - (len(records) - n_fitted) % _block_size(n_fitted)
         held = records[:end].by_example()
         centres = space.centres(held, n_labels)
@@ -74,6 +76,7 @@ class Memory:
         )
 
     def _with_delta(self, records: Records, n_labels: int) -> "Memory":
+        """Return a copy whose delta holds exactly these records."""
         records = records.by_example()
         centres = self.space.centres(records, n_labels)
         known = self.base_centres[:, : centres.shape[1]]
@@ -90,17 +93,18 @@ class Memory:
 
     @property
     def records(self) -> Records:
-        """A copy of all of them, hidden ones included."""
+        """A copy of all the records, hidden ones included."""
         return self.base.records + self.delta.records
 
     def added(self, records: Records, n_labels: int) -> "Memory":
+        """Return a memory that also holds these records."""
         later = self.delta.records + records
         if len(later) < _block_size(self.n_fitted):
             return self._with_delta(later, n_labels)
         return Memory.create(self.space, self.base.records + later, self.n_fitted, n_labels)
 
     def without(self, examples: list[int], first_late_id: int) -> "Memory":
-        """Examples with an id below `first_late_id` came with the fit."""
+        """Return a memory without these examples. Ids below `first_late_id` came with the fit."""
         later = self.delta.records
         rows = (self.base.records.rows_of(example) for example in examples if example >= first_late_id)
         if min(examples) >= first_late_id and all(some.start == some.stop for some in rows):
@@ -111,7 +115,7 @@ class Memory:
         return Memory.create(self.space, records[~gone], n_fitted, self.n_labels)
 
     def hiding(self, hidden: Mapping[int, Set[int]]) -> "Memory":
-        """In each of these examples, exactly these positions are hidden."""
+        """Return a memory in which, for each example in `hidden`, exactly the given positions are hidden."""
         segments = []
         for segment in self.segments:
             rows: list[int] = []
@@ -124,17 +128,18 @@ class Memory:
         return replace(self, base=segments[0], delta=segments[1])
 
     def origin(self, element: int) -> tuple[int, int]:
-        """The example and the position of an element, by the number that a search gave."""
+        """Return the example id and the position of an element, given its number in a search result."""
         segment = self.delta if element >= len(self.base.order) else self.base
         row = element - segment.forest.first
         return segment.records.example.item(row), segment.records.position.item(row)
 
     @cached_property
-    def guide(self) -> Guide:
+    def coarse_index(self) -> CoarseIndex:
+        """The centres and outliers from which coarse costs are computed."""
         roots = np.array([segment.roots[-2:] for segment in self.segments])
-        if len(self.base.records) == self.n_fitted:  # A lesson is no noise, however sure the metric is.
+        if len(self.base.records) == self.n_fitted:  # Deep outliers are noise, unless lessons are among them.
             roots[0, 1] = NO_TREE
-        return Guide(
+        return CoarseIndex(
             centres=self.centres,
             outlier_roots=roots,
             base_labels=self.base.records.labels,
@@ -147,6 +152,7 @@ class Memory:
 
     @cached_property
     def stores(self) -> Stores:
+        """The stores of both segments, merged for the kernels."""
         keys = np.union1d(self.base.keys, self.delta.keys).astype(np.int64)
         counts = np.zeros(len(keys), np.int64)
         ends = np.zeros(len(keys), np.int64)
@@ -174,19 +180,19 @@ class Memory:
         )
 
     def labels_used(self) -> list[int]:
-        """Those that any element has, hidden or not, or comes after."""
+        """Return the labels that any element, hidden or not, has or follows."""
         labels, codes = np.divmod(self.stores.keys, KEY_STEP)
         return np.union1d(labels, (codes + ANYWHERE)[codes + ANYWHERE >= 0]).tolist()
 
     def edges(self) -> dict[tuple[int, int], int]:
-        """The number of living elements for each (previous, label)."""
+        """Count the elements of each edge (previous, label), leaving out hidden ones."""
         labels, codes = np.divmod(self.stores.keys, KEY_STEP)
         rows = zip((codes + ANYWHERE).tolist(), labels.tolist(), self.stores.counts.tolist(), strict=True)
         return {(previous, label): n for previous, label, n in rows if n and previous != ANYWHERE}
 
 
 def _block_size(n_fitted: int) -> int:
-    return max(MIN_BLOCK, n_fitted // BLOCKS_A_BASE)
+    return max(MIN_BLOCK, n_fitted // BLOCKS_PER_BASE)
 
 
 @kernel
@@ -205,7 +211,7 @@ def _measure_gaps(
     distances: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """How much farther each element is from its label's centre than from the nearest centre."""
+    """Fill `out` with each element's distance to its label's centre, minus that to the nearest centre."""
     for i in range(len(labels)):
         nearest = centre_distances(centres, vectors, i, unit, distances)
         out[i] = distances[0, labels[i]] - nearest

@@ -1,4 +1,4 @@
-"""What is kept about each stored element."""
+"""The stored elements, as parallel arrays."""
 
 from dataclasses import dataclass, fields
 
@@ -9,17 +9,17 @@ from ..jit.compile import kernel
 # Values of `previous` that are not labels.
 AT_START = -1
 AT_UNKNOWN = -2
-ANYWHERE = -3  # It names the store of all of a label's elements.
+ANYWHERE = -3  # Names the store that holds all of a label's elements.
 
 UNLINKED = -1  # The example and the position of an element whose origin is not known.
-TEACHER = -2  # The example of an element of raw text, whose position is in the sample of that.
+TEACHER = -2  # The example id of model-labelled raw text. The position is then an index into the raw sample.
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Records:
-    """Parallel arrays with one row an element. They are never written to once they are in a memory."""
+    """Parallel arrays with a row for each element. They are never written to once they are in a memory."""
 
     vectors: np.ndarray  # (n, width) int8 or float32
     labels: np.ndarray  # int16
@@ -43,27 +43,29 @@ class Records:
         return Records(*map(np.concatenate, pairs))
 
     def by_example(self) -> "Records":
-        """In order of example and position, which `rows_of` needs."""
+        """Return the records sorted by example and position, as `rows_of` needs."""
         steps = np.diff(self.example)
         if ((steps > 0) | ((steps == 0) & (np.diff(self.position) >= 0))).all():
             return self
         return self[np.lexsort((self.position, self.example))]
 
     def rows_of(self, example: int) -> slice:
+        """Return the rows of one example. The records must be sorted by example."""
         return slice(*self.example.searchsorted([example, example + 1]))
 
     def transitions(self) -> np.ndarray:
-        """(element,) int64, equal for elements of one edge that agree on whether they end a sentence."""
+        """Return an (element,) int64 key made of the label, the previous label and the `ends` flag."""
         edges = self.labels.astype(np.int64) << 16 | (self.previous - ANYWHERE)
         return edges << 1 | self.ends
 
     def vector_hashes(self) -> np.ndarray:
+        """Return an (element,) uint64 hash of each vector."""
         hashes = np.empty(len(self), np.uint64)
         _hash_rows(np.ascontiguousarray(self.vectors).view(np.uint8), hashes)
         return hashes
 
     def canonical_order(self) -> np.ndarray:
-        """An order of the rows that depends on what they hold, and not on where they came from."""
+        """Return an order of the rows that depends on their content, and not on their origin."""
         return np.lexsort((self.vector_hashes(), self.transitions()))
 
 

@@ -14,7 +14,7 @@ MAX_CELLS = 10_000_000  # Elements times moves. Past this, only labels within th
 def shortlist_with_rivals(
     grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
 ) -> Shortlist:
-    """Adds, for each element of a single sequence, the best coarse path that gives it another label."""
+    """Shortlist a single sequence, and add for each element the best coarse path with another label."""
     n = len(given.breaks)
     if n * len(grammar.labels) > MAX_CELLS:
         return shortlist(grammar, given, coarse_costs, beam)
@@ -46,7 +46,7 @@ def _follow(
     direction: int,
     is_listed: np.ndarray,
 ) -> None:
-    """List the best moves before or after this one, up to one that is listed already."""
+    """Add the best moves before or after this one to the list, until one is listed already."""
     near, far = (grammar.targets, grammar.origins)[::direction]
     ends, begins = (grammar.final, 0)[::direction]
     t += direction

@@ -19,7 +19,7 @@ def scan(
     squares: np.ndarray,
     owners: np.ndarray,
 ) -> None:
-    """Merge the living `vectors` into each query's k nearest of each store.
+    """Merge the `vectors` that `alive` marks into each query's k nearest of each store.
 
     stores: (element, 2), the two stores that hold each. squares, owners: (query, store, k).
     """
@@ -46,6 +46,7 @@ def scan(
 
 @step
 def _square(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+    """Return the squared distance between `a[i]` and `b[j]`."""
     squares = splat(0)
     whole = a.shape[1] // LANES * LANES
     for d in range(0, whole, LANES):
@@ -69,7 +70,11 @@ def _merge(
     squares: np.ndarray,
     owners: np.ndarray,
 ) -> None:
-    """The products lose digits to cancellation, so they only rule elements out; the rest are measured."""
+    """Merge one block of elements into each query's k nearest of each store.
+
+    Distances from the products lose digits to cancellation. So they only rule elements out, and the
+    remaining ones are measured directly.
+    """
     last = squares.shape[2] - 1
     for t in range(len(queries)):
         for element in range(len(block)):

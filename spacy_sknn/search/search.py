@@ -1,4 +1,4 @@
-"""One search of a memory: shortlist, relax, trace back, and what can be read off afterwards."""
+"""The search of a batch: shortlist the labels, run Viterbi, and trace back."""
 
 import heapq
 from collections.abc import Iterator
@@ -21,7 +21,10 @@ _NO_SCAN = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)
 
 
 class Search:
-    """Decodes sequences laid end to end. Each one's result depends on that sequence alone."""
+    """The decoding of sequences laid end to end. Each one's result depends on that sequence alone.
+
+    The constructor runs the search, and leaves the labels and their margins in `decoded`.
+    """
 
     def __init__(
         self,
@@ -36,7 +39,11 @@ class Search:
         skip_forced: bool = True,
         with_rivals: bool = False,
     ) -> None:
-        """skip_forced: skip the edges that all paths share. Labels and margins stay; path costs are lost."""
+        """Decode the vectors.
+
+        skip_forced: skip the edges that all paths share. Labels and margins stay, but path costs are lost.
+        with_rivals: keep a second label at every element, for an explanation. It needs a single sequence.
+        """
         self.memory = memory
         self.grammar = grammar
         self.rules = rules
@@ -56,6 +63,7 @@ class Search:
         trace_back(self._end_costs, grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
 
     def _scan(self, vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Find each vector's k nearest in every store, if the memory has no trees to search later."""
         if self.memory.space.has_trees(self.memory.base.records):
             return _NO_SCAN
         keys = self.memory.stores.keys
@@ -68,17 +76,18 @@ class Search:
         return squares, owners
 
     def _coarse_costs(self, elements: slice) -> np.ndarray:
-        """(element, padded labels)."""
+        """Return the (element, padded labels) coarse costs of a slice of the elements."""
         memory = self.memory
         vectors = self.queries.vectors[elements]
         costs = aligned(len(vectors), memory.centres.shape[1])
         priors = self.queries.priors
         priors = priors._replace(labels=priors.labels[elements], weights=priors.weights[elements])
         nearest = self.nearest._replace(squares=self.nearest.squares[:1])
-        coarse_costs(memory.guide, vectors, priors, self.rules, nearest, costs)
+        coarse_costs(memory.coarse_index, vectors, priors, self.rules, nearest, costs)
         return costs
 
     def _relax(self, given: Constraints, skip_forced: bool) -> Lattice:
+        """Run the forward pass, with larger buffers for the arcs until they suffice."""
         stores = self.memory.stores
         n_nodes = int(self.listed.starts[-1])
         nodes = (
@@ -87,20 +96,25 @@ class Search:
             np.empty(n_nodes, np.int64),
             np.empty(n_nodes + 1, np.int64),
         )
-        room = 16 * n_nodes + 256
+        max_arcs = 16 * n_nodes + 256
         while True:
-            lattice = Lattice(*nodes, np.empty(room, np.int32), np.empty(room), np.empty(room, bool))
+            lattice = Lattice(
+                *nodes, np.empty(max_arcs, np.int32), np.empty(max_arcs), np.empty(max_arcs, bool)
+            )
             known = np.full((len(stores.keys), 3), -1.0)
             arguments = self.grammar, given, self.queries, self.listed, self.rules, skip_forced, self.nearest
             if relax(stores, self._end_costs, *arguments, known, lattice):
                 return lattice
-            room *= 4
+            max_arcs *= 4
 
     def _label(self, node: int) -> int:
         return int(self.grammar.labels[self.listed.moves[node]])
 
     def paths(self) -> Iterator[tuple[list[int], float]]:
-        """The paths of a single sequence, cheapest first. None within the cap of the best is missing."""
+        """Yield the labels and cost of each path of a single sequence, cheapest first.
+
+        Paths that cost `Rules.cap` more than the best may be missing.
+        """
         lattice = self.lattice
         # Entries are (cost of the best whole path, -age, node, linked labels after it).
         queue: list[tuple[float, int, int, tuple]] = []

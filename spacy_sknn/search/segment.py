@@ -1,4 +1,4 @@
-"""Some of a memory's elements, sorted into node stores, each with its KD-tree."""
+"""A part of a memory's elements, sorted into stores, each with its KD-tree."""
 
 from dataclasses import dataclass, replace
 
@@ -12,22 +12,26 @@ from .stores import KEY_STEP
 
 @dataclass(frozen=True)
 class Segment:
-    """The trees depend on the set of records alone, so even a pruned search is the same after a reload."""
+    """Records and their trees.
+
+    The trees depend only on the set of records, so even an approximate search is the same after a reload.
+    """
 
     records: Records  # in order of example
     order: np.ndarray  # (element,): their canonical order
     keys: np.ndarray  # (store,) sorted
     stores: np.ndarray  # (element, 2): the store of its edge, and that of its label
-    counts: np.ndarray  # (store,) living elements
+    counts: np.ndarray  # (store,) elements that are not hidden
     ends: np.ndarray  # (store,) those that end a sentence
     roots: np.ndarray  # (store + 2,): the last two are the trees of outliers, and of the deep ones
     forest: Forest
 
     @classmethod
     def create(cls, records: Records, first: int, gaps: np.ndarray, with_trees: bool) -> "Segment":
-        """first: the number that a search gives to the first of the records.
+        """Sort the records into stores, and build the trees.
 
-        gaps: (element,) how much nearer it is to another label's centre than to its own.
+        first: the number that a search gives to the first record.
+        gaps: (element,) how much nearer each is to another label's centre than to its own.
         """
         order = records.canonical_order().astype(np.int32)
         label_keys = records.labels.astype(np.int32) * KEY_STEP
@@ -50,7 +54,7 @@ class Segment:
         return cls(records, order, keys, stores, counts, ends, roots, forest)
 
     def with_alive(self, rows: np.ndarray, alive: np.ndarray) -> "Segment":
-        """The same trees, with some elements hidden or brought back."""
+        """Return a segment with the same trees, in which these rows are hidden or restored."""
         change = (alive.astype(int) - self.records.alive[rows])[:, None]
         if not change.any():
             return self

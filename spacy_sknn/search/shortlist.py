@@ -1,4 +1,4 @@
-"""Which labels are worth searching for: a Viterbi pass on coarse costs, which needs no tree.
+"""The shortlist of labels worth searching, from a Viterbi pass on coarse costs.
 
 A move is listed when some legal path through it comes within the beam of the best. Judging whole paths
 keeps entities whole, and leaves every listed move on a path of listed moves.
@@ -16,11 +16,11 @@ BREAK = 1
 MAYBE_BREAK = 0
 NO_BREAK = -1
 
-_BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. A longer text has its own computed twice.
+_BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. For a longer batch they are computed twice.
 
 
 class Constraints(NamedTuple):
-    """Sequences laid end to end, and what is known about their elements."""
+    """The bounds of sequences laid end to end, their sentence boundaries, and the allowed labels."""
 
     starts: np.ndarray  # (sequence + 1,)
     breaks: np.ndarray  # (element,) int8: whether a sentence starts here; BREAK on each sequence's first
@@ -29,6 +29,8 @@ class Constraints(NamedTuple):
 
 
 class Shortlist(NamedTuple):
+    """The listed moves. A node is one move at one element."""
+
     starts: np.ndarray  # (element + 1,): each element's run of nodes
     moves: np.ndarray  # (node,)
     margins: np.ndarray  # (node,): how much more the best coarse path through it costs than the best
@@ -37,7 +39,7 @@ class Shortlist(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """Some of the elements."""
+    """A run of elements whose coarse costs are held at once."""
 
     first: int
     coarse: np.ndarray  # (element, label)
@@ -49,7 +51,10 @@ class _Block(NamedTuple):
 def shortlist(
     grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
 ) -> Shortlist:
-    """coarse_costs: (element, label) for some of the elements."""
+    """List the moves that lie on a coarse path within `beam` of the best.
+
+    coarse_costs: returns the (element, label) costs for a slice of the elements.
+    """
     n = len(given.breaks)
     size = max(_BLOCK_CELLS // (given.masks.shape[1] + grammar.n_states), 1)
     opens = np.zeros(n + 1, bool)
@@ -70,7 +75,7 @@ def shortlist(
     for i in range(0 if is_free else len(firsts) - 1, 0, -1):
         afters[i - 1] = block_at(firsts[i], afters[i]).backward[0].copy()
 
-    out = Shortlist(np.zeros(n + 1, np.int64), *_room(2 * n + len(grammar.labels)), np.empty(n))
+    out = Shortlist(np.zeros(n + 1, np.int64), *_node_buffers(2 * n + len(grammar.labels)), np.empty(n))
     forward = np.empty((2, grammar.n_states))
     for first, after in zip(firsts, afters, strict=True):
         block = block_at(first, after)
@@ -83,12 +88,14 @@ def shortlist(
             )
             if t == first + len(block.coarse):
                 break
-            moves, margins, costs = map(np.concatenate, zip(out[1:4], _room(2 * len(out.moves)), strict=True))
+            moves, margins, costs = map(
+                np.concatenate, zip(out[1:4], _node_buffers(2 * len(out.moves)), strict=True)
+            )
             out = out._replace(moves=moves, margins=margins, costs=costs)
     return out
 
 
-def _room(n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _node_buffers(n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.empty(n_nodes, np.int32), np.empty(n_nodes), np.empty(n_nodes, np.float32)
 
 
@@ -130,8 +137,9 @@ def _list_moves(
     forward: np.ndarray,
     out: Shortlist,
 ) -> int:
-    """Fill `out` from element `start` on, and return where the block or the room ends.
+    """Run the forward pass from element `start`, and list the moves within the beam in `out`.
 
+    Return the element at which the block ends or `out` is full.
     forward: (2, state), the cost of reaching each state after an even and an odd element.
     """
     n = out.starts[start]
@@ -175,7 +183,7 @@ def _list_moves(
 def _list_labels(
     grammar: Grammar, given: Constraints, block: _Block, beam: float, start: int, out: Shortlist
 ) -> int:
-    """`_list_moves` for a grammar of one state."""
+    """Do the work of `_list_moves` for a grammar of one state, where each element stands alone."""
     n = out.starts[start]
     for t in range(start, block.first + len(block.coarse)):
         if n + len(grammar.labels) > len(out.moves):

@@ -1,4 +1,4 @@
-"""The node stores as kernels see them, and what an edge costs."""
+"""The stores as kernels see them, and the cost of an edge."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from .priors import Priors, penalty_of, weight_of
 from .records import ANYWHERE, AT_UNKNOWN
 
 KEY_STEP = 1 << 16  # A store's key is `label * KEY_STEP + previous - ANYWHERE`.
-SPARSE = 40  # So few elements say little about an edge.
+SPARSE = 40  # An edge with fewer elements may back off to all of its label's.
 _ROUNDING = 1.0001  # Widens a limit, so that float32 cannot lose an element that lies just inside it.
 
 
@@ -18,10 +18,10 @@ class Stores(NamedTuple):
     """One store for each edge, and one for each label that holds all of its edges' elements."""
 
     keys: np.ndarray  # (store,) sorted
-    counts: np.ndarray  # (store,) living elements
+    counts: np.ndarray  # (store,) elements that are not hidden
     roots: np.ndarray  # (store, 2): its tree in `base` and in `delta`
     spans: np.ndarray  # (label + 1,): where each label's stores begin
-    sizes: np.ndarray  # (label,) living elements
+    sizes: np.ndarray  # (label,) elements that are not hidden
     ends: np.ndarray  # (label,) sentences that end in it
     base: Forest
     delta: Forest
@@ -29,19 +29,23 @@ class Stores(NamedTuple):
 
 
 class Rules(NamedTuple):
+    """The costs and the limits of a search."""
+
     unseen: float  # extra cost of a transition that no store holds
     boundary: float  # extra cost of passing END and START where no boundary is known
     opening: np.ndarray  # (label,) the penalty for opening a span, added to the distance
     absent: np.ndarray  # (label,) stands for the distance to a label without elements
-    backoff: float  # 0 to 1: an edge with under this share of SPARSE elements searches all of its label's
+    backoff: float  # back-off weight, 0 to 1: an edge backs off if it has under `backoff * SPARSE` elements
     beam: float  # labels whose coarse margin is larger are not searched
-    reach: float  # an outlier counts within this share of the distance to the nearest centre
+    reach: float  # an outlier counts within this fraction of the distance to the nearest centre
     cap: float  # margins are exact up to this
     slack: float  # see `forest.search`
     budget: int  # likewise
 
 
 class Queries(NamedTuple):
+    """The elements to label."""
+
     vectors: np.ndarray  # (element, width) float32
     squares: np.ndarray  # (element, store, k): results of `scan`, or empty to search the trees
     owners: np.ndarray
@@ -50,7 +54,7 @@ class Queries(NamedTuple):
 
 @step
 def find_store(stores: Stores, previous: int, label: int) -> int:
-    """The store's number, or -1 if it holds nothing."""
+    """Return the number of an edge's store, or -1 if it is empty or does not exist."""
     key = label * KEY_STEP + previous - ANYWHERE
     low = stores.spans[label]
     high = stores.spans[label + 1]
@@ -76,7 +80,10 @@ def measure(
     rules: Rules,
     nearest: Nearest,
 ) -> float:
-    """The mean distance to the k nearest in one or two stores. It may be infinite if not below `limit`."""
+    """Return the mean distance from element t to its k nearest in one or two stores.
+
+    A result that is not below `limit` may be given as infinite.
+    """
     if limit <= 0:
         return np.inf
     k = len(nearest.squares)
@@ -123,24 +130,25 @@ def measure(
 def route(
     stores: Stores, previous: int, label: int, priors: Priors, t: int, rules: Rules
 ) -> tuple[int, int, float]:
-    """The two stores that an edge into element t searches, either perhaps -1, and its surcharge.
+    """Return the two stores to search for an edge into element t, and the edge's extra cost.
 
-    A hint vouches for the edges into and out of its label, of which a lesson shows only one each.
+    A store is -1 if there is none. A sparse or unseen edge backs off to all of its label's elements. A label
+    prior on either end makes that likelier and cheaper, since a lesson shows only one edge in and one out.
     """
-    vouched = weight_of(priors, t, label) if label != priors.background else 0.0
+    prior_weight = weight_of(priors, t, label) if label != priors.background else 0.0
     if previous >= 0 and previous != priors.background:
-        vouched = max(vouched, weight_of(priors, t - 1, previous))
+        prior_weight = max(prior_weight, weight_of(priors, t - 1, previous))
     own = find_store(stores, previous, label)
-    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(rules.backoff, vouched):
+    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(rules.backoff, prior_weight):
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
     # Nothing is known of the edges of a label without elements: a preset one, say.
     unknown = stores.sizes[label] == 0 or (previous >= 0 and stores.sizes[previous] == 0)
-    surcharge = 0.0 if own >= 0 or unknown else rules.unseen * (1 - vouched)
+    surcharge = 0.0 if own >= 0 or unknown else rules.unseen * (1 - prior_weight)
     return find_store(stores, ANYWHERE, label), -1, surcharge
 
 
 def end_costs(stores: Stores, rules: Rules) -> np.ndarray:
-    """(label,) what its edge to END costs: nothing where training showed one, or showed nothing of it."""
+    """Return the (label,) cost of the edge to END. It is 0 if training showed it, or the label is empty."""
     return ((stores.ends == 0) & (stores.sizes > 0)) * rules.unseen
 
 
@@ -156,9 +164,9 @@ def edge_cost(
     nearest: Nearest,
     known: np.ndarray,
 ) -> float:
-    """What the edge costs for element t. It may be infinite if not below `limit`.
+    """Return the cost of an edge into element t. One that is not below `limit` may be given as infinite.
 
-    known: (store, 3), the element, limit and result of the last search of each store.
+    known: (store, 3), a cache of the element, limit and result of the last search of each store.
     """
     store, second, surcharge = route(stores, previous, label, queries.priors, t, rules)
     factor = 1.0 - weight_of(queries.priors, t, label)

@@ -13,7 +13,10 @@ from .stores import Queries, Rules, Stores, edge_cost
 
 
 class Lattice(NamedTuple):
-    """A node is a listed move at an element. Arcs too dear to matter to any margin are left out."""
+    """The nodes and arcs of a search.
+
+    A node is a listed move at an element. Arcs that cost too much to affect any margin are left out.
+    """
 
     forward: np.ndarray  # (node,): the cost of the cheapest path up to and including it
     backward: np.ndarray  # (node,): the cost of the cheapest way on from it
@@ -25,9 +28,11 @@ class Lattice(NamedTuple):
 
 
 class Decoded(NamedTuple):
+    """The cheapest path."""
+
     labels: np.ndarray  # (element,)
     nodes: np.ndarray  # (element,)
-    margins: np.ndarray  # (element, 2): extra cost of the best path with another label here; coarse likewise
+    margins: np.ndarray  # (element, 2): extra cost of the best path with another label, exact and coarse
 
 
 @kernel
@@ -118,7 +123,7 @@ def trace_back(
     lattice: Lattice,
     out: Decoded,
 ) -> None:
-    """Follow the cheapest path back from END, and weigh each label against its rivals on the way."""
+    """Follow the cheapest path back from END, and compute each label's margin on the way."""
     for sequence in range(len(starts) - 1):
         start = starts[sequence]
         end = starts[sequence + 1]

@@ -40,8 +40,10 @@ class Words(NamedTuple):
 
 
 class Workspace(NamedTuple):
+    """The buffers of a beam search."""
+
     templates: np.ndarray
-    sequence: Sequence  # room for the longest
+    sequence: Sequence  # a buffer for the longest
     heads: np.ndarray  # (word + 2,) the gold ones, in training
     n_dependents: np.ndarray  # likewise
     states: np.ndarray  # (1 + step * STRIDE, column)
@@ -55,6 +57,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def create(cls, words: Words, reach: float = np.inf) -> "Workspace":
+        """Allocate buffers for the longest of the sequences."""
         longest = int(np.diff(words.starts).max(initial=0))
         states = np.empty((1 + 2 * longest * STRIDE, N_COLUMNS), np.int32)
         states[START] = 0
@@ -76,21 +79,23 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def load_sequence(words: Words, index: int, room: Sequence) -> Sequence:
+def load_sequence(words: Words, index: int, buffer: Sequence) -> Sequence:
+    """Copy one sequence into the buffer, with a blank word at each end, and return the part used."""
     start = words.starts[index]
     n = words.starts[index + 1] - start
-    for attribute in range(room.attributes.shape[1]):
-        room.attributes[0, attribute] = room.attributes[n + 1, attribute] = 0
+    for attribute in range(buffer.attributes.shape[1]):
+        buffer.attributes[0, attribute] = buffer.attributes[n + 1, attribute] = 0
         for word in range(n):
-            room.attributes[word + 1, attribute] = words.attributes[start + word, attribute]
+            buffer.attributes[word + 1, attribute] = words.attributes[start + word, attribute]
     for word in range(n):
-        room.breaks[word + 1] = words.breaks[start + word]
-    room.breaks[n + 1] = BREAK
-    return Sequence(room.attributes[: n + 2], room.breaks[: n + 2])
+        buffer.breaks[word + 1] = words.breaks[start + word]
+    buffer.breaks[n + 1] = BREAK
+    return Sequence(buffer.attributes[: n + 2], buffer.breaks[: n + 2])
 
 
 @kernel
 def sum_weights(weights: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
+    """Fill `totals` with each action's score: the sum of these rows of the weights."""
     shift = left = right = finish = np.float32(0)
     for row in rows:
         shift += np.float32(weights[row, SHIFT])
@@ -122,7 +127,7 @@ def _offer(work: Workspace, n_kept: int, state: int, action: int, score: float) 
 
 @kernel
 def _is_wrong(work: Workspace, state: int, action: int) -> bool:
-    """Whether it gives a word a head that is not its gold one."""
+    """Return whether the action gives a word a head other than its gold one."""
     top = work.states[state, HEAD]
     second = work.states[work.states[state, BELOW], HEAD]
     if action == LEFT_ARC:

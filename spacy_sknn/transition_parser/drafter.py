@@ -1,4 +1,4 @@
-"""The two draft parsers of a stage: what they read of the metric's inputs, and how they are trained."""
+"""The two draft parsers: their input, their prediction and their training."""
 
 from dataclasses import dataclass
 
@@ -11,19 +11,19 @@ from .perceptron import train
 from .transitions import BREAK, N_ACTIONS
 
 N_DRAFTS = 2  # From left to right, and from right to left.
-MAX_SEQUENCE = 20_000  # Words without a known boundary are drafted so many at a time, to bound the memory.
-# Features are hashed into so many rows for each training word, within these limits.
-ROWS_A_WORD = 40
+MAX_SEQUENCE = 20_000  # The most words parsed at once without a known boundary. It bounds the memory.
+# Features are hashed into this many rows for each training word, within these limits.
+ROWS_PER_WORD = 40
 MIN_ROWS = 1 << 12
 MAX_ROWS = 1 << 21
-# A larger corpus needs fewer epochs.
+# Epochs by the number of training words, interpolated. A larger corpus needs fewer.
 EPOCHS = {10_000: 8, 50_000: 5, 200_000: 3}
 REACH = 250.0  # See `Workspace`. The largest weight is 127.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # It spreads a hash's low bits upwards.
 
 
 def _attributes(inputs: Inputs) -> np.ndarray:
-    """(word, attribute): see `templates.ATTRIBUTES`. Spelling stands in for tags where there are none."""
+    """Return the (word, attribute) hashes of `templates.ATTRIBUTES`. Spelling stands in for missing tags."""
     tags = list(inputs.categories.T[1:4])
     word = suffix = inputs.categories[:, 0]
     if len(inputs.atoms):
@@ -39,7 +39,7 @@ def _attributes(inputs: Inputs) -> np.ndarray:
 
 
 def _reversed(words: Words) -> Words:
-    """A boundary before a word becomes one before the word that precedes it."""
+    """Return the words in reverse order, with their sentence boundaries moved to match."""
     return Words(
         words.attributes[::-1].copy(), np.roll(words.breaks[::-1], 1), words.starts[-1] - words.starts[::-1]
     )
@@ -47,10 +47,13 @@ def _reversed(words: Words) -> Words:
 
 @dataclass(frozen=True)
 class Drafter:
+    """The two trained parsers."""
+
     weights: np.ndarray  # (N_DRAFTS, row, action) int8
-    shares: np.ndarray  # (N_DRAFTS,) of the hint that each gives
+    shares: np.ndarray  # (N_DRAFTS,) the prior weight of each draft's labels
 
     def is_sound(self) -> bool:
+        """Return whether the arrays have valid shapes and types, which the kernels do not check."""
         return (
             (self.weights.dtype, self.weights.ndim, self.shares.shape) == (np.int8, 3, (N_DRAFTS,))
             and self.weights.shape[::2] == (N_DRAFTS, N_ACTIONS)
@@ -59,7 +62,7 @@ class Drafter:
         )
 
     def __call__(self, inputs: Inputs, breaks: np.ndarray) -> np.ndarray:
-        """(N_DRAFTS, word) int32: the offset of each word's head in each draft, or 0 for a root."""
+        """Parse both ways, and return the (N_DRAFTS, word) offset of each word's head, or 0 for a root."""
         n = len(breaks)
         known = np.flatnonzero(breaks == BREAK)
         ranks = np.arange(n) - np.repeat(known, np.diff(known, append=n))
@@ -73,22 +76,26 @@ class Drafter:
 
 
 class DraftTrainer:
-    """Each round trains afresh and adds its weights to the earlier rounds', as sums err less."""
+    """The sum of the weights of parsers that are each trained from scratch. It errs less than one alone."""
 
     def __init__(self, n_words: int, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         self._epochs = round(float(np.interp(np.log(n_words), np.log(list(EPOCHS)), list(EPOCHS.values()))))
-        n_rows = min(max(ROWS_A_WORD * n_words, MIN_ROWS), MAX_ROWS)
+        n_rows = min(max(ROWS_PER_WORD * n_words, MIN_ROWS), MAX_ROWS)
         self._sums = np.zeros((N_DRAFTS, n_rows, N_ACTIONS), np.float32)
 
     def round(self, inputs: Inputs, offsets: np.ndarray, starts: np.ndarray) -> None:
-        """starts: (tree + 1,). The trees are projective."""
+        """Train one more parser in each direction on projective trees, and add its weights.
+
+        offsets: (word,) from each word to its head. starts: (tree + 1,) word offsets.
+        """
         forward = Words(_attributes(inputs), np.zeros(len(inputs), np.int8), starts)
         n_rows = self._sums.shape[1]
         self._sums[0] += train(forward, offsets, n_rows, self._epochs, self._rng)
         self._sums[1] += train(_reversed(forward), -offsets[::-1], n_rows, self._epochs, self._rng)
 
     def drafter(self, shares: np.ndarray) -> Drafter:
+        """Return the parsers so far, quantised to int8, with these prior weights."""
         weights = np.empty(self._sums.shape, np.int8)
         for sums, out in zip(self._sums, weights, strict=True):
             out[:] = np.rint(sums * np.float32(np.iinfo(np.int8).max / max(np.abs(sums).max(), 1e-6)))

@@ -1,4 +1,4 @@
-"""Between heads and hexatags, for a whole batch. `targets.hexatags` has the plain versions."""
+"""Conversion of heads to hexatags for a whole batch. `targets.hexatags` has the plain version."""
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def _encode(offsets: np.ndarray, extents: np.ndarray, out: np.ndarray) -> None:
 
 
 def encode(offsets: np.ndarray) -> np.ndarray:
-    """(word,) the place of its label in `hexatags.LABELS`, for projective trees laid end to end."""
+    """Return each word's index in `hexatags.LABELS`, given the head offsets of projective trees."""
     out = np.empty(len(offsets), np.int32)
     _encode(offsets, np.empty((len(offsets), 4), np.int32), out)
     return out

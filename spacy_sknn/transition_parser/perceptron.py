@@ -1,4 +1,4 @@
-"""Training the beam search by the averaged perceptron, with max-violation updates (Huang et al., 2012)."""
+"""The averaged perceptron that trains the beam search, with max-violation updates (Huang et al., 2012)."""
 
 from typing import NamedTuple
 
@@ -26,12 +26,15 @@ _HIDDEN = 1
 
 
 class Weights(NamedTuple):
+    """The perceptron's weights, and what is needed to average them."""
+
     current: np.ndarray  # (row, action) float32
     timed: np.ndarray  # The sum of each change times the number of sequences before it. It gives the mean.
 
 
 @kernel
 def _follow_gold(weights: np.ndarray, sequence: Sequence, state: int, new: int, work: Workspace) -> None:
+    """Apply the oracle's action to the gold state, and score the result in the row `new`."""
     action = oracle(work.states, state, work.heads, work.n_dependents)
     describe(work.states, state, sequence, work.values)
     find_rows(work.templates, work.values, weights, work.rows[0])
@@ -55,7 +58,7 @@ def _change(
 
 @kernel
 def _update(weights: Weights, sequence: Sequence, found: int, time: int, work: Workspace) -> None:
-    """Towards the gold path to a step and away from that to its best state, from where they part."""
+    """Update towards the gold path and away from the path to `found`, from the step where they part."""
     states = work.states
     n_steps = 0
     n_differing = 0
@@ -78,6 +81,7 @@ def _update(weights: Weights, sequence: Sequence, found: int, time: int, work: W
 
 @kernel
 def _epoch(weights: Weights, words: Words, offsets: np.ndarray, time: int, work: Workspace) -> None:
+    """Parse each sequence, and update at the step where the best state most outscores the gold one."""
     for index in range(len(words.starts) - 1):
         sequence = load_sequence(words, index, work.sequence)
         n_words = words.starts[index + 1] - words.starts[index]
@@ -101,7 +105,7 @@ def _epoch(weights: Weights, words: Words, offsets: np.ndarray, time: int, work:
 
 
 def _shuffled(words: Words, rng: np.random.Generator) -> tuple[Words, np.ndarray]:
-    """The sentences in a new order, with some joined and some attributes hidden; and the words' order."""
+    """Shuffle the sentences, join some, and drop some attributes. Also return the new order of the words."""
     order = rng.permutation(len(words.starts) - 1)
     lengths = np.diff(words.starts)[order]
     starts = np.append(0, np.cumsum(lengths))
@@ -120,7 +124,7 @@ def _shuffled(words: Words, rng: np.random.Generator) -> tuple[Words, np.ndarray
 def train(
     words: Words, offsets: np.ndarray, n_rows: int, epochs: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(row, action) the mean weights. Each sequence is a projective tree, given by its heads' offsets."""
+    """Return the averaged (row, action) weights. Each sequence is a projective tree of head offsets."""
     weights = Weights(np.zeros((n_rows, N_ACTIONS), np.float32), np.zeros((n_rows, N_ACTIONS), np.float32))
     time = 0
     for _ in range(epochs):

@@ -1,4 +1,4 @@
-"""What the draft parser looks at in a state. Changing this changes the meaning of saved weights."""
+"""The draft parser's feature templates. Changing them changes the meaning of saved weights."""
 
 import numpy as np
 

@@ -42,6 +42,7 @@ class Sequence(NamedTuple):
 
 @kernel
 def is_legal(states: np.ndarray, state: int, action: int, sequence: Sequence) -> bool:
+    """Return whether the action may be taken in this state."""
     has_one = states[state, HEAD] != 0
     has_two = has_one and states[states[state, BELOW], HEAD] != 0
     if action == SHIFT:
@@ -78,7 +79,7 @@ def advance(states: np.ndarray, state: int, action: int, sequence: Sequence, new
 
 @kernel
 def oracle(states: np.ndarray, state: int, heads: np.ndarray, n_dependents: np.ndarray) -> int:
-    """The next action towards a projective tree. heads: (word + 2,), in which a root has 0."""
+    """Return the next action towards a projective gold tree. heads: (word + 2,), with 0 for a root."""
     top = states[state, HEAD]
     second = states[states[state, BELOW], HEAD]
     if second and heads[second] == top:
@@ -90,6 +91,7 @@ def oracle(states: np.ndarray, state: int, heads: np.ndarray, n_dependents: np.n
 
 @kernel
 def _look_at(sequence: Sequence, word: int, node: int, values: np.ndarray) -> None:
+    """Copy a word's attributes into the values of one of `templates.NODES`."""
     for attribute in range(_N_ATTRIBUTES):
         values[node * _N_ATTRIBUTES + attribute] = sequence.attributes[word, attribute]
 

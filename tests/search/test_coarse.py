@@ -26,5 +26,7 @@ def test_a_deep_outlier_counts_unless_it_is_of_the_corpus(n_later, counts):
     stored = records(vectors, [0, 1] * 50 + [1] + [0] * filler)
     memory = Memory.create(Space(1 / 127, True), stored, len(stored) - n_later, 2)
     costs = np.empty((1, 16), np.float32)
-    coarse_costs(memory.guide, np.array([DEEP], np.float32), NO_PRIORS, RULES, Nearest.create(1), costs)
+    coarse_costs(
+        memory.coarse_index, np.array([DEEP], np.float32), NO_PRIORS, RULES, Nearest.create(1), costs
+    )
     assert (costs[0, 1] == costs[0, 0]) == counts

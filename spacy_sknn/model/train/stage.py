@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...features.inputs import Inputs
-from ...metric.continuing import continue_training
-from ...metric.encoder import Encoder
+from ...metric.encoder import Encoder, raw_vectors
 from ...metric.heads import Supervision
-from ...metric.raw import raw_vectors
-from ...metric.trainer import Trainer
+from ...metric.trainer import Trainer, continue_training
 from ...search.records import TEACHER, Records
 from ...search.shortlist import BREAK, MAYBE_BREAK
 from ...targets.base import Scheme, Target
