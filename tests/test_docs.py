@@ -230,3 +230,15 @@ def test_the_reference_has_every_error_class():
     classes = (cls for cls in vars(errors).values() if inspect.isclass(cls))
     raised = {cls.__name__ for cls in classes if issubclass(cls, ValueError | Warning)}
     assert listed("Errors") == raised | public_members(errors.Message)
+
+
+@pytest.mark.parametrize("page", ["docs/how-it-works.md", "CONTRIBUTING.md"])
+def test_the_paths_that_a_page_names_exist(page):
+    for path in re.findall(r"`([\w./]+(?:/|\.py))`", (ROOT / page).read_text("utf-8")):
+        assert (ROOT / "spacy_sknn" / path).exists() or (ROOT / path).exists(), path
+
+
+def test_the_map_of_the_code_has_every_package():
+    text = (ROOT / "docs" / "how-it-works.md").read_text("utf-8")
+    for init in (ROOT / "spacy_sknn").glob("*/__init__.py"):
+        assert f"`{init.parent.name}/`" in text
