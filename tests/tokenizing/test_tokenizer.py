@@ -154,7 +154,7 @@ def test_no_token_runs_past_a_sentence_end_that_has_no_space_after_it(end):
 
 
 def test_a_one_off_split_stays_with_its_atom_until_it_is_taught(monkeypatch):
-    monkeypatch.setattr("spacy_sknn.priors.contractions.MIN_SHARE", 0.25)
+    monkeypatch.setattr("spacy_sknn.priors.contractions.ONE_OFF_RATE", 0.25)
     tokenizer = treebank.blank().tokenizer
     texts = ["we saw|it .", "we met in town .", "they left early ."]
     tokenizer.fit([spaced(tokenizer.vocab, text) for text in texts] * 5)
