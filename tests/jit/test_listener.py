@@ -2,6 +2,7 @@ import gc
 
 import numba
 import pytest
+from numba.core import event
 
 from spacy_sknn.jit.compile import kernel
 from spacy_sknn.jit.listener import CompileListener
@@ -16,7 +17,7 @@ def made_by_exec(module):
 
 @pytest.fixture(autouse=True)
 def unprinted(monkeypatch):
-    [listener] = [item for item in gc.get_objects() if type(item) is CompileListener]
+    [listener] = [item for item in event._registered["numba:compile"] if type(item) is CompileListener]
     monkeypatch.setattr(listener, "has_printed", False)
 
 
