@@ -161,7 +161,10 @@ def as_listed(name, member):
 
 
 def public_members(cls):
-    return {as_listed(name, member) for name, member in vars(cls).items() if not name.startswith("_")}
+    """Return the public members that a class has from this package, inherited ones included."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("spacy_sknn.")]
+    names = {name for base in ours for name in vars(base) if not name.startswith("_")}
+    return {as_listed(name, getattr(cls, name)) for name in names}
 
 
 @pytest.mark.parametrize("package", ["", ".formats", ".bulk", ".views"])
