@@ -66,7 +66,7 @@ class Pos(Tags):
 
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
-    standard_labels = tuple(sorted(UD_TAGS.keys() - {"", "SPACE"}))
+    standard_labels = tuple(sorted(UD_TAGS.keys() - {"", "CONJ", "EOL", "SPACE"}))  # The 17 of UD.
     schemes = (WordClasses(blank="SPACE"),)
 
     def suits(self, docs: Sequence[Doc]) -> bool:

@@ -233,3 +233,10 @@ def test_tags_may_be_partial_but_pos_takes_only_universal_ones(annotate):
 def test_malformed_answers_are_refused(page, marks):
     page.accept(QUIET, *marks, status=400)
     assert page.get("state")["accepted"] == 0
+
+
+def test_parts_of_speech_are_offered_unless_labels_are_named(annotate):
+    universal = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
+    assert annotate("--target", "pos").get("state")["labels"] == universal.split()
+    named = annotate("--target", "pos", "--labels", "VERB,NOUN", output="other")
+    assert named.get("state")["labels"] == ["VERB", "NOUN"]
