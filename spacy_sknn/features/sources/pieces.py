@@ -1,20 +1,31 @@
-"""Word pieces: fetching a Hugging Face model's table of them without torch, and pooling them."""
+"""Reading a Hugging Face model's word pieces, their embeddings and its normalisation, without torch.
+
+Only `encode` and `decode` are asked of a tokenizer, as little else is the same in tokenizers 0.x and 1.x.
+"""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-_N_FOLDED = 0x10000  # Unicode's basic plane.
+N_NORMALISED = 0x10000  # Only the characters of Unicode's basic plane are normalised.
 _WEIGHTS = "model.safetensors"
 _SHARDS = "model.safetensors.index.json"
 # How the table's name ends in the families of BERT, ModernBERT, GPT-2, T5 and Llama, and in Model2Vec.
 _TABLES = ("word_embeddings", "tok_embeddings", "wte", "shared", "embed_tokens", "embeddings")
+_SPACE_MARK = "\N{LOWER ONE EIGHTH BLOCK}"  # SentencePiece's sign for a space
+
+
+class UnsupportedModelError(ValueError):
+    """A model has the files, but they hold nothing that can be used."""
 
 
 def _library(name: str) -> Any:
+    """Import a package of the extra `subwords`, or raise ValueError that says how to install it."""
     try:
         return import_module(name)
     except ImportError:
@@ -24,29 +35,45 @@ def _library(name: str) -> Any:
         ) from None
 
 
-def fetch(model: str) -> tuple[Any, np.ndarray]:
-    """The tokenizer, and the input embeddings, of shape (piece, width). model: a name or a folder."""
-    tokenizers = _library("tokenizers")
-    safetensors = _library("safetensors")
-    _library("huggingface_hub")
+def fetch(model: str) -> tuple[dict[str, Any], np.ndarray]:
+    """Return the model's tokenizer.json, and its input embeddings of shape (piece, width).
+
+    model: the name of a Hugging Face model, or a folder.
+    """
+    for name in "tokenizers", "safetensors", "huggingface_hub":
+        _library(name)
     try:
-        tokenizer = tokenizers.Tokenizer.from_file(_file(model, "tokenizer.json"))
-        with safetensors.safe_open(_weights_file(model), "numpy") as weights:
-            table = weights.get_tensor(_table_name(weights.keys()))
-    except Exception as error:  # tokenizers raises no narrower class.
-        reason = str(error).strip().partition("\n")[0]
+        definition = json.loads(Path(_file(model, "tokenizer.json")).read_bytes())
+        n_pieces = create_tokenizer(definition).get_vocab_size()
+        return definition, _read_table(_weights_file(model))[:n_pieces]
+    except UnsupportedModelError as error:
         raise ValueError(
-            f"cannot get the word pieces of the model {model!r}: {reason.rstrip('.')}. Give the name of a "
+            f"the feature source 'subwords' cannot use the model {model!r}: {error}. "
+            "Choose another, such as google-bert/bert-base-multilingual-cased."
+        ) from None
+    except Exception as error:  # The hub and safetensors have no common class of errors.
+        raise ValueError(
+            f"cannot get the word pieces of the model {model!r}: {_reason(error)}. Give the name of a "
             f"Hugging Face model, or a folder, that has tokenizer.json and {_WEIGHTS}."
         ) from None
-    return tokenizer, table[: tokenizer.get_vocab_size()]
 
 
-def surface_forms(tokenizer: Any, n_pieces: int) -> tuple[list[int], list[str], list[bool]]:
-    """The pieces that are whole characters: each one's id, its text, and whether it starts a word.
+def create_tokenizer(definition: dict[str, Any]) -> Any:
+    """Return a tokenizer that can encode and decode, from the contents of a tokenizer.json."""
+    definition = {**definition, "padding": None, "truncation": None}
+    try:
+        tokenizer = _library("tokenizers").Tokenizer.from_str(json.dumps(definition))
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # 1.x has this step.
+    except Exception as error:  # tokenizers raises no narrower class.
+        raise UnsupportedModelError(f"its tokenizer.json cannot be loaded: {_reason(error)}") from None
 
-    Tokenizers mark that in their own ways, but all put a space before such a piece when they decode it.
+
+def surface_forms(definition: dict[str, Any], n_pieces: int) -> tuple[list[int], list[str], list[bool]]:
+    """Return the pieces that are whole characters: their ids, their texts, and whether each starts a word.
+
+    Tokenizers mark a word's start in their own ways, but all decode it as a space after another piece.
     """
+    tokenizer = create_tokenizer(definition)
     anchor = tokenizer.encode("a", add_special_tokens=False).ids[:1]
     n_before = len(tokenizer.decode(anchor))
     ids = []
@@ -61,18 +88,50 @@ def surface_forms(tokenizer: Any, n_pieces: int) -> tuple[list[int], list[str], 
     return ids, forms, opens
 
 
-def folded_characters(tokenizer: Any) -> np.ndarray:
-    """What the tokenizer makes of each of the first code points, such as its lower case; 0 if it drops it."""
-    folded = np.arange(_N_FOLDED, dtype=np.uint32)
-    for code in range(_N_FOLDED) if tokenizer.normalizer else ():
-        if (character := chr(code)).isprintable() and not character.isspace():
-            text = tokenizer.normalizer.normalize_str(character).strip(" \N{LOWER ONE EIGHTH BLOCK}")
-            if len(text) <= 1:
-                folded[code] = ord(text or "\0")
-    return folded
+def replacements(definition: dict[str, Any]) -> dict[str, str]:
+    """Return what the tokenizer's normaliser makes of each character that it changes.
+
+    That may be its lower case, nothing, the letters of a Korean syllable, or itself between spaces.
+    """
+    characters = [character for character in map(chr, range(N_NORMALISED)) if _is_text(character)]
+    pairs = zip(characters, _normalise(definition, characters), strict=True)
+    return {character: text for character, text in pairs if text != character}
+
+
+def composes(definition: dict[str, Any]) -> bool:
+    """Return whether the tokenizer takes a letter and a combining accent for the accented letter."""
+    composed, decomposed = _normalise(definition, ["\xe9", "e\u0301"])
+    return composed == decomposed
+
+
+def _is_text(character: str) -> bool:
+    """Return whether a character is neither a lone surrogate, which UTF-8 lacks, nor the sign for a space."""
+    return not "\ud800" <= character <= "\udfff" and character != _SPACE_MARK
+
+
+def _normalise(definition: dict[str, Any], texts: Sequence[str]) -> list[str]:
+    """Apply the tokenizer's normaliser to each text, as it would inside a word.
+
+    tokenizers 1.x cannot call a normaliser alone. So it is put before a model whose ids are UTF-8 bytes.
+    """
+    vocab = {f"<0x{byte:02X}>": byte for byte in range(256)}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "byte_fallback": True}
+    tokenizer = create_tokenizer(
+        {"version": "1.0", "normalizer": definition.get("normalizer"), "model": model}
+    )
+    # The digits keep the text from the ends, which a normaliser may strip or add to.
+    encodings = (tokenizer.encode(f"0{text}0", add_special_tokens=False) for text in texts)
+    padded = (bytes(encoding.ids).decode().replace(_SPACE_MARK, " ") for encoding in encodings)
+    return [text.partition("0")[2].rpartition("0")[0] for text in padded]
+
+
+def _reason(error: Exception) -> str:
+    """Return the first line of an error's message, without its full stop."""
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 def _file(model: str, name: str) -> str:
+    """Return the path of one of the model's files, downloading it if the model is not a folder."""
     if not Path(model).is_dir():
         return str(_library("huggingface_hub").hf_hub_download(model, name))
     if not (path := Path(model, name)).is_file():
@@ -81,17 +140,31 @@ def _file(model: str, name: str) -> str:
 
 
 def _weights_file(model: str) -> str:
-    """A large model is in shards, of which one has the table."""
-    try:
+    """Return the path of the model's weights or, if they are in shards, of the shard with the embeddings."""
+    missing = FileNotFoundError, _library("huggingface_hub.errors").EntryNotFoundError
+    with suppress(*missing):
         return _file(model, _WEIGHTS)
-    except (FileNotFoundError, _library("huggingface_hub.errors").EntryNotFoundError):
+    try:
         shards = json.loads(Path(_file(model, _SHARDS)).read_bytes())["weight_map"]
-        return _file(model, shards[_table_name(list(shards))])
+    except missing:
+        raise FileNotFoundError(f"it has no {_WEIGHTS}") from None
+    return _file(model, shards[_table_name(list(shards))])
+
+
+def _read_table(path: str) -> np.ndarray:
+    """Read the input embeddings from a safetensors file."""
+    with _library("safetensors").safe_open(path, "numpy") as weights:
+        name = _table_name(weights.keys())
+        dtype = weights.get_slice(name).get_dtype()
+        if dtype.startswith(("BF", "F8")):  # NumPy has no such types.
+            raise UnsupportedModelError(f"its embeddings are {dtype}, and must be float32 or float16")
+        return weights.get_tensor(name)
 
 
 def _table_name(names: list[str]) -> str:
+    """Return the name of the input embeddings among those of a model's weights."""
     for ending in _TABLES:
         for name in names:
             if name.removesuffix(".weight").rpartition(".")[2] == ending:
                 return name
-    raise ValueError("its weights have no table of input embeddings")
+    raise UnsupportedModelError(f"none of its weights has a name for input embeddings: {', '.join(_TABLES)}")

@@ -1,12 +1,14 @@
 """A Hugging Face model's table of word pieces, as static vectors that every word has.
 
-A word is split by taking the longest piece that fits, again and again. That is WordPiece's own rule and close
-to the others', and is several times as fast as the model's tokenizer, which is needed only for the fit.
+A word is normalised as the model's tokenizer would, and split by taking the longest piece that fits, again
+and again. That is WordPiece's own rule and close to the others'. It is several times as fast as the
+tokenizer, which is needed only for the fit.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from spacy.vocab import Vocab
@@ -16,7 +18,7 @@ from ...hashing import mix, wide_slot
 from ...jit.compile import kernel
 from ..inputs import Words
 from .base import PipelineContext, StaticSource
-from .pieces import fetch, folded_characters, surface_forms
+from .pieces import N_NORMALISED, composes, fetch, replacements, surface_forms
 
 WIDTH = 128  # principal components
 MAX_PIECE = 32  # Characters. No longer piece is looked for.
@@ -24,16 +26,17 @@ _LEVELS = 127  # The table is kept as int8.
 _PCA_SAMPLE = 30_000  # pieces
 _OPENING = np.uint64(1 << 32)  # The hash of a piece that starts a word begins with this,
 _CONTINUING = np.uint64(2 << 32)  # and any other with this. Both lie above every character.
-_DROPPED = 0  # In place of a character that the model ignores.
 
 
 class _Index(NamedTuple):
+    """A hash table from a piece's key to its row."""
+
     keys: np.ndarray  # (slot,) uint64, open-addressed
     rows: np.ndarray  # (slot,) int32 rows of the table, -1 where it is free
 
 
 class Subwords(StaticSource):
-    """A word's row is the vector of its first piece, then the mean of those of all its pieces."""
+    """The source `subwords`. A word's row is its first piece's vector, then the mean of all its pieces'."""
 
     name = "subwords"
     is_fixed = True
@@ -44,14 +47,19 @@ class Subwords(StaticSource):
         self.model = model
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
-        tokenizer, table = fetch(self.model)
-        rows, forms, opens = surface_forms(tokenizer, len(table))
+        definition, table = fetch(self.model)
+        rows, forms, opens = surface_forms(definition, len(table))
         keys = np.empty(len(rows), np.uint64)
         _hash_pieces(*_characters(forms), np.where(opens, _OPENING, _CONTINUING), keys)
-        return {"keys": keys, "table": _reduced(table)[rows], "folded": folded_characters(tokenizer)}
+        return {
+            "keys": keys,
+            "table": _reduced(table)[rows],
+            "replacements": replacements(definition),
+            "composes": composes(definition),
+        }
 
     def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
-        """A saved pipeline has all that it needs, so a refit fetches nothing."""
+        """Keep the state: it has all that is needed, so a refit fetches nothing."""
         return earlier
 
     @cached_property
@@ -64,10 +72,20 @@ class Subwords(StaticSource):
         _fill_index(keys, index)
         return index
 
+    @cached_property
+    def _translation(self) -> list[str]:
+        """The replacement of each character, for `str.translate`, which reads a list faster than a dict."""
+        if "folded" in self.state:  # Format 2 has one code point for each character, or 0 to drop it.
+            return [chr(code) if code else "" for code in self.state["folded"].tolist()]
+        replaced = self.state["replacements"]
+        return [replaced.get(character, character) for character in map(chr, range(N_NORMALISED))]
+
     def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
-        codes, ends = _characters(tokens.spell_some(some))
-        folded = self.state["folded"]
-        codes = np.where(codes < len(folded), folded.take(codes, mode="clip"), codes)
+        words = tokens.spell_some(some)
+        if self.state.get("composes"):
+            words = [normalize("NFC", word) for word in words]
+        translation = self._translation
+        codes, ends = _characters([word.translate(translation) for word in words])
         table = self.state["table"]
         rows = np.zeros((len(ends), 2 * table.shape[1]), np.float32)
         _pool(codes, ends, self._index, table, np.empty(MAX_PIECE, np.uint64), rows)
@@ -75,13 +93,13 @@ class Subwords(StaticSource):
 
 
 def _characters(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Their code points end to end, and where each word ends."""
+    """Return the words' code points end to end, and where each word ends."""
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
     return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
 
 
 def _reduced(table: np.ndarray) -> np.ndarray:
-    """(piece, WIDTH) int8: each piece along the table's first principal components."""
+    """Project the table on its first principal components, as (piece, WIDTH) int8."""
     sample = table[:: 1 + len(table) // _PCA_SAMPLE].astype(np.float32)
     centre = sample.mean(axis=0)
     _, directions = np.linalg.eigh((sample - centre).T @ (sample - centre))
@@ -93,6 +111,7 @@ def _reduced(table: np.ndarray) -> np.ndarray:
 
 @kernel
 def _hash_pieces(codes: np.ndarray, ends: np.ndarray, seeds: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out[piece]` with the hash of its characters, starting from its seed."""
     start = 0
     for piece, end in enumerate(ends):
         key = seeds[piece]
@@ -104,6 +123,7 @@ def _hash_pieces(codes: np.ndarray, ends: np.ndarray, seeds: np.ndarray, out: np
 
 @kernel
 def _fill_index(keys: np.ndarray, index: _Index) -> None:
+    """Insert each key's row. Of rows with equal keys, the first is kept."""
     for row, key in enumerate(keys):
         slot = wide_slot(index.keys, key)
         if index.rows[slot] < 0:
@@ -115,12 +135,14 @@ def _fill_index(keys: np.ndarray, index: _Index) -> None:
 def _longest_piece(
     codes: np.ndarray, start: int, end: int, seed: np.uint64, index: _Index, prefixes: np.ndarray
 ) -> tuple[int, int]:
-    """Its row and its end, or -1 and the start. prefixes: room for MAX_PIECE hashes."""
+    """Return the row and the end of the longest piece at `start`, or -1 and `start` if there is none.
+
+    prefixes: scratch space for MAX_PIECE hashes.
+    """
     n = min(end - start, MAX_PIECE)
     key = seed
     for i in range(n):
-        if codes[start + i] != _DROPPED:
-            key = mix(key, codes[start + i])
+        key = mix(key, codes[start + i])
         prefixes[i] = key
     for i in range(n - 1, -1, -1):
         slot = wide_slot(index.keys, prefixes[i])
@@ -138,7 +160,7 @@ def _pool(
     prefixes: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out[word]`, which is zero. A character that no piece has is passed over."""
+    """Fill `out[word]`, which is zero, with its pieces' vectors. A character in no piece is skipped."""
     width = table.shape[1]
     start = 0
     for word, end in enumerate(ends):
