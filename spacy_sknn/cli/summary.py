@@ -1,6 +1,5 @@
 """Summaries and checks of a corpus, which show the user whether it was read as intended."""
 
-import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,13 +9,13 @@ from spacy.tokens import Doc, Span, Token
 
 from ..formats.text import size_problem
 from ..targets.registry import TARGETS
+from ..tokenizing.atoms import is_unspaced
 from .console import say
 
 MAX_SHOWN_TOKENS = 40
 _N_TRAINING_LABELS = 12
 _COMPARED_TOKENS = 5000
 _MAX_UNLIKE_SHARE = 0.1
-_UNSPACED_SCRIPTS = ("CJK", "IDEOGRAPHIC", "FULLWIDTH", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER")
 
 _TOKEN_LABELS: dict[str, Callable[[Token], str]] = {
     "parts of speech": lambda token: token.pos_,
@@ -156,13 +155,8 @@ def _raw_text(tokens: list[Token]) -> tuple[str, list[int]]:
     starts = []
     length = 0
     for token, following in zip(tokens, [*tokens[1:], None], strict=True):
-        is_joined = following is not None and _is_unspaced(token.text[-1]) and _is_unspaced(following.text[0])
+        is_joined = following is not None and is_unspaced(token.text[-1]) and is_unspaced(following.text[0])
         parts.append(token.text if is_joined else token.text_with_ws)
         starts.append(length)
         length += len(parts[-1])
     return "".join(parts), starts
-
-
-def _is_unspaced(character: str) -> bool:
-    """Return whether the character's script is written without spaces."""
-    return unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS)
