@@ -6,7 +6,6 @@ from typing import Any
 from spacy.language import Language
 
 from ..bulk.stream import Task, find_origins
-from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
 from ..web.pool import Pool
 from ..web.reading import read_pool
@@ -15,7 +14,7 @@ from .inputs import with_stdin
 
 def learn_new_terms(pipe: SkNN, terms: list[dict[str, Any]]) -> None:
     """Teach the terms that the component lacks, so that running a command again adds no duplicates."""
-    held = {term.text.words[0]: term.labels for term in model_of(pipe).examples.terms if term.text}
+    held = {term.text.words[0]: term.labels for term in pipe.holder.model.examples.terms if term.text}
     wanted = {term["pattern"].strip(): term for term in terms}
     pipe.learn_terms(
         term

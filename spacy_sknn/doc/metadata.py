@@ -6,13 +6,14 @@ A link marks consecutive Docs as the sentences of one document, so that they are
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.tokens import Doc, Token
 
 # The keys under which spaCy keeps these extensions for the token at offset 0.
 SOURCE_KEY: Any = ("._.", "sknn_source", 0, None)  # The path, and the line where the Doc starts.
+RECORD_KEY: Any = ("._.", "sknn_record", 0, None)  # The last three fields of an `Origin`.
 LINES_KEY: Any = ("._.", "sknn_lines", 0, None)  # The line where each sentence of a document starts.
 LAYOUT_KEY: Any = ("._.", "sknn_layout", 0, None)  # A `Layout`, then the number of tokens.
 LINK_KEY = "sknn_link"  # Present if the next Doc belongs to the same document.
@@ -20,8 +21,34 @@ LINK_KEY = "sknn_link"  # Present if the next Doc belongs to the same document.
 Layout = tuple[bool, bool]  # Whether the Doc starts a paragraph, and whether a space follows it.
 
 Token.set_extension("sknn_source", default=None, force=True)
+Token.set_extension("sknn_record", default=None, force=True)
 Token.set_extension("sknn_lines", default=None, force=True)
 Token.set_extension("sknn_layout", default=None, force=True)
+
+
+class Origin(NamedTuple):
+    """Where a Doc or an example came from. Any of the fields may be unknown."""
+
+    file: str | None = None
+    line: int | None = None
+    record: str | int | None = None  # The id of the user's document.
+    offset: int | None = None  # The index of its first character in the record's text.
+    annotator: str | int | None = None  # The name or id of whoever labelled it.
+
+
+def set_origin(doc: Doc, origin: Origin) -> None:
+    """Record where the Doc came from."""
+    if origin.file is not None:
+        doc.user_data[SOURCE_KEY] = origin[:2]
+    if any(value is not None for value in origin[2:]):
+        doc.user_data[RECORD_KEY] = origin[2:]
+
+
+def origin_of(doc: Doc) -> Origin | None:
+    """Return where the Doc came from, or None if nothing is recorded."""
+    source = doc.user_data.get(SOURCE_KEY)
+    record = doc.user_data.get(RECORD_KEY)
+    return Origin(*(source or (None, None)), *(record or ())) if source or record else None
 
 
 def set_layout(doc: Doc, layout: Layout) -> None:

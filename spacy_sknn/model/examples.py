@@ -1,11 +1,14 @@
-"""The example store: all that a component has been given, by id."""
+"""The example store: every sentence and term that a component has been given, by id."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+from ..doc.metadata import Origin
 from ..doc.tokens import Text
 from ..features.word_vectors import WordVectors
 from ..phrases.table import Mentions
@@ -15,12 +18,57 @@ from .sample import Sample
 Kind = Literal["corpus", "lesson", "term"]
 KINDS: tuple[Kind, ...] = ("corpus", "lesson", "term")
 
-Sequences = tuple[tuple[str | None, ...], ...]  # for each scheme, a label for each word
+Sequences = tuple[tuple[str | None, ...], ...]  # For each scheme, a label for each word.
 
 
-class Origin(NamedTuple):
-    file: str
-    line: int
+class State(Enum):
+    """What a model holds of an example, and whether it knows that this is the example's own.
+
+    A shared pipeline does not record which example a stored token or a phrase count came from. A term is
+    always LINKED, because its digest is its row in the table of terms.
+    """
+
+    LINKED = auto()  # Its tokens and phrases are known.
+    DETACHED = auto()  # Its tokens and phrases are in the model, but not known to be its own.
+    UNPAIRED = auto()  # Its text and phrases are known, but its text no longer gives its tokens' vectors.
+    PHRASES_ONLY = auto()  # A refit has dropped this lesson's tokens. Its phrases are known.
+    DETACHED_PHRASES = auto()  # Likewise, but its phrases are not known to be its own.
+
+    @property
+    def has_tokens(self) -> bool:
+        return self not in (State.PHRASES_ONLY, State.DETACHED_PHRASES)
+
+    @property
+    def is_detached(self) -> bool:
+        return self in (State.DETACHED, State.DETACHED_PHRASES)
+
+    @property
+    def can_forget(self) -> bool:
+        return self in (State.LINKED, State.PHRASES_ONLY)
+
+
+class Event(Enum):
+    """What can change the state of a sentence."""
+
+    SHARE = auto()  # The pipeline is loaded without its examples.
+    ATTACH = auto()  # Its text is given back, and any tokens that it has are found.
+    MISMATCH = auto()  # Its text is given back, but not all of its tokens are found.
+    REFIT = auto()  # The model is refitted with its text.
+    REFIT_WITHOUT_TEXT = auto()  # The model is refitted without it, which only a lesson allows.
+
+
+# Every example starts as LINKED. An event leaves a state that is not listed for it unchanged.
+TRANSITIONS: Mapping[Event, Mapping[State, State]] = {
+    Event.SHARE: {
+        State.LINKED: State.DETACHED,
+        State.UNPAIRED: State.DETACHED,
+        State.PHRASES_ONLY: State.DETACHED_PHRASES,
+    },
+    Event.ATTACH: {State.DETACHED: State.LINKED, State.DETACHED_PHRASES: State.PHRASES_ONLY},
+    Event.MISMATCH: {State.DETACHED: State.UNPAIRED},
+    Event.REFIT: {State.UNPAIRED: State.LINKED, State.PHRASES_ONLY: State.LINKED},
+    Event.REFIT_WITHOUT_TEXT: {State.LINKED: State.PHRASES_ONLY, State.DETACHED: State.DETACHED_PHRASES},
+}
 
 
 class StoredExample(NamedTuple):
@@ -28,44 +76,51 @@ class StoredExample(NamedTuple):
 
     id: int
     kind: Kind
-    digest: int  # a hash of its words; for a term, its phrase's key
-    checksum: int  # a hash of its words with their labels, or 0 where the words were never at hand
-    labels: Sequences | None  # always known for a lesson, and for a term, which has just one
+    digest: int  # A hash of its words. For a term, its phrase key.
+    checksum: int | None  # A hash of its words and labels. None for a term, or if its words were never known.
+    labels: Sequences | None  # Always known for a lesson, and for a term, which has just one.
     text: Text | None = None
     origin: Origin | None = None
-    linked: bool = True  # Whether it is known which stored tokens and taught phrases are its own.
-    stored: bool = True  # False for a lesson whose tokens a refit has dropped, for want of its text.
-    mentions: tuple[Mentions, ...] | None = None  # for each scheme, the phrases that a tied lesson teaches
-    blanks: tuple[int, ...] = ()  # Its whitespace tokens, which positions in memory do not count.
+    state: State = State.LINKED
+    mentions: tuple[Mentions, ...] | None = None  # For each scheme, a lesson's phrases, unless detached.
+    blanks: tuple[int, ...] = ()  # The indices of its whitespace tokens, which have no label or position.
+
+    def after(self, event: Event) -> "StoredExample":
+        """Return the sentence in the state that the event leads to."""
+        state = TRANSITIONS[event].get(self.state)
+        return self if state is None else self._replace(state=state)
 
     def token_index(self, position: int) -> int:
+        """Convert a position among the words to an index among all tokens, whitespace included."""
         for blank in self.blanks:
             position += blank <= position
         return position
 
 
 def checksum_of(words: Sequence[str], labels: Sequences) -> int:
+    """Return a 64-bit hash of a sentence's words and labels. It is never 0."""
     parts = chain((word for word in words if not word.isspace()), (label or "" for label in chain(*labels)))
     data = "\0".join(parts).encode("utf-8", "surrogatepass")
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little") | 1
 
 
 def padded(labels: Sequences, n_words: int) -> Sequences:
-    """Format 1 did not keep an example's length, so its labels stop at the last one."""
+    """Extend each sequence to `n_words` with None, which stands for an unknown label."""
     return tuple(some + (None,) * (n_words - len(some)) for some in labels)
 
 
 def blanks_of(words: Sequence[str]) -> tuple[int, ...]:
-    return tuple(i for i, word in enumerate(words) if word.isspace()) if any(map(str.isspace, words)) else ()
+    """Return the indices of the whitespace tokens."""
+    return tuple(i for i, word in enumerate(words) if word.isspace())
 
 
 @dataclass(frozen=True)
 class Group:
-    """The examples of one kind. A change copies its own group, and shares the others."""
+    """The examples of one kind. A change to the store copies one group, and shares the others."""
 
-    by_id: Mapping[int, StoredExample] = field(default_factory=dict)  # in order of id
+    by_id: Mapping[int, StoredExample] = field(default_factory=dict)  # In order of id.
     by_digest: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
-    concordances: dict[int, Any] = field(default_factory=dict)  # by scheme; a cache for explanations
+    concordances: dict[int, Any] = field(default_factory=dict)  # A cache for explanations, by scheme.
 
     def __iter__(self) -> Iterator[StoredExample]:
         return iter(self.by_id.values())
@@ -73,10 +128,17 @@ class Group:
     def __len__(self) -> int:
         return len(self.by_id)
 
+    @cached_property
+    def has_unknown_words(self) -> bool:
+        """Whether some example's words have never been known."""
+        return any(example.checksum is None for example in self)
+
     def copies(self, digest: int) -> list[StoredExample]:
+        """Return the examples with this digest, oldest first."""
         return [self.by_id[example_id] for example_id in self.by_digest.get(digest, ())]
 
     def updated(self, examples: Sequence[StoredExample]) -> "Group":
+        """Return a group with these examples added, each in place of any with its id."""
         if not examples:
             return self
         by_id = dict(self.by_id)
@@ -98,11 +160,13 @@ class Group:
 
 @dataclass(frozen=True)
 class ExampleStore:
+    """The corpus, the lessons and the terms, which share one series of ids, and what raw text has given."""
+
     next_id: int = 0
     groups: Mapping[Kind, Group] = field(default_factory=lambda: {kind: Group() for kind in KINDS})
-    forgotten: frozenset[tuple[int, int]] = frozenset()  # (id, digest or 0): see `without`
+    forgotten: frozenset[tuple[int, int]] = frozenset()  # Pairs of an id and a digest or 0: see `without`.
     word_vectors: WordVectors | None = None  # From raw text, for the next metric that is trained.
-    sample: Sample | None = None  # From raw text too. A pipeline that was loaded alone lacks it.
+    sample: Sample | None = None  # The raw text for self-training. A pipeline that was loaded alone lacks it.
 
     @property
     def corpus(self) -> Group:
@@ -118,7 +182,7 @@ class ExampleStore:
 
     @property
     def sentences(self) -> list[StoredExample]:
-        """All but the terms, in order of id."""
+        """The corpus and the lessons, in order of id."""
         return sorted(chain(self.corpus, self.lessons), key=lambda example: example.id)
 
     @property
@@ -143,11 +207,14 @@ class ExampleStore:
         return example
 
     def copies(self, digest: int) -> list[StoredExample]:
-        """The sentences with these words. Each lesson outranks all that come before it."""
+        """Return the sentences with these words. Each lesson overrides all that come before it."""
         return self.corpus.copies(digest) + self.lessons.copies(digest)
 
     def updated(self, examples: Sequence[StoredExample]) -> "ExampleStore":
-        """Each takes the place of the one with its id. New ones have higher ids, and come in order."""
+        """Return a store with these examples added, each in place of any with its id.
+
+        New examples must have higher ids than the others of their kind, and come in order.
+        """
         groups = {
             kind: group.updated([example for example in examples if example.kind == kind])
             for kind, group in self.groups.items()
@@ -156,16 +223,28 @@ class ExampleStore:
         return replace(self, next_id=next_id, groups=groups)
 
     def without(self, ids: Iterable[int], *, for_good: bool = True) -> "ExampleStore":
-        """for_good: whether they are to stay out when the corpus is read again."""
+        """Return a store without these examples, which it records as forgotten.
+
+        for_good: whether to record their digests too, which keeps them out when the corpus is read again.
+        """
         ids = set(ids)
         groups = {kind: group.without(ids) for kind, group in self.groups.items()}
         forgotten = self.forgotten | {(example_id, self[example_id].digest * for_good) for example_id in ids}
         return replace(self, groups=groups, forgotten=forgotten)
 
-    def hidden(self, digests: Iterable[int], scheme: Scheme, stage: int) -> dict[int, set[int]]:
-        """For each sentence with one of these digests, the positions that a later lesson has labelled.
+    def refitted(self) -> "ExampleStore":
+        """Return the store with its sentences in the states that a refit leaves them in."""
+        return self.updated(
+            [
+                example.after(Event.REFIT if example.text else Event.REFIT_WITHOUT_TEXT)
+                for example in self.sentences
+            ]
+        )
 
-        A span goes whole, or what is left of it would contradict the lesson.
+    def hidden(self, digests: Iterable[int], scheme: Scheme, stage: int) -> dict[int, set[int]]:
+        """Return, by id, the positions that a later lesson overrides in each sentence with such a digest.
+
+        A span is hidden whole, since what was left of it would contradict the lesson.
         """
         hidden = {}
         for digest in digests:
@@ -181,7 +260,7 @@ class ExampleStore:
     def labels_in_force(
         self, examples: Sequence[StoredExample], scheme: Scheme, stage: int
     ) -> list[str | None]:
-        """Those of these sentences, end to end, with None for what is hidden."""
+        """Return the labels of these sentences, end to end, with None where a later lesson overrides one."""
         hidden = self.hidden(
             {example.digest for example in examples} & self.lessons.by_digest.keys(), scheme, stage
         )

@@ -13,13 +13,13 @@ from spacy.attrs import SENT_START, SPACY
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..doc.metadata import SOURCE_KEY
+from ..doc.metadata import Origin, origin_of
 from ..doc.multiwords import true_forms, unspelled
 from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Target
-from .examples import Kind, Origin, StoredExample, blanks_of, checksum_of
+from .examples import Kind, StoredExample, blanks_of, checksum_of
 
 MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
@@ -30,14 +30,16 @@ _CHOOSE_COLUMN = Remedy("read_corpus takes label_column.", "choose it with --lab
 
 @dataclass
 class Gold:
+    """Texts with their gold labels, laid end to end."""
+
     texts: list[Text]
-    labels: list[Labels]  # for each scheme, over the words of all texts
-    skipped: Counter[str] = field(default_factory=Counter)
-    origins: list[Origin | None] = field(default_factory=list)  # for each text, where they are known
+    labels: list[Labels]  # For each scheme, a label for each word of all the texts.
+    skipped: Counter[str] = field(default_factory=Counter)  # The tokens that were left out, by reason.
+    origins: list[Origin | None] = field(default_factory=list)  # One for each text, or none at all.
 
     @classmethod
     def of_examples(cls, examples: Sequence[StoredExample], n_schemes: int) -> "Gold":
-        """They must all have their text."""
+        """Return the texts and labels of stored examples, which must all have their text."""
         labelled = [example.labels for example in examples if example.labels]
         labels = [list(chain.from_iterable(own[stage] for own in labelled)) for stage in range(n_schemes)]
         return cls([example.text for example in examples if example.text], labels)
@@ -47,6 +49,7 @@ class Gold:
         return Tokens.of_texts(self.texts)
 
     def examples(self, kind: Kind, first_id: int) -> list[StoredExample]:
+        """Return a stored example for each text, with consecutive ids."""
         starts = self.tokens.starts
         rows = zip(self.texts, self.tokens.digests(starts).tolist(), pairwise(starts.tolist()), strict=True)
         examples = []
@@ -62,12 +65,16 @@ class Gold:
 
 
 def text_of(doc: Doc) -> Text:
+    """Return a Doc's words, spaces and sentence starts, without its annotation."""
     flags = doc.to_array([SPACY, SENT_START]).astype(np.int8)
     return Text(tuple(map(intern, true_forms(doc))), flags[:, 0].tobytes(), flags[:, 1].tobytes())
 
 
 def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
-    """The text to learn from, with the gold sentence boundaries, and where its annotation is."""
+    """Return the text to learn from, the Doc with its annotation, and the alignment of their words.
+
+    The text has the gold sentence boundaries.
+    """
     if not isinstance(item, Doc | Example):
         raise ValueError(
             f"it learns from annotated Docs or Examples, not {type(item).__name__}. "
@@ -94,6 +101,10 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
 
 
 def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool = False) -> Gold:
+    """Read a target's annotation from Docs or Examples.
+
+    lessons: whether the labels must decode to exactly this annotation. See `Target.read_lesson`.
+    """
     if isinstance(items, Doc | Example | str) or not isinstance(items, Iterable):
         raise ValueError(
             f"it learns from a list of annotated Docs or Examples, not from one {type(items).__name__}."
@@ -111,8 +122,8 @@ def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool =
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
         gold.texts.append(target.text_to_learn(text, reference))
-        source = reference.user_data.get(SOURCE_KEY)
-        gold.origins.append(source and Origin(absolute(source[0]), source[1]))
+        origin = origin_of(reference)
+        gold.origins.append(origin._replace(file=absolute(origin.file)) if origin and origin.file else origin)
         for labels, sequence in zip(gold.labels, sequences, strict=True):
             labels += sequence
         seen.update(() if target.pools_labels else sequences[-1])
@@ -122,6 +133,7 @@ def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool =
 
 
 def check_size(n_labels: int, n_tokens: int) -> None:
+    """Raise ValueError if there are more labels or tokens than a stage can hold."""
     if n_labels > MAX_LABELS:
         raise OptionError(
             f"there are more than {MAX_LABELS:,} different labels, which is the limit. Check that the label "
@@ -135,6 +147,7 @@ def check_size(n_labels: int, n_tokens: int) -> None:
 
 
 def _check_not_words(gold: Gold, seen: set[str | None]) -> None:
+    """Raise ValueError if the labels are the words themselves, as when the wrong column was read."""
     if len(seen) > 100:
         words = {word for text in gold.texts for word in text.words}
         if len(seen & words) > 0.9 * max(len(seen), len(words)):

@@ -1,4 +1,4 @@
-"""The phrases that examples give, counted into a phrase memory."""
+"""The labelled phrases of examples, and their counts in a phrase memory."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,8 +20,11 @@ Bounds = Sequence[tuple[int, int]]
 def mentions_of(
     scheme: Scheme, gold: Gold, index: int, wrong: np.ndarray | None = None, denied: Bounds = ()
 ) -> Mentions:
-    """index: that of the scheme. For lessons, wrong: (word,) whether the model predicted another label;
-    and denied: the spans that it predicted where they have none.
+    """Return the labelled words and spans of the texts, in order of their first word.
+
+    index: the scheme's place in its target.
+    wrong: for lessons, a (word,) mask of where the model predicted another label.
+    denied: for lessons, the spans that the model predicted where they have none.
     """
     if "phrases" not in scheme.priors or not len(gold.tokens):
         return NO_MENTIONS
@@ -39,7 +42,7 @@ def mentions_of(
 
 
 def outside(scheme: Scheme, labels: Sequence[str | None], spans: Iterable[tuple[int, int]]) -> Bounds:
-    """The spans that have only background labels."""
+    """Return the spans that have only background labels."""
     return [
         (start, end)
         for start, end in spans
@@ -48,7 +51,7 @@ def outside(scheme: Scheme, labels: Sequence[str | None], spans: Iterable[tuple[
 
 
 def by_example(mentions: Mentions, starts: np.ndarray) -> list[Mentions]:
-    """starts: (example + 1,) counted in words."""
+    """Split mentions by example. starts: (example + 1,) the first word of each, and then the end."""
     parts = []
     for first, (low, high) in zip(starts, pairwise(mentions.starts.searchsorted(starts)), strict=False):
         part = mentions.select(np.arange(low, high))
@@ -57,13 +60,14 @@ def by_example(mentions: Mentions, starts: np.ndarray) -> list[Mentions]:
 
 
 def count_corpus(scheme: Scheme, corpus: Gold, index: int) -> Table:
+    """Count how often each phrase of the corpus has each label."""
     return Table().added(mentions_of(scheme, corpus, index))
 
 
 def recount_lessons(
     phrases: PhraseMemory, examples: ExampleStore, scheme: Scheme, index: int
 ) -> PhraseMemory:
-    """What a later lesson for the same sentence hides does not count."""
+    """Count the lessons' phrases anew, leaving out those that a later lesson overrides."""
     repeated = [digest for digest, ids in examples.lessons.by_digest.items() if len(ids) > 1]
     hidden = examples.hidden(repeated, scheme, index)
     parts = []
@@ -76,7 +80,10 @@ def recount_lessons(
 
 
 def with_corrections_absorbed(examples: ExampleStore) -> ExampleStore:
-    """A metric whose main training has had a correction weighs it in context, so it counts as any mention."""
+    """Return the store with its corrections marked as ordinary mentions.
+
+    A metric that has been trained on a correction weighs it in context, so it needs no extra weight.
+    """
     lessons = []
     for lesson in examples.lessons:
         if lesson.text and lesson.mentions and any(some.corrects.any() for some in lesson.mentions):
@@ -86,7 +93,10 @@ def with_corrections_absorbed(examples: ExampleStore) -> ExampleStore:
 
 
 def count_terms(terms: Iterable[StoredExample], scheme: Scheme, longest: int) -> Table:
-    """A phrase is a span or it is none, as its last term says. longest: in characters."""
+    """Count the terms. A phrase's last term decides whether it is a span at all.
+
+    longest: the length of the longest, in characters.
+    """
     labels: dict[int, list[str]] = {}
     for term in terms:
         label = term_label(term)
@@ -108,6 +118,6 @@ def term_label(term: StoredExample) -> str:
 
 
 def taught_names(examples: ExampleStore, phrases: PhraseMemory, index: int) -> set[str]:
-    """The labels that must have a number, whether or not any stored token has them."""
+    """Return the labels of lessons and terms, which a stage needs even if no stored token has them."""
     sequences = (lesson.labels[index] for lesson in examples.lessons if lesson.labels)
     return {label for label in set().union(*sequences) if label} | phrases.taught_names

@@ -1,4 +1,4 @@
-"""All that a component has learned. A model is a value: learning makes a new one, which shares its arrays."""
+"""The model: all that a component has learned."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,12 +16,12 @@ from .examples import ExampleStore
 from .settings import Settings
 from .stage import Stage
 
-Progress = Callable[[float], object]  # It is told each further share of the work that is done.
+Progress = Callable[[float], object]  # A callback that is given each further fraction of the work done.
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a component brings to the making of its models."""
+    """The target, settings and pipeline that a component's models are trained and run with."""
 
     target: Target
     settings: Settings
@@ -30,6 +30,8 @@ class Setup:
 
 @dataclass(frozen=True)
 class Model:
+    """Examples, features and stages. Learning never changes a model: it makes one that shares its arrays."""
+
     target: Target
     features: Features
     examples: ExampleStore = field(default_factory=ExampleStore)
@@ -39,8 +41,13 @@ class Model:
 
     @property
     def is_trained(self) -> bool:
-        """False also where it knows terms and phrases alone."""
+        """Whether it has a trained metric. A model that knows only terms and phrases has none."""
         return bool(self.stages and self.stages[0].fitted_sizes)
+
+    @property
+    def metric_identity(self) -> object:
+        """An object that stays the very same from one training of the metric until the next."""
+        return self.stages[0].encoder if self.stages else None
 
     @property
     def has_new_raw_text(self) -> bool:
@@ -49,7 +56,7 @@ class Model:
 
     @property
     def n_teacher_tokens(self) -> int:
-        """How many stored tokens are of raw text that a model labelled."""
+        """The number of stored tokens from raw text, labelled by a teacher or by self-training."""
         if not self.stages:
             return 0
         rows = self.stages[-1].memory.base.records.rows_of(TEACHER)
@@ -61,13 +68,20 @@ class Model:
         return self.examples.sample is None and self.n_teacher_tokens > 0
 
     @property
+    def can_refit_whole(self) -> bool:
+        """Whether it has the text of all its stored tokens, so that a refit would lose none."""
+        stored = (example for example in self.examples.sentences if example.state.has_tokens)
+        return not self.lacks_sample and all(example.text for example in stored)
+
+    @property
     def labels(self) -> tuple[str, ...]:
+        """The labels that it can give, as the user knows them."""
         if not self.stages:
             return ()
         return tuple(sorted(self.stages[-1].scheme.public(self.stages[-1].living_names)))
 
     def taught_labels(self, tokens: Tokens) -> list[dict[int, int]]:
-        """For each stage, the taught label of each word of a Doc or sentence that matches a lesson."""
+        """Return, for each stage, the taught label of each word in a Doc or sentence that is a lesson."""
         lessons = self.examples.lessons
         matches = set[tuple[int, int]]()
         if len(lessons):
@@ -86,7 +100,7 @@ class Model:
 
 
 def stage_inputs(inputs: Inputs, scheme: Scheme, index: int, first_labels: Sequence[str | None]) -> Inputs:
-    """A later stage also reads what the labels of the first say."""
+    """Return a stage's inputs. Those of a later stage include features of the first stage's labels."""
     if index == 0:
         return replace(inputs, runs=np.zeros_like(inputs.runs)) if scheme.runs_on else inputs
     categories, links = scheme.context(first_labels)

@@ -1,4 +1,4 @@
-"""The sample of raw text that a model learns from, with labels that are not the user's."""
+"""The sample of raw text that is labelled by a teacher or by self-training, and then learned."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +13,10 @@ MAX_PROBE = 4000  # words
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Passages of raw text, with a teacher's labels if it had one."""
+
     texts: list[Text]
-    labels: list[Labels] | None = None  # A teacher's, by scheme. None: each fit labels it for itself.
+    labels: list[Labels] | None = None  # A teacher's, by scheme. None means self-training, at each fit.
     confidence: list[float] | None = None  # The teacher's mean on the probe: see `limit_confidence`.
 
     @cached_property
@@ -28,13 +30,13 @@ class Sample:
         return self.texts[: self.tokens.starts.searchsorted(size, "right") - 1]
 
     def locate(self, word: int) -> tuple[Text, int]:
-        """The passage that a word of the sample is in, and its index among that passage's tokens."""
+        """Return the passage that holds a word of the sample, and the word's index among its tokens."""
         tokens = self.tokens
         passage = int(tokens.starts.searchsorted(word, "right")) - 1
         return self.texts[passage], int(tokens.kept[word] - tokens.doc_starts[passage])
 
     def repeats(self, labelled: Tokens) -> np.ndarray:
-        """(word,) whether its passage or its sentence is among the labelled text."""
+        """Return a (word,) mask of the words whose passage or sentence is also in the labelled text."""
         theirs = [labelled.digests(starts) for starts in (labelled.starts, sentence_bounds(labelled.breaks))]
         found = np.zeros(len(self.tokens), bool)
         for starts in self.tokens.starts, sentence_bounds(self.tokens.breaks):

@@ -1,4 +1,4 @@
-"""The component's settings, checked."""
+"""A component's settings."""
 
 import math
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ MAX_K = 100
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings that all targets share. Creating them validates them."""
+
     features: list[dict[str, Any]]
     upstream: str | None
     learn_metric: bool
@@ -28,7 +30,7 @@ class Settings:
     large: bool = False
 
     def __post_init__(self) -> None:
-        """spaCy's own validation lets the string "3" through as an int."""
+        """Raise ValueError for a bad setting, and turn each feature source into a table with its name."""
         for name in "learn_metric", "large", "exact", "overwrite", "keep_text":
             self._require(name, isinstance(getattr(self, name), bool), "true or false")
         limits = {"k": (1, MAX_K), "seed": (0, 2**63 - 1), "n_threads": (1, 1024)}

@@ -1,1 +1,1 @@
-"""spaCy's side: the component and its factories."""
+"""The spaCy component and tokenizer, their factories, and saving and loading a pipeline."""

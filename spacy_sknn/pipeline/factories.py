@@ -1,7 +1,7 @@
 """The `sknn_*` factories. spaCy imports this module for every pipeline, so it imports little itself."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.scorer import Scorer
@@ -11,6 +11,9 @@ from spacy.util import registry
 from ..doc import confidence, multiwords  # noqa: F401  A Doc from disk may use these before any component.
 from ..jit.collector import collector_paused
 from ..targets.registry import TARGETS, Entry, create_target
+
+if TYPE_CHECKING:
+    from .component import SkNN
 
 DEFAULTS: dict[str, Any] = {
     "features": ["lexical"],
@@ -29,42 +32,63 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
+def _own_arguments(name: str, entry: Entry, **given: Any) -> dict[str, Any]:
+    """Return the settings that only this target has, and raise ValueError if another target's is set."""
+    for owner, other in TARGETS.items():
+        for setting in other.arguments.keys() - entry.arguments.keys():
+            if given[setting] is not None:
+                raise ValueError(f"[{name}] the setting {setting} is for sknn_{owner} alone.")
+    return {setting: given[setting] for setting in entry.arguments}
+
+
 def _register(target: str, entry: Entry) -> None:
-    """The settings are checked by `Settings` and by the target, and not by their hints."""
+    """Register the factory `sknn_<target>` with spaCy."""
 
     def make(
         nlp: Language,
         name: str,
         *,
-        features: Any,
-        upstream: Any,
-        learn_metric: Any,
-        large: Any,
-        width: Any,
-        epochs: Any,
-        k: Any,
-        exact: Any,
-        unseen_cost: Any,
-        overwrite: Any,
-        seed: Any,
-        n_threads: Any,
-        keep_text: Any,
+        features: list[str | dict[str, Any]],
+        upstream: str | None,
+        learn_metric: bool,
+        large: bool,
+        width: int | None,
+        epochs: int | None,
+        k: int,
+        exact: bool,
+        unseen_cost: float | None,
+        overwrite: bool,
+        seed: int,
+        n_threads: int,
+        keep_text: bool,
         scorer: Callable | None,
-        spans_key: Any = None,
-        extend: Any = None,
-    ) -> Any:
-        given = locals()
+        spans_key: str | None = None,
+        extend: bool | None = None,
+    ) -> "SkNN":
         with collector_paused():
             from .component import SkNN
 
-        for owner, other in TARGETS.items():
-            for setting in other.arguments.keys() - entry.arguments.keys():
-                if given[setting] is not None:
-                    raise ValueError(f"[{name}] the setting {setting} is for sknn_{owner} alone.")
-        arguments = {setting: given[setting] for setting in entry.arguments}
-        instance = create_target(target, **arguments)
-        return SkNN(nlp, name, instance, scorer=scorer, **{setting: given[setting] for setting in DEFAULTS})
+        return SkNN(
+            nlp,
+            name,
+            create_target(target, **_own_arguments(name, entry, spans_key=spans_key, extend=extend)),
+            scorer=scorer,
+            features=features,
+            upstream=upstream,
+            learn_metric=learn_metric,
+            large=large,
+            width=width,
+            epochs=epochs,
+            k=k,
+            exact=exact,
+            unseen_cost=unseen_cost,
+            overwrite=overwrite,
+            seed=seed,
+            n_threads=n_threads,
+            keep_text=keep_text,
+        )
 
+    make.__annotations__ = {}  # Or spaCy would check the types first, with less helpful messages than ours.
     config = {**DEFAULTS, **entry.defaults, **entry.arguments, "scorer": {"@scorers": entry.scorer}}
     register = Language.factory(
         f"sknn_{target}",
@@ -76,6 +100,7 @@ def _register(target: str, entry: Entry) -> None:
 
 
 def score_pos(examples: Iterable[Example], **options: Any) -> dict[str, Any]:
+    """Score the accuracy of `token.pos`, for which spaCy has no scorer of its own."""
     return Scorer.score_token_attr(examples, "pos", **options)
 
 
@@ -86,8 +111,8 @@ def make_pos_scorer() -> Callable:
 
 @registry.callbacks("spacy_sknn.keep_annotated.v1")
 def make_keep_annotated() -> Callable[[Language], None]:
-    """For `[initialize.before_init]`: it leaves only the targets that the corpus has annotation for."""
-    from .choosing import keep_annotated
+    """Return a callback for `[initialize.before_init]` that removes the targets that the corpus lacks."""
+    from .initialize import keep_annotated
 
     return keep_annotated
 

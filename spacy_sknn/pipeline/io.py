@@ -15,18 +15,36 @@ from spacy.language import Language
 from ..model.examples import ExampleStore
 from ..scratch import scratch_folder, sweep
 from ..storage import journal
-from ..storage.examples_file import ExamplesFile, Saved, path_beside
-from .answers import replay
-from .component import MODEL_FILE, SkNN
+from ..storage.examples_file import ExamplesFile, path_beside
+from ..storage.saving import MODEL_FILE, Found, Saved, load_with_examples, save_both
+from .component import SkNN
+from .holder import errors_named
 
 
 def save(nlp: Language, path: str | os.PathLike) -> None:
-    """Save the pipeline to a folder, and its examples to a file beside that, such as model.examples."""
+    """Save a pipeline to a folder, and its examples to a file beside that, such as model.examples.
+
+    Other files in the folder stay. If the examples file has examples that the pipeline has neither kept nor
+    forgotten, it is first copied aside, with a warning.
+
+    nlp (Language): The pipeline.
+    path (str | PathLike): The folder, which is created if need be.
+    RAISES (ValueError): If the examples file is damaged, from a newer release, or another program's.
+    RAISES (OSError): If the folder cannot be written.
+    """
     write(nlp, Path(path).expanduser().resolve(), replace_all=False)
 
 
 def load(path: str | os.PathLike, **options: Any) -> Language:
-    """Like `spacy.load`, with the examples from the file beside the folder, if there is one."""
+    """Load a pipeline as `spacy.load` does, with the examples from the file beside its folder, if any.
+
+    path (str | PathLike): The pipeline's folder, or the name of an installed pipeline.
+    **options: Further arguments for `spacy.load`, such as `config` and `exclude`.
+    RETURNS (Language): The pipeline.
+    RAISES (ValueError): If a saved file is damaged or from a newer release, or the examples are another
+        pipeline's.
+    RAISES (OSError): If there is no such pipeline.
+    """
     folder = Path(path).expanduser().resolve()
     recover(folder)
     file = path_beside(folder)
@@ -40,12 +58,26 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
             raise _foreign(file, folder)
         for name, pipe in _ours(nlp).items():
             packed = (folder / name / MODEL_FILE).read_bytes()
-            if name in names and not pipe.take_examples(packed, examples.find(name, packed)):
+            if name in names and not _load_examples(pipe, packed, examples.find(name, packed)):
                 raise _foreign(file, folder)
         changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in _ours(nlp).items()}
     for pipe, some in changes.items():
-        replay(pipe, some)
+        pipe.holder.replay(some)
     return nlp
+
+
+def _load_examples(pipe: SkNN, packed: bytes, found: Found) -> bool:
+    """Load a component's model again with its examples, or return False if they are another model's."""
+    with errors_named(pipe.name):
+        model = load_with_examples(pipe.holder.setup, packed, found)
+    if model is not None:
+        pipe.holder.replace(lambda _: model)
+    return model is not None
+
+
+def _saved(pipe: SkNN) -> Saved:
+    with errors_named(pipe.name):
+        return save_both(pipe.holder.snapshot(), keep_text=pipe.settings.keep_text)
 
 
 def _foreign(file: Path, folder: Path) -> ValueError:
@@ -56,17 +88,22 @@ def _foreign(file: Path, folder: Path) -> ValueError:
 
 
 def _ours(nlp: Language) -> dict[str, SkNN]:
+    """Return the pipeline's sknn components, and its tokenizer if that is learned, by folder name."""
     parts = [("tokenizer", nlp.tokenizer), *nlp.components]
     return {name: pipe for name, pipe in parts if isinstance(pipe, SkNN)}
 
 
 def _beside(folder: Path, ending: str) -> Path:
+    """Return the path of a hidden sibling of the folder, such as .model.lock."""
     return folder.with_name(f".{folder.name}.{ending}")
 
 
 @contextmanager
 def locked(folder: Path, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """Writers take turns. A thread may take a lock that it holds, and the death of a process frees it."""
+    """Hold the lock by which a folder's writers take turns. It is re-entrant, and a process's death frees it.
+
+    on_wait: called before waiting for another writer.
+    """
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(_beside(folder, "lock"), is_singleton=True)
     with ExitStack() as stack:
@@ -94,63 +131,70 @@ def recover(folder: Path) -> None:
 
 
 def write(nlp: Language, folder: Path, *, replace_all: bool) -> None:
-    """replace_all: whether whatever else is in the folder goes too."""
+    """Write a pipeline and its examples file.
+
+    replace_all: whether to remove whatever else is in the folder.
+    """
     with locked(folder):
         recover(folder)
-        saved = {name: pipe.to_saved() for name, pipe in _ours(nlp).items()}
+        saved = {name: _saved(pipe) for name, pipe in _ours(nlp).items()}
         is_new = replace_all or not folder.exists()
-        with _draft(folder, inside=not is_new) as draft:
-            nlp.to_disk(draft, exclude=list(saved))
-            _write_models(draft, saved)
+        with _staging_folder(folder, inside=not is_new) as staged:
+            nlp.to_disk(staged, exclude=list(saved))
+            _write_models(staged, saved)
             with _examples_written(folder, saved, is_whole=True):
-                (_swap if is_new else _merge)(draft, folder)
+                (_swap if is_new else _merge)(staged, folder)
 
 
 def write_components(pipes: Sequence[SkNN], folder: Path) -> None:
-    """Replace only these. The rest stays as it is: the vocabulary would bring the lessons' words with it."""
+    """Write only these components and their examples. The vocabulary would give the lessons' words away."""
     with locked(folder):
-        saved = {pipe.name: pipe.to_saved() for pipe in pipes}
-        with _draft(folder, inside=True) as draft:
-            _write_models(draft, saved)
+        saved = {pipe.name: _saved(pipe) for pipe in pipes}
+        with _staging_folder(folder, inside=True) as staged:
+            _write_models(staged, saved)
             with _examples_written(folder, saved, is_whole=False):
-                _merge(draft, folder)
+                _merge(staged, folder)
 
 
 @contextmanager
-def _draft(folder: Path, *, inside: bool) -> Iterator[Path]:
-    """The lock is held, so a folder that has been moved away is a killed writer's."""
+def _staging_folder(folder: Path, *, inside: bool) -> Iterator[Path]:
+    """Yield a temporary folder to write in, inside the pipeline's or beside it. The caller holds the lock.
+
+    It first removes whatever a killed writer has left.
+    """
     shutil.rmtree(_beside(folder, "old"), ignore_errors=True)
     sweep(folder.parent if inside else folder)
     with scratch_folder(folder if inside else folder.parent) as scratch:
-        (scratch / "draft").mkdir()
+        (scratch / "new").mkdir()
         try:
-            yield scratch / "draft"
+            yield scratch / "new"
         finally:
             recover(folder)
             shutil.rmtree(_beside(folder, "old"), ignore_errors=True)
 
 
-def _write_models(draft: Path, saved: Mapping[str, Saved]) -> None:
+def _write_models(staged: Path, saved: Mapping[str, Saved]) -> None:
     for name, some in saved.items():
-        (draft / name).mkdir()
-        with (draft / name / MODEL_FILE).open("wb") as stream:
+        (staged / name).mkdir()
+        with (staged / name / MODEL_FILE).open("wb") as stream:
             stream.write(some.packed)
             stream.flush()
             os.fsync(stream.fileno())
 
 
-def _swap(draft: Path, folder: Path) -> None:
+def _swap(staged: Path, folder: Path) -> None:
+    """Put the staged folder in place of the old one, which `recover` can bring back until then."""
     if folder.exists():
-        shutil.copymode(folder, draft)
+        shutil.copymode(folder, staged)
         folder.rename(_beside(folder, "old"))
-    draft.rename(folder)
+    staged.rename(folder)
 
 
-def _merge(draft: Path, folder: Path) -> None:
-    """Each file is replaced at one stroke, and the config, which names the others, last."""
-    files = [path for path in draft.rglob("*") if path.is_file()]
-    for new in sorted(files, key=lambda path: path == draft / "config.cfg"):
-        old = folder / new.relative_to(draft)
+def _merge(staged: Path, folder: Path) -> None:
+    """Move the staged files into the folder, each atomically. The config names the others, so goes last."""
+    files = [path for path in staged.rglob("*") if path.is_file()]
+    for new in sorted(files, key=lambda path: path == staged / "config.cfg"):
+        old = folder / new.relative_to(staged)
         if old.parent.is_file():  # spaCy's tokenizer is a file, and the learned one a folder.
             old.parent.unlink()
         elif old.is_dir():
@@ -163,7 +207,10 @@ def _merge(draft: Path, folder: Path) -> None:
 
 @contextmanager
 def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: bool) -> Iterator[None]:
-    """The body puts the saved components in the folder. is_whole: whether it will have no others."""
+    """Write the examples file around a body that puts the saved components in the folder.
+
+    is_whole: whether the folder will have no other components.
+    """
     path = path_beside(folder)
     if not saved and not path.exists():
         yield
@@ -174,12 +221,12 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
         with examples.transaction(write=False):
             names = [name for name in examples.components() if is_whole or name in saved]
             stores = {name: saved[name].store if name in saved else ExampleStore() for name in names}
-            n_strangers = sum(examples.n_strangers(name, store) for name, store in stores.items())
-            n_strangers += journal.n_unlearned(examples, stores) if is_whole else 0
-        if n_strangers:
+            n_foreign = sum(examples.count_foreign(name, store) for name, store in stores.items())
+            n_foreign += journal.count_unlearned(examples, stores) if is_whole else 0
+        if n_foreign:
             aside = examples.copy_aside()
             warnings.warn(
-                f"{path.name} held {n_strangers:,} example{'s' * (n_strangers > 1)} that this pipeline "
+                f"{path.name} held {n_foreign:,} example{'s' * (n_foreign > 1)} that this pipeline "
                 f"does not have, so the old file is moved aside to {aside}.",
                 stacklevel=5,
             )
@@ -188,4 +235,4 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
         yield
         with examples.transaction(write=True):
             examples.prune(saved, [name for name in names if name not in saved])
-            journal.settle(examples, stores, starts_anew=is_whole and bool(n_strangers))
+            journal.settle(examples, stores, starts_anew=is_whole and bool(n_foreign))

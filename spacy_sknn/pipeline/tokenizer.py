@@ -1,4 +1,4 @@
-"""The learned tokenizer: a component like the others, whose words are the atoms of a raw text."""
+"""The learned tokenizer: a component that labels atoms, the smallest pieces that a text is cut into."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
@@ -11,7 +11,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ..core.graph import Labelling
-from ..doc.metadata import SOURCE_KEY
+from ..doc.metadata import origin_of, set_origin
 from ..doc.tokens import Tokens
 from ..model.decoder import DecoderInput
 from ..model.tagging import CHUNK
@@ -28,7 +28,7 @@ Annotated = Iterable[Doc | Example]
 
 
 class Tokenizer(SkNN):
-    """Splits raw text by Structured kNN. Until it has learned anything, each atom is a token.
+    """A tokenizer that splits text by Structured kNN. Until it has learned anything, each atom is a token.
 
     It learns from Docs that have the right tokens and spacing, and is `nlp.tokenizer` of a pipeline whose
     config names spacy_sknn.Tokenizer.v1.
@@ -39,11 +39,23 @@ class Tokenizer(SkNN):
         self.vocab = nlp.vocab
 
     def __call__(self, text: str) -> Doc:  # type: ignore[override]
+        """Split a text into tokens.
+
+        text (str): The text.
+        RETURNS (Doc): Its Doc.
+        RAISES (ValueError): If `text` is not a string.
+        """
         [doc] = self._tokenize([text])
         return doc
 
     def pipe(self, stream: Iterable[str], *, batch_size: int = 1000) -> Iterator[Doc]:  # type: ignore[override]
-        """About twice as fast as a call for each text, where the texts are short."""
+        """Split texts in batches, which for short texts is about twice as fast as a call for each.
+
+        stream (Iterable[str]): The texts.
+        batch_size (int): The most texts in a batch.
+        YIELDS (Doc): A Doc for each text, in order.
+        RAISES (ValueError): If a text is not a string.
+        """
         texts = []
         n_characters = 0
         for text in stream:
@@ -56,9 +68,13 @@ class Tokenizer(SkNN):
         yield from self._tokenize(texts)
 
     def with_vocab(self, vocab: Vocab) -> "Tokenizer":
-        """The same tokenizer, for Docs whose words are to stay out of the pipeline's vocabulary."""
+        """Make a tokenizer with the same model, whose words stay out of the pipeline's vocabulary.
+
+        vocab (Vocab): The vocabulary for its Docs.
+        RETURNS (Tokenizer): The new tokenizer. Whatever either learns, both know.
+        """
         twin = Tokenizer(self._context.nlp, **vars(self.settings))
-        twin._holder = self._holder
+        twin.holder = self.holder
         twin.vocab = vocab
         return twin
 
@@ -83,7 +99,7 @@ class Tokenizer(SkNN):
         return docs
 
     def _label(self, split: Sequence[Atoms]) -> tuple[AtomLabels, np.ndarray]:
-        """Also returns each atom's confidence."""
+        """Return the labels of the texts' atoms, end to end, and the confidence of each."""
         model = self._model
         n_atoms = sum(len(atoms.starts) for atoms in split)
         names: Sequence[str] = [ALONE]
@@ -101,13 +117,18 @@ class Tokenizer(SkNN):
         return AtomLabels(opens[labels], has_edit[labels], labels, names), confidence
 
     def score(self, examples: Iterable[Example], **options: Any) -> dict[str, Any]:
-        """How well it finds the references' words in their raw text, whatever tokens the Examples have."""
+        """Score how well it finds the references' words in their raw text.
+
+        examples (Iterable[Example]): The examples. Their predicted Docs are ignored.
+        **options: Ignored.
+        RETURNS (dict[str, Any]): The precision, recall and F1: "token_p", "token_r" and "token_f".
+        """
         references = [example.reference for example in examples]
         found = self.pipe(surface(doc)[0] for doc in references)
         words = score_documents(([gold], doc) for gold, doc in zip(references, found, strict=True))["words"]
         return {"token_p": words.precision, "token_r": words.recall, "token_f": words.fscore}
 
-    # Each of these takes Docs, and hands their atoms on.
+    # Each of these turns Docs into Docs of atoms, and calls the component's method.
 
     def initialize(  # type: ignore[override]
         self,
@@ -115,13 +136,27 @@ class Tokenizer(SkNN):
         *,
         nlp: Language | None = None,
         corpus: Callable[[Language], Iterable[Example]] | None = None,
-        pkuseg_model: Any = None,  # spaCy adds these two, for its own tokenizer, to every config for Chinese.
+        pkuseg_model: Any = None,
         pkuseg_user_dict: Any = None,
     ) -> None:
+        """Fit on the training corpus, if there is one. `nlp.initialize` and `spacy train` call this.
+
+        get_examples (Callable[[], Iterable[Example]]): A function that returns the training corpus.
+        nlp (Language | None): The pipeline.
+        corpus (Callable | None): A reader of another corpus, from the config's `[initialize.tokenizer]`.
+        pkuseg_model, pkuseg_user_dict: Ignored. spaCy adds them to every config for Chinese.
+        RAISES (ValueError): As `fit` does.
+        """
         super().initialize(get_examples, nlp=nlp, corpus=corpus)
 
     def fit(self, examples: Annotated, *, raw_text: Any = None, teacher: Any = None) -> "Tokenizer":
-        """Replace all that it knows. The examples get the ids 0, 1, 2, ..."""
+        """Train on a corpus, in place of all that the tokenizer knows.
+
+        examples (Iterable[Doc | Example]): Docs with the right tokens and spacing. Their ids count from 0.
+        raw_text, teacher: Must be None.
+        RETURNS (Tokenizer): The tokenizer itself.
+        RAISES (ValueError): If the corpus is empty or records no spacing, or raw text or a teacher is given.
+        """
         if raw_text is not None or teacher is not None:
             raise ValueError(
                 f"[{self.name}] it learns from annotated Docs alone, with no raw text or teacher."
@@ -136,28 +171,66 @@ class Tokenizer(SkNN):
         return self
 
     def learn(self, examples: Annotated, *, refit: bool = True) -> list[int]:
+        """Add lessons, which are in effect at once.
+
+        examples (Iterable[Doc | Example]): Docs with the right tokens and spacing.
+        refit (bool): Whether to refit if enough has changed.
+        RETURNS (list[int]): An id for each example, for `forget`.
+        RAISES (ValueError): If the examples are not Docs or Examples.
+        """
         return super().learn(_as_atoms(_references(examples)), refit=refit)
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
+        """Learn the examples that the tokenizer does not have yet.
+
+        examples (Iterable[Example]): A batch, whose references have the right tokens and spacing.
+        losses (dict | None): The losses of the pipeline's components. The tokenizer adds none.
+        RETURNS (dict): The same losses.
+        """
         return super().update(_as_atoms(_references(examples)), losses=losses)
 
     def revise(self, corpus: Annotated) -> Revision:
+        """Refit with an edited copy of the training corpus, as `SkNN.revise` does.
+
+        corpus (Iterable[Doc | Example]): The edited corpus, or some of its files.
+        RETURNS (Revision): The numbers of sentences that have changed.
+        RAISES (ValueError): If a sentence from another file lacks its text.
+        """
         return super().revise(_as_atoms(_references(corpus)))
 
     def attach(self, examples: Annotated) -> int:
+        """Give the text of its examples back to a tokenizer that was loaded without them.
+
+        examples (Iterable[Doc | Example]): Sentences that it has learned, in any order.
+        RETURNS (int): The number of sentences that still lack their text.
+        RAISES (ValueError): If it has learned none of these sentences, or none with these tokens.
+        """
         return super().attach(_as_atoms(_references(examples)))
 
     def explain(self, doc: Doc | str, *, sequence: str | None = None) -> Explanation:
-        """For each atom of the text, its label, its neighbours, and its rival."""
+        """Explain the label of each atom of a text.
+
+        doc (Doc | str): The text, or a Doc of it.
+        sequence (str | None): Not needed, as the tokenizer decodes one label sequence.
+        RETURNS (Explanation): For each atom: its label, its nearest stored atoms, and the second label.
+        RAISES (ValueError): If the tokenizer has learned nothing.
+        """
         return super().explain(_bare_atoms(doc), sequence=sequence)
 
     def n_best(self, doc: Doc | str, n: int, *, sequence: str | None = None) -> list[Labelling]:
-        """Up to n labellings, cheapest first, each with one label an atom."""
+        """Find the cheapest labellings of a text's atoms.
+
+        doc (Doc | str): The text, or a Doc of it.
+        n (int): The most labellings to return.
+        sequence (str | None): Not needed, as the tokenizer decodes one label sequence.
+        RETURNS (list[Labelling]): The labellings, cheapest first, each with a label for each atom.
+        RAISES (ValueError): If `n` is less than 1, or the tokenizer has learned nothing.
+        """
         return super().n_best(_bare_atoms(doc), n, sequence=sequence)
 
 
 def _references(examples: Any) -> Any:
-    """What is no list of Docs or Examples passes through here and below, for the component to refuse."""
+    """Return a list of the gold Docs. Bad input passes through unchanged, for the component to refuse."""
     if isinstance(examples, Doc | Example | str) or not isinstance(examples, Iterable):
         return examples
     return [item.reference if isinstance(item, Example) else item for item in examples]
@@ -168,7 +241,7 @@ def _lack_spacing(references: list[Any]) -> bool:
 
 
 def _as_atoms(references: Any) -> Any:
-    """Their vocabulary is a new one, so that the pipeline's does not fill with atoms."""
+    """Return Docs of labelled atoms, with a new vocabulary so that the pipeline's does not fill with them."""
     if not isinstance(references, list):
         return references
     vocab = Vocab()
@@ -176,15 +249,18 @@ def _as_atoms(references: Any) -> Any:
 
 
 def _atom_doc(reference: Doc, vocab: Vocab) -> Doc:
+    """Return a Doc of the reference's atoms, with their labels as tags."""
     atoms, labels = labelled_atoms(reference)
     doc = atoms.text.to_doc(vocab)
     for token, label in zip(doc, labels, strict=True):
         token.tag_ = label
-    doc.user_data[SOURCE_KEY] = reference.user_data.get(SOURCE_KEY)
+    if origin := origin_of(reference):
+        set_origin(doc, origin)
     return doc
 
 
 def _bare_atoms(doc: Any) -> Any:
+    """Return a Doc of a text's atoms, without labels."""
     if not isinstance(doc, Doc | str):
         return doc
     return split_atoms(doc if isinstance(doc, str) else surface(doc)[0]).text.to_doc(Vocab())

@@ -1,1 +1,1 @@
-"""The two saved forms: the pipeline, and its examples file."""
+"""The saved formats: a component's model file, and the examples file beside a pipeline."""

@@ -11,22 +11,27 @@ import json
 import math
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 2
+Data = dict[str, Any]
+
+FORMAT_VERSION = 3
 _MAGIC = b"SKNN"
 _START = struct.Struct("<4sI32s")
 _DTYPES = {"|b1", "|i1", "|u1", "<i2", "<i4", "<i8", "<u4", "<u8", "<f4", "<f8"}
 
 
 def pack(data: Any) -> bytes:
+    """Serialise data of JSON's types and NumPy arrays."""
     blobs = bytearray()
 
     def add(array: np.ndarray) -> dict[str, Any]:
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
-        # Small whole numbers have a lopsided distribution but few repeats to find.
+        # Quantised vectors have a skewed distribution, but few repeats to find.
         packer = zlib.compressobj(
             strategy=zlib.Z_HUFFMAN_ONLY if array.dtype == np.int8 else zlib.Z_DEFAULT_STRATEGY
         )
@@ -44,16 +49,28 @@ def version_of(packed: bytes) -> int:
 
 
 def checksum_of(packed: bytes) -> bytes:
-    """It tells one saved model from another."""
+    """Return the SHA-256 in the header, which identifies a saved model."""
     return packed[_START.size - 32 : _START.size]
 
 
 def require(valid: object, problem: str) -> None:
+    """Raise ValueError with this problem unless `valid` is true."""
     if not valid:
         raise ValueError(problem)
 
 
+@contextmanager
+def reading(what: str, remedy: str) -> Iterator[None]:
+    """Turn whatever malformed data raises into one ValueError, which names the data and the remedy."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError, zlib.error) as error:
+        reason = str(error) if type(error) is ValueError else f"it is malformed ({error!r})"
+        raise ValueError(f"cannot load {what}: {reason}. {remedy}") from None
+
+
 def unpack(packed: bytes) -> Any:
+    """Deserialise what `pack` made, and raise ValueError if it is damaged or of a newer format."""
     if len(packed) < _START.size or not packed.startswith(_MAGIC):
         raise ValueError("it is truncated, or not a spacy-sknn model")
     _, version, checksum = _START.unpack_from(packed)

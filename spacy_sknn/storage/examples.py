@@ -1,79 +1,72 @@
-"""Examples as plain data and back: the little that a pipeline holds of them, and the rest."""
+"""Examples as plain data and back: the listing that a pipeline holds, and their private content."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from sys import intern
-from typing import Any
 
 import numpy as np
 
+from ..doc.metadata import Origin
 from ..doc.tokens import Text
-from ..model.examples import KINDS, ExampleStore, Origin, Sequences, StoredExample
+from ..model.examples import KINDS, TRANSITIONS, Event, ExampleStore, Sequences, State, StoredExample
 from ..phrases.table import Mentions
-from .container import require
-
-Data = dict[str, Any]
+from .container import Data, require
 
 
 def save_listing(store: ExampleStore) -> Data:
-    """Ids and hashes, and the labels that a taught sentence must come back with."""
+    """Return the examples' ids and hashes, and the labels of lessons and terms. It has no text."""
     examples = sorted(store, key=lambda example: example.id)
+    dropped = {lesson.id for lesson in store.lessons if not lesson.state.has_tokens}
     return {
         "next_id": store.next_id,
         "ids": np.array([example.id for example in examples], np.int64),
         "kinds": np.array([KINDS.index(example.kind) for example in examples], np.uint8),
         "digests": np.array([example.digest for example in examples], np.uint64),
-        "checksums": np.array([example.checksum for example in examples], np.uint64),
-        "stored": np.array([example.stored for example in examples], bool),
+        "checksums": np.array([example.checksum or 0 for example in examples], np.uint64),
+        "has_tokens": np.array([example.id not in dropped for example in examples], bool),
         "taught_labels": [example.labels for example in examples if example.kind != "corpus"],
     }
 
 
 def load_listing(data: Data) -> ExampleStore:
+    """Return the store as a pipeline that is loaded alone has it, with every sentence detached."""
     ids = data["ids"]
     require((np.diff(ids, prepend=-1, append=data["next_id"]) > 0).all(), "its example ids are out of order")
     kinds = [KINDS[kind] for kind in data["kinds"].tolist()]
     require(len(data["taught_labels"]) == len(kinds) - kinds.count("corpus"), "its lessons are malformed")
     taught = map(_load_labels, data["taught_labels"])
-    columns = (data[name].tolist() for name in ("digests", "checksums", "stored"))
-    examples = [
-        # A term needs no text to be forgotten: its key is its row.
-        StoredExample(
-            i,
-            kind,
-            digest,
-            checksum,
-            None if kind == "corpus" else next(taught),
-            None,
-            None,
-            kind == "term",
-            stored,
-        )
-        for i, kind, digest, checksum, stored in zip(ids.tolist(), kinds, *columns, strict=True)
-    ]
+    columns = (data[name].tolist() for name in ("digests", "checksums", "has_tokens"))
+    shared = TRANSITIONS[Event.SHARE]
+    examples = []
+    for example_id, kind, digest, checksum, has_tokens in zip(ids.tolist(), kinds, *columns, strict=True):
+        labels = None if kind == "corpus" else next(taught)
+        state = State.LINKED if has_tokens else State.PHRASES_ONLY
+        state = state if kind == "term" else shared[state]
+        examples.append(StoredExample(example_id, kind, digest, checksum or None, labels, state=state))
     return ExampleStore(int(data["next_id"])).updated(examples)
 
 
 def has_content(example: StoredExample) -> bool:
-    """Whether more is known of it than the listing holds."""
-    return example.text is not None or (example.linked and example.kind != "term")
+    """Return whether more is known of the example than the listing holds."""
+    return example.text is not None or (example.kind != "term" and not example.state.is_detached)
 
 
 def save_example(example: StoredExample) -> Data:
+    """Return an example as data for JSON. The fields of its origin are left out where they are unknown."""
     text = example.text
+    origin = example.origin._asdict() if example.origin else {}
     return {
         "id": example.id,
         "kind": example.kind,
         "digest": example.digest,
-        "checksum": example.checksum,
+        "checksum": example.checksum or 0,
         "words": text and text.words,
         "spaces": text and list(text.spaces),
         "sentence_starts": text and np.frombuffer(text.sentence_starts, np.int8).tolist(),
         "blanks": example.blanks,
         "labels": example.labels,
-        "file": example.origin and example.origin.file,
-        "line": example.origin and example.origin.line,
         "phrases": example.mentions and list(map(_save_mentions, example.mentions)),
+        **{name: value for name, value in origin.items() if value is not None},
     }
 
 
@@ -86,43 +79,58 @@ def load_example(data: Data) -> StoredExample:
         text = Text(tuple(map(intern, data["words"])), bytes(data["spaces"]), starts)
         lengths = {*map(len, text), *(len(some) + len(blanks) for some in labels)}
         require(len(lengths) == 1, f"its example {data['id']} is malformed")
+    origin = Origin(
+        *(intern(value) if type(value) is str else value for value in map(data.get, Origin._fields))
+    )
     return StoredExample(
         id=data["id"],
         kind=KINDS[KINDS.index(data["kind"])],
         digest=data["digest"],
-        checksum=data["checksum"],
+        checksum=data["checksum"] or None,
         labels=labels,
         text=text,
-        origin=None if data["file"] is None else Origin(intern(data["file"]), data["line"]),
+        origin=None if origin == Origin() else origin,
         mentions=data["phrases"] and tuple(map(_load_mentions, data["phrases"])),
         blanks=blanks,
     )
 
 
-def own(store: ExampleStore, examples: Iterable[StoredExample]) -> list[StoredExample]:
-    """Those that are examples of the store, in order of id."""
+def listed_in(store: ExampleStore, examples: Iterable[StoredExample]) -> list[StoredExample]:
+    """Return those of the examples that the store lists, in order of id and in the state it has them in."""
     found = {}
     for example in examples:
         listed = store.get(example.id)
-        if listed and listed[:3] == example[:3] and listed.checksum in (example.checksum, 0):
-            found[example.id] = example._replace(stored=listed.stored)
+        is_same = listed and (listed.kind, listed.digest) == (example.kind, example.digest)
+        if listed and is_same and listed.checksum in (example.checksum, None):
+            found[example.id] = example._replace(state=listed.state)
     return sorted(found.values(), key=lambda example: example.id)
 
 
-def save_standing(store: ExampleStore) -> Data:
+def save_states(store: ExampleStore) -> Data:
+    """Return what the listing and the examples' content do not say of their states, and what is forgotten."""
+    sentences = store.sentences
     return {
-        "untied": np.array([example.id for example in store.sentences if not example.linked], np.int64),
+        "detached": np.array([each.id for each in sentences if each.state.is_detached], np.int64),
+        "unpaired": np.array([each.id for each in sentences if each.state is State.UNPAIRED], np.int64),
         "forgotten": sorted(store.forgotten),
     }
 
 
-def restore(store: ExampleStore, standing: Data, examples: Iterable[StoredExample]) -> ExampleStore:
-    """The store as it was saved. The text of an example that was untied is left for `attach`."""
-    unlinked = set(standing["untied"].tolist())
-    store = store.updated([example for example in own(store, examples) if example.id not in unlinked])
-    missing = [example.id for example in store.sentences if not example.linked and example.id not in unlinked]
+def restore(listing: ExampleStore, states: Data, examples: Iterable[StoredExample]) -> ExampleStore:
+    """Return the store as it was saved. An example that was detached then stays so, without its text."""
+    detached = set(states["detached"].tolist())
+    unpaired = set(states["unpaired"].tolist())
+    store = listing.updated(
+        [
+            example.after(Event.MISMATCH if example.id in unpaired else Event.ATTACH)
+            for example in listed_in(listing, examples)
+            if example.id not in detached
+        ]
+    )
+    missing = {example.id for example in store.sentences if example.state.is_detached} - detached
     require(not missing, f"its examples file lacks example {min(missing, default=0)}")
-    return replace(store, forgotten=frozenset((int(a), int(b)) for a, b in standing["forgotten"]))
+    forgotten = frozenset((int(example_id), int(digest)) for example_id, digest in states["forgotten"])
+    return replace(store, forgotten=forgotten)
 
 
 def _load_labels(sequences: list[list[str | None]]) -> Sequences:

@@ -9,7 +9,7 @@ from typing import Any
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..doc.metadata import SOURCE_KEY
+from ..doc.metadata import set_origin
 from ..doc.tokens import Text
 from ..formats.sentence import Sentence
 from ..model.examples import ExampleStore, StoredExample
@@ -28,7 +28,7 @@ def is_examples_file(path: str | os.PathLike) -> bool:
 
 
 def without_blanks(text: Text) -> Text:
-    """Labels are for words, so whitespace tokens become spaces."""
+    """Return the text with spaces in place of its whitespace tokens, which have no labels."""
     if not any(map(str.isspace, text.words)):
         return text
     kept = [i for i, word in enumerate(text.words) if not word.isspace()]
@@ -38,13 +38,13 @@ def without_blanks(text: Text) -> Text:
 
 
 def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme: Scheme) -> Labels:
-    """What the copies of one sentence say together, where each lesson outranks all before it."""
+    """Return the labels of one sentence from all its copies, where each lesson overrides those before it."""
     layers = [store.labels_in_force([copy], scheme, 0) for copy in copies if copy.labels]
     return [next(filter(None, reversed(labels)), None) for labels in zip(*layers, strict=False)]
 
 
 def _stored(file: ExamplesFile, component: str) -> ExampleStore:
-    """With the answers that no save has taken in yet."""
+    """Return a component's examples, with the answers that no save has taken in yet."""
     store = ExampleStore().updated(list({e.id: e for e in file.examples(component)}.values()))
     changes = Journal(file, component).changes()
     lessons = [lesson for change in changes if not change.is_learned(store) for lesson in change.lessons]
@@ -53,7 +53,7 @@ def _stored(file: ExamplesFile, component: str) -> ExampleStore:
 
 
 def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[StoredExample, Labels]]:
-    """A sentence that has been taught comes once, in the place of its last lesson."""
+    """Yield each sentence with its labels. One that was taught comes once, at its last lesson."""
     for example in store.sentences:
         copies = store.copies(example.digest) if example.digest in store.lessons.by_digest else [example]
         if example.text and example.id == copies[-1].id:
@@ -67,7 +67,7 @@ def read_examples(
     *,
     warn_of_terms: bool = True,
 ) -> list[Doc]:
-    """The sentences of an examples file, with the labels in force.
+    """Return the sentences of an examples file as Docs, with the labels in force.
 
     targets: the target of each component to read. By default all are read, and their names tell.
     """
@@ -97,6 +97,7 @@ def read_examples(
 
 
 def _iob(label: str) -> str:
+    """Convert a BILOU label to IOB."""
     return _IOB.get(label[:1], label[:1]) + label[1:]
 
 
@@ -106,5 +107,5 @@ def _doc(example: StoredExample, fields: dict[str, Any], vocab: Vocab) -> Doc:
     sent_starts = [None if start == 0 else start == 1 for start in starts]
     doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
     if example.origin:
-        doc.user_data[SOURCE_KEY] = tuple(example.origin)
+        set_origin(doc, example.origin)
     return doc

@@ -1,22 +1,24 @@
 """The examples file: an SQLite database beside a pipeline, with all that the pipeline must not give away.
 
-While a pipeline is being replaced, the file serves both the old one and the new. So the two agree
-wherever the writer may be killed: `add` commits, the pipeline's files change, and `prune` commits.
+A save has three steps: `add` commits, the pipeline's files change, and `prune` commits. In between, the file
+serves both the old pipeline and the new, so the two agree wherever the writer is killed.
+
+The SQL must run on SQLite 3.34.
 """
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from ..model.examples import ExampleStore, StoredExample
-from .container import FORMAT_VERSION, checksum_of, pack, require, unpack
+from .container import FORMAT_VERSION, checksum_of, pack, reading, require
 from .examples import load_example, save_example
-from .saving import Private, reading
+from .saving import Found, Private, Saved, unpack_links
 
 SUFFIX = ".examples"
 APPLICATION_ID = int.from_bytes(b"SKNN", "big")
@@ -27,39 +29,35 @@ _SCHEMA = [
     """CREATE TABLE examples (
         component TEXT, id INTEGER, digest TEXT, checksum TEXT, kind TEXT, content TEXT,
         PRIMARY KEY (component, id, digest, checksum))""",
-    # `model` is the checksum of a component's file. Without `ties`, it is one that was there before us.
-    "CREATE TABLE models (component TEXT, model BLOB, ties BLOB, PRIMARY KEY (component, model))",
+    # `model` is the checksum of a component's file. `links` is NULL for a model that was only found there.
+    "CREATE TABLE models (component TEXT, model BLOB, links BLOB, PRIMARY KEY (component, model))",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
 _KEY = "component = ? AND id = ? AND digest = ? AND checksum = ?"
 
 
-class Saved(NamedTuple):
-    """One component, ready to be written."""
-
-    packed: bytes
-    store: ExampleStore
-    private: Private
-
-
-class Found(NamedTuple):
-    """What the file has for one component."""
-
-    examples: list[StoredExample]
-    is_known: bool  # Whether it was written for this very model, or while this one was in the folder.
-    private: Private | None
-
-
 def path_beside(folder: Path) -> Path:
+    """Return the path of the examples file for a pipeline's folder."""
     return folder.with_name(folder.name + SUFFIX)
 
 
-def _hex(value: int) -> str:
-    return f"{value:016x}"
+def uri_of(path: PurePath) -> str:
+    """Return SQLite's URI for an absolute path, in the mode that never creates the file.
+
+    `Path.as_uri` makes a Windows network path's server the URI's authority, which SQLite refuses.
+    """
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file:///{name.removeprefix('/')}?mode=rw"
+
+
+def _hex(value: int | None) -> str:
+    return f"{value or 0:016x}"
 
 
 class ExamplesFile:
+    """An open examples file. Read and write it inside `transaction`."""
+
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
         self.connection = connection
@@ -67,14 +65,18 @@ class ExamplesFile:
     @classmethod
     @contextmanager
     def open(cls, path: Path, *, create: bool = False) -> Iterator["ExamplesFile"]:
+        """Open the file at an absolute path, and turn SQLite's errors into ValueError.
+
+        create: whether to create it if it is missing, with permissions for its owner alone.
+        """
         if create:
-            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600))
         try:
-            with closing(
-                sqlite3.connect(f"{path.as_uri()}?mode=rw", WAIT, uri=True, isolation_level=None)
-            ) as link:
-                link.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the disk.
-                yield cls(path, link)
+            connection = sqlite3.connect(uri_of(path), timeout=WAIT, uri=True, isolation_level=None)
+            with closing(connection):
+                connection.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the disk.
+                yield cls(path, connection)
         except sqlite3.Error as error:
             raise ValueError(
                 f"cannot use the examples file {path}: {error}. Restore it, or move it away."
@@ -82,6 +84,7 @@ class ExamplesFile:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
+        """Run the body as one transaction. One that writes first makes any missing tables."""
         self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         with self.connection:
             if not self._has_tables() and write:
@@ -90,7 +93,7 @@ class ExamplesFile:
             yield
 
     def _has_tables(self) -> bool:
-        """False for a file that a killed writer has left empty."""
+        """Return whether the file has its tables, and raise ValueError if it is not ours or is too new."""
         if not self.connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return False
         with reading(f"the examples file {self.path}", "Move it away."):
@@ -101,10 +104,12 @@ class ExamplesFile:
         return True
 
     def components(self) -> list[str]:
+        """Return the names of the components that the file has models for."""
         rows = self.connection.execute("SELECT DISTINCT component FROM models") if self._has_tables() else ()
         return [name for [name] in rows]
 
     def examples(self, component: str) -> list[StoredExample]:
+        """Return a component's examples, in order of id. An id may repeat after an interrupted save."""
         rows = self.connection.execute(
             "SELECT content FROM examples WHERE component = ? ORDER BY id", [component]
         )
@@ -112,20 +117,20 @@ class ExamplesFile:
             return [load_example(json.loads(content)) for [content] in rows]
 
     def find(self, component: str, packed: bytes) -> Found:
+        """Return what the file has for the component with this model file."""
         examples = self.examples(component)
-        query = "SELECT ties FROM models WHERE component = ? AND model = ?"
+        query = "SELECT * FROM models WHERE component = ? AND model = ?"  # Format 2 names a column otherwise.
         row = self.connection.execute(query, [component, checksum_of(packed)]).fetchone()
         with reading(f"the examples file {self.path}", "Restore it, or move it away."):
-            return Found(
-                examples, row is not None, Private(unpack(row[0]), examples) if row and row[0] else None
-            )
+            private = Private(unpack_links(row[-1]), examples) if row and row[-1] else None
+        return Found(examples, row is not None, private)
 
     def _keys(self, component: str) -> list[tuple[int, str, str, str]]:
         query = "SELECT id, digest, checksum, kind FROM examples WHERE component = ?"
         return self.connection.execute(query, [component]).fetchall()
 
-    def n_strangers(self, component: str, store: ExampleStore) -> int:
-        """How many of its examples the store neither has nor has forgotten."""
+    def count_foreign(self, component: str, store: ExampleStore) -> int:
+        """Count the file's examples that the store neither has nor has forgotten."""
         forgotten = {(i, _hex(digest)) for i, digest in store.forgotten}
         n = 0
         for example_id, digest, checksum, kind in self._keys(component):
@@ -137,7 +142,7 @@ class ExamplesFile:
         return n
 
     def copy_aside(self) -> Path:
-        """A copy under a free name, such as model.1.examples."""
+        """Copy the file to a free name, such as model.1.examples, and return that."""
         names = (self.path.with_suffix(f".{n}{SUFFIX}") for n in count(1))
         aside = next(name for name in names if not name.exists())
         with ExamplesFile.open(aside, create=True) as other:
@@ -145,26 +150,31 @@ class ExamplesFile:
         return aside
 
     def add(self, saved: Mapping[str, Saved], replaced: Mapping[str, bytes]) -> None:
-        """replaced: the files of the components that are in the folder now."""
+        """Add the saved components, and keep what the file has for those that they will replace.
+
+        replaced: the model files that are in the folder now, by component.
+        """
+        self.connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         for component, packed in replaced.items():
             self.connection.execute(
                 "INSERT OR IGNORE INTO models VALUES (?, ?, NULL)", [component, checksum_of(packed)]
             )
         for component, (packed, _, private) in saved.items():
-            model = [component, checksum_of(packed), pack(private.ties)]
+            model = [component, checksum_of(packed), pack(private.links)]
             self.connection.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", model)
             rows = (
                 (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, json.dumps(save_example(e)))
                 for e in private.examples
             )
             self.connection.executemany(
-                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+                "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (component, id, digest, checksum) DO UPDATE "
                 "SET content = excluded.content, kind = excluded.kind WHERE content != excluded.content",
                 rows,
             )
 
     def prune(self, saved: Mapping[str, Saved], others: list[str]) -> None:
-        """Keep only what the saved components have. others: components to remove whole."""
+        """Remove what the saved components no longer have, and all of the `others`."""
         for component in others:
             self.connection.execute("DELETE FROM examples WHERE component = ?", [component])
             self.connection.execute("DELETE FROM models WHERE component = ?", [component])

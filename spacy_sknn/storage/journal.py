@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..model.examples import ExampleStore, StoredExample
+from ..model.examples import ExampleStore
+from ..model.teach.reconcile import Change
+from .container import reading
 from .examples import load_example, save_example
 from .examples_file import ExamplesFile
-from .saving import reading
 
 # Only `changes` holds text. Hashes are in hexadecimal, as SQLite has no unsigned integers.
 _TABLES = {
@@ -26,30 +27,8 @@ _TABLES = {
 }
 
 
-class Change(NamedTuple):
-    """These lessons, which may be none, take the place of all earlier ones with the same words."""
-
-    digest: int
-    first_id: int  # The store's next id when the change was made. The lessons have it and those after it.
-    lessons: tuple[StoredExample, ...]
-
-    def replaced(self, store: ExampleStore) -> list[int]:
-        """The ids of the earlier lessons that the store still has, and can forget."""
-        copies = store.lessons.copies(self.digest)
-        return [lesson.id for lesson in copies if lesson.id < self.first_id and lesson.linked]
-
-    def is_learned(self, store: ExampleStore) -> bool:
-        """Also true where the store has learned the lessons and forgotten them since."""
-        had = {lesson.id for lesson in store.lessons.copies(self.digest)}
-        had.update(example_id for example_id, digest in store.forgotten if digest == self.digest)
-        return not self.lessons or max(had, default=-1) >= self.first_id
-
-    def is_made(self, store: ExampleStore) -> bool:
-        return self.is_learned(store) and not self.replaced(store)
-
-
 class Answer(NamedTuple):
-    """What became of a sentence. The counts are of spans or tags, when it was first suggested."""
+    """What the annotator did with a sentence, with counts of the spans or tags first suggested for it."""
 
     key: str
     number: int  # Later answers have higher numbers.
@@ -70,7 +49,7 @@ class Journal:
     @classmethod
     @contextmanager
     def open(cls, path: Path, component: str) -> Iterator["Journal"]:
-        """What the body writes is on the disk when it ends, whole or not at all."""
+        """Open a component's journal in a transaction, which is on the disk when the body ends."""
         with ExamplesFile.open(path) as file, file.transaction(write=True):
             journal = cls(file, component)
             for table, columns in _TABLES.items():
@@ -92,6 +71,7 @@ class Journal:
         self._execute(f"DELETE FROM {table} WHERE component = ? AND {column} = ?", [self._component, value])
 
     def changes(self) -> list[Change]:
+        """Return the changes that no save has taken in yet, oldest first."""
         with reading(f"the examples file {self._path}", "Restore it, or move it away."):
             return [
                 Change(int(digest, 16), first_id, tuple(map(load_example, json.loads(lessons))))
@@ -99,6 +79,7 @@ class Journal:
             ]
 
     def add_change(self, change: Change) -> None:
+        """Record a change, in place of any earlier one for the same words."""
         lessons = json.dumps(list(map(save_example, change.lessons)))
         self._put("changes", f"{change.digest:x}", change.first_id, lessons)
 
@@ -109,6 +90,7 @@ class Journal:
                 self._delete("changes", "digest", f"{change.digest:x}")
 
     def clear(self) -> None:
+        """Remove all of the component's rows."""
         for table in _TABLES if self._exists() else ():
             self._delete(table, "component", self._component)
 
@@ -116,33 +98,36 @@ class Journal:
         return [Answer(*row) for row in self._rows("answers", "number")]
 
     def set_answer(self, key: str, answer: Answer | None) -> None:
+        """Record a sentence's answer, or remove it if `answer` is None."""
         if answer is None:
             self._delete("answers", "key", key)
         else:
             self._put("answers", *answer)
 
     def labels(self) -> list[str]:
+        """Return the labels that were added on the page, oldest first."""
         return [name for [name] in self._rows("labels", "rowid")]
 
     def add_label(self, name: str) -> None:
         self._put("labels", name)
 
     def raw_text_size(self) -> int | None:
-        """That of the texts which gave the component its word vectors, if the page's did."""
+        """Return how many characters of the page's texts gave the word vectors, or None if they gave none."""
         return next((size for [size] in self._rows("raw_text", "rowid")), None)
 
     def set_raw_text_size(self, n_characters: int) -> None:
         self._put("raw_text", n_characters)
 
     def scores(self) -> dict[int, float]:
+        """Return the scores on the dev set, by the number of answers."""
         return dict(self._rows("scores", "n_answers"))
 
     def add_score(self, n_answers: int, score: float) -> None:
         self._put("scores", n_answers, score)
 
 
-def n_unlearned(file: ExamplesFile, stores: Mapping[str, ExampleStore]) -> int:
-    """How many answers would be lost if these stores, by component, were all that is kept."""
+def count_unlearned(file: ExamplesFile, stores: Mapping[str, ExampleStore]) -> int:
+    """Count the answers that would be lost if these stores, by component, were all that is kept."""
     return sum(
         not change.is_learned(store)
         for name, store in stores.items()
@@ -151,7 +136,7 @@ def n_unlearned(file: ExamplesFile, stores: Mapping[str, ExampleStore]) -> int:
 
 
 def settle(file: ExamplesFile, stores: Mapping[str, ExampleStore], *, starts_anew: bool) -> None:
-    """After the stores are saved. starts_anew: whether they take the place of another pipeline's."""
+    """Remove the changes that the saved stores have, or all rows if they replace another pipeline's."""
     for name, store in stores.items():
         if starts_anew:
             Journal(file, name).clear()

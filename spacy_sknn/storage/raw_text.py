@@ -1,8 +1,7 @@
-"""What a model has from raw text, as plain data and back."""
+"""Word vectors and the sample of raw text, as plain data and back."""
 
 from itertools import chain, pairwise
 from sys import intern
-from typing import Any
 
 import numpy as np
 
@@ -10,26 +9,24 @@ from ..doc.tokens import Text
 from ..features.word_vectors import WordVectors
 from ..model.model import Model
 from ..model.sample import Sample
-from .container import require
-
-Data = dict[str, Any]
+from .container import Data, require
 
 
 def save_word_vectors(model: Model) -> Data:
-    """Those that the metric reads and, only if they are others, those for the next metric."""
+    """Return the word vectors that the metric reads and, if they differ, those for the next metric."""
     in_use = model.features.word_vectors if model.is_trained else None
     latest = model.examples.word_vectors
     return {"in_use": _save(in_use), "waiting": None if latest is in_use else _save(latest)}
 
 
 def load_word_vectors(data: Data) -> tuple[WordVectors | None, WordVectors | None]:
-    """Those in use, and the latest."""
+    """Return the word vectors that the metric reads, and those for the next metric."""
     in_use = _load(data["in_use"])
     return in_use, _load(data["waiting"]) or in_use
 
 
 def save_sample(sample: Sample | None) -> Data | None:
-    """It is text, so belongs to the private part."""
+    """Return the sample as data. It is the user's text, so it belongs in the private part."""
     if sample is None:
         return None
     return {
@@ -38,7 +35,7 @@ def save_sample(sample: Sample | None) -> Data | None:
         "spaces": np.frombuffer(b"".join(text.spaces for text in sample.texts), np.uint8),
         "sentence_starts": np.frombuffer(b"".join(text.sentence_starts for text in sample.texts), np.int8),
         "labels": sample.labels,
-        "sureness": sample.confidence,
+        "confidence": sample.confidence,
     }
 
 
@@ -51,7 +48,7 @@ def load_sample(data: Data | None, n_schemes: int) -> Sample | None:
     require(len(words) == len(spaces) == len(sentence_starts), "its raw text is malformed")
     parts = (slice(*bounds) for bounds in pairwise(data["starts"].tolist()))
     texts = [Text(words[part], spaces[part], sentence_starts[part]) for part in parts]
-    sample = Sample(texts, data["labels"], data["sureness"])
+    sample = Sample(texts, data["labels"], data["confidence"])
     if sample.labels is not None:
         lengths = list(map(len, sample.labels))
         require(lengths == [len(sample.tokens)] * n_schemes, "its teacher's labels are malformed")

@@ -1,15 +1,13 @@
 """A model as bytes and back.
 
-Its public part is what a pipeline holds. Its private part ties that to the examples, and goes with
-their text: to the examples file or, with `keep_text`, into the same bytes.
+Its public part is what a pipeline holds. Its private part is the examples' text, and their links to the
+stored tokens. That goes to the examples file and, with `keep_text`, into the same bytes too.
 """
 
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -18,44 +16,54 @@ from ..features.pipeline import Features
 from ..metric.metric import FEATURE_VERSION
 from ..model.examples import ExampleStore, StoredExample
 from ..model.mentions import taught_names
-from ..model.model import Model
+from ..model.model import Model, Setup
 from ..model.settings import Settings
+from ..model.teach.reconcile import reconcile
 from ..search.records import TEACHER, UNLINKED
 from ..targets.base import Target
-from . import format1
-from .container import pack, require, unpack, version_of
+from .container import Data, pack, reading, require, unpack, version_of
 from .examples import (
     has_content,
+    listed_in,
     load_example,
     load_listing,
     restore,
     save_example,
     save_listing,
-    save_standing,
+    save_states,
 )
+from .migrations import format1, format2
 from .raw_text import load_sample, load_word_vectors, save_sample, save_word_vectors
-from .stages import load_stage, save_stage, save_ties
+from .stages import load_stage, save_links, save_stage
 
-Data = dict[str, Any]
+MODEL_FILE = "model"  # The one file in a component's folder.
 
 
 class Private(NamedTuple):
-    ties: Data
+    """The part of a model that a shared pipeline must not hold."""
+
+    links: Data
     examples: Sequence[StoredExample]
 
 
-def save_both(model: Model, *, keep_text: bool) -> tuple[bytes, Private]:
-    """The pipeline's bytes, and what goes with them to the examples file."""
-    return save(model, keep_text=keep_text), _private_part(model)
+class Saved(NamedTuple):
+    """Both parts of one model, ready to be written."""
+
+    packed: bytes
+    store: ExampleStore
+    private: Private
 
 
-def _private_part(model: Model) -> Private:
-    ties = {"stages": list(map(save_ties, model.stages)), **save_standing(model.examples)}
-    ties["sample"] = save_sample(model.examples.sample)
-    return Private(ties, list(filter(has_content, model.examples)))
+class Found(NamedTuple):
+    """What an examples file has for one component."""
+
+    examples: list[StoredExample]
+    is_known: bool  # Whether the file was written for this very model, or while it was in the folder.
+    private: Private | None
 
 
 def save(model: Model, *, keep_text: bool) -> bytes:
+    """Return the bytes of the model's public part and, with `keep_text`, of its private part."""
     data = {
         "target": model.target.name,
         "feature_version": FEATURE_VERSION,
@@ -68,45 +76,70 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "word_vectors": save_word_vectors(model),
     }
     if keep_text:
-        ties, examples = _private_part(model)
-        data["private"] = {"ties": ties, "examples": list(map(save_example, examples))}
+        links, examples = _private_part(model)
+        data["private"] = {"links": links, "examples": list(map(save_example, examples))}
     return pack(data)
 
 
+def save_both(model: Model, *, keep_text: bool) -> Saved:
+    """Return the pipeline's bytes, with what goes to the examples file."""
+    return Saved(save(model, keep_text=keep_text), model.examples, _private_part(model))
+
+
+def _private_part(model: Model) -> Private:
+    links = {
+        "stages": list(map(save_links, model.stages)),
+        "sample": save_sample(model.examples.sample),
+        **save_states(model.examples),
+    }
+    return Private(links, list(filter(has_content, model.examples)))
+
+
 def write_file(path: Path, packed: bytes) -> None:
-    """A reader finds the old file or the new one, and never a part."""
+    """Replace a file atomically, so that a reader never finds a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    temporary = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
-        draft.write_bytes(packed)
-        draft.replace(path)
+        temporary.write_bytes(packed)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-@contextmanager
-def reading(what: str, remedy: str) -> Iterator[None]:
-    """Turns whatever malformed data raises into one message."""
-    try:
-        yield
-    except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError, zlib.error) as error:
-        reason = str(error) if type(error) is ValueError else f"it is malformed ({error!r})"
-        raise ValueError(f"cannot load {what}: {reason}. {remedy}") from None
+def unpack_links(packed: bytes) -> Data:
+    """Return the links that an examples file holds for a model, in the current format."""
+    links: Data = unpack(packed)
+    return format2.upgrade_links(links) if version_of(packed) == 2 else links
 
 
-def load(packed: bytes, target: Target, settings: Settings, private: Private | None = None) -> Model:
-    """private: from the examples file."""
+def load(
+    packed: bytes,
+    target: Target,
+    settings: Settings,
+    strings: Iterable[str] = (),
+    private: Private | None = None,
+) -> Model:
+    """Load a model of any format, and raise ValueError if it is damaged or does not fit the settings.
+
+    strings: the pipeline's vocabulary, which only a migration reads.
+    private: the private part from an examples file, if there is one.
+    """
     with reading("the saved model", "Restore the file, or train again."):
         data = unpack(packed)
+        version = version_of(packed)
         is_current = data["feature_version"] == FEATURE_VERSION
         require(is_current, "it has features of a newer release; upgrade spacy-sknn")
-        is_format1 = version_of(packed) == 1
-        name = format1.TARGETS[data["target"]] if is_format1 else data["target"]
+        name = format1.TARGETS[data["target"]] if version == 1 else data["target"]
         require(
             name == target.name, f"it is for sknn_{name}, and not sknn_{target.name}; use its own factory"
         )
-        model = format1.load(data, target) if is_format1 else _load(data, target, private)
+        if version == 1:
+            model = format1.load(data, target)
+        else:
+            model = _load(format2.upgrade(data) if version == 2 else data, target, private)
         _check(model)
+        if version <= 2:
+            model = format2.with_assumed_counts(model, strings)
         specs = data["features"]
         states = data["sources"]
     if not model.is_trained:
@@ -122,20 +155,21 @@ def load(packed: bytes, target: Target, settings: Settings, private: Private | N
         )
     for source, state in zip(features.sources, states, strict=True):
         source.state = state
-    return Model(target, features, model.examples, model.stages, model.first_late_id, model.first_unseen_id)
+    return replace(model, features=features)
 
 
 def _load(data: Data, target: Target, private: Private | None) -> Model:
+    """Build a model from data in the current format. Its feature sources are left for `load` to set."""
     if private is None and "private" in data:
-        private = Private(data["private"]["ties"], list(map(load_example, data["private"]["examples"])))
+        private = Private(data["private"]["links"], list(map(load_example, data["private"]["examples"])))
     examples = load_listing(data["examples"])
-    ties = [None] * len(data["stages"])
+    links = [None] * len(data["stages"])
     if private is not None:
-        examples = restore(examples, private.ties, private.examples)
-        examples = replace(examples, sample=load_sample(private.ties["sample"], len(target.schemes)))
-        ties = private.ties["stages"]
+        examples = restore(examples, private.links, private.examples)
+        examples = replace(examples, sample=load_sample(private.links["sample"], len(target.schemes)))
+        links = private.links["stages"]
     schemes = target.schemes if data["stages"] else ()
-    stages = [load_stage(*parts) for parts in zip(data["stages"], ties, schemes, strict=True)]
+    stages = [load_stage(*parts) for parts in zip(data["stages"], links, schemes, strict=True)]
     in_use, latest = load_word_vectors(data["word_vectors"])
     features = Features([{"name": "lexical"}], in_use)
     examples = replace(examples, word_vectors=latest)
@@ -143,9 +177,9 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
 
 
 def _check(model: Model) -> None:
-    """The parts must fit each other."""
-    examples: ExampleStore = model.examples
-    linked = [UNLINKED, TEACHER, *(example.id for example in examples.sentences if example.linked)]
+    """Raise ValueError unless the examples and the stages fit each other."""
+    examples = model.examples
+    known = [UNLINKED, TEACHER, *(example.id for example in examples.sentences if example.state.can_forget)]
     require(
         all(len(lesson.labels or ()) == len(model.target.schemes) for lesson in examples.lessons),
         "its lessons are malformed",
@@ -153,4 +187,30 @@ def _check(model: Model) -> None:
     for index, stage in enumerate(model.stages):
         require(taught_names(examples, stage.phrases, index) <= set(stage.names), "its lessons are malformed")
         owners = [segment.records.example for segment in stage.memory.segments]
-        require(np.isin(np.concatenate(owners), linked).all(), "its stored tokens lack examples")
+        require(np.isin(np.concatenate(owners), known).all(), "its stored tokens lack examples")
+
+
+def load_with_examples(setup: Setup, packed: bytes, found: Found) -> Model | None:
+    """Load a model with what its examples file has, or return None if the file is another model's.
+
+    The file has no links for a model that spaCy alone has saved since. Its tokens are then found by pairing.
+    """
+    model = load(packed, setup.target, setup.settings, setup.context.nlp.vocab.strings, found.private)
+    store = model.examples
+    if not found.is_known:
+        if not _descends(store, found.examples):
+            return None
+        gone = {(example.id, example.digest) for example in found.examples if example.id not in store}
+        model = replace(model, examples=replace(store, forgotten=store.forgotten | gone))
+    lacking = [example for example in found.examples if example.id in store and not store[example.id].text]
+    return reconcile(setup, model, [example for example in listed_in(store, lacking) if example.text])
+
+
+def _descends(store: ExampleStore, earlier: list[StoredExample]) -> bool:
+    """Return whether learning and forgetting could have led from these examples to the store."""
+    held = [example for example in earlier if example.id in store]
+    return (
+        all(example.id < store.next_id for example in earlier)
+        and len(listed_in(store, held)) == len({example.id for example in held})
+        and (bool(held) or not earlier)
+    )

@@ -1,7 +1,5 @@
 """A stage as plain data and back. Compiled loops trust their indices, so loading checks every one."""
 
-from typing import Any
-
 import numpy as np
 
 from ..metric.encoder import Encoder
@@ -15,20 +13,19 @@ from ..search.memory import Memory, Space
 from ..search.records import AT_UNKNOWN, TEACHER, UNLINKED, Records
 from ..targets.base import Scheme
 from ..transition_parser.drafter import Drafter
-from .container import require
-
-Data = dict[str, Any]
+from .container import Data, require
 
 _MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
 
 
 def _saved_records(stage: Stage) -> Records:
-    """The base and then the delta, each in an order that says nothing of where a token came from."""
+    """Return the stored tokens, base and then delta, in an order that does not reveal their examples."""
     base, delta = (segment.records[segment.order] for segment in stage.memory.segments)
     return base + delta
 
 
 def save_stage(stage: Stage) -> Data:
+    """Return the part of a stage that a shared pipeline holds."""
     records = _saved_records(stage)
     phrases = stage.phrases
     return {
@@ -47,20 +44,20 @@ def save_stage(stage: Stage) -> Data:
             "alive": records.alive,
             "by_teacher": records.example == TEACHER,
         },
-        "corpus_phrases": _save_table(phrases.corpus),
-        "lesson_phrases": _save_table(phrases.lessons),
-        "terms": _save_table(phrases.terms),
-        "edge_shares": stage.short_form_rates,
+        "corpus_phrases": save_table(phrases.corpus),
+        "lesson_phrases": save_table(phrases.lessons),
+        "terms": save_table(phrases.terms),
+        "short_form_rates": stage.short_form_rates,
     }
 
 
-def save_ties(stage: Stage) -> Data:
-    """What `save_stage` leaves out: where each stored token and taught phrase came from."""
+def save_links(stage: Stage) -> Data:
+    """Return the private part: the example of each stored token, and the counts of detached lessons."""
     records = _saved_records(stage)
     return {
         "examples": records.example,
         "positions": records.position,
-        "inherited_phrases": _save_table(stage.phrases.inherited),
+        "inherited_phrases": save_table(stage.phrases.inherited),
     }
 
 
@@ -78,7 +75,7 @@ def _save_metric(metric: Metric) -> Data:
     }
 
 
-def _save_table(table: Table) -> Data:
+def save_table(table: Table) -> Data:
     return {
         "names": table.names,
         "keys": table.keys,
@@ -88,7 +85,8 @@ def _save_table(table: Table) -> Data:
     }
 
 
-def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
+def load_stage(data: Data, links: Data | None, scheme: Scheme) -> Stage:
+    """Build a stage, and raise ValueError if its data is malformed. Without links, it is all detached."""
     names = data["names"]
     valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
     require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
@@ -99,7 +97,7 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
     require(valid and np.isfinite(calibration).all(), "its calibration is malformed")
 
-    records = _load_records(data["tokens"], ties, encoder, len(names))
+    records = _load_records(data["tokens"], links, encoder, len(names))
     n_fitted = data["n_fitted"]
     require(type(n_fitted) is int and 0 <= n_fitted <= len(records), "its stored tokens are miscounted")
     memory = Memory.create(Space(encoder.unit, encoder.learned), records, n_fitted, len(names))
@@ -108,12 +106,12 @@ def load_stage(data: Data, ties: Data | None, scheme: Scheme) -> Stage:
     phrases = PhraseMemory(
         corpus=_load_table(data["corpus_phrases"]),
         lessons=lessons,
-        inherited=_load_table(ties["inherited_phrases"]) if ties else lessons,
+        inherited=_load_table(links["inherited_phrases"]) if links else lessons,
         terms=_load_table(data["terms"]),
     )
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
-    shares = {kind: [float(first), float(last)] for kind, (first, last) in data["edge_shares"].items()}
+    shares = {kind: [float(first), float(last)] for kind, (first, last) in data["short_form_rates"].items()}
     drafter = None if data.get("drafter") is None else Drafter(*data["drafter"])
     require(
         drafter is None or ("drafts" in scheme.priors and drafter.is_sound()),
@@ -142,7 +140,7 @@ def _load_table(data: Data) -> Table:
     return table
 
 
-def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int) -> Records:
+def _load_records(data: Data, links: Data | None, encoder: Encoder, n_labels: int) -> Records:
     n = len(data["labels"])
     records = Records(
         vectors=data["vectors"],
@@ -150,8 +148,8 @@ def _load_records(data: Data, ties: Data | None, encoder: Encoder, n_labels: int
         previous=data["previous"],
         ends=data["ends"],
         alive=data["alive"],
-        example=ties["examples"] if ties else np.where(data["by_teacher"], np.int64(TEACHER), UNLINKED),
-        position=ties["positions"] if ties else np.full(n, UNLINKED, np.int32),
+        example=links["examples"] if links else np.where(data["by_teacher"], np.int64(TEACHER), UNLINKED),
+        position=links["positions"] if links else np.full(n, UNLINKED, np.int32),
     )
     columns = [
         (records.labels, np.int16),

@@ -14,8 +14,8 @@ from ..model.examples import StoredExample
 from ..model.gold import Gold
 from ..model.model import Model
 from ..model.sample import Sample
+from ..model.teach.revise import start_anew
 from ..model.train.schedule import is_stale
-from ..pipeline.answers import metric_of, refit_anew, teach
 from ..pipeline.io import write_components
 from ..tuning import SELF_TRAINING_SIZE
 from .labelling import Labeller, Mark
@@ -107,7 +107,7 @@ class Background:
         with bench.journal() as journal:
             earlier = journal.raw_text_size()
         is_due = bench.model.examples.word_vectors is None or (earlier is not None and earlier < size)
-        if is_due and can_refit(bench.model):
+        if is_due and bench.model.can_refit_whole:
             bench.pipe.learn_raw_text(self._between_requests(bench.pool.raw_texts()))
             with bench.journal() as journal:
                 journal.set_raw_text_size(size)
@@ -144,12 +144,12 @@ class Background:
             bench.is_rough = False
             try:
                 if is_resumed:
-                    refit_anew(bench.pipe, None)
+                    bench.pipe.holder.refit(lambda model: start_anew(model, None))
                 else:
                     bench.pipe.refit()
             finally:
                 self.is_refitting = False
-        metric = metric_of(bench.model)
+        metric = bench.model.metric_identity
         if metric is not self._ranked or abs(len(bench.answers) - self._n_ranked) >= RANK_EVERY:
             self._n_ranked = len(bench.answers)
             self._rank()
@@ -214,7 +214,7 @@ class Background:
         bench = self.bench
         with bench.lock:
             model = bench.model
-            if not model.is_trained or not can_refit(model):
+            if not model.is_trained or not model.can_refit_whole:
                 return
             sample = model.examples.sample
             if self._owns_raw_text() and model.features.is_static and bench.pipe.settings.learn_metric:
@@ -224,7 +224,7 @@ class Background:
             settled = self._lessons_to_promote()
             is_due = is_stale(model) or bench.is_rough or self.is_refitting
             if is_due or settled or sample is not model.examples.sample:
-                refit_anew(bench.pipe, sample, settled)
+                bench.pipe.holder.refit(lambda model: start_anew(model, sample, settled))
 
     def _lessons_to_promote(self) -> list[StoredExample]:
         """Return the older answers, which should change from lessons into corpus examples.
@@ -252,11 +252,6 @@ class Background:
             pause = max(SAVE_EVERY, (time.monotonic() - started) / SAVING_SHARE)
 
 
-def can_refit(model: Model) -> bool:
-    """Return whether the model has the text of everything that it was trained on."""
-    return not model.lacks_sample and all(e.text for e in model.examples.sentences if e.stored)
-
-
 def dev_score(labeller: Labeller, dev: DevSet) -> float:
     """Return the F1 of spans, or the accuracy of tags on the words that have a gold tag."""
     n_right = n_found = n_gold = 0
@@ -276,6 +271,6 @@ def _warm_up(target: str) -> None:
         text = Text(words, b"\1\0", b"\1\xff")
         labels = labeller.labels_for(text, [Mark(0, 1, "NOUN"), Mark(1, 2, "VERB")], ())
         [lesson] = Gold([text], [labels]).examples("lesson", 0)
-        teach(labeller.pipe, lesson.digest, [lesson], lambda _: None)
+        labeller.pipe.holder.replace_lessons(lesson.digest, [lesson], lambda _: None)
         labeller.suggest(text, ())
     labeller.pipe.explain(labeller.prepared(text))

@@ -6,7 +6,6 @@ from ..core.results import Neighbour, TokenExplanation
 from ..doc.tokens import Text
 from ..model.inspect.select import guess
 from ..model.model import Model
-from ..pipeline.answers import setup_of
 from ..views import phrases
 from ..views.evidence import context, percent
 from .labelling import Mark
@@ -105,6 +104,6 @@ def effects(bench: Workbench) -> Data | None:
 
 def _marks(bench: Workbench, model: Model, texts: list[Text]) -> list[set[Mark]]:
     """Return the marks that the given model predicts for each text."""
-    labels = guess(setup_of(bench.pipe), model, texts).labels
+    labels = guess(bench.pipe.holder.setup, model, texts).labels
     starts = [0, *accumulate(len(text.words) for text in texts)]
     return [set(bench.labeller.marks_of(labels[a:b])) for a, b in pairwise(starts)]

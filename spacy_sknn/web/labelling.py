@@ -8,7 +8,6 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..doc.tokens import Text
-from ..pipeline.answers import model_of
 from ..pipeline.component import SkNN
 from ..targets.base import Labels
 from ..targets.bilou import encode
@@ -86,7 +85,7 @@ class Labeller:
         doc = self.prepared(text)
         own = self.pipe.labels
         theirs = [mark for mark in self.marks_on(doc) if mark.label in labels and mark.label not in own]
-        model = model_of(self.pipe)
+        model = self.pipe.holder.model
         if not model.stages:
             return Suggestion(theirs, [])
         doc = self.pipe(doc)

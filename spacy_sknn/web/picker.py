@@ -7,7 +7,6 @@ from itertools import chain, islice
 
 from ..doc.tokens import Text
 from ..model.inspect.select import WordCounts, count_words, labelled_words, select
-from ..pipeline.answers import model_of, setup_of
 from ..pipeline.component import SkNN
 from .pool import Pool
 
@@ -45,9 +44,9 @@ class Picker:
         indices = filter(self._is_open, chain(self.shortlist, islice(rotated, size)))
         sample = {index: self._sample.get(index) or self._pool.tokens(index) for index in indices}
         texts = list(sample.values())
-        model = model_of(self._pipe)
+        model = self._pipe.holder.model
         counts = WordCounts(count_words(texts), labelled_words(model))
-        chosen = select(setup_of(self._pipe), model, texts, SHORTLIST, counts)
+        chosen = select(self._pipe.holder.setup, model, texts, SHORTLIST, counts)
         self._offset = (self._offset + int(RENEWED * size)) % len(self._order)
         self._sample = sample
         self._counts = counts
@@ -74,5 +73,5 @@ class Picker:
         if not head:
             return None
         texts = [shortlist.get(index) or self._pool.tokens(index) for index in head]
-        best = select(setup_of(self._pipe), model_of(self._pipe), texts, 1, self._counts)
+        best = select(self._pipe.holder.setup, self._pipe.holder.model, texts, 1, self._counts)
         return head[best[0] if best else 0]

@@ -28,6 +28,7 @@ def card(bench: Workbench, sentence: Sentence | None, marks: list[Mark] | None =
     with bench.lock:
         given = bench.given_marks(sentence.key)
         shown, doubtful = bench.suggest(sentence) if given is None else (given, [])
+        file, line = sentence.origin[:2] if sentence.origin else (None, None)
         index = sentence.pool_index
         before, after = ("", "") if index is None else bench.pool.around(index, CONTEXT)
         return row(bench, sentence, shown if marks is None else marks) | {
@@ -35,7 +36,7 @@ def card(bench: Workbench, sentence: Sentence | None, marks: list[Mark] | None =
             "doubtful": doubtful,
             "before": before,
             "after": after,
-            "source": sentence.origin and f"{Path(sentence.origin.file).name}, line {sentence.origin.line}",
+            "source": file and f"{Path(file).name}, line {line}",
         }
 
 

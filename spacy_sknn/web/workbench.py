@@ -6,13 +6,15 @@ from pathlib import Path
 from threading import Event, RLock
 from typing import Any, NamedTuple
 
+from ..doc.metadata import Origin
 from ..doc.tokens import Text
-from ..model.examples import Origin, StoredExample
+from ..model.examples import StoredExample
 from ..model.gold import Gold
 from ..model.model import Model
-from ..pipeline.answers import is_roughly_trained, model_of, teach
+from ..model.teach.reconcile import Change
+from ..pipeline.holder import is_roughly_trained
 from ..storage.examples_corpus import labels_in_force, without_blanks
-from ..storage.journal import Answer, Change, Journal
+from ..storage.journal import Answer, Journal
 from .labelling import Labeller, Mark, Suggestion, read_marks
 from .picker import Picker
 from .pool import Pool, key_of
@@ -85,7 +87,7 @@ class Workbench:
 
     @property
     def model(self) -> Model:
-        return model_of(self.pipe)
+        return self.pipe.holder.model
 
     @property
     def can_undo(self) -> bool:
@@ -211,7 +213,9 @@ class Workbench:
         self, key: str, digest: int, lessons: Sequence[StoredExample], answer: Answer | None
     ) -> tuple[Model, Model]:
         """Replace the sentence's lessons and record the answer. Return the model before and after."""
-        before, after = teach(self.pipe, digest, lessons, lambda change: self._write(key, answer, change))
+        before, after = self.pipe.holder.replace_lessons(
+            digest, lessons, lambda change: self._write(key, answer, change)
+        )
         self._digests[key] = digest
         self.is_rough |= is_roughly_trained(before, after)
         self.changed.set()

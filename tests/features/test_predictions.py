@@ -28,7 +28,7 @@ def test_training_sees_no_memorised_label(joined, reloaded):
     shares = []
     for held_out in False, True:
         docs = [bare(doc) for doc in gold]
-        pipe.annotator([text_of(doc) for doc in gold], held_out=held_out)(docs)
+        pipe.holder.annotator([text_of(doc) for doc in gold], held_out=held_out)(docs)
         pairs = [pair for both in zip(docs, gold, strict=True) for pair in zip(*both, strict=True)]
         shares.append(sum(ours.tag_ == theirs.tag_ for ours, theirs in pairs) / 200)
     assert shares[0] > 0.55 and shares[1] < 0.35

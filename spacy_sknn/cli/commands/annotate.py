@@ -18,7 +18,7 @@ from ...pipeline.io import locked, recover, write, write_components
 from ...pipeline.lookup import load
 from ...storage.examples_corpus import without_blanks
 from ...storage.examples_file import path_beside
-from ...web.background import Background, DevSet, can_refit
+from ...web.background import Background, DevSet
 from ...web.labelling import Labeller
 from ...web.workbench import Workbench
 from ..arguments.annotate import TARGETS
@@ -87,7 +87,7 @@ def prepare(folder: Path, args: Namespace) -> Background:
     if not had_examples:
         announce_examples(folder)
     bench = Workbench(labeller, pool, path_beside(folder), labels)
-    if not can_refit(bench.model):
+    if not bench.model.can_refit_whole:
         say(f"{args.output} lacks the text of its training corpus, so it learns answers but cannot refit.")
     return Background(bench, folder, dev, lambda error: say(f"sknn: warning: {in_flags(error)}"))
 

@@ -8,7 +8,6 @@ from ...bulk.stream import Task, warn_dropped
 from ...formats import write_corpus
 from ...formats.write.corpus import OUTPUT_SUFFIXES
 from ...model.inspect.select import select
-from ...pipeline.answers import model_of, setup_of
 from ...pipeline.component import SkNN
 from ...pipeline.lookup import load
 from ...targets.registry import TARGETS
@@ -26,11 +25,11 @@ def run(args: Namespace) -> None:
     nlp, pipe = _pipeline(args)
     learn_new_terms(pipe, read_given_terms(args))
     pool = read_unlabelled(nlp, args)
-    model = model_of(pipe)
+    model = pipe.holder.model
     labelled = {key_of(example.text.words) for example in model.examples.sentences if example.text}
     indices = [index for key, index in pool.index_of.items() if key not in labelled]
     texts = [pool.tokens(index) for index in progress(indices, "reading")]
-    chosen = select(setup_of(pipe), model, texts, args.limit)
+    chosen = select(pipe.holder.setup, model, texts, args.limit)
     if not chosen:
         raise ValueError(f"{args.model} has learned all of these sentences already.")
     if len(chosen) < args.limit:

@@ -16,9 +16,9 @@ from spacy.training import Example
 from ...errors import Option, OptionError
 from ...formats import unannotated
 from ...model.raw.teacher import Teacher
-from ...pipeline.choosing import annotated_targets, differs_much, share_missed
 from ...pipeline.component import SkNN
 from ...pipeline.factories import DEFAULTS
+from ...pipeline.initialize import annotated_targets, differs_much, share_missed
 from ...pipeline.io import write
 from ...pipeline.lookup import components, load
 from ...pipeline.raw_files import RawFiles

@@ -60,7 +60,7 @@ class Predictions(Source):
         if change := self.change(context, []):
             raise ValueError(f"{change}. Put it back.")
         earlier = context.earlier()
-        steps = [earlier[name].annotator(texts, held_out=held_out) for name in self.state["factories"]]
+        steps = [earlier[name].holder.annotator(texts, held_out=held_out) for name in self.state["factories"]]
         return lambda docs: [step(docs) for step in steps]
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:

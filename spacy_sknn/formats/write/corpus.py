@@ -10,7 +10,7 @@ from typing import TextIO
 
 from spacy.tokens import Doc, DocBin
 
-from ...doc.metadata import LAYOUT_KEY, LINES_KEY, SOURCE_KEY
+from ...doc.metadata import LAYOUT_KEY, LINES_KEY, RECORD_KEY, SOURCE_KEY
 from ...scratch import scratch_folder
 from ..options import WRITTEN_FORMATS, check_choice
 from ..sentence import Original
@@ -19,7 +19,7 @@ from .conllu import ConlluWriter
 from .jsonl import render_jsonl
 from .rows import RowWriter
 
-_SOURCE_KEYS = (SOURCE_KEY, LINES_KEY, LAYOUT_KEY)
+_SOURCE_KEYS = (SOURCE_KEY, RECORD_KEY, LINES_KEY, LAYOUT_KEY)
 OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
 OUTPUT_SUFFIXES = {
     **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},

@@ -1,1 +1,1 @@
-"""Changing a model without training it: lessons, terms, forgetting and attaching text."""
+"""Changing what a model knows: lessons, terms, forgetting, and reconciling it with outside examples."""

@@ -1,4 +1,4 @@
-"""Changes to a model that leave its metric as it is: lessons, and forgetting."""
+"""Learning lessons and forgetting examples, without training the metric again."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,49 +8,58 @@ from typing import Any
 import numpy as np
 
 from ...doc.tokens import Tokens
-from ...errors import OptionError
+from ...errors import OptionError, Remedy
 from ...features.inputs import Inputs
 from ...features.word_vectors import WordVectors
 from ...phrases.table import NO_MENTIONS, Mentions, join
 from ...targets.base import FOREIGN
 from ..decoder import DecoderInput
-from ..examples import ExampleStore, StoredExample
+from ..examples import ExampleStore, State, StoredExample
 from ..gold import Gold, check_size
 from ..mentions import Bounds, by_example, count_terms, mentions_of, outside, recount_lessons, taught_names
 from ..model import Model, Setup, stage_inputs
 from ..stage import Stage
 from ..train.fit import RESTORE, refit, untrained
-from .terms import with_terms
 
 
 def learn(setup: Setup, model: Model, gold: Gold) -> Model:
-    """The lessons get the next ids. The first ones of all train the metric."""
-    if not gold.texts:
+    """Add annotated sentences as lessons, with the next ids."""
+    return add_lessons(setup, model, gold.examples("lesson", model.examples.next_id), gold)
+
+
+def add_lessons(
+    setup: Setup, model: Model, lessons: Sequence[StoredExample], gold: Gold | None = None
+) -> Model:
+    """Add lessons that have their ids, and train the metric if there is none.
+
+    Their mentions are worked out here, unless they have them.
+    gold: the same lessons, if they are at hand in that form.
+    """
+    if not lessons:
         return model
+    gold = gold or Gold.of_examples(lessons, len(setup.target.schemes))
     is_trained = model.is_trained
     if not model.stages:
         model = untrained(setup.target, model.examples)
     inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
-    mentions = [
-        by_example(_taught_phrases(setup, stage, index, gold, inputs), gold.tokens.starts)
-        for index, stage in enumerate(model.stages)
-    ]
-    lessons = [
-        lesson._replace(mentions=own)
-        for lesson, own in zip(
-            gold.examples("lesson", model.examples.next_id), zip(*mentions, strict=True), strict=True
-        )
-    ]
-    model = _with_lessons(model, lessons, gold, inputs)
+    if lessons[0].mentions is None:
+        mentions = [
+            by_example(_taught_phrases(setup, stage, index, gold, inputs), gold.tokens.starts)
+            for index, stage in enumerate(model.stages)
+        ]
+        by_lesson = zip(*mentions, strict=True)
+        lessons = [lesson._replace(mentions=own) for lesson, own in zip(lessons, by_lesson, strict=True)]
+    model = _store_lessons(model, lessons, gold, inputs)
     return model if is_trained else refit(setup, model, lambda _: None)
 
 
 def with_word_vectors(model: Model, word_vectors: WordVectors) -> Model:
+    """Return the model with these word vectors, which take effect at its next fit or refit."""
     return replace(model, examples=replace(model.examples, word_vectors=word_vectors))
 
 
 def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: Inputs) -> Mentions:
-    """It tags the lessons first, to tell what they correct from what they confirm."""
+    """Return the lessons' mentions. They are tagged first, to tell corrections from confirmations."""
     scheme = stage.scheme
     tokens = gold.tokens
     if "phrases" not in scheme.priors:
@@ -67,9 +76,9 @@ def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: 
 
 
 def _earlier_entities(setup: Setup, stage: Stage, gold: Gold) -> Bounds:
-    """What the components before ours find.
+    """Return the bounds of the entities that earlier components find in the lessons.
 
-    A lesson that marks our own types and none of theirs has merely left theirs unlabelled, so is left out.
+    A lesson that marks only our own types is skipped, since it has merely left theirs unlabelled.
     """
     nlp = setup.context.nlp
     earlier = {name: pipe for name, pipe in setup.context.earlier().items() if name not in nlp.disabled}
@@ -91,7 +100,8 @@ def _earlier_entities(setup: Setup, stage: Stage, gold: Gold) -> Bounds:
     return spans
 
 
-def _with_lessons(model: Model, lessons: Sequence[StoredExample], gold: Gold, inputs: Inputs) -> Model:
+def _store_lessons(model: Model, lessons: Sequence[StoredExample], gold: Gold, inputs: Inputs) -> Model:
+    """Add the lessons' tokens and phrases to each stage, and hide the tokens that they override."""
     examples = model.examples.updated(lessons)
     digests = {lesson.digest for lesson in lessons}
     is_repeat = any(len(examples.lessons.by_digest[digest]) > 1 for digest in digests)
@@ -107,18 +117,14 @@ def _with_lessons(model: Model, lessons: Sequence[StoredExample], gold: Gold, in
         if is_repeat:
             phrases = recount_lessons(stage.phrases, examples, stage.scheme, index)
         else:
-            mentions = join([_mentions(lesson, index) for lesson in lessons])
+            mentions = join([lesson.mentions[index] for lesson in lessons if lesson.mentions])
             phrases = replace(stage.phrases, lessons=stage.phrases.lessons.added(mentions))
         stages.append(replace(stage, memory=memory, phrases=phrases))
     return replace(model, examples=examples, stages=stages)
 
 
-def _mentions(lesson: StoredExample, index: int) -> Mentions:
-    return lesson.mentions[index] if lesson.mentions else NO_MENTIONS
-
-
 def checked_ids(model: Model, ids: Iterable[Any]) -> list[int]:
-    """It stops at the first that is wrong, however many more there are."""
+    """Return the distinct ids, and raise ValueError at the first unknown one."""
     checked = {}
     for i in ids:
         if not (type(i) is int or isinstance(i, np.integer)) or int(i) not in model.examples:
@@ -127,19 +133,39 @@ def checked_ids(model: Model, ids: Iterable[Any]) -> list[int]:
     return list(checked)
 
 
+def needs_refit_to_forget(model: Model, ids: Sequence[int]) -> bool:
+    """Return whether only a refit can find these examples' tokens, and it would lose nothing."""
+    return any(model.examples[i].state is State.UNPAIRED for i in ids) and model.can_refit_whole
+
+
+def _check_forgettable(examples: Sequence[StoredExample]) -> None:
+    for example in examples:
+        if example.state.is_detached:
+            raise OptionError(
+                f"forgetting needs the text of example {example.id}, and a pipeline holds none. ", RESTORE
+            )
+        if not example.state.can_forget:
+            raise OptionError(
+                f"it cannot tell which stored tokens belong to example {example.id}, whose features differ "
+                "from those in training. A refit settles that, and needs the whole corpus: ",
+                Remedy(
+                    "attach it, call refit(), then forget.",
+                    "give it with --refit --corpus FILE, then forget.",
+                ),
+            )
+
+
 def forget(model: Model, ids: Sequence[int]) -> Model:
+    """Remove the examples, with their stored tokens and their phrases."""
     if not ids:
         return model
     gone = [model.examples[example_id] for example_id in ids]
-    if unlinked := [example.id for example in gone if not example.linked]:
-        raise OptionError(
-            f"forgetting needs the text of example {unlinked[0]}, and a pipeline holds none. ", RESTORE
-        )
+    _check_forgettable(gone)
     examples = model.examples.without(ids)
     stages = [_stage_without(model, index, gone, examples) for index in range(len(model.stages))]
-    # A model's own labels for raw text go with the last of the sentences that they came from.
-    is_sourceless = examples.sample and examples.sample.labels is None and not examples.has_sentences
-    if stages and not is_sourceless and all(stage.memory.stores.sizes.any() for stage in stages):
+    # Self-training's labels came from the user's sentences, so they go with the last of those.
+    is_orphaned = examples.sample and examples.sample.labels is None and not examples.has_sentences
+    if stages and not is_orphaned and all(stage.memory.stores.sizes.any() for stage in stages):
         return replace(model, examples=examples, stages=stages)
     if not any(stage.phrases.taught_names for stage in stages):
         return Model(model.target, model.features, examples)
@@ -152,6 +178,7 @@ def forget(model: Model, ids: Sequence[int]) -> Model:
 
 
 def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left: ExampleStore) -> Stage:
+    """Return a stage without the examples that are `gone`, and without any label that only they had."""
     stage = model.stages[index]
     scheme = stage.scheme
     memory = stage.memory
@@ -161,9 +188,8 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
         memory = memory.without([example.id for example in sentences], model.first_late_id)
         memory = memory.hiding(left.hidden({example.digest for example in sentences}, scheme, index))
     if "corpus" in kinds:
-        gold = Gold.of_examples(
-            [example for example in gone if example.kind == "corpus" and example.text], len(model.stages)
-        )
+        readable = [example for example in gone if example.kind == "corpus" and example.text]
+        gold = Gold.of_examples(readable, len(model.stages))
         phrases = replace(phrases, corpus=phrases.corpus.removed(mentions_of(scheme, gold, index)))
     if "lesson" in kinds:
         phrases = recount_lessons(phrases, left, scheme, index)
@@ -172,36 +198,14 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
     return replace(stage, memory=memory, phrases=phrases).with_only(taught_names(left, phrases, index))
 
 
-def replay(setup: Setup, refitted: Model, current: Model) -> Model:
-    """Bring a refitted model up to date with what the component was taught while the refit ran."""
-    first = refitted.examples.next_id
-    if not current.is_trained:
-        return current
-    model = refitted
-    if lessons := [lesson for lesson in current.examples.lessons if lesson.id >= first]:
-        gold = Gold.of_examples(lessons, len(model.stages))
-        inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
-        model = _with_lessons(model, lessons, gold, inputs)
-    if terms := [term for term in current.examples.terms if term.id >= first]:
-        model = with_terms(model, terms, current.stages[-1].phrases.terms.longest)
-    forgotten = current.examples.forgotten - refitted.examples.forgotten
-    if gone := [example_id for example_id, _ in forgotten if example_id in model.examples]:
-        model = forget(model, gone)
-    forgotten = model.examples.forgotten | forgotten
-    next_id = max(model.examples.next_id, current.examples.next_id)
-    word_vectors = current.examples.word_vectors
-    examples = replace(model.examples, next_id=next_id, forgotten=forgotten, word_vectors=word_vectors)
-    return replace(model, examples=examples)
-
-
 def new_examples(model: Model, gold: Gold) -> Gold:
-    """The examples that would change the memory, so that another pass over a batch adds nothing."""
+    """Return the examples that would change the model, so that a second pass over a batch adds nothing."""
     new = []
     later = set()
     for example in reversed(gold.examples("lesson", 0)):
         sequences = example.labels
         assert sequences
-        # A later example that labels the same words wins, also when the memory has it already.
+        # A later example that labels the same words wins, also when the model has it already.
         place = example.digest, tuple(label is None for labels in sequences for label in labels)
         if any(sequences[0]) and place not in later and not _holds(model, example):
             new.append(example)
@@ -211,7 +215,7 @@ def new_examples(model: Model, gold: Gold) -> Gold:
 
 
 def _holds(model: Model, example: StoredExample) -> bool:
-    """Whether these labels for these words are in force already."""
+    """Return whether these labels for these words are in force already."""
     examples = model.examples
     for copy in examples.copies(example.digest):
         if copy.labels is None:

@@ -1,17 +1,19 @@
-"""Bringing the training corpus in a model up to date with an edited copy of it."""
+"""Changing a model's training corpus before a refit."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..examples import ExampleStore, StoredExample
+from ..mentions import recount_lessons
 from ..model import Model, Progress, Setup
-from ..train.fit import refit
-from .attach import attach, recognise
+from ..sample import Sample
+from ..train.fit import refit, untrained
+from .reconcile import recognise, reconcile, renumbered
 
 
 class Revision(NamedTuple):
-    """How many training sentences an edited corpus has changed."""
+    """The numbers of training sentences that an edited corpus has changed."""
 
     relabelled: int = 0
     added: int = 0
@@ -22,18 +24,20 @@ class Revision(NamedTuple):
 def refit_revised(
     setup: Setup, model: Model, given: Sequence[StoredExample], progress: Progress
 ) -> tuple[Model, Revision]:
-    """given: the sentences of the edited corpus, and perhaps those of lessons that lack their text."""
-    lessons = [example for example in recognise(model.examples, given) if example.kind == "lesson"]
-    model = attach(
-        setup, model, [lesson._replace(stored=False) for lesson in lessons]
-    )  # No token need be found.
-    examples, revision = _revise(model.examples.updated(recognise(model.examples, given)), given)
-    examples = examples.updated([example._replace(linked=True) for example in examples.corpus])
+    """Refit with an edited corpus in place of the model's, and return the model and what has changed.
+
+    given: the sentences of the edited corpus, and perhaps those of lessons that lack their text.
+    """
+    model = reconcile(setup, model, recognise(model.examples, given), pair=False)
+    examples, revision = _revise(model.examples, given)
     return refit(setup, replace(model, examples=examples), progress), revision
 
 
 def _revise(examples: ExampleStore, given: Sequence[StoredExample]) -> tuple[ExampleStore, Revision]:
-    """A sentence keeps its id while its words are the same. Lessons stay, and so does what was forgotten."""
+    """Return the store with the edits, and their counts.
+
+    A sentence keeps its id while its words are the same. Lessons stay, and what was forgotten stays out.
+    """
     forgotten = {digest for _, digest in examples.forgotten}
     changes: dict[int, StoredExample] = {}
     waiting: dict[int, list[StoredExample]] = {}  # The copies of each sentence that nothing has matched yet.
@@ -61,8 +65,26 @@ def _revise(examples: ExampleStore, given: Sequence[StoredExample]) -> tuple[Exa
             changes[next_id] = other._replace(id=next_id)
             next_id += 1
 
-    files = {other.origin.file for other in given if other.origin}
+    files = {other.origin.file for other in given if other.origin} - {None}
     absent = [example for example in examples.corpus if example.id not in changes]
     removed = [example.id for example in absent if example.origin and example.origin.file in files]
     revision = Revision(n_relabelled, next_id - examples.next_id, len(removed), len(absent) - len(removed))
     return examples.updated(list(changes.values())).without(removed, for_good=False), revision
+
+
+def start_anew(model: Model, sample: Sample | None, settled: Sequence[StoredExample] = ()) -> Model:
+    """Return an untrained model with the same examples, so that a refit starts from nothing.
+
+    sample: the raw text for self-training, in place of the model's.
+    settled: lessons that are to join the corpus, under new ids. If there are any, nobody may teach the
+        component until the refit has ended.
+    """
+    store = model.examples
+    corpus = [lesson._replace(kind="corpus") for lesson in renumbered(settled, store.next_id)]
+    store = store.without((lesson.id for lesson in settled), for_good=False).updated(corpus)
+    blank = untrained(model.target, replace(store, sample=sample))
+    stages = [
+        replace(new, phrases=recount_lessons(old.phrases, store, old.scheme, index))
+        for index, (new, old) in enumerate(zip(blank.stages, model.stages, strict=True))
+    ]
+    return replace(blank, stages=stages)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ...doc.metadata import Origin
 from ...doc.tokens import Text
 from ...phrases.keys import MAX_WORDS, phrase_keys, spell
 from ...targets.base import Target
-from ..examples import Origin, StoredExample
+from ..examples import StoredExample
 from ..gold import check_size
 from ..mentions import count_terms
 from ..model import Model
@@ -21,7 +22,7 @@ _PIECE = re.compile(r"\w+|[^\w\s]")  # A tokenizer may make a token of each.
 
 
 def learn_terms(model: Model, terms: Iterable[Mapping[str, Any]]) -> Model:
-    """The terms get the next ids."""
+    """Validate terms as the user gives them, and add them with the next ids."""
     if isinstance(terms, Mapping | str) or not isinstance(terms, Iterable):
         raise ValueError('it takes a list of terms, each like {"label": "DRUG", "pattern": "folic acid"}.')
     checked = []
@@ -29,33 +30,42 @@ def learn_terms(model: Model, terms: Iterable[Mapping[str, Any]]) -> Model:
         checked.append(_check(term, model.target))
         if len(model.examples.terms) + len(checked) > MAX_TERMS:
             raise ValueError(f"there are more than {MAX_TERMS:,} terms, which is the limit.")
-    if not checked:
-        return model
-    rows = np.arange(len(checked), dtype=np.int32)
-    keys, lengths = phrase_keys(spell([pattern for pattern, _, _ in checked]), rows, rows, rows + 1)
+    keys, lengths = _keys([pattern for pattern, _, _ in checked])
     ids = range(model.examples.next_id, model.examples.next_id + len(checked))
     examples = [
-        StoredExample(example_id, "term", key, 0, ((label,),), Text((pattern,), b"\0", b"\1"), origin)
+        StoredExample(example_id, "term", key, None, ((label,),), Text((pattern,), b"\0", b"\1"), origin)
         for example_id, key, (pattern, label, origin) in zip(ids, keys.tolist(), checked, strict=True)
     ]
-    return with_terms(
-        model if model.stages else untrained(model.target, model.examples), examples, int(lengths.max())
-    )
+    return add_terms(model, examples, lengths)
 
 
-def with_terms(model: Model, terms: Sequence[StoredExample], longest: int) -> Model:
-    """longest: the most characters in any of them."""
+def _keys(patterns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pattern's phrase key, and its length in characters."""
+    rows = np.arange(len(patterns), dtype=np.int32)
+    return phrase_keys(spell(patterns), rows, rows, rows + 1)
+
+
+def add_terms(model: Model, terms: Sequence[StoredExample], lengths: np.ndarray | None = None) -> Model:
+    """Add terms that have their ids and their text.
+
+    lengths: those of their patterns, if they are at hand.
+    """
+    if not terms:
+        return model
+    if not model.stages:
+        model = untrained(model.target, model.examples)
+    if lengths is None:
+        _, lengths = _keys([term.text.words[0] for term in terms if term.text])
     examples = model.examples.updated(terms)
     *earlier, stage = model.stages
-    longest = max(longest, stage.phrases.terms.longest)
-    table = count_terms(examples.terms, stage.scheme, longest)
+    table = count_terms(examples.terms, stage.scheme, max(int(lengths.max()), stage.phrases.terms.longest))
     check_size(len(stage.scheme.complete(table.names).union(stage.names)) - 1, 0)
     stage = replace(stage, phrases=replace(stage.phrases, terms=table)).with_names(set(table.names))
     return replace(model, examples=examples, stages=[*earlier, stage])
 
 
 def _check(term: Mapping[str, Any], target: Target) -> tuple[str, str, Origin | None]:
-    """Its pattern, its label as the last scheme has it, and where it was read from."""
+    """Validate a term, and return its pattern, its label as the last scheme spells it, and its origin."""
     if not isinstance(term, Mapping):
         raise ValueError(
             f'a term is like {{"label": "DRUG", "pattern": "folic acid"}}, and not {term!r:.80}.'

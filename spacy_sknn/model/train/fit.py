@@ -70,10 +70,8 @@ def refit(setup: Setup, model: Model, progress: Progress) -> Model:
         return model
     if model.lacks_sample:
         warnings.warn(_LOST_SAMPLE, stacklevel=2)
-    changes = [lesson._replace(stored=False) for lesson in lacking]
-    changes += [example._replace(stored=True) for example in sentences if not example.stored]
     bound = model.features if model.is_trained else None
-    return _train(setup, replace(model, examples=model.examples.updated(changes)), gold, progress, bound)
+    return _train(setup, replace(model, examples=model.examples.refitted()), gold, progress, bound)
 
 
 def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Features | None) -> Model:

@@ -72,7 +72,7 @@ def count_late_words(
 
 def count_dropped_words(examples: ExampleStore) -> int:
     """Count the stored words that a refit would drop, because their lessons lack their text."""
-    lacking = (lesson for lesson in examples.lessons if lesson.stored and lesson.text is None)
+    lacking = (lesson for lesson in examples.lessons if lesson.state.has_tokens and lesson.text is None)
     return sum(len(lesson.labels[0]) for lesson in lacking if lesson.labels)
 
 

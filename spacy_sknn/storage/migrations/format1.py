@@ -1,4 +1,7 @@
-"""The migration from format 1, which held each token's example and position, and a hash of its spelling."""
+"""The migration from format 1, which held each token's example, its position and a hash of its word.
+
+It had no phrases. They are counted from the text if that was saved, and otherwise from the hashes.
+"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -6,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from ..doc.tokens import Text
-from ..features.pipeline import Features
-from ..model.examples import ExampleStore, StoredExample, checksum_of, padded
-from ..model.gold import Gold
-from ..model.mentions import by_example, count_corpus, mentions_of, recount_lessons, taught_names
-from ..model.model import Model
-from ..model.stage import Stage
-from ..phrases.memory import PhraseMemory
-from ..phrases.table import NO_MENTIONS, Mentions, Table
-from ..targets.base import Scheme, Target
-from .container import require
-from .stages import load_stage
-
-Data = dict[str, Any]
+from ...doc.tokens import Text
+from ...features.pipeline import Features
+from ...model.examples import ExampleStore, StoredExample, checksum_of, padded
+from ...model.gold import Gold
+from ...model.mentions import by_example, count_corpus, mentions_of, recount_lessons, taught_names
+from ...model.model import Model
+from ...model.stage import Stage
+from ...phrases.memory import find_mentions
+from ...phrases.table import NO_MENTIONS, Mentions, Table
+from ...targets.base import Scheme, Target
+from ..container import Data, require
+from ..stages import load_stage, save_table
+from .format2 import upgrade_stage
+from .hashed_names import hashed_spellings
 
 TARGETS = {
     "Tags": "tagger",
@@ -29,16 +32,11 @@ TARGETS = {
     "Spans": "spans",
     "Entities": "ner",
 }
-_NO_PHRASES = {
-    "names": [],
-    "keys": np.empty(0, np.uint64),
-    "counts": np.empty(0, np.int32),
-    "latest": np.empty(0, bool),
-    "longest": 0,
-}
+_NO_PHRASES = save_table(Table())
 
 
 def load(data: Data, target: Target) -> Model:
+    """Build a model from format 1 data. `format2.with_assumed_counts` completes it."""
     layers = data["layers"]
     tokens = [_joined(layer["shelves"]) for layer in layers]
     schemes = target.schemes if layers else ()
@@ -66,14 +64,16 @@ def load(data: Data, target: Target) -> Model:
     is_readable = all(example.text for example in store.corpus)
     corpus = Gold.of_examples(list(store.corpus), n_schemes) if is_readable else None
     for index, stage in enumerate(stages):
-        counts = count_corpus(stage.scheme, corpus, index) if corpus else Table()
-        phrases = recount_lessons(PhraseMemory(counts), store, stage.scheme, index)
+        phrases = recount_lessons(stage.phrases, store, stage.scheme, index)
+        if corpus is not None:
+            phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(store, phrases, index))
     first_late_id = int(layers[0]["shelves"][0]["sequence"].max(initial=-1)) + 1 if layers else 0
     return Model(target, Features.lexical_only(), store, stages, first_late_id, first_late_id)
 
 
 def _joined(shelves: list[Data]) -> Data:
+    """Join a stage's two segments of stored tokens."""
     settled, recent = shelves
     tokens = {name: np.concatenate([settled[name], recent[name]]) for name in settled}
     in_order = (np.diff(tokens["sequence"]) >= 0).all() and (tokens["position"] >= 0).all()
@@ -82,6 +82,7 @@ def _joined(shelves: list[Data]) -> Data:
 
 
 def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
+    """Build a stage without phrases, by way of its data in format 2."""
     metric = layer["encoder"]["metric"]
     settled = layer["shelves"][0]
     fitted = settled if settled["alive"].any() else tokens
@@ -93,18 +94,23 @@ def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
         "calibration": layer["calibration"],
         "fitted_sizes": [(layer["names"][label], size) for label, size in zip(labels, sizes, strict=True)],
         "n_fitted": len(settled["labels"]),
-        "tokens": tokens | {"vectors": tokens["vectors"][:, : metric and metric["width"]].copy()},
-        "corpus_phrases": _NO_PHRASES,
+        "has_spelling": metric is not None,
+        "tokens": tokens,
+        "corpus_phrases": None,
         "lesson_phrases": _NO_PHRASES,
         "terms": _NO_PHRASES,
         "edge_shares": {},
     }
-    ties = {"examples": tokens["sequence"], "positions": tokens["position"], "inherited_phrases": _NO_PHRASES}
-    return load_stage(data, ties, scheme)
+    links = {
+        "examples": tokens["sequence"],
+        "positions": tokens["position"],
+        "inherited_phrases": _NO_PHRASES,
+    }
+    return load_stage(upgrade_stage(data), links, scheme)
 
 
 def _by_example(ids: np.ndarray, tokens: Data, values: np.ndarray, missing: object) -> list[tuple]:
-    """For each example, a value for each word up to its last stored one."""
+    """Return, for each example, a value for each word up to its last stored one."""
     bounds = np.append(tokens["sequence"].searchsorted(ids), len(values)).tolist()
     pairs = list(zip(tokens["position"].tolist(), values.tolist(), strict=True))
     found = []
@@ -115,6 +121,7 @@ def _by_example(ids: np.ndarray, tokens: Data, values: np.ndarray, missing: obje
 
 
 def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
+    """Return the examples. labels: for each scheme, those of each example."""
     ids = data["ids"].tolist()
     texts = [text and Text(tuple(text[0]), bytes(text[1]), bytes(text[2])) for text in data["texts"]]
     require(all(len(set(map(len, text))) == 1 for text in texts if text), "its sentences are malformed")
@@ -122,7 +129,7 @@ def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
     examples = []
     for example_id, digest, is_lesson, blanks, text, *own in zip(ids, *columns, *labels, strict=True):
         sequences = padded(tuple(own), len(text.words) - len(blanks) if text else 0)
-        checksum = checksum_of(text.words, sequences) if text else 0
+        checksum = checksum_of(text.words, sequences) if text else None
         kind: Any = "lesson" if is_lesson else "corpus"
         examples.append(
             StoredExample(example_id, kind, digest, checksum, sequences, text, blanks=tuple(blanks))
@@ -131,11 +138,23 @@ def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
 
 
 def _mentions(lesson: StoredExample, scheme: Scheme, index: int, hashes: tuple[int, ...]) -> Mentions:
-    """Without the text there are only hashes, and only of the words that were rare or had a new label."""
+    """Return a lesson's mentions, from its text or else from its words' hashes.
+
+    Only words that were rare or had a new label have a hash. The others have 0.
+    """
     assert lesson.labels
     if lesson.text:
         gold = Gold.of_examples([lesson], len(lesson.labels))
         return by_example(
             mentions_of(scheme, gold, index, np.ones(len(gold.tokens), bool)), gold.tokens.starts
         )[0]
-    return NO_MENTIONS
+    if "phrases" not in scheme.priors:
+        return NO_MENTIONS
+    labels = list(lesson.labels[index])
+    for start, end, _ in scheme.units(lesson.labels[index]):
+        if not all(hashes[start:end]):
+            labels[start:end] = [None] * (end - start)
+    labels = [label if known else None for label, known in zip(labels, hashes, strict=True)]
+    words = np.arange(len(hashes), dtype=np.int32)
+    spellings = hashed_spellings(np.array(hashes, np.uint64))
+    return find_mentions(scheme, spellings, words, labels, np.ones(len(words), bool))

@@ -1,0 +1,85 @@
+"""The migration from format 2 to format 3.
+
+A format 2 model that began in format 1 may still have that format's vectors and uncounted corpus. An example
+in format 2 is a valid one in format 3, so the rows of an examples file need no migration.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from ...features import lexical
+from ...model.model import Model
+from ...model.stage import Stage
+from ...phrases.keys import phrase_keys, spell
+from ...phrases.table import UNRECORDED, Mentions, Table
+from ..container import Data
+from ..stages import save_table
+
+N_SPELLING = 4  # The last dimensions of a format 1 vector hashed its word, and so gave it away.
+ASSUMED_COUNT = 200  # How often a common word is taken to occur in a corpus that was never counted.
+
+
+def upgrade(data: Data) -> Data:
+    """Return a model's data in format 3. `with_assumed_counts` completes the model that is loaded from it."""
+    upgraded = data | {
+        "examples": data["examples"] | {"has_tokens": data["examples"]["stored"]},
+        "stages": list(map(upgrade_stage, data["stages"])),
+    }
+    if private := data.get("private"):
+        upgraded["private"] = {"links": upgrade_links(private["ties"]), "examples": private["examples"]}
+    return upgraded
+
+
+def upgrade_stage(data: Data) -> Data:
+    """Return a stage's data in format 3."""
+    tokens = data["tokens"]
+    if data["has_spelling"]:
+        tokens = tokens | {"vectors": tokens["vectors"][:, :-N_SPELLING].copy()}
+    corpus = data["corpus_phrases"] or save_table(Table(names=(UNRECORDED,)))
+    return data | {"tokens": tokens, "corpus_phrases": corpus, "short_form_rates": data["edge_shares"]}
+
+
+def upgrade_links(ties: Data) -> Data:
+    """Return the links between a model and its examples in format 3."""
+    sample = ties["sample"]
+    return ties | {
+        "detached": ties["untied"],
+        "unpaired": np.empty(0, np.int64),
+        "sample": sample and sample | {"confidence": sample["sureness"]},
+    }
+
+
+def with_assumed_counts(model: Model, strings: Iterable[str]) -> Model:
+    """Return the model with estimated counts for a corpus that was never counted.
+
+    They keep one lesson from overturning a common word everywhere, until the corpus is attached.
+    strings: the pipeline's vocabulary, which spells the corpus's words.
+    """
+    if not any(UNRECORDED in stage.phrases.corpus.names for stage in model.stages):
+        return model
+    words = list(strings)
+    stages = [
+        replace(stage, phrases=replace(stage.phrases, corpus=_assumed_counts(stage, words)))
+        for stage in model.stages
+    ]
+    return replace(model, stages=stages)
+
+
+def _assumed_counts(stage: Stage, words: list[str]) -> Table:
+    """Return a table with each word that was common in training, and the labels that the corpus had."""
+    metric = stage.encoder.metric
+    if "phrases" not in stage.scheme.priors:
+        return Table()
+    is_rare = metric.is_rare(lexical.spell(words))[:-1] if metric else np.zeros(len(words), bool)
+    common = [word for word, rare in zip(words, is_rare.tolist(), strict=True) if not rare]
+    forms = [form for word in common for form in (word.lower(), word.title(), word.upper())]
+    rows = np.arange(len(forms), dtype=np.int32)
+    keys, _ = phrase_keys(spell(forms), rows, rows, rows + 1)
+    # The key 0 is no word's. Its rows say only which labels the corpus had.
+    labels = [UNRECORDED, *sorted({stage.scheme.spread(name)[0] for name in stage.fitted_sizes})]
+    keys = np.concatenate([keys, np.zeros(len(labels), np.uint64)])
+    names = [UNRECORDED] * len(forms) + labels
+    table = Table().added(Mentions(keys, names, np.zeros(len(keys), np.int64), np.zeros(len(keys), bool), 0))
+    return replace(table, counts=np.full(len(table), ASSUMED_COUNT, np.int32))
