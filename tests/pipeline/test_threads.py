@@ -10,7 +10,7 @@ import spacy
 from helpers import entities, marked, trained
 
 import spacy_sknn
-from spacy_sknn.pipeline import holder as keeper
+from spacy_sknn.pipeline import holder
 
 
 def drug(nlp, name, label="DRUG"):
@@ -74,7 +74,7 @@ def test_threads_tag_explain_learn_forget_refit_and_save_at_once(tmp_path, frequ
 def test_what_is_taught_during_a_refit_is_kept(monkeypatch):
     nlp, pipe = trained("sknn_ner", epochs=1)
     [old] = pipe.learn([drug(nlp, "zorbex", "OLD")])
-    refit, ids = keeper.refit, []
+    refit, ids = holder.refit, []
 
     def meanwhile():
         ids.extend(pipe.learn([drug(nlp, "quorple"), drug(nlp, "flimbo", "GONE")]))
@@ -86,7 +86,7 @@ def test_what_is_taught_during_a_refit_is_kept(monkeypatch):
             pool.submit(meanwhile).result()
         return refit(*arguments)
 
-    monkeypatch.setattr(keeper, "refit", slow_refit)
+    monkeypatch.setattr(holder, "refit", slow_refit)
     pipe.refit()
     assert entities(nlp("We mix quorple and wild teasel")) == [("quorple", "DRUG"), ("wild teasel", "PLANT")]
     assert not {"OLD", "GONE"} & set(pipe.labels)

@@ -1,5 +1,6 @@
 """`spacy_sknn.save` and `load`."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,15 +8,18 @@ import sqlite3
 import sys
 from contextlib import closing
 from itertools import count
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 import spacy
 from helpers import ROOT, blank, entities, marked, output, sample, trained
 
 import spacy_sknn
+from spacy_sknn.doc.metadata import Origin, origin_of, set_origin
 from spacy_sknn.pipeline import io as folders
 from spacy_sknn.storage.container import pack, unpack
-from spacy_sknn.storage.examples_file import ExamplesFile
+from spacy_sknn.storage.examples_corpus import read_examples
+from spacy_sknn.storage.examples_file import ExamplesFile, uri_of
 
 TEXT = "We grow quorple here"
 
@@ -198,3 +202,45 @@ def test_a_format_1_pipeline_without_text_keeps_its_ids_in_the_file(tmp_path):
     assert ner.attach([nlp.make_doc("Bo sings")]) == 0
     ner.refit()
     assert entities(nlp("Ada moved to Turin")) == [("Ada", "PER"), ("Turin", "LOC")]
+
+
+def test_an_examples_record_offset_and_annotator_go_to_the_file_alone(model):
+    nlp = spacy_sknn.load(model)
+    origins = [Origin(str(model.with_name("notes.csv")), 3, "note-7", 0, "second reader"), Origin(record=12)]
+    docs = [marked(nlp.vocab, f"We grow {name}/B-PLANT") for name in ("quorple", "teasel")]
+    for doc, origin in zip(docs, origins, strict=True):
+        set_origin(doc, origin)
+    ids = nlp.get_pipe("sknn_ner").learn(docs)
+    spacy_sknn.save(nlp, model)
+    examples = spacy_sknn.load(model).get_pipe("sknn_ner")._model.examples
+    assert [examples[i].origin for i in ids] == origins
+    assert list(map(origin_of, read_examples(model.with_suffix(".examples"), nlp.vocab)[-2:])) == origins
+    assert "note-7" not in json.dumps(unpack((model / "sknn_ner" / "model").read_bytes()), default=len)
+
+
+def test_sqlite_is_given_only_its_path_by_position(model, monkeypatch):
+    """Python 3.15 takes nothing else so."""
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda database, **options: connect(database, **options))
+    spacy_sknn.save(spacy_sknn.load(model), model)
+    assert spacy_sknn.load(model).get_pipe("sknn_ner").attach([]) == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\server\share\my model.examples"), "file:////server/share/my%20model.examples"),
+        (PureWindowsPath(r"C:\models\a.examples"), "file:///C:/models/a.examples"),
+        (PurePosixPath("/models/50%?#.examples"), "file:///models/50%25%3F%23.examples"),
+    ],
+)
+def test_a_uri_never_has_an_authority(path, uri):
+    assert uri_of(path) == uri + "?mode=rw"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="two slashes name a server there")
+def test_sqlite_opens_a_path_that_starts_as_a_network_path_does(tmp_path):
+    path = tmp_path / "50% é?#.examples"
+    with ExamplesFile.open(Path(f"/{path}"), create=True) as file, file.transaction(write=True):
+        assert file.components() == []
+    assert os.listdir(tmp_path) == [path.name] and path.stat().st_size

@@ -196,9 +196,10 @@ def test_a_tree_that_is_too_deep_to_come_back_is_refused_with_the_reason():
         pipe.learn([Doc(nlp.vocab, words=["w"] * 40, heads=heads, deps=deps)])
 
 
-def test_attach_finds_tokens_whose_features_have_changed_since():
-    nlp, _ = trained("sknn_pos")
+def test_attach_refits_where_the_features_have_changed_since():
+    nlp, tagger = blank("sknn_pos", epochs=2)
     docs = sample("sknn_parser", nlp.vocab)
+    tagger.fit(docs)
     pipe = nlp.add_pipe("sknn_parser", config={"epochs": 2}).fit(docs)
     twin = pickle.loads(pickle.dumps(pipe))
     before = output(nlp)
