@@ -13,12 +13,14 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..doc.metadata import LINES_KEY, SOURCE_KEY
+from ..errors import Option, OptionError
 from . import conllu, docbin
 from .detection import detect_format
 from .discovery import Input, find_named_inputs
 from .documents import group_documents, join
 from .exports import brat
 from .exports import sentences as json_sentences
+from .exports.drift import SpanCounts
 from .labels import apply_labels, decide_schemes, report_lookalikes
 from .options import Options
 from .sentence import Original, Sentence
@@ -47,6 +49,7 @@ class FileReport:
     format: str
     choices: dict[str, str]  # What was decided, such as the column that holds the words.
     n_documents: int = 0  # The number of document starts that the file marks.
+    has_own_tokens: bool = True  # Whether the file gave the tokens of its latest Doc, and not only text.
 
 
 class Corpus(Iterator[Doc]):
@@ -61,6 +64,7 @@ class Corpus(Iterator[Doc]):
         self.files: list[FileReport] = []
         self._vocab = vocab
         self._options = options
+        self._span_counts = SpanCounts()
         self._pairs = self._read_all(find_named_inputs(paths, self.skipped, options))
         _warn("Folders", self.skipped, Counter())
 
@@ -76,7 +80,10 @@ class Corpus(Iterator[Doc]):
         return self._pairs
 
     def _read_all(self, inputs: list[tuple[str | None, Path | TextIO]]) -> Pairs:
-        """Read the inputs in turn, and issue each one's warnings."""
+        """Read the inputs in turn. Then judge their offsets, and warn once of all that was left out."""
+        dropped: Counter[str] = Counter()
+        changed: Counter[str] = Counter()
+        names = []
         for name, origin in inputs:
             source = Source(origin, self._options.encoding, name)
             is_empty = True
@@ -88,7 +95,16 @@ class Corpus(Iterator[Doc]):
             if is_empty:
                 warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
             self.skipped += source.skipped + source.dropped + source.changed
-            _warn(source.name, +source.dropped, +source.changed)
+            dropped += source.dropped
+            changed += source.changed
+            if source.dropped + source.changed:
+                names.append(source.name)
+        if self._options.misaligned == "error" and (problem := self._span_counts.problem()):
+            remedy = "Correct the offsets, or leave such spans unlabelled with "
+            raise OptionError(f"{problem} {remedy}", Option("misaligned", "skip"), ".")
+        if names:
+            name = names[0] if len(names) == 1 else f"{len(names):,} files, from {names[0]}"
+            _warn(name, dropped, changed, self._span_counts.first_bad)
 
     def _read(self, source: Source) -> Pairs:
         """Detect the format of one input, and yield its Docs."""
@@ -104,6 +120,7 @@ class Corpus(Iterator[Doc]):
         if keeps_documents:
             sentences = map(join, group_documents(sentences, source))
         for sentence in sentences:
+            report.has_own_tokens = sentence.has_own_tokens
             yield self._with_source(sentence.to_doc(self._vocab), source, sentence.numbers), sentence.original
 
     def _labelled(self, source: Source, report: FileReport) -> Iterator[Sentence]:
@@ -121,6 +138,10 @@ class Corpus(Iterator[Doc]):
                 tags.update(sentence.tags or ())
             if sentence.ents:
                 entities.update(sentence.ents)
+            if sentence.span_counts:
+                self._span_counts.add(
+                    sentence.span_counts, f"{source.name}, {source.unit} {sentence.numbers[0]}"
+                )
             report.n_documents += sentence.starts_document
             yield sentence
         types = Counter({label[2:]: n for label, n in entities.items() if label[:1] == "B"})
@@ -141,13 +162,14 @@ def _issue_warnings(source: Source) -> None:
         warnings.warn(source.warnings.pop(0), stacklevel=4)
 
 
-def _warn(name: str, dropped: Counter[str], changed: Counter[str]) -> None:
+def _warn(name: str, dropped: Counter[str], changed: Counter[str], first_bad: str = "") -> None:
     """Issue one warning with the counts of all that was dropped or changed."""
     clauses = [f"{reason}: {n:,}" for reason, n in changed.items()]
     if dropped:
         clauses.insert(0, "left out " + ", ".join(f"{reason}: {n:,}" for reason, n in dropped.items()))
     if clauses:
-        warnings.warn(f"{name}: {'; '.join(clauses)}.", stacklevel=4)
+        example = f" The words of such spans are unlabelled. The first is in {first_bad}" if first_bad else ""
+        warnings.warn(f"{name}: {'; '.join(clauses)}.{example}", stacklevel=4)
 
 
 def read_corpus(
@@ -184,10 +206,10 @@ def read_corpus(
     label_names (Sequence[str] | None): The names of labels that a file gives as numbers.
     ignore (Sequence[str]): CoNLL-U fields to leave unread, among "lemma", "upos", "xpos", "feats", "head" and
         "ner".
-    misaligned (str): What to do with a span whose offsets do not fit the tokens. "error" raises an error, and
-        "skip" leaves those tokens unlabelled.
+    misaligned (str): What to do if many spans have offsets that do not fit their text. "error" raises an
+        error once all is read, and "skip" does not. Either way, their tokens are left unlabelled.
     tokenizer (Callable[[str], Doc] | None): Splits text that comes without tokens. By default, spaCy's
-        tokenizer for the vocabulary's language.
+        tokenizer for the vocabulary's language. A token is cut where a span begins or ends inside it.
     documents (bool): Whether to make a Doc of each document that a file marks, with its sentence starts.
     RETURNS (Corpus): An iterator over the Docs. It reads the files as it goes.
     RAISES (ValueError): If an option is invalid or a path has no corpus file. A malformed file raises during

@@ -21,9 +21,10 @@ def create_reader(
     misaligned: str = "error",
     documents: bool = False,
 ) -> Callable[[Language], Iterable[Example]]:
-    """Create a reader of Examples that have the gold tokens on both sides.
+    """Create a reader of Examples from corpus files.
 
-    The arguments are those of `read_corpus`.
+    Both sides have the file's tokens. If it gives only text, both have the tokenizer's, and the reference's
+    are also cut at the edges of its spans. The arguments are those of `read_corpus`.
 
     RETURNS (Callable[[Language], Iterable[Example]]): The reader. It raises ValueError if `path` is None.
     """
@@ -48,6 +49,9 @@ def create_reader(
             documents=documents,
             tokenizer=nlp.tokenizer,
         )
-        return (Example(unannotated(doc), doc) for doc in docs)
+        return (
+            Example(unannotated(doc) if docs.files[-1].has_own_tokens else nlp.make_doc(doc.text), doc)
+            for doc in docs
+        )
 
     return read

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from spacy import attrs
@@ -12,6 +12,10 @@ from spacy.vocab import Vocab
 
 from ..doc.metadata import Layout, set_layout
 from ..doc.multiwords import Multiword, mark_multiword, multiwords
+
+if TYPE_CHECKING:
+    from .exports.drift import SpanCounts
+    from .exports.spans import TokenSpan
 
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
@@ -38,7 +42,10 @@ class Sentence:
     heads: Sequence[int] | None = None  # Positions from 0. A root, or a word with no head, has its own.
     deps: Sequence[str] | None = None
     ents: Sequence[str] | None = None  # Well-formed IOB2.
-    span_groups: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
+    kb_ids: Sequence[str] | None = None  # The id of the entity that each word is in.
+    span_groups: dict[str, list["TokenSpan"]] = field(default_factory=dict)
+    span_counts: "SpanCounts | None" = None  # How well its spans' offsets fit the text.
+    has_own_tokens: bool = True  # False if the file gave only text.
     is_one_sentence: bool = True
     sent_starts: Sequence[bool | None] | None = None  # These override `is_one_sentence`.
     starts_document: bool = False
@@ -51,7 +58,12 @@ class Sentence:
         # One array is several times as fast as the annotation arguments of Doc().
         doc = Doc(vocab, words=list(self.words), spaces=None if self.spaces is None else list(self.spaces))
         add = vocab.strings.add
-        texts = {attrs.TAG: self.tags, attrs.LEMMA: self.lemmas, attrs.DEP: self.deps}
+        texts = {
+            attrs.TAG: self.tags,
+            attrs.LEMMA: self.lemmas,
+            attrs.DEP: self.deps,
+            attrs.ENT_KB_ID: self.kb_ids,
+        }
         columns = {attr: list(map(add, values)) for attr, values in texts.items() if values}
         if self.pos:
             columns[attrs.POS] = [POS_IDS[tag] for tag in self.pos]
@@ -70,7 +82,7 @@ class Sentence:
         elif self.is_one_sentence:
             mark_one_sentence(doc)
         for key, spans in self.span_groups.items():
-            doc.spans[key] = [Span(doc, *span) for span in spans]
+            doc.spans[key] = [Span(doc, *span[:3], kb_id=span.kb_id) for span in spans]
         for multiword in self.multiwords:
             mark_multiword(doc, multiword)
         if self.layout:

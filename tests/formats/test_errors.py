@@ -18,6 +18,6 @@ def test_options_are_spelt_for_python_or_for_the_command():
 
 def test_an_error_carries_its_option_and_leaves_the_users_words_alone(read):
     with pytest.raises(OptionError) as caught:
-        read("a.jsonl", '{"text": "label_type", "label": [[0, 3, "P"]]}')
+        read("a.jsonl", '{"text": "label_type", "label": [[0, 9, "P"]]}')
     assert caught.value.options == [Option("misaligned", "skip")]
     assert "the token 'label_type'" in caught.value.for_command()

@@ -1,16 +1,16 @@
 """Conversion of entries to sentences, from lists of tokens and labels or from text with offsets."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from ...errors import Option
 from ..conllu import FEATS_PATTERN, find_cycle
-from ..labels import Scheme, first_non_ud, iob2_spans, is_entity_label, to_iob2
-from ..options import Options, either
+from ..labels import first_non_ud, is_entity_label
+from ..options import Options
 from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
 from ..text import size_problem
+from .entities import add_spans
 from .entry import (
     LABEL_KEYS,
     SPAN_KEYS,
@@ -22,10 +22,10 @@ from .entry import (
     errors_at,
     merge_repeats,
 )
-from .offsets import TokenOffsets, TokenSpan, align_words, char_spans, entity_labels
-from .tools import is_span_list, read_entries
+from .offsets import align_words
+from .spans import is_span_list, named_label
+from .tools import read_entries
 
-SPANS_KEY = "sc"  # spaCy's default, and that of sknn_spans.
 _PER_WORD_KEYS = (*LABEL_KEYS, "spaces", "pos", "morphs", "lemmas", "deps", "sent_starts")
 
 
@@ -67,6 +67,7 @@ def _sentence(entry: Entry, source: Source, options: Options) -> Sentence:
     if len(words) > MAX_TOKENS:
         raise source.too_long(entry.number, "Split it into several entries.")
     sentence = Sentence(words, [entry.number] * len(words), spaces, starts_document=True)
+    sentence.has_own_tokens = tokens is not None
     # An annotation tool's entry may be a paragraph, so its sentence starts stay unknown.
     sentence.is_one_sentence = bool(tokens) and isinstance(tokens[0], str)  # type: ignore[index]
     if "sent_starts" in fields:
@@ -75,7 +76,7 @@ def _sentence(entry: Entry, source: Source, options: Options) -> Sentence:
         spans = _add_labels(sentence, fields, tokens is not None, source, options)
         _add_grammar(sentence, fields)
         if spans is not None or "span_groups" in fields:
-            _add_spans(sentence, spans, entry, text, source, options)
+            add_spans(sentence, spans, entry, text, source, options)
     return sentence
 
 
@@ -160,7 +161,8 @@ def _tokens(
             raise EntryError(f'{problem}. Split it, or give "tokens".')
         assert options.tokenizer is not None
         doc = options.tokenizer(text)
-        return [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+        found = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+        return found if doc.text == text else align_words(found[0], text) or found
     words: list = [token.get("text") if isinstance(token, dict) else token for token in tokens]
     for word, token in zip(words, tokens, strict=True):
         if not isinstance(word, str):
@@ -191,13 +193,7 @@ def _per_word(fields: Fields, key: str, words: Any, types: tuple[type, ...]) -> 
 
 def _labels(values: list, key: str, options: Options) -> list[str]:
     """Convert the values to labels, and look numbers up in `label_names`."""
-    names = options.label_names or ()
-    for value in values:
-        if isinstance(value, int) and not 0 <= value < len(names):
-            known = f"only {len(names)} labels are named" if names else "numbers do not say what they mean"
-            cause = f"{key!r} holds {value}, but {known}."
-            raise EntryError(f"{cause} List the labels in order in ", Option("label_names"), ".")
-    labels = (names[value] if isinstance(value, int) else value for value in values)
+    labels = (named_label(value, options.label_names, repr(key)) for value in values)
     return ["" if label in (None, "_") else label.strip() for label in labels]
 
 
@@ -219,62 +215,3 @@ def _add_grammar(sentence: Sentence, fields: Fields) -> None:
         if not all(0 <= head < len(words) for head in heads) or find_cycle(heads) >= 0:
             raise EntryError(f"'heads' is {brief(heads)}, not a tree. Count from 0; a root is its own head.")
         sentence.heads = heads
-
-
-def _add_spans(
-    sentence: Sentence, items: list | None, entry: Entry, text: str | None, source: Source, options: Options
-) -> None:
-    """Align the entry's spans and span groups to the tokens, and add them to the sentence."""
-    groups = entry.fields.get("span_groups", {})
-    if not isinstance(groups, dict) or not all(isinstance(group, list) for group in groups.values()):
-        raise EntryError(f"'span_groups' is {brief(groups)}. Give an object with a list of spans a key.")
-    has_tags = "ner_tags" in sentence.labels
-    spaces = sentence.spaces or [True] * len(sentence.words)
-    offsets = TokenOffsets(sentence.words, spaces, source, options.misaligned)
-    if sentence.spaces is None or text not in (None, offsets.text):
-        if groups or (items and not has_tags):
-            raise EntryError('character offsets need a "text" that the tokens spell. Correct one of them.')
-        if has_tags:
-            return
-    for key, group in groups.items():
-        sentence.span_groups[key] = [span for span in offsets.locate(char_spans(group), False) if span.label]
-    if items is None:
-        return
-    if has_tags:
-        _check_copies(sentence, items, offsets, entry, source)
-        return
-    spans = offsets.locate(char_spans(items), entry.counts_utf16)
-    sentence.ents, n_lost = entity_labels(spans, len(sentence.words), "" if entry.is_partial else "O")
-    source.dropped["entities that overlap a longer one"] += n_lost
-    if n_lost and all(sentence.ents):
-        sentence.span_groups.setdefault(SPANS_KEY, [span for span in spans if span.label])
-
-
-def _check_copies(
-    sentence: Sentence, items: list, offsets: TokenOffsets, entry: Entry, source: Source
-) -> None:
-    """Raise an error if "ner_tags" and the spans give different entities.
-
-    `write_corpus` writes both, and the user may have corrected only one.
-    """
-    tags = to_iob2(sentence.labels["ner_tags"], sentence.numbers, source, Scheme("entities", is_bare=True))
-    tagged = _trimmed_entities(tags, sentence.words)
-    spans: list[TokenSpan] | None = None
-    with suppress(EntryError):
-        spans = offsets.locate(char_spans(items), entry.counts_utf16)
-    if spans is None and "spaces" not in entry.fields:
-        return  # Another program wrote it, and its offsets need not count characters.
-    kept, _ = entity_labels(spans or [], len(tags), "O")
-    if spans is None or _trimmed_entities(kept, sentence.words) != tagged:
-        key = source.choices["spans under"]
-        cause = f"'ner_tags' and {key!r} give different entities. Say which is right with "
-        raise EntryError(cause, *either("label_column", key, "ner_tags"))
-
-
-def _trimmed_entities(labels: list[str], words: Any) -> set[TokenSpan]:
-    """Return the entities of IOB2 labels, without whitespace tokens at their edges."""
-    entities = set()
-    for start, end, label in iob2_spans(labels):
-        if inner := [i for i in range(start, end) if not words[i].isspace()]:
-            entities.add(TokenSpan(inner[0], inner[-1] + 1, label))
-    return entities

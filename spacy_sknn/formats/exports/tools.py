@@ -6,6 +6,7 @@ from typing import Any
 from ..options import Options
 from ..source import Source, brief
 from .entry import SPAN_KEYS, TEXT_KEYS, WORD_KEYS, Entry, EntryError, Fields, errors_at
+from .spans import is_span_list
 from .values import read_values
 
 _BINARY_VIEWS = ("ner", "spans")  # Prodigy's views that ask about one span, and not the whole text.
@@ -176,13 +177,6 @@ def _label_studio_row(number: int, fields: Fields, source: Source, options: Opti
         entry.identity = hash((str(fields["id"]), text))
         entry.replaces = True
     return entry
-
-
-def is_span_list(items: Any) -> bool:
-    """Check whether the value is a list of objects with offsets and labels."""
-    if not isinstance(items, list) or not items or not isinstance(first := items[0], dict):
-        return False
-    return ("start" in first or "start_offset" in first) and ("label" in first or "labels" in first)
 
 
 def _task_text(data: Fields, spans: list, source: Source, options: Options) -> str:
