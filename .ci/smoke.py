@@ -14,7 +14,7 @@ from spacy_sknn.doc.arrays import layout_holds
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 COMMAND = Path(sys.executable).with_name("sknn")
-PACKAGES = "spacy numpy scipy numba llvmlite tqdm jinja2 markupsafe filelock openpyxl"
+PACKAGES = "spacy numpy scipy numba llvmlite tqdm jinja2 markupsafe wcwidth filelock openpyxl"
 TEXT = "Brightwater Bank will close twelve branches across Wales."
 
 
@@ -34,14 +34,16 @@ def check_python(folder):
     assert ("Wales", "LOC") in entities(nlp(TEXT))
     assert entities(loaded(TEXT)) == entities(nlp(TEXT))
     assert entities(loaded("He took aspirin today.")) == [("aspirin", "DRUG")]
-    assert "Wales" in ner.explain(nlp(TEXT))._repr_html_()
+    explanation = ner.explain(nlp(f"{TEXT} Kraków too."))
+    assert "Kraków" in str(explanation) and "Kraków" in explanation._repr_html_()
 
 
 def check_command(folder):
-    train = [COMMAND, "train", CORPUS / "train.conll", "--target", "ner", "--output", folder]
+    train = [COMMAND, "train", CORPUS / "trees.conllu", "--target", "all", "--output", folder]
     subprocess.run(train, check=True)
-    output = subprocess.check_output([COMMAND, "tag", folder], input=TEXT, text=True)
-    assert "Wales" in output and "LOC" in output, output
+    output = subprocess.check_output([COMMAND, "tag", folder, "--to", "conllu"], input=TEXT, text=True)
+    rows = {row[1]: row for line in output.splitlines() if len(row := line.split("\t")) == 10}
+    assert (rows["will"][3], rows["."][3], rows["."][7]) == ("AUX", "PUNCT", "punct"), output
 
 
 if __name__ == "__main__":
