@@ -17,7 +17,6 @@ class Entry:
     assigns: list[str]
     scorer: str
     score_weights: dict[str, float | None]
-    attribute: str  # spaCy's name for the annotation, as in `Doc.has_annotation`
     fields: tuple[str, ...]  # those of `write_corpus` that it fills
     defaults: Mapping[str, Any] = field(default_factory=dict)  # settings that differ from the usual ones
     arguments: Mapping[str, Any] = field(default_factory=dict)  # its own settings, with their defaults
@@ -34,7 +33,6 @@ TARGETS = {
         ["token.is_sent_start", "doc.sents"],
         "spacy.senter_scorer.v1",
         {"sents_f": 1.0, "sents_p": 0.0, "sents_r": 0.0},
-        "SENT_START",
         (),
         {"features": ["lexical", "spacing"]},
     ),
@@ -43,7 +41,6 @@ TARGETS = {
         ["token.tag"],
         "spacy.tagger_scorer.v1",
         {"tag_acc": 1.0},
-        "TAG",
         ("tag",),
         label_kind="tags",
     ),
@@ -52,7 +49,6 @@ TARGETS = {
         ["token.pos"],
         "spacy_sknn.pos_scorer.v1",
         {"pos_acc": 1.0},
-        "POS",
         ("pos",),
         {"overwrite": True},
         label_kind="parts of speech",
@@ -62,7 +58,6 @@ TARGETS = {
         ["token.morph", "token.pos"],
         "spacy.morphologizer_scorer.v1",
         {"pos_acc": 0.5, "morph_acc": 0.5, "morph_per_feat": None},
-        "MORPH",
         ("pos", "morph"),
         {"overwrite": True},
         label_kind="features",
@@ -72,7 +67,6 @@ TARGETS = {
         ["token.lemma"],
         "spacy.lemmatizer_scorer.v1",
         {"lemma_acc": 1.0},
-        "LEMMA",
         ("lemma",),
     ),
     "parser": Entry(
@@ -87,7 +81,6 @@ TARGETS = {
             "sents_r": None,
             "sents_f": 0.0,
         },
-        "DEP",
         ("head", "dep"),
         {"overwrite": True, "features": ["lexical", {"name": "predictions", "optional": True}]},
         label_kind="relations",
@@ -97,7 +90,6 @@ TARGETS = {
         ["doc.spans"],
         "spacy.spancat_scorer.v1",
         {"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
-        "ENT_IOB",
         (),
         {"overwrite": True},
         {"spans_key": "sc"},
@@ -108,7 +100,6 @@ TARGETS = {
         ["doc.ents", "token.ent_iob", "token.ent_type"],
         "spacy.ner_scorer.v1",
         {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
-        "ENT_IOB",
         ("entity",),
         arguments={"extend": False},
         label_kind="entities",
