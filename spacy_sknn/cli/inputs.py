@@ -85,6 +85,11 @@ def read_given_terms(args: Namespace) -> list[dict[str, Any]]:
     if args.term_label and not args.terms:
         raise ValueError("--term-label names the label of a plain list of terms. Give the list with --terms.")
     files = with_stdin(args.terms or (), args)
-    return [
-        term for file in files for term in read_terms(file, label=args.term_label, encoding=args.encoding)
-    ]
+    options = {
+        "label": args.term_label,
+        "encoding": args.encoding,
+        "term_column": args.term_column,
+        "label_column": args.term_label_column,
+        "id_column": args.term_id_column,
+    }
+    return [term for file in files for term in read_terms(file, **options)]

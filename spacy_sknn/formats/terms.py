@@ -1,147 +1,118 @@
 """The reader of terms: EntityRuler patterns, a sheet of terms and labels, or a plain list."""
 
-import json
 import os
+import warnings
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from ..errors import OptionError, Remedy
+from ..phrases.keys import MAX_WORDS
+from ..phrases.patterns import is_too_long, spell_token_pattern
+from .exports.spans import clean_id
+from .exports.values import read_start, read_values
 from .options import check_encoding
 from .source import Source, brief, suffix_of
-from .tables.sheets import MAX_TITLE_ROWS, split_rows
-from .tables.table import Row, name_key
-from .tables.workbook import visible_rows
+from .term_sheets import LABEL_COLUMN, Column, Columns, TermRow, read_sheet
 
-TERM_NAMES = {"term", "pattern", "phrase", "name", "text", "word"}
-LABEL_NAMES = {"label", "type", "tag", "class", "category", "entitytype"}
-_DELIMITERS = "\t;,"
-_N_PROBE_LINES = 100
 _GIVE_LABEL = Remedy("label=", "--term-label")
 
 Term = dict[str, Any]
 
 
 def read_terms(
-    path: str | os.PathLike | TextIO, *, label: str | None = None, encoding: str = "utf-8"
+    path: str | os.PathLike | TextIO,
+    *,
+    label: str | None = None,
+    encoding: str = "utf-8",
+    term_column: Column = None,
+    label_column: Column = None,
+    id_column: Column = None,
 ) -> list[Term]:
-    """Read a list of terms for `learn_terms`.
+    """Read a list of terms for `learn_terms`. Terms that are empty or too long are counted in a warning.
 
     path (str | PathLike | TextIO): A file or an open text stream. It holds EntityRuler patterns as JSON, a
-        sheet of terms and labels, or one term on each line.
-    label (str | None): The label of the terms for which the file gives none.
+        sheet of terms with their labels or ids, or one term on each line.
+    label (str | None): The label of the terms for which the file gives none. With `term_column` and without
+        `label_column`, it is the label of every term in a sheet.
     encoding (str): The text encoding of the file.
+    term_column (int | str | None): The column of terms, as a position from 0, a name in the header or a JSON
+        key. By default, it is detected from the header or the values.
+    label_column (int | str | None): The column of labels, given in the same way.
+    id_column (int | str | None): The column of ids, given in the same way.
     RETURNS (list[dict]): The terms. Each has a "label", a "pattern" and a "source", which is the file's name
-        and the line.
+        and the line. It has an "id" and "case_sensitive" if the file gives them.
     RAISES (ValueError): If the file is unreadable, malformed or empty, or if a term has no label.
     """
     check_encoding(encoding)
     origin = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
     source = Source(origin, encoding)
     suffix = suffix_of(origin) if isinstance(origin, Path) else ""
-    if suffix == ".xlsx":
-        found = _from_rows(list(visible_rows(source)), source)
-    else:
-        lines = list(islice((line.strip() for _, line in source.preview() if line.strip()), _N_PROBE_LINES))
-        is_json = suffix in (".jsonl", ".json") or (lines and lines[0].startswith('{"'))
-        found = _from_json(source) if is_json else _from_rows(_rows(source, lines, suffix, label), source)
-    terms = []
-    for number, pattern, own_label in found:
-        if not (own_label or label):
-            raise source.error(
-                number, f"the term {brief(pattern)} has no label. Give one with ", _GIVE_LABEL, "."
-            )
-        terms.append({"label": own_label or label, "pattern": pattern, "source": (source.name, number)})
+    columns = Columns(term_column, label_column, id_column)
+    is_json = suffix in (".jsonl", ".json") or (suffix != ".xlsx" and _starts_as_json(source))
+    rows = _from_json(source, columns) if is_json else read_sheet(source, suffix, label, columns)
+    terms = _to_terms(rows, label, source)
     if not terms:
-        raise OptionError(f"there are no terms in {source.name}.")
+        raise OptionError(f"there are no terms in {source.name}. {_left_out(source)}".strip())
+    for warning in source.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if note := _left_out(source):
+        warnings.warn(f"{source.name}: {note}", stacklevel=2)
     return terms
 
 
-def _from_json(source: Source) -> Iterator[tuple[int, str, str]]:
-    """Yield the line, pattern and label of each term in JSON Lines or a JSON array."""
-    lines = [(number, line) for number, line in source.lines() if line.strip()]
-    if lines and lines[0][1].lstrip().startswith("["):
-        lines = [(1, "\n".join(line for _, line in lines))]
-    for number, line in lines:
-        try:
-            value = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise source.error(number, f"this is not valid JSON ({error}).") from None
+def _starts_as_json(source: Source) -> bool:
+    return "".join(read_start(source).split()).startswith(('{"', '[{"'))
+
+
+def _left_out(source: Source) -> str:
+    """Return a sentence that counts what was left out, or an empty string."""
+    counts = ", ".join(f"{reason}: {n:,}" for reason, n in (+source.dropped).items())
+    first = f" The first is in {source.choices['first']}." if "first" in source.choices else ""
+    return f"Left out {counts}.{first}" if counts else ""
+
+
+def _to_terms(rows: Iterator[TermRow], label: str | None, source: Source) -> list[Term]:
+    """Make a term of each row, and count those that cannot be terms."""
+    terms = []
+    for number, pattern, own_label, term_id, is_case_sensitive in rows:
+        if not pattern or is_too_long(pattern):
+            reason = f"terms of over {MAX_WORDS} words and marks" if pattern else "empty terms"
+            source.dropped[reason] += 1
+            source.choices.setdefault("first", f"{source.unit} {number}")
+            continue
+        if not (own_label or label):
+            cause = f"the term {brief(pattern)} has no label. Give one with "
+            raise source.error(number, cause, _GIVE_LABEL, ", or name their column with ", LABEL_COLUMN, ".")
+        term: Term = {"label": own_label or label, "pattern": pattern, "source": (source.name, number)}
+        if term_id and (term_id := clean_id(term_id)):
+            term["id"] = term_id
+        if is_case_sensitive is not None:
+            term["case_sensitive"] = is_case_sensitive
+        terms.append(term)
+    return terms
+
+
+def _from_json(source: Source, columns: Columns) -> Iterator[TermRow]:
+    """Yield each term in JSON Lines or a JSON array."""
+    defaults = ("pattern", "label", "id")
+    pattern_key, label_key, id_key = (str(key or name) for key, name in zip(columns, defaults, strict=True))
+    for number, value in read_values(source):
         for term in value if isinstance(value, list) else [value]:
-            pattern = term.get("pattern") if isinstance(term, dict) else None
+            fields = term if isinstance(term, dict) else {"pattern": term}
+            pattern = fields.get(pattern_key, fields)
+            label = fields.get(label_key) or ""
+            is_case_sensitive = None
             if isinstance(pattern, list):
-                cause = "this is a token pattern, and terms are plain strings, found in any letter case."
-                raise source.error(
-                    number, f"{cause} Give its words as one string, or use spaCy's entity_ruler."
-                )
-            if not (isinstance(pattern, str) and pattern.strip() and isinstance(term.get("label", ""), str)):
+                try:
+                    pattern, is_case_sensitive = spell_token_pattern(pattern)
+                except ValueError as error:
+                    raise source.error(number, str(error)) from None
+            is_case_sensitive = fields.get("case_sensitive", is_case_sensitive)
+            if not (isinstance(pattern, str | None) and isinstance(label, str)):
                 raise source.error(number, 'a term is like {"label": "DRUG", "pattern": "folic acid"}.')
-            yield number, pattern, term.get("label", "")
-
-
-def _rows(source: Source, lines: list[str], suffix: str, label: str | None) -> list[Row]:
-    """Split the file into rows of cells, given its first `lines`.
-
-    A comma may be part of a term, so when `label` is given, lines are split only if the file is a sheet.
-    """
-    delimiter = max(_DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in lines))
-    n_split = sum(delimiter in line for line in lines)
-    is_named_sheet = suffix in (".csv", ".tsv")
-    if label:
-        is_sheet = n_split == len(lines) and (is_named_sheet or delimiter == "\t")
-    else:
-        is_sheet = 2 * n_split > len(lines)
-    if is_sheet or any(_names_both(line.split(delimiter)) for line in lines[: MAX_TITLE_ROWS + 1]):
-        return list(split_rows(source.lines(), delimiter, source))
-    if is_named_sheet:  # One column, in which a spreadsheet quotes some cells.
-        return [(number, cells[:1]) for number, cells in split_rows(source.lines(), "\t", source)]
-    return [(number, [line.strip()]) for number, line in source.lines()]
-
-
-def _from_rows(rows: list[Row], source: Source) -> Iterator[tuple[int, str, str]]:
-    """Find the columns of terms and of labels, and yield each row's line, term and label."""
-    rows = [(number, cells) for number, cells in rows if any(cells)]
-    if not rows:
-        return
-    titled = (i for i, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]) if _names_both(cells))
-    rows = rows[next(titled, 0) :]
-    keys = _keys(rows[0][1])
-    term_column = next((i for i, key in enumerate(keys) if key in TERM_NAMES), None)
-    label_column = next((i for i, key in enumerate(keys) if key in LABEL_NAMES), None)
-    has_header = term_column is not None and (label_column is not None or len(keys) == 1)
-    if len(keys) == 2 and label_column is not None:  # Such as "drug,type". TYPE would be a label.
-        has_header |= not rows[0][1][label_column].isupper()
-    width = len(keys) if has_header else 2
-    rows = rows[has_header:]
-    for number, cells in rows:
-        if any(cells[width:]):
-            raise source.error(
-                number,
-                'the row has more cells than a term and a label. Put a term with a comma in "quotes", or '
-                "add a header that names the columns term and label.",
-            )
-    table = [cells + [""] * (width - len(cells)) for _, cells in rows]
-    if not has_header:
-        label_column = min((1, 0), key=lambda column: _wordiness([cells[column] for cells in table]))
-    if not has_header or term_column is None:
-        term_column = 1 - (label_column or 0)
-    for (number, _), cells in zip(rows, table, strict=True):
-        if not cells[term_column]:
-            raise source.error(number, "the row has a label, and no term.")
-        yield number, cells[term_column], "" if label_column is None else cells[label_column]
-
-
-def _keys(cells: list[str]) -> list[str]:
-    """Normalise the cells for comparison with TERM_NAMES and LABEL_NAMES."""
-    return [name_key(cell).removesuffix("s") for cell in cells]
-
-
-def _names_both(cells: list[str]) -> bool:
-    """Check whether the row is a header that names both a term column and a label column."""
-    return not (TERM_NAMES.isdisjoint(_keys(cells)) or LABEL_NAMES.isdisjoint(_keys(cells)))
-
-
-def _wordiness(cells: list[str]) -> tuple[int, int]:
-    """Return a sort key that is lower for labels than for terms: labels repeat more, or are in capitals."""
-    return len(set(cells) - {""}), sum(not cell.isupper() for cell in cells if cell)
+            if not isinstance(is_case_sensitive, bool | None):
+                raise source.error(number, f'"case_sensitive" is true or false, not {is_case_sensitive!r}.')
+            term_id = fields.get(id_key)
+            term_id = str(term_id) if type(term_id) is int else term_id
+            yield number, (pattern or "").strip(), label.strip(), term_id, is_case_sensitive

@@ -54,6 +54,13 @@ def add_terms(parser: ArgumentParser) -> None:
     about = "terms: EntityRuler JSONL, a sheet of terms and labels, or a plain list; may be repeated"
     parser.add_argument("--terms", action="append", metavar="FILE", help=about)
     parser.add_argument("--term-label", metavar="LABEL", help="the label of the terms in a plain list")
+    for flag, held in (
+        ("--term-column", "terms"),
+        ("--term-label-column", "labels"),
+        ("--term-id-column", "ids"),
+    ):
+        about = f"the column of {held} in a sheet of terms: a header or a position from 0"
+        parser.add_argument(flag, type=_column, metavar="COLUMN", help=about)
 
 
 def add_output(parser: ArgumentParser, formats: Sequence[str], default: str) -> None:
