@@ -1,4 +1,4 @@
-"""The spaCy component, with its methods for tagging. The others are in its base classes."""
+"""The spaCy component and its tagging methods. Its others are in `learning`, `inspection` and `base`."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence

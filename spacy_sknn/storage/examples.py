@@ -79,9 +79,9 @@ def load_example(data: Data) -> StoredExample:
         text = Text(tuple(map(intern, data["words"])), bytes(data["spaces"]), starts)
         lengths = {*map(len, text), *(len(some) + len(blanks) for some in labels)}
         require(len(lengths) == 1, f"its example {data['id']} is malformed")
-    origin = Origin(
-        *(intern(value) if type(value) is str else value for value in map(data.get, Origin._fields))
-    )
+    origin = Origin._make(map(data.get, Origin._fields))
+    if origin.file is not None:
+        origin = origin._replace(file=intern(origin.file))
     return StoredExample(
         id=data["id"],
         kind=KINDS[KINDS.index(data["kind"])],

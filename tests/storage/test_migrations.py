@@ -3,15 +3,19 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import spacy
-from helpers import ROOT, entities, marked
+from helpers import ROOT, entities, marked, trained
 from make_saved import ORIGIN
 
 import spacy_sknn
-from spacy_sknn.phrases.table import UNRECORDED
+from spacy_sknn.phrases.keys import phrase_keys, spell
+from spacy_sknn.phrases.table import UNRECORDED, Table
 from spacy_sknn.storage.container import FORMAT_VERSION, pack, unpack, version_of
+from spacy_sknn.storage.migrations.format2 import ASSUMED_COUNT, with_assumed_counts
 
 SAVED = ROOT / "tests" / "saved"
 
@@ -85,3 +89,15 @@ def test_a_format_2_examples_file_is_upgraded_by_a_save(tmp_path):
 def test_format_3_has_each_examples_record():
     corpus = spacy_sknn.load(SAVED / "format-3").get_pipe("sknn_ner")._model.examples.corpus
     assert [example.origin for example in corpus] == [None, ORIGIN]
+
+
+def test_the_vocabularys_common_words_get_assumed_counts_in_any_letter_case():
+    model = trained("sknn_ner")[1]._model
+    [stage] = model.stages
+    uncounted = replace(stage, phrases=replace(stage.phrases, corpus=Table(names=(UNRECORDED,))))
+    [stage] = with_assumed_counts(replace(model, stages=[uncounted]), ["the", "quorple"]).stages
+    rows = np.arange(2, dtype=np.int32)
+    common, rare = phrase_keys(spell(["the", "quorple"]), rows, rows, rows + 1)[0]
+    assert list(stage.phrases.corpus.counts_of(common)) == [(UNRECORDED, ASSUMED_COUNT)] * 3
+    assert not list(stage.phrases.corpus.counts_of(rare))
+    assert {"O", "U-PER"} <= set(stage.phrases.corpus.names)
