@@ -16,7 +16,10 @@ MAX_EPOCHS = 30
 TINY_CORPUS_PASSED = 20_000
 TINY_CORPUS_MAX_EPOCHS = 200
 
-# The vectors' least width with more than MANY_LABELS labels, or with a large network. Chosen on dev.
+# The vectors' least width with more than MANY_LABELS labels, or with a large network. Against 16, a width of
+# 32 gains 0.1 to 0.4 in morphology at 240 labels (EWT, French Sequoia), 0.9 at 370 (Russian GSD) and 0.5 at
+# 980 (Turkish IMST). It gains under 0.2 at 50 and 80 labels (EWT XPOS, MEDDOCAN), so the step is small. It
+# is a step because vectors are padded to a multiple of 16: a width in between would be as slow as 32.
 MANY_LABELS = 100
 WIDE_VECTORS = 32
 
@@ -37,7 +40,9 @@ ENOUGH_SPANS = 200
 OPENING_PENALTY = 0.3
 
 # Above this few-shot weight, which is about 35 spans a type, contextual features get this network, and it
-# learns span types alone. Chosen on five-shot samples of WNUT-17's training set.
+# learns span types alone. On dslim/bert-base-NER, that changes five-shot F1 by +2.2 on a slice of WNUT-17's
+# training set, +2.6 on CrossNER music and -1.5 on BC5CDR. At 30 shots it is +2.1, -1.8 and -1.1, so the
+# threshold is about where it stops paying.
 FEW_SHOT_THRESHOLD = 0.75
 FEW_SHOT_HYPERPARAMETERS: dict[str, Any] = {
     "hidden": 256,
@@ -63,11 +68,15 @@ MAX_CONTINUED_GROWTH = 1.5
 
 # ---- The parser's drafts
 
-# The candidates for the drafts' total prior weight, which held-out trees choose among. A lower one must
-# attach DRAFT_MIN_GAIN more of the words. Chosen on dev.
+# The candidates for the drafts' total prior weight. They are tried in order on held-out trees, until one is
+# no better. After a tagger, 0.65 beats 0.3 by 1.2 UAS on Vietnamese VTB and 0.4 on French Sequoia. Without
+# one, 0.3 beats 0.65 by 1.2 and 2.1.
 DRAFT_TOTAL_WEIGHTS = (0.65, 0.3, 0.1)
-DRAFT_MIN_GAIN = 0.01
-DRAFT_SPLIT = (0.55, 0.45)  # How the left-to-right and the right-to-left draft share the total.
+
+# How the left-to-right and the right-to-left draft share that total. Against equal parts, after a tagger,
+# UAS changes by +0.5 on EWT, +0.8 on Vietnamese VTB, +0.2 on French Sequoia and -0.2 on Turkish IMST. Parts
+# that are chosen on held-out trees are better on Turkish alone.
+DRAFT_SPLIT = (0.6, 0.4)
 
 # The weights of the columns of `attachment_features` before calibration, as a typical treebank gives them.
 ATTACHMENT_PRIOR = (-1.0, 1.0, 1.0, 1.0, 1.0, 0.3)

@@ -48,13 +48,13 @@ class DraftTraining:
         breaks = np.full(len(inputs), NO_BREAK, np.int8)
         breaks[starts[:-1]] = BREAK
         wanted = offsets_of(gold.labels, stage.names)
-        n_best = -np.inf
+        n_best = -1
         for total in tuning.DRAFT_TOTAL_WEIGHTS:
             weights = np.multiply(total, tuning.DRAFT_SPLIT)
             trial = replace(stage, drafter=replace(stage.drafter, shares=weights))
             found = trial.decoder.decode(DecoderInput(inputs, starts, breaks), self._settings).search
             n_right = np.sum((offsets_of(found.decoded.labels, stage.names) == wanted) & gold.alive)
-            if n_right <= n_best + tuning.DRAFT_MIN_GAIN * len(inputs):
+            if n_right <= n_best:
                 break
             n_best = n_right
             search = found
@@ -73,6 +73,5 @@ class DraftTraining:
 
     def finish(self, stage: Stage, inputs: Inputs, records: Records) -> Stage:
         """Train on all trees, and return the stage with its draft parsers and its calibration."""
-        return replace(
-            self._train_round(stage, inputs, records, records.alive), calibration=self._calibration
-        )
+        stage = self._train_round(stage, inputs, records, records.alive)
+        return replace(stage, calibration=self._calibration)
