@@ -148,3 +148,16 @@ MIN_RARE_ENDING = 3  # A rare edit is tried on new words if it shortens an endin
 CONTRACTION_SMOOTHING = 1.0
 CONTRACTION_WEIGHT = 0.6  # The prior for an atom that is common, and has only ever had one label.
 ONE_OFF_RATE = 1 / 5000  # An edit that fewer of the distinct atoms have is tried on no others.
+
+
+# ---- Tokens and lines
+
+# Tokens are cut at a kind of place if this many edges a span lie at one. By design: a stray span in a large
+# corpus then changes nothing else. Cutting between any two letters takes many more.
+MIN_CUT_RATE = 0.001
+MIN_ANYWHERE_RATE = 0.05
+MIN_ANYWHERE_EDGES = 5
+MIN_GAP_RATE = 0.005  # A kind of gap is a feature if this fraction of the words has it. By design.
+# Short lines are sentences of their own, unless spans go on past this fraction of the line ends that they
+# reach. By design.
+MIN_CROSSING_RATE = 0.05

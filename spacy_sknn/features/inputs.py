@@ -48,6 +48,7 @@ class Inputs:
     static: Static = NO_STATIC
     hashes: np.ndarray = field(default_factory=partial(np.empty, 0, np.uint64))  # (word,) as in `Tokens`
     spell_some: Callable[[Words], list[str]] = lambda _: []  # the text of some of the words
+    gaps: np.ndarray | None = None  # (token,) as in `Tokens`, for a model of spans
 
     def __len__(self) -> int:
         return len(self.words)
@@ -55,7 +56,10 @@ class Inputs:
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = self.words, self.runs, self.categories, self.dense, self.links
         words, runs, categories, dense, links = (column[rows] for column in columns)
-        return replace(self, words=words, runs=runs, categories=categories, dense=dense, links=links)
+        gaps = None if self.gaps is None else self.gaps[rows]
+        return replace(
+            self, words=words, runs=runs, categories=categories, dense=dense, links=links, gaps=gaps
+        )
 
     def spellings(self) -> list[str]:
         """Return the text of each distinct word."""

@@ -10,6 +10,7 @@ from spacy.vocab import Vocab
 from ..doc.tokens import Text, Tokens
 from .inputs import NO_STATIC, Inputs, Static, Words
 from .lexical import N_ATOMS, PAST_THE_END, spell
+from .segmentation import Segmentation
 from .sources import create_source
 from .sources.base import PipelineContext, Source, StaticSource
 from .word_cache import WordCache
@@ -24,8 +25,14 @@ _ATOMS = WordCache(N_ATOMS, np.uint64)
 class Features:
     """The feature sources of one model, with any word vectors that it learned from raw text."""
 
-    def __init__(self, specs: Sequence[dict[str, Any]], word_vectors: WordVectors | None = None) -> None:
-        """Create the sources. specs: each one's "name" and arguments."""
+    def __init__(
+        self,
+        specs: Sequence[dict[str, Any]],
+        word_vectors: WordVectors | None = None,
+        segmentation: Segmentation | None = None,
+    ) -> None:
+        """Create the sources. specs: each one's "name" and arguments. segmentation: for spans alone."""
+        self.segmentation = segmentation
         self.word_vectors = word_vectors
         self.specs = list(specs)
         self.lexical = {"name": "lexical"} in specs
@@ -44,8 +51,8 @@ class Features:
         self._by_token = [source for source in self.sources if source not in self._by_word]
 
     @classmethod
-    def lexical_only(cls) -> "Features":
-        return cls([{"name": "lexical"}])
+    def lexical_only(cls, segmentation: Segmentation | None = None) -> "Features":
+        return cls([{"name": "lexical"}], None, segmentation)
 
     @property
     def is_static(self) -> bool:
@@ -72,7 +79,7 @@ class Features:
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
         """Return the inputs for Docs that the earlier components have already processed."""
-        return self._join(tokens, tokens.docs[0].vocab, *self._columns(tokens))
+        return self._join(tokens, tokens.docs[0].vocab, *self._columns(tokens.whole))
 
     def of_texts(
         self, texts: Sequence[Text], tokens: Tokens, context: PipelineContext, *, held_out: bool
@@ -82,18 +89,19 @@ class Features:
         held_out: see `Source.annotator`.
         """
         vocab = context.nlp.vocab
+        whole = tokens.whole
         if not self._by_token:
-            return self._join(tokens, vocab, *self._columns(tokens))
+            return self._join(tokens, vocab, *self._columns(whole))
         annotators = [source.annotator(context, texts, held_out) for source in self._by_token]
         columns: list[np.ndarray] = []
         for start in range(0, len(texts), _BATCH):
             docs = [text.to_doc(vocab) for text in texts[start : start + _BATCH]]
             for annotate in annotators:
                 annotate(docs)
-            rows = slice(tokens.starts[start], tokens.starts[start + len(docs)])
+            rows = slice(whole.starts[start], whole.starts[start + len(docs)])
             if rows.start < rows.stop:
                 parts = self._columns(Tokens.of_docs(docs))
-                columns = columns or [np.empty((len(tokens), part.shape[1]), part.dtype) for part in parts]
+                columns = columns or [np.empty((len(whole), part.shape[1]), part.dtype) for part in parts]
                 for column, part in zip(columns, parts, strict=True):
                     column[rows] = part
         return self._join(tokens, vocab, *columns)
@@ -111,22 +119,29 @@ class Features:
         return _hstack(categories), _hstack(dense or [np.empty((len(tokens), 0), np.float32)])
 
     def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
-        """Add the lexical and the static features to those of `_columns`."""
+        """Add the lexical and the static features to those of `_columns`, which pieces inherit."""
+        if tokens.pieces:
+            categories = categories[tokens.pieces.owners]
+            dense = dense[tokens.pieces.owners]
         no_atoms = np.empty((0, N_ATOMS), np.uint64)
         atoms = _atoms(tokens) if self.lexical or self.word_vectors else no_atoms
         static = self._static(tokens, vocab, atoms[:-1])
         links = np.empty((len(tokens), 0), np.int32)
         atoms = atoms if self.lexical else no_atoms
+        segmentation = self.segmentation
+        if segmentation and (columns := segmentation.features(tokens, atoms)):
+            categories = np.column_stack([categories, *columns])
         return Inputs(
             atoms,
             tokens.types,
-            tokens.runs,
+            segmentation.runs(tokens) if segmentation else tokens.runs,
             categories,
             dense,
             links,
             static,
             tokens.hashes,
             tokens.spell_some,
+            tokens.gaps if segmentation else None,
         )
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:

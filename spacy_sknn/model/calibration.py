@@ -8,6 +8,8 @@ CAP = 0.2  # Margins count up to this, in units of the metric's scale.
 _FAR = 1.2  # Distances to centres count up to this.
 _CERTAIN = 1e4  # A larger coarse margin means that no other label was allowed.
 
+COARSE_MARGIN = 2  # A column of `find_features`.
+
 # Weights of the columns of `find_features` for words, and for spans: what a typical corpus gives.
 PRIOR = np.array([[4.0, 1.0, 2.0, 4.0, 1.2, 0.7], [2.5, 1.0, 2.0, 3.0, 1.0, 0.5]])
 

@@ -1,7 +1,7 @@
 """Decoding one label sequence: gather the priors and constraints, search, and calibrate the result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from ..search.search import Search
 from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
-from .calibration import CAP, PRIOR, find_features, probabilities
+from .calibration import CAP, COARSE_MARGIN, PRIOR, find_features, probabilities
 from .settings import Settings
 
 EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
@@ -48,6 +48,7 @@ class DecoderInput:
     presets: Mapping[int, Preset] = field(default_factory=dict)  # by word: what the Doc already says
     lessons: Mapping[int, int] = field(default_factory=dict)  # by word: its label in a taught sentence
     documents: np.ndarray | None = None  # (document + 1,) where each starts, if their mentions are to vote
+    recall_bias: float = 0.0  # See `Target.recall_bias`.
 
     @classmethod
     def of(cls, tokens: Tokens, inputs: Inputs) -> "DecoderInput":
@@ -71,6 +72,7 @@ class DecoderInput:
             breaks=self.breaks[words],
             presets={int(places[word]): preset for word, preset in self.presets.items() if is_kept[word]},
             lessons={int(places[word]): label for word, label in self.lessons.items() if is_kept[word]},
+            recall_bias=self.recall_bias,
         )
 
 
@@ -109,7 +111,8 @@ class Decoder:
             return Decoding(prediction, priors, search)
         votes = self.document_prior(given.inputs, given.documents, prediction, priors)
         if votes is not None and (priors := merge(priors, votes)):
-            words, part = given.sentences_with(priors.slots.reasons == BY_DOCUMENT)
+            lines = replace(given, breaks=self._breaks(given, priors))
+            words, part = lines.sentences_with(priors.slots.reasons == BY_DOCUMENT)
             own = LabelPriors(priors.slots.select(words))
             again = self.search(part, own, settings, vectors=search.queries.vectors[words])
             second = self.prediction(again, part, own)
@@ -135,12 +138,17 @@ class Decoder:
         vectors: the encoder's, if they are at hand.
         """
         rules = self._rules(settings, cap)
+        constraints = self._constraints(given, priors)
+        if given.recall_bias:
+            costs = self._bias_costs(given.recall_bias)
+            rules = rules._replace(opening=rules.opening + costs)
+            constraints = constraints._replace(masks=constraints.masks + costs)
         own = self._no_priors
         return Search(
             self.memory,
             self._grammar,
             self.encoder(given.inputs) if vectors is None else vectors,
-            self._constraints(given, priors),
+            constraints,
             own._replace(labels=priors.slots.labels, weights=priors.slots.weights) if priors else own,
             rules._replace(cap=np.inf) if with_rivals else rules,
             k=settings.k,
@@ -158,7 +166,11 @@ class Decoder:
 
     def prediction(self, search: Search, given: DecoderInput, priors: LabelPriors | None) -> Prediction:
         """Return the labels that a search found, with their confidence."""
-        confidence = probabilities(self.calibration, self.calibration_features(search, given.inputs))
+        features = self.calibration_features(search, given.inputs)
+        if given.recall_bias:  # The bias makes a label win, but no likelier.
+            costs = self._bias_costs(given.recall_bias)
+            features[:, COARSE_MARGIN] -= costs.max() - 2 * costs[search.decoded.labels]
+        confidence = probabilities(self.calibration, features)
         if priors and priors.drafts is not None:  # An arc is judged like a span of labels.
             offsets = offsets_of(search.decoded.labels, self.names)
             features = attachment_features(offsets, priors.drafts, confidence[0])
@@ -223,6 +235,30 @@ class Decoder:
         vetoed = self._said_to_be_outside(priors, BY_TERM)
         return {**dict.fromkeys(vetoed, self._no_priors.background), **given.lessons}
 
+    def _bias_costs(self, bias: float) -> np.ndarray:
+        """Return (label,) what a recall bias adds to its cost: to the background's, or to a span's first."""
+        pays = [
+            name == self.scheme.background if bias > 0 else self.scheme.opens(name) for name in self.names
+        ]
+        return abs(bias) * self.encoder.scale * np.array(pays)
+
+    def _breaks(self, given: DecoderInput, priors: LabelPriors | None) -> np.ndarray:
+        """Return the sentence boundaries, with one after each short line that nothing taught goes past."""
+        if given.inputs.gaps is None:
+            return given.breaks
+        runs = given.inputs.runs
+        starts = np.flatnonzero((runs[1:] != runs[:-1]) & (given.breaks[1:] != BREAK)) + 1
+        if not len(starts):
+            return given.breaks
+        if priors:
+            starts = starts[priors.slots.bounds[starts, 0] == 0]
+        breaks = given.breaks.copy()
+        breaks[starts] = BREAK
+        for word in given.lessons.keys() & starts.tolist():
+            if self.scheme.continues(self.names[given.lessons[word]]):
+                breaks[word] = NO_BREAK
+        return breaks
+
     def _constraints(self, given: DecoderInput, priors: LabelPriors | None) -> Constraints:
         """Return the label masks. Presets outrank lessons, and both give way where no legal path is left."""
         choices = np.zeros(len(given.breaks), np.int32)
@@ -231,16 +267,17 @@ class Decoder:
             choices = priors.allowed.rows.copy()
             usual = np.where(priors.allowed.labels, usual, np.inf)
         required = self._required(given, priors)
+        breaks = self._breaks(given, priors)
         if not given.presets and not required:
-            return Constraints(given.starts, given.breaks, choices, usual)
-        breaks = given.breaks.copy()
+            return Constraints(given.starts, breaks, choices, usual)
+        breaks = breaks.copy()
         masks = list(usual)
         made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
         for word in {*given.presets, *required}:
             preset = given.presets.get(word)
             key = preset, required.get(word)
             if key not in made:
-                inside = isinstance(preset, str) and all(origin for origin, _ in self.scheme.moves(preset))
+                inside = isinstance(preset, str) and self.scheme.continues(preset)
                 made[key] = len(masks), inside
                 masks.append(self._mask(*key))
             choices[word], inside = made[key]

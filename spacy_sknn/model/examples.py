@@ -71,6 +71,14 @@ TRANSITIONS: Mapping[Event, Mapping[State, State]] = {
 }
 
 
+class Splits(NamedTuple):
+    """How a lesson splits the tokenizer's tokens, which is how it is found in new text."""
+
+    digest: int  # That of the tokenizer's tokens.
+    places: tuple[tuple[int, int], ...]  # Each word that was cut off, and its offset in its token.
+    kinds: tuple[str, ...]  # The kinds of those places.
+
+
 class StoredExample(NamedTuple):
     """A sentence or a term. A pipeline that was loaded alone knows little of it but its id and hashes."""
 
@@ -84,6 +92,7 @@ class StoredExample(NamedTuple):
     state: State = State.LINKED
     mentions: tuple[Mentions, ...] | None = None  # For each scheme, a lesson's phrases, unless detached.
     blanks: tuple[int, ...] = ()  # The indices of its whitespace tokens, which have no label or position.
+    splits: Splits | None = None  # For a lesson with a span that begins or ends inside a token.
 
     def after(self, event: Event) -> "StoredExample":
         """Return the sentence in the state that the event leads to."""
@@ -132,6 +141,21 @@ class Group:
     def has_unknown_words(self) -> bool:
         """Whether some example's words have never been known."""
         return any(example.checksum is None for example in self)
+
+    @cached_property
+    def by_unsplit_digest(self) -> Mapping[int, list[int]]:
+        """The ids of the lessons that split tokens, by `Splits.digest`."""
+        ids: dict[int, list[int]] = {}
+        for example in self:
+            if example.splits:
+                ids.setdefault(example.splits.digest, []).append(example.id)
+        return ids
+
+    @cached_property
+    def split_kinds(self) -> frozenset[str]:
+        """The kinds of place at which the lessons split tokens."""
+        splitting = (self.by_id[i].splits for ids in self.by_unsplit_digest.values() for i in ids)
+        return frozenset(kind for splits in splitting if splits for kind in splits.kinds)
 
     def copies(self, digest: int) -> list[StoredExample]:
         """Return the examples with this digest, oldest first."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain, pairwise
@@ -15,11 +15,14 @@ from spacy.training import Example
 
 from ..doc.metadata import Origin, origin_of
 from ..doc.multiwords import true_forms, unspelled
+from ..doc.pieces import cut_tokens, find_cuts
 from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
+from ..features.segmentation import Segmentation
 from ..targets.alignment import Alignment
-from ..targets.base import Labels, Target
+from ..targets.base import Labels, Scheme, Target
 from .examples import Kind, StoredExample, blanks_of, checksum_of
+from .segmenting import cut_at_edges, describe_splits, spread_labels, with_splits
 
 MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
@@ -36,6 +39,7 @@ class Gold:
     labels: list[Labels]  # For each scheme, a label for each word of all the texts.
     skipped: Counter[str] = field(default_factory=Counter)  # The tokens that were left out, by reason.
     origins: list[Origin | None] = field(default_factory=list)  # One for each text, or none at all.
+    pieces: Tokens | None = None  # What the labels are for, if not the texts' own words. See `cut`.
 
     @classmethod
     def of_examples(cls, examples: Sequence[StoredExample], n_schemes: int) -> "Gold":
@@ -46,7 +50,14 @@ class Gold:
 
     @cached_property
     def tokens(self) -> Tokens:
-        return Tokens.of_texts(self.texts)
+        return self.pieces or Tokens.of_texts(self.texts)
+
+    def cut(self, scheme: Scheme, segmentation: Segmentation | None) -> "Gold":
+        """Return the same texts as the metric sees them: with its cuts, and a label for each piece."""
+        tokens = cut_tokens(self.tokens, find_cuts(self.tokens, segmentation.cuts) if segmentation else {})
+        if tokens.pieces is None:
+            return self
+        return Gold(self.texts, [spread_labels(scheme, self.labels[0], tokens.pieces.sizes)], pieces=tokens)
 
     def examples(self, kind: Kind, first_id: int) -> list[StoredExample]:
         """Return a stored example for each text, with consecutive ids."""
@@ -59,7 +70,17 @@ class Gold:
             origin = self.origins[i] if self.origins else None
             blanks = blanks_of(text.words) if len(text.words) > end - start else ()
             examples.append(
-                StoredExample(first_id + i, kind, digest, checksum, labels, text, origin, blanks=blanks)
+                StoredExample(
+                    first_id + i,
+                    kind,
+                    digest,
+                    checksum,
+                    labels,
+                    text,
+                    origin,
+                    blanks=blanks,
+                    splits=describe_splits(text) if kind == "lesson" else None,
+                )
             )
         return examples
 
@@ -84,6 +105,8 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
     text = gold = text_of(reference)
     if isinstance(item, Example) and not (target.gold_tokens or unspelled(item.predicted)):
         text = text_of(item.predicted)
+        if target.splits_tokens and text.words != gold.words:
+            text = cut_at_edges(text, reference, list(target.units(reference)))
     if text.words == gold.words:
         return (
             text._replace(sentence_starts=gold.sentence_starts),
@@ -100,9 +123,16 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
     return text._replace(sentence_starts=starts.tobytes()), reference, alignment
 
 
-def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool = False) -> Gold:
+def read_gold(
+    items: Iterable[Doc | Example],
+    target: Target,
+    tokenize: Callable[[str], Doc] | None = None,
+    *,
+    lessons: bool = False,
+) -> Gold:
     """Read a target's annotation from Docs or Examples.
 
+    tokenize: the pipeline's tokenizer, which tells whether a span's edge lies inside one of its tokens.
     lessons: whether the labels must decode to exactly this annotation. See `Target.read_lesson`.
     """
     if isinstance(items, Doc | Example | str) or not isinstance(items, Iterable):
@@ -121,6 +151,8 @@ def read_gold(items: Iterable[Doc | Example], target: Target, *, lessons: bool =
                 label is None and not alignment.matches(i) for i, label in enumerate(sequences[0])
             )
             gold.skipped += Counter({MISALIGNED: misaligned, UNLABELLED: missing - misaligned})
+        if tokenize and target.splits_tokens:
+            text = with_splits(text, target.schemes[0], sequences[0], tokenize)
         gold.texts.append(target.text_to_learn(text, reference))
         origin = origin_of(reference)
         gold.origins.append(origin._replace(file=absolute(origin.file)) if origin and origin.file else origin)

@@ -30,13 +30,14 @@ def mentions_of(
         return NO_MENTIONS
     spellings = spell(gold.tokens.spellings())
     wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
-    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong)
+    gaps = gold.tokens.gaps if scheme.background else None
+    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong, gaps)
     if "lemmas" in scheme.priors:
         return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, gold.labels[index])
     if not denied:
         return mentions
     starts, ends = zip(*denied, strict=True)
-    denials = make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends))
+    denials = make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends), gaps)
     mentions = join([mentions, denials._replace(corrects=np.ones(len(ends), bool))])
     return mentions.select(np.argsort(mentions.starts, kind="stable"))
 

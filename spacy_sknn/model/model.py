@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..doc.tokens import Tokens, sentence_bounds
 from ..features.inputs import Inputs
 from ..features.pipeline import Features
 from ..features.sources.base import PipelineContext
 from ..search.records import TEACHER
 from ..targets.base import Scheme, Target
-from .embedded import embedded_lessons
 from .examples import ExampleStore
 from .settings import Settings
 from .stage import Stage
@@ -79,24 +77,6 @@ class Model:
         if not self.stages:
             return ()
         return tuple(sorted(self.stages[-1].scheme.public(self.stages[-1].living_names)))
-
-    def taught_labels(self, tokens: Tokens) -> list[dict[int, int]]:
-        """Return, for each stage, the taught label of each word in a Doc or sentence that is a lesson."""
-        lessons = self.examples.lessons
-        matches = set[tuple[int, int]]()
-        if len(lessons):
-            sentences = sentence_bounds(tokens.breaks)
-            for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
-                for start, digest in zip(starts.tolist(), tokens.digests(starts).tolist(), strict=False):
-                    if digest in lessons.by_digest:
-                        matches.update((lesson, start) for lesson in lessons.by_digest[digest])
-            matches.update(embedded_lessons(lessons, tokens) if self.target.splits_text else ())
-        found: list[dict[int, int]] = [{} for _ in self.stages]
-        for lesson, start in sorted(matches):
-            for index, stage in enumerate(self.stages):
-                labels = self.examples.labels_in_force([lessons.by_id[lesson]], stage.scheme, index)
-                found[index].update((start + i, stage.numbers[name]) for i, name in enumerate(labels) if name)
-        return found
 
 
 def stage_inputs(inputs: Inputs, scheme: Scheme, index: int, first_labels: Sequence[str | None]) -> Inputs:

@@ -92,8 +92,6 @@ class Stage:
     @cached_property
     def decoder(self) -> Decoder:
         """What labels new words with this stage."""
-        sizes = np.array([self.fitted_sizes.get(name, 0) for name in self.names])
-        weight = few_shot_weight(self.scheme, self.names, sizes) if self.encoder.learned else 0.0
         votes = "document" in self.scheme.priors
         return Decoder(
             self.scheme,
@@ -101,16 +99,25 @@ class Stage:
             self.encoder,
             self.memory,
             self.calibration,
-            weight,
-            list(self._priors(weight)),
+            self._few_shot_weight,
+            list(self._priors()),
             DocumentPrior(self.scheme, self.names, self.short_form_rates) if votes else None,
         )
 
-    def _priors(self, few_shot_weight: float) -> Iterator[Prior]:
+    @cached_property
+    def phrase_prior(self) -> PhrasePrior:
+        return PhrasePrior(self.phrases, self.scheme, self.names, self._few_shot_weight)
+
+    @cached_property
+    def _few_shot_weight(self) -> float:
+        sizes = np.array([self.fitted_sizes.get(name, 0) for name in self.names])
+        return few_shot_weight(self.scheme, self.names, sizes) if self.encoder.learned else 0.0
+
+    def _priors(self) -> Iterator[Prior]:
         """Yield the sources of priors that the scheme names, but for the document's, which comes later."""
         wanted = self.scheme.priors
         if "phrases" in wanted:
-            yield PhrasePrior(self.phrases, self.scheme, self.names, few_shot_weight)
+            yield self.phrase_prior
         if "lemmas" in wanted:
             yield DictionaryPrior(Lexicon(self.names, self.phrases).entries, len(self.names))
         if "contractions" in wanted and (fitting := self.scheme.fitting(self.names)):
@@ -122,29 +129,35 @@ class Stage:
         self, inputs: Inputs, labels: Sequence[str | None], tokens: Tokens, ids: Sequence[int]
     ) -> Records:
         """Encode the labelled words of some examples for storing. ids: one for each example."""
-        records = make_records(number_labels(labels, self.names), tokens.starts, tokens.breaks, ids)
+        records = make_records(self.scheme, self.names, labels, tokens, inputs, ids)
         return replace(records, vectors=self.encoder(inputs).astype(self.encoder.dtype))[records.alive]
 
 
-def number_labels(labels: Sequence[str | None], names: Sequence[str]) -> np.ndarray:
-    """Return each label's index among the names, and -1 for None."""
+def make_records(
+    scheme: Scheme,
+    names: Sequence[str],
+    labels: Sequence[str | None],
+    tokens: Tokens,
+    inputs: Inputs,
+    ids: Sequence[int],
+) -> Records:
+    """Return a row for every word, labelled or not, with no vectors yet. A piece has its word's position."""
     numbers: dict[str | None, int] = {name: label for label, name in enumerate(names)}
     numbers[None] = -1
-    return np.fromiter(map(numbers.__getitem__, labels), np.int16, len(labels))
-
-
-def make_records(labels: np.ndarray, starts: np.ndarray, breaks: np.ndarray, ids: Sequence[int]) -> Records:
-    """Return a row for every word, labelled or not, with no vectors yet."""
-    lengths = np.diff(starts)
-    opens = breaks == BREAK
-    before = np.roll(labels, 1)
+    own = np.fromiter(map(numbers.__getitem__, labels), np.int16, len(labels))
+    opens = tokens.breaks == BREAK
+    if inputs.gaps is not None:  # A short line is stored as a sentence, unless a span goes on past it.
+        continues = np.array([*map(scheme.continues, names), False])
+        opens[1:] |= (np.diff(inputs.runs) != 0) & ~continues[own[1:]]
+    before = np.roll(own, 1)
     previous = np.where(opens, AT_START, np.where(before < 0, AT_UNKNOWN, before))
+    lengths = np.diff(tokens.starts)
     return Records(
-        vectors=np.empty((len(labels), 0), np.int8),
-        labels=labels,
+        vectors=np.empty((len(own), 0), np.int8),
+        labels=own,
         previous=previous.astype(np.int16),
         ends=np.roll(opens, -1),
-        alive=labels >= 0,
+        alive=own >= 0,
         example=np.repeat(np.array(ids, np.int64), lengths),
-        position=(np.arange(len(labels)) - np.repeat(starts[:-1], lengths)).astype(np.int32),
+        position=(tokens.owners - np.repeat(tokens.whole.starts[:-1], lengths)).astype(np.int32),
     )

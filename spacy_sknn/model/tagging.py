@@ -15,12 +15,16 @@ from spacy.tokens import Doc
 
 from ..doc.confidence import ROW, find_rows, write_table
 from ..doc.metadata import document_bounds, is_linked
+from ..doc.pieces import add_cut
+from ..doc.splitting import split_tokens
 from ..doc.tokens import Tokens
 from ..priors.base import LabelPriors
-from ..targets.base import Batch, Prediction
+from ..targets.base import Batch, Prediction, Target
 from .decoder import DecoderInput
 from .model import Model, stage_inputs
+from .segmenting import find_edges, whole_token_presets
 from .settings import Settings
+from .taught import segment
 
 CHUNK = 16_384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 1024  # A smaller one is not worth a thread.
@@ -44,6 +48,15 @@ def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
         start = end
 
 
+def _read(docs: Sequence[Doc], target: Target) -> Tokens:
+    return Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
+
+
+def _batch_of(tokens: Tokens, words: np.ndarray, free: np.ndarray) -> Batch:
+    """Return the batch as a target sees it. words: (word,) its token. free: see `Batch`."""
+    return Batch(tokens.docs, tokens.doc_starts, words, tokens.columns[:, 3:] * ~free[:, None], free)
+
+
 class TaggingBatch:
     """Some Docs as arrays. Only `decode` is slow, and it touches no Doc, so threads can run it at once."""
 
@@ -54,8 +67,9 @@ class TaggingBatch:
         self.model = model
         self.settings = settings
         target = model.target
-        self.tokens = tokens = Tokens.of_docs(docs, [IDX, LENGTH, *target.attributes])
-        free = np.full(len(tokens.columns), settings.overwrite and not target.extends)
+        tokens = _read(docs, target)
+        overwrite = settings.overwrite
+        free = np.full(len(tokens.columns), overwrite and not target.extends)
         if undo:
             sentence_starts = tokens.columns[:, 0].astype(np.int8)
             for i, (offset, length) in enumerate(tokens.columns[:, 1:3].tolist()):
@@ -64,21 +78,26 @@ class TaggingBatch:
                         free[i] |= not rows["preset"].all()
                         sentence_starts[i] = rows[0]["sentence_start"] * (rows[0]["offset"] == offset - shift)
             tokens.set_sentence_starts(sentence_starts)
-        if settings.overwrite and SENT_START in target.attributes:
+        if overwrite and SENT_START in target.attributes:
             tokens.set_sentence_starts(np.zeros(len(free), np.int8))
-        self.batch = Batch(docs, tokens.doc_starts, tokens.kept, tokens.columns[:, 3:] * ~free[:, None], free)
-        documents = tokens.starts[document_bounds(docs)]
         self.priors: list[LabelPriors | None] = [None] * len(model.stages)
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
+        self.tokens, taught = segment(model, tokens) if len(tokens) else (tokens, [])
+        tokens = self.tokens
+        self.batch = _batch_of(tokens, tokens.kept, free)
         if len(tokens):
             inputs = model.features.of_tokens(tokens)
-            for index, (stage, lessons) in enumerate(
-                zip(model.stages, model.taught_labels(tokens), strict=True)
-            ):
-                presets = {} if settings.overwrite else target.presets(self.batch, stage.names, index)
-                given = DecoderInput(inputs, tokens.starts, tokens.breaks, presets, lessons, documents)
-                self.decoder_inputs.append(given)
+            documents = tokens.starts[document_bounds(docs)]
+            for index, (stage, lessons) in enumerate(zip(model.stages, taught, strict=True)):
+                presets = {} if overwrite else target.presets(self.batch, stage.names, index)
+                if tokens.pieces and not target.splits_tokens:
+                    presets = whole_token_presets(stage.scheme, stage.names, tokens.pieces) | presets
+                self.decoder_inputs.append(
+                    DecoderInput(
+                        inputs, tokens.starts, tokens.breaks, presets, lessons, documents, target.recall_bias
+                    )
+                )
 
     def decode(self, first: int = 0) -> "TaggingBatch":
         """Make the predictions of the stages from this one on."""
@@ -94,7 +113,7 @@ class TaggingBatch:
 
     def write(self, name: str) -> None:
         """Write the predictions to the Docs, with their confidence under the component's name."""
-        tokens = self.tokens
+        tokens, batch = self._split_at_edges()
         offsets = tokens.columns[:, 1]
         lengths = tokens.columns[:, 2]
         rows = np.zeros(len(tokens.columns), ROW)
@@ -103,13 +122,38 @@ class TaggingBatch:
         rows["length"] = lengths
         rows["word"] = tokens.orths
         rows["confidence"] = 1
-        rows["confidence"][tokens.kept] = reduce(mul, (some.confidence for some in self.predictions))
-        rows["preset"] = self.model.target.is_preset(self.batch)
-        if (spans := self.model.target.write(self.batch, self.predictions)) is not None:
+        confidence = reduce(mul, (some.confidence for some in self.predictions))
+        if self.tokens.pieces:
+            np.minimum.at(rows["confidence"], batch.words, confidence)
+        else:
+            rows["confidence"][batch.words] = confidence
+        rows["preset"] = self.model.target.is_preset(batch)
+        if (spans := self.model.target.write(batch, self.predictions)) is not None:
             rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]
             rows["span_label"][spans.firsts] = spans.labels
             rows["span_confidence"][spans.firsts] = spans.confidence
         write_table(tokens.docs, name, rows, tokens.doc_starts)
+
+    def _split_at_edges(self) -> tuple[Tokens, Batch]:
+        """Split the tokens that have a span's edge inside them, and return the Docs as they then are."""
+        tokens = self.tokens
+        if tokens.pieces is None:
+            return tokens, self.batch
+        [prediction] = self.predictions
+        is_split = find_edges(self.model.stages[0].scheme, prediction) & (tokens.pieces.offsets > 0)
+        if not is_split.any():
+            return tokens, self.batch
+        places = tokens.kept[is_split]
+        owners = tokens.doc_starts.searchsorted(places, "right") - 1
+        by_doc: dict[int, dict[int, tuple[int, ...]]] = {}
+        columns = owners, places - tokens.doc_starts[owners], tokens.pieces.offsets[is_split]
+        for doc, token, offset in np.stack(columns, axis=1).tolist():
+            add_cut(by_doc.setdefault(doc, {}), token, offset)
+        for doc, cuts in by_doc.items():
+            split_tokens(tokens.docs[doc], cuts)
+        free = np.repeat(self.batch.free, 1 + np.bincount(places, minlength=len(self.batch.free)))
+        split = _read(tokens.docs, self.model.target)
+        return split, _batch_of(split, tokens.kept + is_split.cumsum(), free)
 
 
 def decode(

@@ -8,10 +8,12 @@ the low bits are left for a label. A gap counts only where two words would other
 import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
-from unicodedata import category, east_asian_width, is_normalized, normalize
+from unicodedata import category, is_normalized, normalize
 
 import numpy as np
 
+from ..doc.gaps import JOINED
+from ..doc.pieces import is_unspaced
 from ..features.word_cache import WordCache
 from ..jit.compile import kernel, step
 
@@ -22,7 +24,6 @@ MAX_WORDS = 32  # No longer phrase is looked for.
 
 # Kinds of character. A gap counts between two letters, or between two digits.
 _OTHER, _DIGIT, _LETTER, _SPACE = range(1, 5)
-_UNSPACED = ((0x0E00, 0x0FFF), (0x1000, 0x109F), (0x1780, 0x17FF))  # Thai, Lao, Tibetan; Myanmar; Khmer
 _PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "ı": "i"}
 _BASE = np.uint64(0x100000001B3)
 _GAP = np.uint64(32)
@@ -57,15 +58,13 @@ def _describe(character: str) -> tuple[int, int, int]:
     """Return a character's folded code point, its letter case and its kind."""
     folded = character.casefold()
     folded = folded if len(folded) == 1 else character.lower()[0]
-    code = ord(character)
     kind = _OTHER
     if character.isspace():
         kind = _SPACE
     elif character.isdigit():
         kind = _DIGIT
     elif category(character)[0] in "LM":
-        wide = east_asian_width(character) == "W" and not "가" <= character <= "힣"  # Korean has spaces.
-        kind = _OTHER if wide or any(low <= code <= high for low, high in _UNSPACED) else _LETTER
+        kind = _OTHER if is_unspaced(character) else _LETTER
     case = _IS_UPPER if character.isupper() else _IS_LOWER if character.islower() else 0
     return ord(_PLAIN.get(folded, folded)), case, kind
 
@@ -106,13 +105,33 @@ def word_keys(words: Sequence[str]) -> np.ndarray:
 
 
 def phrase_keys(
-    spellings: Spellings, words: np.ndarray, starts: np.ndarray, ends: np.ndarray
+    spellings: Spellings,
+    words: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    gaps: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the key and the length of each `words[start:end]`. words: rows of the spellings."""
+    """Return the key and the length of each `words[start:end]`.
+
+    words: rows of the spellings. gaps: as in `Tokens`. Without them, a space comes before every word.
+    """
     keys = np.empty(len(starts), np.uint64)
     lengths = np.empty(len(starts), np.int64)
-    _fill_keys(spellings, words, starts.astype(np.int64), ends.astype(np.int64), keys, lengths)
+    _fill_keys(
+        spellings,
+        words,
+        joined_words(gaps, len(words)),
+        starts.astype(np.int64),
+        ends.astype(np.int64),
+        keys,
+        lengths,
+    )
     return keys, lengths
+
+
+def joined_words(gaps: np.ndarray | None, n_words: int) -> np.ndarray:
+    """Return (word,) whether it follows the word before with no whitespace between."""
+    return np.zeros(n_words, bool) if gaps is None else gaps == JOINED
 
 
 @step
@@ -159,10 +178,10 @@ def empty_prefix() -> Prefix:
 
 
 @step
-def extend(prefix: Prefix, spellings: Spellings, word: int) -> Prefix:
+def extend(prefix: Prefix, spellings: Spellings, word: int, is_joined: bool) -> Prefix:
     """Return the phrase with one more word."""
     value = prefix.hash
-    if _needs_gap(prefix.last_kind, spellings.traits[word, 0]):
+    if not is_joined and _needs_gap(prefix.last_kind, spellings.traits[word, 0]):
         value = value * _BASE + _GAP
     return Prefix(
         value * spellings.powers[word] + spellings.hashes[word],
@@ -186,6 +205,7 @@ def key_of(prefix: Prefix) -> np.uint64:
 def _fill_keys(
     spellings: Spellings,
     words: np.ndarray,
+    joined: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     keys: np.ndarray,
@@ -194,6 +214,6 @@ def _fill_keys(
     for i in range(len(starts)):
         prefix = empty_prefix()
         for t in range(starts[i], ends[i]):
-            prefix = extend(prefix, spellings, words[t])
+            prefix = extend(prefix, spellings, words[t], joined[t])
         keys[i] = key_of(prefix)
         lengths[i] = prefix.length

@@ -26,7 +26,12 @@ class PhraseMemory:
 
 
 def find_mentions(
-    scheme: Scheme, spellings: Spellings, words: np.ndarray, labels: Labels, wrong: np.ndarray
+    scheme: Scheme,
+    spellings: Spellings,
+    words: np.ndarray,
+    labels: Labels,
+    wrong: np.ndarray,
+    gaps: np.ndarray | None = None,
 ) -> Mentions:
     """Return each labelled word, and each span of several, in order of their first word.
 
@@ -41,16 +46,21 @@ def find_mentions(
             starts.append(start)
             ends.append(end)
             names.append(scheme.unit_label(kind))
-    mentions = make_mentions(spellings, words, starts, ends, names)
+    mentions = make_mentions(spellings, words, starts, ends, names, gaps)
     n_wrong = np.append(0, np.cumsum(wrong))
     mentions = mentions._replace(corrects=n_wrong[ends] > n_wrong[starts])
     return mentions.select(np.argsort(mentions.starts, kind="stable")) if scheme.background else mentions
 
 
 def make_mentions(
-    spellings: Spellings, words: np.ndarray, starts: Sequence[int], ends: Sequence[int], labels: Sequence[str]
+    spellings: Spellings,
+    words: np.ndarray,
+    starts: Sequence[int],
+    ends: Sequence[int],
+    labels: Sequence[str],
+    gaps: np.ndarray | None = None,
 ) -> Mentions:
     """Return the mentions with these bounds, counted in words. None of them is a correction."""
     firsts = np.array(starts, np.int64)
-    keys, lengths = phrase_keys(spellings, words, firsts, np.array(ends, np.int64))
+    keys, lengths = phrase_keys(spellings, words, firsts, np.array(ends, np.int64), gaps)
     return Mentions(keys, labels, firsts, np.zeros(len(keys), bool), int(lengths.max(initial=0)))

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
+from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
@@ -40,6 +42,7 @@ class BaseComponent(Pipe):
         self.skipped: Counter[str] = Counter()  # The tokens that the last fit or lesson left out, by reason.
         self._last_batch: WeakSet[Doc] = WeakSet()  # The Docs that `update` was last shown.
         self._has_warned = False
+        self._probed: tuple[object, bool] = None, False  # See `_tagging_settings`.
 
     @property
     def _setup(self) -> Setup:
@@ -48,6 +51,22 @@ class BaseComponent(Pipe):
     @property
     def _model(self) -> Model:
         return self.holder.model
+
+    @property
+    def _tagging_settings(self) -> Settings:
+        """The settings, with `overwrite` if the annotation on a Doc can only be its tokenizer's own guess.
+
+        The Japanese and Korean tokenizers tag every token, and those tags are no presets.
+        """
+        nlp = self._context.nlp
+        if self._probed[0] is not nlp.tokenizer:
+            attributes = [name for name in self.target.attributes if name != SENT_START]
+            is_guess = bool(attributes) and any(map(nlp.make_doc("1").has_annotation, attributes))
+            if is_guess and self.name in nlp.component_names:
+                own = set(nlp.get_pipe_meta(self.name).assigns)
+                is_guess = all(own.isdisjoint(nlp.get_pipe_meta(n).assigns) for n in self._context.earlier())
+            self._probed = nlp.tokenizer, is_guess
+        return replace(self.settings, overwrite=True) if self._probed[1] else self.settings
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -93,4 +93,4 @@ class SkNN(LearningMethods, InspectionMethods):
             ):
                 self._has_warned = True
                 warnings.warn(f"[{self.name}] {_TAGS_ITS_EXAMPLES}", stacklevel=2)
-            decode(self.holder.ready(docs), self.settings, docs, finish)
+            decode(self.holder.ready(docs), self._tagging_settings, docs, finish)

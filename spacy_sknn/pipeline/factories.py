@@ -33,11 +33,11 @@ DEFAULTS: dict[str, Any] = {
 
 
 def _own_arguments(name: str, entry: Entry, **given: Any) -> dict[str, Any]:
-    """Return the settings that only this target has, and raise ValueError if another target's is set."""
-    for owner, other in TARGETS.items():
-        for setting in other.arguments.keys() - entry.arguments.keys():
-            if given[setting] is not None:
-                raise ValueError(f"[{name}] the setting {setting} is for sknn_{owner} alone.")
+    """Return the settings that only some targets have, and raise ValueError if another target's is set."""
+    for setting in given.keys() - entry.arguments.keys():
+        if given[setting] is not None:
+            owners = (f"sknn_{owner}" for owner, other in TARGETS.items() if setting in other.arguments)
+            raise ValueError(f"[{name}] the setting {setting} is for {' and '.join(owners)} alone.")
     return {setting: given[setting] for setting in entry.arguments}
 
 
@@ -64,14 +64,24 @@ def _register(target: str, entry: Entry) -> None:
         scorer: Callable | None,
         spans_key: str | None = None,
         extend: bool | None = None,
+        split_tokens: bool | None = None,
+        recall_bias: float | None = None,
     ) -> "SkNN":
         with collector_paused():
             from .component import SkNN
 
+        own = _own_arguments(
+            name,
+            entry,
+            spans_key=spans_key,
+            extend=extend,
+            split_tokens=split_tokens,
+            recall_bias=recall_bias,
+        )
         return SkNN(
             nlp,
             name,
-            create_target(target, **_own_arguments(name, entry, spans_key=spans_key, extend=extend)),
+            create_target(target, **own),
             scorer=scorer,
             features=features,
             upstream=upstream,

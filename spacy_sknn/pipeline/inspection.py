@@ -87,4 +87,4 @@ class InspectionMethods(BaseComponent):
         """Prepare one Doc for decoding, as if this component had not tagged it yet."""
         if not isinstance(doc, Doc):
             raise ValueError(f"it needs a Doc, not {type(doc).__name__}. Make one with nlp(text).")
-        return TaggingBatch(self.holder.ready([doc]), self.settings, [doc], undo=self.name)
+        return TaggingBatch(self.holder.ready([doc]), self._tagging_settings, [doc], undo=self.name)

@@ -49,7 +49,7 @@ class LearningMethods(BaseComponent):
         """
         with errors_named(self.name):
             loaded = None if teacher is None else Teacher.create(teacher)
-            gold = read_gold(examples, self.target)
+            gold = read_gold(examples, self.target, self._context.nlp.tokenizer)
 
             def step(model: Model) -> Model:
                 waiting = model.examples.word_vectors if model.has_new_raw_text else None
@@ -108,7 +108,7 @@ class LearningMethods(BaseComponent):
         """
         with errors_named(self.name):
             examples = list(examples)
-            gold = read_gold(examples, self.target, lessons=True)
+            gold = read_gold(examples, self.target, self._context.nlp.tokenizer, lessons=True)
             self.holder.is_training = True
             self._last_batch = WeakSet(getattr(example, "predicted", example) for example in examples)
             self.holder.change(
@@ -129,7 +129,7 @@ class LearningMethods(BaseComponent):
             or tokens. The component then stays as it was.
         """
         with errors_named(self.name):
-            gold = read_gold(examples, self.target, lessons=True)
+            gold = read_gold(examples, self.target, self._context.nlp.tokenizer, lessons=True)
             notable = Counter({reason: n for reason, n in gold.skipped.items() if reason != UNLABELLED})
             if gold.texts and not any(gold.labels[0]):
                 left_out = "".join(f" It left out {n:,} tokens {reason}." for reason, n in notable.items())
@@ -218,7 +218,7 @@ class LearningMethods(BaseComponent):
             was.
         """
         with errors_named(self.name), self.holder.progress_bar("refitting") as progress:
-            given = read_gold(corpus, self.target).examples("corpus", 0)
+            given = read_gold(corpus, self.target, self._context.nlp.tokenizer).examples("corpus", 0)
             revisions = []
 
             def step(model: Model) -> Model:
@@ -241,6 +241,6 @@ class LearningMethods(BaseComponent):
         """
         with errors_named(self.name), self.holder.progress_bar("refitting") as progress:
             self.holder.ready([])
-            given = read_gold(examples, self.target).examples("corpus", 0)
+            given = read_gold(examples, self.target, self._context.nlp.tokenizer).examples("corpus", 0)
             model = self.holder.replace(lambda model: reconcile.attach(self._setup, model, given, progress))
         return sum(example.text is None for example in model.examples.sentences)

@@ -49,7 +49,7 @@ class RawFiles:
 
 
 def _lines(source: Source) -> Iterator[str]:
-    """A long line comes in parts."""
+    """Yield the lines. A long one comes in parts."""
     opening = list(islice(filter(str.strip, source.preview_pieces()), _N_TELLING_LINES))
     widths = {len(line.split()) for line in opening}
     if len(opening) == _N_TELLING_LINES and len(widths) == 1 and max(widths) <= _MOST_CELLS:

@@ -15,6 +15,7 @@ from ..doc.metadata import origin_of, set_origin
 from ..doc.tokens import Tokens
 from ..model.decoder import DecoderInput
 from ..model.tagging import CHUNK
+from ..model.taught import segment
 from ..model.teach.revise import Revision
 from ..tokenizing.atoms import Atoms, split_atoms
 from ..tokenizing.building import AtomLabels, build_doc, write_confidence
@@ -109,7 +110,7 @@ class Tokenizer(SkNN):
             [stage] = model.stages
             tokens = Tokens.of_texts([atoms.text for atoms in split])
             inputs = model.features.of_texts((), tokens, self._context, held_out=False)
-            [lessons] = model.taught_labels(tokens)
+            _, [lessons] = segment(model, tokens)
             given = DecoderInput(inputs, tokens.starts, tokens.breaks, lessons=lessons)
             names, labels, confidence, *_ = stage.decoder.decode(given, self.settings).prediction
         opens = np.array(list(map(opens_run, names)))

@@ -39,6 +39,7 @@ class Words(NamedTuple):
 
     spellings: Spellings
     words: np.ndarray  # (word,) rows of the spellings
+    joined: np.ndarray  # (word,) bool: no whitespace comes before it
     runs: np.ndarray  # (word,): a phrase lies within one
     lone: np.ndarray  # (spelling,) room for the word where it was first weighed alone, which starts as -1
 
@@ -203,7 +204,7 @@ def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Sl
         found = np.uint64(0)
         end = start
         for t in range(start, min(start + MAX_WORDS, len(text.words))):
-            prefix = extend(prefix, text.spellings, text.words[t])
+            prefix = extend(prefix, text.spellings, text.words[t], text.joined[t])
             if prefix.length > longest or text.runs[t] != text.runs[start] or out.reasons[t]:
                 break
             key = key_of(prefix)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import tuning
 from ..features.inputs import Inputs
-from ..phrases.keys import cached_spellings
+from ..phrases.keys import Spellings, cached_spellings, joined_words
 from ..phrases.memory import PhraseMemory
 from ..phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..targets.base import Scheme
@@ -69,14 +69,23 @@ class PhrasePrior:
     def __call__(self, inputs: Inputs, breaks: np.ndarray) -> LabelPriors | None:
         if not self._passes:
             return None
+        # A phrase may cross a line break, which the metric's runs do not.
+        runs = inputs.runs if inputs.gaps is None else np.add.accumulate(breaks == 1, dtype=np.int32)
         spellings = cached_spellings(inputs.hashes, inputs.spell_some)
-        slots = Slots.empty(len(inputs))
+        return LabelPriors(self.match(spellings, inputs.words, inputs.gaps, runs))
+
+    def match(
+        self, spellings: Spellings, words: np.ndarray, gaps: np.ndarray | None, runs: np.ndarray
+    ) -> Slots:
+        """Find the known phrases, and weigh their labels. See `Words` and `phrase_keys` for the arguments."""
+        slots = Slots.empty(len(words))
+        joined = joined_words(gaps, len(words))
         shared = self._weighing  # Each thread needs its own room to work in.
         weighing = shared._replace(weights=shared.weights.copy(), reasons=shared.reasons.copy())
         for taught in self._passes:
             lone = np.full(len(spellings.hashes), -1)
-            match(self._tables, weighing, Words(spellings, inputs.words, inputs.runs, lone), taught, slots)
-        return LabelPriors(slots)
+            match(self._tables, weighing, Words(spellings, words, joined, runs, lone), taught, slots)
+        return slots
 
 
 def _is_list_of_names(corpus: Table, scheme: Scheme) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..doc.metadata import Origin
 from ..doc.tokens import Text
-from ..model.examples import KINDS, TRANSITIONS, Event, ExampleStore, Sequences, State, StoredExample
+from ..model.examples import KINDS, TRANSITIONS, Event, ExampleStore, Sequences, Splits, State, StoredExample
+from ..model.segmenting import describe_splits
 from ..phrases.table import Mentions
 from .container import Data, require
 
@@ -25,6 +26,7 @@ def save_listing(store: ExampleStore) -> Data:
         "checksums": np.array([example.checksum or 0 for example in examples], np.uint64),
         "has_tokens": np.array([example.id not in dropped for example in examples], bool),
         "taught_labels": [example.labels for example in examples if example.kind != "corpus"],
+        "splits": [[lesson.id, *lesson.splits] for lesson in store.lessons if lesson.splits],
     }
 
 
@@ -37,12 +39,16 @@ def load_listing(data: Data) -> ExampleStore:
     taught = map(_load_labels, data["taught_labels"])
     columns = (data[name].tolist() for name in ("digests", "checksums", "has_tokens"))
     shared = TRANSITIONS[Event.SHARE]
+    splits = {example_id: fields for example_id, *fields in data["splits"]}
     examples = []
     for example_id, kind, digest, checksum, has_tokens in zip(ids.tolist(), kinds, *columns, strict=True):
         labels = None if kind == "corpus" else next(taught)
         state = State.LINKED if has_tokens else State.PHRASES_ONLY
         state = state if kind == "term" else shared[state]
-        examples.append(StoredExample(example_id, kind, digest, checksum or None, labels, state=state))
+        own = _load_splits(splits[example_id], len(labels[0])) if labels and example_id in splits else None
+        examples.append(
+            StoredExample(example_id, kind, digest, checksum or None, labels, state=state, splits=own)
+        )
     return ExampleStore(int(data["next_id"])).updated(examples)
 
 
@@ -64,6 +70,7 @@ def save_example(example: StoredExample) -> Data:
         "spaces": text and list(text.spaces),
         "sentence_starts": text and np.frombuffer(text.sentence_starts, np.int8).tolist(),
         "blanks": example.blanks,
+        **({"splits": text.splits} if text and text.splits else {}),
         "labels": example.labels,
         "phrases": example.mentions and list(map(_save_mentions, example.mentions)),
         **{name: value for name, value in origin.items() if value is not None},
@@ -76,9 +83,12 @@ def load_example(data: Data) -> StoredExample:
     text = None
     if data["words"] is not None:
         starts = np.array(data["sentence_starts"], np.int8).tobytes()
-        text = Text(tuple(map(intern, data["words"])), bytes(data["spaces"]), starts)
-        lengths = {*map(len, text), *(len(some) + len(blanks) for some in labels)}
-        require(len(lengths) == 1, f"its example {data['id']} is malformed")
+        text = Text(
+            tuple(map(intern, data["words"])), bytes(data["spaces"]), starts, tuple(data.get("splits", ()))
+        )
+        lengths = {*map(len, text[:3]), *(len(some) + len(blanks) for some in labels)}
+        are_inside = all(0 < token < len(text.words) for token in text.splits)
+        require(len(lengths) == 1 and are_inside, f"its example {data['id']} is malformed")
     origin = Origin._make(map(data.get, Origin._fields))
     if origin.file is not None:
         origin = origin._replace(file=intern(origin.file))
@@ -92,6 +102,7 @@ def load_example(data: Data) -> StoredExample:
         origin=None if origin == Origin() else origin,
         mentions=data["phrases"] and tuple(map(_load_mentions, data["phrases"])),
         blanks=blanks,
+        splits=describe_splits(text) if text and data["kind"] == "lesson" else None,
     )
 
 
@@ -102,7 +113,7 @@ def listed_in(store: ExampleStore, examples: Iterable[StoredExample]) -> list[St
         listed = store.get(example.id)
         is_same = listed and (listed.kind, listed.digest) == (example.kind, example.digest)
         if listed and is_same and listed.checksum in (example.checksum, None):
-            found[example.id] = example._replace(state=listed.state)
+            found[example.id] = example._replace(state=listed.state, splits=listed.splits)
     return sorted(found.values(), key=lambda example: example.id)
 
 
@@ -131,6 +142,14 @@ def restore(listing: ExampleStore, states: Data, examples: Iterable[StoredExampl
     require(not missing, f"its examples file lacks example {min(missing, default=0)}")
     forgotten = frozenset((int(example_id), int(digest)) for example_id, digest in states["forgotten"])
     return replace(store, forgotten=forgotten)
+
+
+def _load_splits(fields: list, n_words: int) -> Splits:
+    digest, places, kinds = fields
+    require(all(0 < word < n_words and offset > 0 for word, offset in places), "its lessons are malformed")
+    return Splits(
+        int(digest), tuple((int(word), int(offset)) for word, offset in places), tuple(map(str, kinds))
+    )
 
 
 def _load_labels(sequences: list[list[str | None]]) -> Sequences:

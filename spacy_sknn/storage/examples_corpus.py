@@ -34,7 +34,9 @@ def without_blanks(text: Text) -> Text:
     kept = [i for i, word in enumerate(text.words) if not word.isspace()]
     spaces = [text.spaces[i] or "".join(text.words[i + 1 : i + 2]).isspace() for i in kept]
     starts = bytes(text.sentence_starts[i] for i in kept)
-    return Text(tuple(text.words[i] for i in kept), bytes(spaces), starts)
+    return Text(
+        tuple(text.words[i] for i in kept), bytes(spaces), starts, tuple(map(kept.index, text.splits))
+    )
 
 
 def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme: Scheme) -> Labels:
@@ -103,7 +105,7 @@ def _iob(label: str) -> str:
 
 def _doc(example: StoredExample, fields: dict[str, Any], vocab: Vocab) -> Doc:
     assert example.text
-    words, spaces, starts = without_blanks(example.text)
+    words, spaces, starts, _ = without_blanks(example.text)
     sent_starts = [None if start == 0 else start == 1 for start in starts]
     doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
     if example.origin:

@@ -13,10 +13,12 @@ from uuid import uuid4
 import numpy as np
 
 from ..features.pipeline import Features
+from ..features.segmentation import Segmentation
 from ..metric.metric import FEATURE_VERSION
 from ..model.examples import ExampleStore, StoredExample
 from ..model.mentions import taught_names
 from ..model.model import Model, Setup
+from ..model.segmenting import default_segmentation
 from ..model.settings import Settings
 from ..model.teach.reconcile import reconcile
 from ..search.records import TEACHER, UNLINKED
@@ -69,6 +71,7 @@ def save(model: Model, *, keep_text: bool) -> bytes:
         "feature_version": FEATURE_VERSION,
         "features": model.features.specs,
         "sources": [source.state for source in model.features.sources] if model.stages else [],
+        "segmentation": _save_segmentation(model.features.segmentation),
         "first_late_id": model.first_late_id,
         "first_unseen_id": model.first_unseen_id,
         "examples": save_listing(model.examples),
@@ -144,7 +147,7 @@ def load(
         states = data["sources"]
     if not model.is_trained:
         return model
-    features = Features(settings.features, model.features.word_vectors)
+    features = Features(settings.features, model.features.word_vectors, model.features.segmentation)
     saved = specs, model.stages[0].encoder.learned
     given = features.specs, settings.learn_metric
     if saved != given:
@@ -171,9 +174,19 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
     schemes = target.schemes if data["stages"] else ()
     stages = [load_stage(*parts) for parts in zip(data["stages"], links, schemes, strict=True)]
     in_use, latest = load_word_vectors(data["word_vectors"])
-    features = Features([{"name": "lexical"}], in_use)
+    features = Features([{"name": "lexical"}], in_use, _load_segmentation(data["segmentation"], target))
     examples = replace(examples, word_vectors=latest)
     return Model(target, features, examples, stages, int(data["first_late_id"]), int(data["first_unseen_id"]))
+
+
+def _save_segmentation(segmentation: Segmentation | None) -> Data | None:
+    return {**vars(segmentation), "cuts": sorted(segmentation.cuts)} if segmentation else None
+
+
+def _load_segmentation(data: Data | None, target: Target) -> Segmentation | None:
+    if data is None or not target.marks_spans:
+        return default_segmentation(target)
+    return Segmentation(frozenset(map(str, data["cuts"])), bool(data["parts_lines"]), int(data["widest_gap"]))
 
 
 def _check(model: Model) -> None:

@@ -126,6 +126,10 @@ class Scheme:
         """Return whether the label is the first of a span."""
         return False
 
+    def continues(self, label: str) -> bool:
+        """Return whether the label is a later one of a span, so that no sentence can start with it."""
+        return all(origin for origin, _ in self.moves(label))
+
     def unpooled(self, labels: Labels, words: np.ndarray) -> Container[str]:
         """Return the labels of a corpus that are common enough to be stored as themselves.
 
@@ -169,6 +173,8 @@ class Target:
     splits_text = False  # Whether it runs before the sentences are known, so that a lesson may lie anywhere.
     pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
     marks_spans = False  # Whether its units are spans, with unlabelled words between them.
+    splits_tokens = False  # Whether a span may begin or end inside a token.
+    recall_bias = 0.0  # What each word outside a span costs or, if negative, what each span does.
     spans_key: str | None = None  # The group of `doc.spans` that it writes, if any.
     has_open_labels = False  # Whether another corpus of the same kind may share none of its `labels`.
     standard_labels: Sequence[str] = ()  # The labels to offer an annotator who names none.

@@ -8,7 +8,7 @@ import numpy as np
 from spacy.strings import get_string_id
 
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Written, string_ids
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Written, string_ids
 from .tuning import ENTITIES
 
 Extent = tuple[int, int, str]  # (start, end, type)
@@ -58,6 +58,27 @@ class Bilou(Scheme):
                 start = i
             if label and label[0] in "LU":
                 yield start, i + 1, label[2:]
+
+
+class SpanTarget(Target):
+    """What entities and span groups have in common."""
+
+    marks_spans = True
+
+    def __init__(self, split_tokens: bool, recall_bias: float) -> None:
+        if not isinstance(split_tokens, bool):
+            raise ValueError(f"the setting split_tokens must be true or false, not {split_tokens!r}.")
+        if (
+            isinstance(recall_bias, bool)
+            or not isinstance(recall_bias, int | float)
+            or not -1 <= recall_bias <= 1
+        ):
+            raise ValueError(f"the setting recall_bias must be a number from -1 to 1, not {recall_bias!r}.")
+        self.splits_tokens = split_tokens
+        self.recall_bias = float(recall_bias)
+
+    def term_label(self, label: str) -> str:
+        return self.schemes[0].unit_label(label)
 
 
 def read_spans(

@@ -12,8 +12,8 @@ from spacy.training import Example
 
 from ..doc.arrays import read_columns, write_columns
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Target, Units, Written, by_doc
-from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
+from .base import Batch, Labels, Prediction, Preset, Units, Written, by_doc
+from .bilou import Bilou, Extent, SpanTarget, find_spans, read_spans, span_presets, with_presets
 
 INSIDE = 1
 OUTSIDE = 2
@@ -30,7 +30,7 @@ def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) 
             yield offset + start, offset + end, doc.vocab.strings[kinds[start]]
 
 
-class Entities(Target):
+class Entities(SpanTarget):
     """The target of `sknn_ner`.
 
     As for spaCy's `ner`, existing entities and blocked tokens are presets, and tokens marked O are not.
@@ -41,9 +41,9 @@ class Entities(Target):
     annotation = "entities (doc.ents)"
     attributes = (ENT_IOB, ENT_TYPE)
     schemes = (Bilou(),)
-    marks_spans = True
 
-    def __init__(self, extend: bool = False) -> None:
+    def __init__(self, extend: bool = False, split_tokens: bool = True, recall_bias: float = 0.0) -> None:
+        super().__init__(split_tokens, recall_bias)
         if not isinstance(extend, bool):
             raise ValueError(f"the setting extend must be true or false, not {extend!r}.")
         self.extends = extend
@@ -64,9 +64,6 @@ class Entities(Target):
         iob, kinds, blank = gold.to_array([ENT_IOB, ENT_TYPE, IS_SPACE]).T.tolist()
         spans = [span for span in entity_extents(gold, iob, kinds) if span[2]]
         return [read_spans(spans, [mark == OUTSIDE for mark in iob], blank, alignment)]
-
-    def term_label(self, label: str) -> str:
-        return self.schemes[0].unit_label(label)
 
     def is_preset(self, batch: Batch) -> np.ndarray:
         return (batch.columns[:, 0] == BEGIN) | (batch.columns[:, 0] == INSIDE)

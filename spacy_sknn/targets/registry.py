@@ -26,6 +26,8 @@ class Entry:
 TOKENIZER = "tokenizer"  # A target too, but it has no factory: it is the pipeline's tokenizer.
 ALL = "all"  # For the command: every target that a corpus has annotation for.
 
+_SPAN_SETTINGS = {"split_tokens": True, "recall_bias": 0.0}
+
 # In pipeline order: the parser reads the tags before it, and the later ones use its sentences.
 TARGETS = {
     "senter": Entry(
@@ -92,7 +94,7 @@ TARGETS = {
         {"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
         (),
         {"overwrite": True},
-        {"spans_key": "sc"},
+        {"spans_key": "sc", **_SPAN_SETTINGS},
         label_kind="spans",
     ),
     "ner": Entry(
@@ -101,7 +103,7 @@ TARGETS = {
         "spacy.ner_scorer.v1",
         {"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
         ("entity",),
-        arguments={"extend": False},
+        arguments={"extend": False, **_SPAN_SETTINGS},
         label_kind="entities",
     ),
 }

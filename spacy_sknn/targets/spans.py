@@ -9,8 +9,8 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Target, Units, Written
-from .bilou import Bilou, Extent, find_spans, read_spans, span_presets, with_presets
+from .base import Batch, Labels, Prediction, Preset, Units, Written
+from .bilou import Bilou, Extent, SpanTarget, find_spans, read_spans, span_presets, with_presets
 from .entities import Entities
 from .tuning import SPANS
 
@@ -27,15 +27,15 @@ class Chunks(Bilou):
     tuning = SPANS
 
 
-class Spans(Target):
+class Spans(SpanTarget):
     """The target of `sknn_spans`."""
 
     attributes = ()
     schemes = (Chunks(),)
-    marks_spans = True
     spans_key: str
 
-    def __init__(self, spans_key: str) -> None:
+    def __init__(self, spans_key: str, split_tokens: bool = True, recall_bias: float = 0.0) -> None:
+        super().__init__(split_tokens, recall_bias)
         if not spans_key or not isinstance(spans_key, str):
             raise ValueError(f"the setting spans_key must be the name of a span group, not {spans_key!r}.")
         self.spans_key = spans_key
@@ -71,9 +71,6 @@ class Spans(Target):
             else:
                 outside[start:end] = False
         return [read_spans(kept, outside.tolist(), gold.to_array(IS_SPACE).tolist(), alignment)]
-
-    def term_label(self, label: str) -> str:
-        return self.schemes[0].unit_label(label)
 
     def _given(self, batch: Batch) -> list[list[Span]]:
         """Return each Doc's existing spans that may not be overwritten."""

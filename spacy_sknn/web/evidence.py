@@ -71,7 +71,7 @@ def effects(bench: Workbench) -> Data | None:
     lesson = bench.last_lesson
     if lesson is None:
         return None
-    words, spaces, _ = lesson.sentence.text
+    words, spaces, _, _ = lesson.sentence.text
     names = {spelled(Text(words[start:end], spaces[start:end], b"")) for start, end, _ in lesson.corrected}
     share = N_MENTIONS // max(len(names), 1)
     mentions = (islice(bench.pool.find(name), share) for name in sorted(names))

@@ -1,6 +1,8 @@
 """Why each token got its label, and which labellings came next."""
 
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, pairwise, starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from ...targets.base import FOREIGN
 from ..calibration import CAP
 from ..decoder import FORBIDDEN_BREAK, DecoderInput
 from ..model import Model
+from ..segmenting import join_labels
 from ..stage import Stage
 from ..tagging import TaggingBatch
 from .knowledge import label_counts
@@ -84,7 +87,8 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
         bounds = np.where(priors.slots.bounds[:, 1:], words[:, None] + priors.slots.bounds, bounds)
     for start, end, _ in stage.scheme.units(labels) if stage.scheme.background else ():
         bounds[start:end] = start, end
-    keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1])
+    gaps = batch.decoder_inputs[index].inputs.gaps
+    keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1], gaps)
     phrases: list[Phrase | None] = []
     for key, (first, last) in zip(keys, tokens.kept[bounds - np.array([0, 1])].tolist(), strict=True):
         counts = list(label_counts(batch.model, index, key))
@@ -95,8 +99,18 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
     return phrases
 
 
+def _by_token(batch: TaggingBatch) -> Iterator[tuple[int, range]]:
+    """Yield each token that is not whitespace, with its word or, if it was cut, its pieces."""
+    tokens, firsts = np.unique(batch.tokens.kept, return_index=True)
+    bounds = pairwise([*firsts.tolist(), len(batch.tokens)])
+    return zip(tokens.tolist(), starmap(range, bounds), strict=True)
+
+
 def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
-    """Explain each token of the batch's one Doc. index: that of the stage."""
+    """Explain each token of the batch's one Doc. index: that of the stage.
+
+    A token that was searched in pieces is explained by its least certain one, within a span if there is any.
+    """
     model = batch.model
     stage = model.stages[index]
     doc = batch.tokens.docs[0]
@@ -116,7 +130,15 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
     nodes = np.array([*search.decoded.nodes, *(node for node, _ in rivals.values())])
     found = find_evidence(search, nodes)
     against = dict(zip(rivals, found[len(batch.tokens) :], strict=True))
-    for word, (i, evidence) in enumerate(zip(batch.tokens.kept.tolist(), found, strict=False)):
+    labels = [
+        inherited.get(w) or _name(stage, given, w, each.label) for w, each in enumerate(found[: len(phrases)])
+    ]
+    if batch.tokens.pieces:  # Those that only keep tokens whole are not the user's.
+        is_preset = model.target.is_preset(batch.batch)[batch.tokens.kept]
+        given = replace(given, presets={w: preset for w, preset in given.presets.items() if is_preset[w]})
+    for i, pieces in _by_token(batch):
+        word = min(pieces, key=lambda piece: (labels[piece] == stage.scheme.background, confidence[piece]))
+        evidence = found[word]
         rival = None
         if other := against.get(word):
             rival = Rival(stage.names[other.label], rivals[word][1], _neighbours(model, stage, other))
@@ -124,7 +146,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
         tokens[i] = TokenExplanation(
             text=tokens[i].text,
             whitespace=tokens[i].whitespace,
-            label=inherited.get(word) or _name(stage, given, word, evidence.label),
+            label=join_labels(stage.scheme, labels[pieces.start : pieces.stop]),
             confidence=confidence[word],
             reason="base" if word in inherited else _reason(given, priors, word, evidence.label),
             previous=START if starts else _name(stage, given, word - 1, evidence.previous),
@@ -155,9 +177,10 @@ def n_best(batch: TaggingBatch, index: int, n: int) -> list[Labelling]:
         if batch.settings.unseen_cost is None and cost - found[0][1] > FORBIDDEN_BREAK / 2 * scale:
             break
         names = list(blanks)
-        for word, (i, label) in enumerate(zip(batch.tokens.kept.tolist(), labels, strict=True)):
-            names[i] = _name(stage, given, word, label)
-        paths.append(Labelling(names, cost))
+        for i, pieces in _by_token(batch):
+            names[i] = join_labels(stage.scheme, [_name(stage, given, word, labels[word]) for word in pieces])
+        if not batch.tokens.pieces or all(path.labels != names for path in paths):
+            paths.append(Labelling(names, cost))
     return paths
 
 

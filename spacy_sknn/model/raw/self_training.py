@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ... import tuning
+from ...doc.pieces import find_cuts
 from ...doc.tokens import Text, Tokens
 from ...features.inputs import Inputs
 from ...features.pipeline import Features
+from ...features.segmentation import Segmentation
 from ...targets.base import Labels, Scheme
 from ..decoder import DecoderInput
 from ..gold import Gold
@@ -72,15 +74,22 @@ def self_label(setup: Setup, features: Features, gold: Gold, sample: Sample, pro
     return Sample(sample.texts, ensemble.label(sample.texts), ensemble.mean_confidence(sample.probe))
 
 
-def join_sample(sample: Sample, gold: Gold) -> Gold:
+def join_sample(sample: Sample, gold: Gold, scheme: Scheme, segmentation: Segmentation | None) -> Gold:
     """Return the student's training set: the labelled sample, and then the gold.
 
     The sample loses its labels where it repeats the gold, and on the probe that `limit_confidence` needs.
+    It was labelled on whole tokens, so it also loses them at words that are to be cut, and their spans.
     """
     assert sample.labels is not None
     is_unknown = sample.repeats(gold.tokens)
     if sample.confidence is not None:
         is_unknown[: sample.tokens.starts[len(sample.probe)]] = True
+    if segmentation and segmentation.cuts:
+        is_cut = np.zeros(len(is_unknown), bool)
+        is_cut[list(find_cuts(sample.tokens, segmentation.cuts))] = True
+        for start, end, _ in scheme.units(sample.labels[0]):
+            is_cut[start:end] = is_cut[start] or is_cut[end - 1]
+        is_unknown |= is_cut
     labels = [
         [None if unknown else name for name, unknown in zip(theirs, is_unknown.tolist(), strict=True)] + ours
         for theirs, ours in zip(sample.labels, gold.labels, strict=True)

@@ -22,6 +22,7 @@ from ...targets.base import Labels, Scheme
 from ..gold import Gold, align
 from ..model import Progress, Setup
 from ..sample import Sample
+from ..segmenting import default_segmentation
 from .self_training import Ensemble
 
 BATCH = 4000  # Tokens whose encoder output is held at once.
@@ -170,7 +171,7 @@ def _fit_on_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: Wo
     specs = [{"name": "lexical"}, *teacher.encoders]
     settings = replace(setup.settings, features=specs, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
-    features = Features(specs, word_vectors)
+    features = Features(specs, word_vectors, default_segmentation(setup.target))
     features.bind(context)
     return Ensemble.fit(Setup(setup.target, settings, context), features, gold, lambda _: None)
 

@@ -41,15 +41,16 @@ def add_lessons(
     is_trained = model.is_trained
     if not model.stages:
         model = untrained(setup.target, model.examples)
-    inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
+    cut = gold.cut(setup.target.schemes[0], model.features.segmentation)
+    inputs = model.features.of_texts(cut.texts, cut.tokens, setup.context, held_out=False)
     if lessons[0].mentions is None:
         mentions = [
-            by_example(_taught_phrases(setup, stage, index, gold, inputs), gold.tokens.starts)
+            by_example(_taught_phrases(setup, stage, index, gold, cut, inputs), gold.tokens.starts)
             for index, stage in enumerate(model.stages)
         ]
         by_lesson = zip(*mentions, strict=True)
         lessons = [lesson._replace(mentions=own) for lesson, own in zip(lessons, by_lesson, strict=True)]
-    model = _store_lessons(model, lessons, gold, inputs)
+    model = _store_lessons(model, lessons, cut, inputs)
     return model if is_trained else refit(setup, model, lambda _: None)
 
 
@@ -58,18 +59,26 @@ def with_word_vectors(model: Model, word_vectors: WordVectors) -> Model:
     return replace(model, examples=replace(model.examples, word_vectors=word_vectors))
 
 
-def _taught_phrases(setup: Setup, stage: Stage, index: int, gold: Gold, inputs: Inputs) -> Mentions:
-    """Return the lessons' mentions. They are tagged first, to tell corrections from confirmations."""
+def _taught_phrases(
+    setup: Setup, stage: Stage, index: int, gold: Gold, cut: Gold, inputs: Inputs
+) -> Mentions:
+    """Return the lessons' mentions. They are tagged first, to tell corrections from confirmations.
+
+    cut: the same lessons as the metric sees them, which `inputs` is for.
+    """
     scheme = stage.scheme
-    tokens = gold.tokens
+    tokens = cut.tokens
     if "phrases" not in scheme.priors:
         return NO_MENTIONS
     inputs = stage_inputs(inputs, scheme, index, gold.labels[0])
     found = [FOREIGN] * len(tokens)
     if stage.living_names:
         found = stage.decoder.decode(DecoderInput.of(tokens, inputs), setup.settings).labels
-    wrong = np.array([a != b for a, b in zip(found, gold.labels[index], strict=True)], bool)
-    spans = {(start, end) for start, end, _ in scheme.units(found)} if scheme.background else set()
+    owners = tokens.owners
+    wrong = np.zeros(len(gold.tokens), bool)
+    wrong[owners[[a != b for a, b in zip(found, cut.labels[index], strict=True)]]] = True
+    predicted = scheme.units(found) if scheme.background else ()
+    spans = {(int(owners[start]), int(owners[end - 1]) + 1) for start, end, _ in predicted}
     if setup.target.extends:
         spans.update(_earlier_entities(setup, stage, gold))
     return mentions_of(scheme, gold, index, wrong, outside(scheme, gold.labels[index], sorted(spans)))

@@ -22,6 +22,7 @@ def link_tokens(
     gold = Gold.of_examples(sentences, len(model.stages))
     if not len(gold.tokens):
         return [stage.memory for stage in model.stages], set()
+    gold = gold.cut(setup.target.schemes[0], model.features.segmentation)
     inputs = model.features.of_texts(gold.texts, gold.tokens, setup.context, held_out=False)
     ids = [example.id for example in sentences]
     pairings = []

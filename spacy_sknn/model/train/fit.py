@@ -12,7 +12,7 @@ from ...metric.encoder import Encoder
 from ...metric.metric import Metric
 from ...phrases.memory import PhraseMemory
 from ...priors.short_forms import short_form_rates
-from ...search.records import TEACHER
+from ...search.records import TEACHER, Records
 from ...targets.base import Target
 from ..calibration import PRIOR
 from ..examples import ExampleStore, StoredExample
@@ -20,7 +20,8 @@ from ..gold import Gold
 from ..mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
 from ..model import Model, Progress, Setup
 from ..raw.self_training import join_sample, limit_confidence, self_label
-from ..stage import Stage, make_records
+from ..segmenting import default_segmentation, learn_segmentation
+from ..stage import Stage
 from .schedule import count_dropped_words, count_late_words
 from .stage import fit_stages
 
@@ -78,7 +79,8 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     """Fit the stages and count their phrases. `gold` has the model's sentences whose text is at hand."""
     examples = model.examples
     schemes = setup.target.schemes
-    features = Features(setup.settings.features, examples.word_vectors)
+    segmentation = learn_segmentation(setup.target, gold.texts, gold.tokens, gold.labels[0])
+    features = Features(setup.settings.features, examples.word_vectors, segmentation)
     features.bind(setup.context, bound)
     features.survey(gold.tokens)
     sentences = [example for example in examples.sentences if example.text]
@@ -98,14 +100,18 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         labels[len(labels) - n_late :] = [None] * n_late  # The main training omits the late words.
         own = Gold(gold.texts, [labels])
         sample = self_label(setup, features, own, sample, lambda done: progress(done * labelling))
-    whole = gold if sample is None else join_sample(sample, gold)
+    whole = gold if sample is None else join_sample(sample, gold, schemes[0], segmentation)
+    whole = whole.cut(schemes[0], segmentation)
+    n_late_pieces = int(np.sum(whole.tokens.owners >= len(whole.tokens.whole) - n_late))
     ids = [TEACHER] * (len(whole.texts) - len(gold.texts)) + ids
     inputs = features.of_texts(whole.texts, whole.tokens, setup.context, held_out=True)
 
     def fitting_progress(done: float) -> None:
         progress(done * (1 - labelling))
 
-    stages = fit_stages(setup.target, inputs, whole, ids, setup.settings, fitting_progress, hidden, n_late)
+    stages = fit_stages(
+        setup.target, inputs, whole, ids, setup.settings, fitting_progress, hidden, n_late_pieces
+    )
     if sample is not None:
         stages[0] = limit_confidence(setup, features, stages[0], sample)
     corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
@@ -123,13 +129,13 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
 def untrained(target: Target, examples: ExampleStore) -> Model:
     """Return a model that stores no token, and so finds only its terms and phrases."""
     encoder = Encoder(Metric.constant())
-    records = make_records(np.empty(0, np.int16), np.zeros(1, int), np.empty(0, np.int8), [])
-    records = replace(records, vectors=np.empty((0, encoder.width or 0), encoder.dtype))
+    columns = (np.empty(0, kind) for kind in (np.int16, np.int16, bool, bool, np.int64, np.int32))
+    records = Records(np.empty((0, encoder.width or 0), encoder.dtype), *columns)
     stages = [
         Stage.create(scheme, encoder, sorted(scheme.complete(())), records, PRIOR)
         for scheme in target.schemes
     ]
-    return Model(target, Features.lexical_only(), examples, stages)
+    return Model(target, Features.lexical_only(default_segmentation(target)), examples, stages)
 
 
 def readable(examples: ExampleStore, purpose: str) -> list[StoredExample]:

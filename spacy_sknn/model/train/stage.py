@@ -20,7 +20,7 @@ from ..decoder import DecoderInput
 from ..gold import Gold, check_size
 from ..model import Progress, stage_inputs
 from ..settings import Settings
-from ..stage import Stage, make_records, number_labels
+from ..stage import Stage, make_records
 from .drafts import DraftTraining
 from .few_shot import simplify_for_few_shot
 from .schedule import choose_hyperparameters
@@ -84,17 +84,19 @@ def fit_stages(
     """
     stages = []
     tokens = gold.tokens
-    starts = dict(zip(ids, tokens.starts.tolist(), strict=False))
+    starts = dict(zip(ids, tokens.whole.starts.tolist(), strict=False))
     for index, (scheme, labels) in enumerate(zip(target.schemes, gold.labels, strict=True)):
         labels = scheme.pooled(labels, scheme.unpooled(labels, tokens.types))
         names = sorted(scheme.complete(filter(None, set(labels))))
         check_size(len(names) - 1, 0)
-        records = make_records(number_labels(labels, names), tokens.starts, tokens.breaks, ids)
+        records = make_records(scheme, names, labels, tokens, inputs, ids)
         is_raw = records.example == TEACHER
-        records.position[is_raw] = np.flatnonzero(is_raw)
+        records.position[is_raw] = tokens.owners[is_raw]
+        is_hidden = np.zeros(len(tokens.whole), bool)
         for example_id, positions in hidden[index].items() if hidden else ():
             if example_id in starts:
-                records.alive[[starts[example_id] + position for position in positions]] = False
+                is_hidden[[starts[example_id] + position for position in positions]] = True
+        records.alive[is_hidden[tokens.owners]] = False
         if not records.alive.any():
             raise ValueError(
                 f"there is nothing to learn: none of the {len(gold.texts):,} examples has "

@@ -15,6 +15,7 @@ from ...model.examples import ExampleStore, StoredExample, checksum_of, padded
 from ...model.gold import Gold
 from ...model.mentions import by_example, count_corpus, mentions_of, recount_lessons, taught_names
 from ...model.model import Model
+from ...model.segmenting import default_segmentation
 from ...model.stage import Stage
 from ...phrases.memory import find_mentions
 from ...phrases.table import NO_MENTIONS, Mentions, Table
@@ -69,7 +70,14 @@ def load(data: Data, target: Target) -> Model:
             phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
         stages[index] = replace(stage, phrases=phrases).with_names(taught_names(store, phrases, index))
     first_late_id = int(layers[0]["shelves"][0]["sequence"].max(initial=-1)) + 1 if layers else 0
-    return Model(target, Features.lexical_only(), store, stages, first_late_id, first_late_id)
+    return Model(
+        target,
+        Features.lexical_only(default_segmentation(target)),
+        store,
+        stages,
+        first_late_id,
+        first_late_id,
+    )
 
 
 def _joined(shelves: list[Data]) -> Data:
@@ -124,7 +132,7 @@ def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
     """Return the examples. labels: for each scheme, those of each example."""
     ids = data["ids"].tolist()
     texts = [text and Text(tuple(text[0]), bytes(text[1]), bytes(text[2])) for text in data["texts"]]
-    require(all(len(set(map(len, text))) == 1 for text in texts if text), "its sentences are malformed")
+    require(all(len(set(map(len, text[:3]))) == 1 for text in texts if text), "its sentences are malformed")
     columns = data["digests"].tolist(), data["lessons"].tolist(), data["blanks"], texts or [None] * len(ids)
     examples = []
     for example_id, digest, is_lesson, blanks, text, *own in zip(ids, *columns, *labels, strict=True):

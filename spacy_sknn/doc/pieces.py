@@ -1,0 +1,127 @@
+"""Pieces of tokens, over which a span is searched for when it may begin or end inside a token.
+
+A place between two characters is of some *kinds*: those of the marks beside it, each named by its own
+character, or else one of the kinds below. A model cuts tokens at the kinds of place where its examples
+had the edge of a span.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, pairwise
+from unicodedata import category, east_asian_width
+
+import numpy as np
+from spacy.strings import get_string_id
+
+from ..hashing import number_values
+from .gaps import JOINED
+from .tokens import Pieces, Tokens
+
+MARK = "mark"  # Beside any character that is no letter or digit.
+UNSPACED = "unspaced"  # Beside a letter of a script that is written without spaces.
+DIGIT = "digit"  # Between a letter and a digit.
+CAPITAL = "capital"  # Between a small letter and a capital.
+ANYWHERE = "anywhere"  # Between any other two letters or digits.
+WORD_EDGES = frozenset((MARK, UNSPACED))  # The places at which a term may begin and end.
+
+Cuts = Mapping[int, Sequence[int]]  # By word: the rising character offsets at which it is cut.
+
+_UNSPACED = ((0x0E00, 0x0FFF), (0x1000, 0x109F), (0x1780, 0x17FF))  # Thai, Lao, Tibetan; Myanmar; Khmer
+_MAX_CACHED = 1 << 16  # words
+
+
+def is_unspaced(letter: str) -> bool:
+    """Return whether a letter's script is written without spaces. Korean has them."""
+    is_wide = east_asian_width(letter) == "W" and not "가" <= letter <= "힣"
+    return is_wide or any(low <= ord(letter) <= high for low, high in _UNSPACED)
+
+
+def _is_attached(character: str) -> bool:
+    """Return whether it belongs to the character before it, as an accent, a joiner or a skin tone does."""
+    return category(character) in ("Mn", "Mc", "Me", "Cf") or "\U0001f3fb" <= character <= "\U0001f3ff"
+
+
+def kinds_at(word: str, offset: int) -> frozenset[str]:
+    """Return the kinds of the place before `word[offset]`. There are none where it must not be cut."""
+    right = word[offset]
+    left = next((word[i] for i in range(offset - 1, -1, -1) if not _is_attached(word[i])), " ")
+    if _is_attached(right) or left.isspace() or right.isspace() or word[offset - 1] == "\u200d":
+        return frozenset()
+    if marks := [side for side in (left, right) if not (side.isalpha() or side.isdecimal())]:
+        return frozenset((MARK, *marks))
+    if any(side.isalpha() and is_unspaced(side) for side in (left, right)):
+        return frozenset((UNSPACED,))
+    if left.isdecimal() != right.isdecimal():
+        return frozenset((DIGIT,))
+    return frozenset((CAPITAL if left.islower() and right.isupper() else ANYWHERE,))
+
+
+@lru_cache(_MAX_CACHED)
+def _offsets_in(word: str, kinds: frozenset[str]) -> tuple[int, ...]:
+    if word.isascii() and word.isalpha() and word[1:].islower() and ANYWHERE not in kinds:
+        return ()
+    return tuple(offset for offset in range(1, len(word)) if not kinds.isdisjoint(kinds_at(word, offset)))
+
+
+def find_cuts(tokens: Tokens, kinds: frozenset[str]) -> dict[int, tuple[int, ...]]:
+    """Return all the places of these kinds inside the words."""
+    if not kinds:
+        return {}
+    by_type = [_offsets_in(word, kinds) for word in tokens.spellings()]
+    is_cut = np.fromiter(map(bool, by_type), bool, len(by_type))[tokens.types]
+    if tokens.orths is not None:  # A word of a multiword token is not its text, so it has no offsets there.
+        is_cut &= tokens.hashes[tokens.types] == tokens.orths[tokens.kept]
+    words = np.flatnonzero(is_cut)
+    return dict(zip(words.tolist(), map(by_type.__getitem__, tokens.types[words].tolist()), strict=True))
+
+
+def add_cut(cuts: dict[int, tuple[int, ...]], word: int, offset: int) -> None:
+    """Add one more place to the cuts."""
+    cuts[word] = tuple(sorted({*cuts.get(word, ()), offset}))
+
+
+def cut_word(word: str, offsets: Sequence[int]) -> list[str]:
+    """Return the pieces of a word."""
+    return [word[start:end] for start, end in pairwise((0, *offsets, len(word)))]
+
+
+def cut_tokens(tokens: Tokens, cuts: Cuts) -> Tokens:
+    """Return a batch whose words are the pieces. The pieces of one token have the same entry in `kept`."""
+    if not cuts:
+        return tokens
+    words = sorted(cuts)
+    keys = list(zip(tokens.types[words].tolist(), map(cuts.__getitem__, words), strict=True))
+    distinct = list(dict.fromkeys(keys))
+    spellings = tokens.spell_some(np.array([kind for kind, _ in distinct]))
+    texts = {key: cut_word(word, key[1]) for key, word in zip(distinct, spellings, strict=True)}
+    ids = {key: list(map(get_string_id, some)) for key, some in texts.items()}
+    known = dict(zip(chain(*ids.values()), chain(*texts.values()), strict=True))
+
+    sizes = np.ones(len(tokens), np.int64)
+    sizes[words] = [len(offsets) + 1 for _, offsets in keys]
+    owners = np.repeat(np.arange(len(tokens)), sizes)
+    is_piece = sizes[owners] > 1
+    offsets = np.zeros(len(owners), np.int64)
+    offsets[is_piece] = list(chain.from_iterable((0, *some) for _, some in keys))
+    values = tokens.hashes[tokens.types[owners]]
+    values[is_piece] = np.fromiter(chain.from_iterable(map(ids.__getitem__, keys)), np.uint64)
+    hashes, types = number_values(values)
+    old_types = np.zeros(len(hashes), np.int64)
+    old_types[types] = tokens.types[owners]
+
+    def spell_some(some: np.ndarray | slice) -> list[str]:
+        return list(map(known.get, hashes[some].tolist(), tokens.spell_some(old_types[some])))
+
+    is_inner = offsets > 0
+    return replace(
+        tokens,
+        kept=tokens.kept[owners],
+        starts=owners.searchsorted(tokens.starts),
+        breaks=np.where(is_inner, np.int8(-1), tokens.breaks[owners]),
+        types=types,
+        hashes=hashes,
+        spell_some=spell_some,
+        read_gaps=lambda: np.where(is_inner, np.int8(JOINED), tokens.gaps[owners]),
+        pieces=Pieces(tokens, owners, offsets),
+    )
