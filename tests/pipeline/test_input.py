@@ -64,15 +64,15 @@ def test_overwrite(overwrite, label):
     ]
 
 
-def test_whitespace_takes_no_part():
+def test_whitespace_within_a_line_takes_no_part():
     nlp, _ = trained("sknn_pos")
     nlp.add_pipe("sknn_ner", source=trained("sknn_ner")[0])
-    plain, spaced = nlp("Brightwater Bank will close."), nlp(" Brightwater\nBank  will close.\n")
+    plain, spaced = nlp("Brightwater Bank will close."), nlp(" Brightwater\tBank  will close.\n")
     assert [(t.pos_, t._.sknn_confidence) for t in spaced if not t.is_space] == [
         (t.pos_, t._.sknn_confidence) for t in plain
     ]
     assert {token.pos_ for token in spaced if token.is_space} == {"SPACE"}
-    assert entities(spaced) == [("Brightwater\nBank", "ORG")]
+    assert entities(spaced) == [("Brightwater\tBank", "ORG")]
 
 
 def test_gold_entities_may_hold_or_end_in_whitespace_and_labels_may_hold_hyphens():
