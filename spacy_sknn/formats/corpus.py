@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TextIO
 
@@ -12,13 +12,13 @@ import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..doc.metadata import LINES_KEY, SOURCE_KEY
+from ..doc.metadata import LINES_KEY, Origin, set_origin
 from ..errors import Option, OptionError
 from . import conllu, docbin
 from .detection import detect_format
-from .discovery import Input, find_named_inputs
+from .discovery import Input, find_named_inputs, find_redundant_entries
 from .documents import group_documents, join
-from .exports import brat
+from .exports import brat, pubtator
 from .exports import sentences as json_sentences
 from .exports.drift import SpanCounts
 from .labels import apply_labels, decide_schemes, report_lookalikes
@@ -36,6 +36,7 @@ _PARSERS = {
     "json": json_sentences.parse,
     "jsonl": json_sentences.parse,
     "brat": brat.parse,
+    "pubtator": pubtator.parse,
 }
 
 Pairs = Iterator[tuple[Doc, Original | None]]
@@ -65,6 +66,7 @@ class Corpus(Iterator[Doc]):
         self._vocab = vocab
         self._options = options
         self._span_counts = SpanCounts()
+        self._redundant: dict[Path | TextIO, set[int]] = {}  # By file of a Doccano project's member.
         self._pairs = self._read_all(find_named_inputs(paths, self.skipped, options))
         _warn("Folders", self.skipped, Counter())
 
@@ -84,6 +86,7 @@ class Corpus(Iterator[Doc]):
         dropped: Counter[str] = Counter()
         changed: Counter[str] = Counter()
         names = []
+        self._redundant = find_redundant_entries([origin for _, origin in inputs], self._options)
         for name, origin in inputs:
             source = Source(origin, self._options.encoding, name)
             is_empty = True
@@ -92,7 +95,9 @@ class Corpus(Iterator[Doc]):
                 _issue_warnings(source)
                 yield pair
             _issue_warnings(source)
-            if is_empty:
+            if n_redundant := len(self._redundant.get(origin, ())):
+                source.skipped["texts that another member's file has too"] += n_redundant
+            elif is_empty:
                 warnings.warn(f"{source.name} holds no sentences.", stacklevel=3)
             self.skipped += source.skipped + source.dropped + source.changed
             dropped += source.dropped
@@ -114,19 +119,22 @@ class Corpus(Iterator[Doc]):
         if report.format == "spacy":
             for number, doc in docbin.read(source, self._vocab, keeps_documents):
                 report.n_documents = number
-                yield self._with_source(doc, source, [number]), None
+                yield self._with_source(doc, source, [number], Origin()), None
             return
         sentences = self._labelled(source, report)
         if keeps_documents:
             sentences = map(join, group_documents(sentences, source))
         for sentence in sentences:
             report.has_own_tokens = sentence.has_own_tokens
-            yield self._with_source(sentence.to_doc(self._vocab), source, sentence.numbers), sentence.original
+            doc = sentence.to_doc(self._vocab)
+            yield self._with_source(doc, source, sentence.numbers, sentence.origin), sentence.original
 
     def _labelled(self, source: Source, report: FileReport) -> Iterator[Sentence]:
         """Parse the sentences, and turn their label columns into tags or entities."""
         options = self._options
-        parse = _PARSERS[report.format]
+        parse: Callable[[Source, Options], Iterator[Sentence]] = _PARSERS[report.format]
+        if parse is json_sentences.parse:
+            parse = partial(json_sentences.parse, redundant=self._redundant.get(source.origin, ()))
         schemes = None
         tags: Counter[str] = Counter()
         entities: Counter[str] = Counter()
@@ -147,9 +155,11 @@ class Corpus(Iterator[Doc]):
         types = Counter({label[2:]: n for label, n in entities.items() if label[:1] == "B"})
         report_lookalikes(types | tags, source)
 
-    def _with_source(self, doc: Doc, source: Source, numbers: Sequence[int]) -> Doc:
-        """Store the Doc's file and line in it. `numbers` has the line of each word, or one for all."""
-        doc.user_data[SOURCE_KEY] = (source.name, numbers[0])
+    def _with_source(self, doc: Doc, source: Source, numbers: Sequence[int], origin: Origin) -> Doc:
+        """Store the Doc's origin in it. `numbers` has the line of each word, or one for all."""
+        if source.origin in self._redundant:  # Doccano names each file for its member.
+            origin = origin._replace(annotator=Path(source.name).name.partition(".json")[0])
+        set_origin(doc, Origin(source.name, numbers[0], *origin[2:]))
         if self._options.documents:
             starts = [token.i for token in doc if token.is_sent_start or token.i == 0]
             doc.user_data[LINES_KEY] = [numbers[min(i, len(numbers) - 1)] for i in starts]
@@ -191,11 +201,12 @@ def read_corpus(
 
     `doc[0]._.sknn_source` is the path and the line where a Doc starts. With `documents`,
     `doc[0]._.sknn_lines` lists the line where each of its sentences starts.
+    `doc[0]._.sknn_record` is the record's id, the Doc's offset in it and the annotator, if the file says.
 
     path (str | PathLike | TextIO | Iterable): A file, a folder, an open text stream, or a list of those.
     vocab (Vocab): The vocabulary of the new Docs.
-    format (str | None): "conllu", "columns", "inline", "csv", "tsv", "xlsx", "json", "jsonl", "brat" or
-        "spacy". By default, it is detected from each file's extension or first lines.
+    format (str | None): "conllu", "columns", "inline", "csv", "tsv", "xlsx", "json", "jsonl", "brat",
+        "pubtator" or "spacy". By default, it is detected from each file's extension or first lines.
     encoding (str): The text encoding of the files.
     word_column (int | str | None): The column of words, as a position from 0, a name in the header or a JSON
         key. A negative position counts from the end. By default, it is detected from the header or the

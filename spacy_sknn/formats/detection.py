@@ -7,6 +7,8 @@ from pathlib import Path
 from ..errors import Option
 from .conllu_plus import COLUMNS_COMMENT
 from .exports.brat import sibling_file
+from .exports.pubtator import TITLE_LINE
+from .exports.tools import CONVERT_TO_SPANS
 from .exports.values import PYTHON_START, read_start
 from .options import Options
 from .source import Source, suffix_of
@@ -17,6 +19,7 @@ SUFFIX_FORMATS = {
     **dict.fromkeys((".conllu", ".conllup"), "conllu"),
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **{".spacy": "spacy", ".csv": "csv", ".json": "json", ".xlsx": "xlsx", ".ann": "brat"},
+    ".pubtator": "pubtator",
 }
 
 _CONLLU_ROW = re.compile(r"(?:1|1-\d+|0\.1)(?:\t[^\t]*){9}[ \t]*")
@@ -26,6 +29,9 @@ _MAX_COMMENT_LINES = 1000
 # Unsupported formats, by first line or by extension, each with its name and a remedy.
 _UNSUPPORTED_STARTS = (
     (re.compile(r"#FORMAT=WebAnno"), "WebAnno TSV", "Export it as CoNLL 2002 or CoNLL-U instead."),
+    (re.compile(r"\s*<.*?(?:BioC\.dtd|<collection>)", re.DOTALL), "BioC", "Export it as PubTator instead."),
+    (re.compile(r"(?:.*\n)*?(?:nlu:\n|- intent: |## intent:)"), "Rasa's training data", CONVERT_TO_SPANS),
+    (re.compile(r"(?:.*\n)*?type: (?:intent|entity)\s*\nname: "), "a Snips dataset", CONVERT_TO_SPANS),
     (re.compile(r"\s*<\?xml "), "XML", "Export it as CoNLL, CoNLL-U or JSONL instead."),
 )
 _UNSUPPORTED_SUFFIXES = {
@@ -60,13 +66,15 @@ def _first_row(source: Source) -> str:
 
 
 def _by_content(source: Source, options: Options) -> str | None:
-    """Recognise brat, JSON or CoNLL-U without an extension to go by. Return None for anything else."""
+    """Recognise brat, JSON, PubTator or CoNLL-U without an extension to go by, or return None."""
     origin = source.origin
     if isinstance(origin, Path) and suffix_of(origin) == ".txt" and sibling_file(origin, ".ann"):
         return "brat"
     start = read_start(source)
     if _JSON.match(start) or PYTHON_START.match(start):
         return "json"
+    if TITLE_LINE.match(start.lstrip()):
+        return "pubtator"
     _refuse_unsupported(start, source, options)
     lines = (line for _, line in islice(source.preview(), _MAX_COMMENT_LINES) if line.strip())
     if COLUMNS_COMMENT.match(next(lines, "")):

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
 from .detection import SUFFIX_FORMATS
+from .exports import doccano
 from .exports.brat import sibling_file
-from .exports.tools import holds_annotation
+from .exports.tools import holds_annotation, read_entries
 from .options import Options
 from .source import Source, is_gzipped, suffix_of, unpacked
 from .tables.workbook import has_header
@@ -61,6 +63,32 @@ def find_named_inputs(
         raise ValueError("The list of corpus files is empty. Give at least one path.")
     named = {origin for _, origin in found if isinstance(origin, Path)}
     return [(name, origin) for name, origin in found if not _is_paired_annotation(origin, named)]
+
+
+def find_redundant_entries(inputs: list[Path | TextIO], options: Options) -> dict[Path | TextIO, set[int]]:
+    """Find the files of Doccano's members, each with the positions of the entries that add nothing.
+
+    Those are the files in one folder that repeat each other's texts and ids.
+    """
+    folders: defaultdict[Path, list[Path]] = defaultdict(list)
+    for file in dict.fromkeys(inputs) if options.label_type != "none" else ():
+        if isinstance(file, Path) and suffix_of(file) in (".jsonl", ".json") and file.is_file():
+            folders[file.parent].append(file)
+    found: dict[Path | TextIO, set[int]] = {}
+    for files in folders.values():
+        members = [file for file in files if _is_from_doccano(file, options)] if len(files) > 1 else []
+        if len(members) > 1:
+            entries = (read_entries(Source(file, options.encoding), options) for file in members)
+            redundant = doccano.find_redundant(entries)
+            found.update(zip(members, redundant, strict=True) if any(redundant) else ())
+    return found
+
+
+def _is_from_doccano(file: Path, options: Options) -> bool:
+    source = Source(file, options.encoding)
+    with suppress(ValueError):  # It is reported when the file is read.
+        next(read_entries(source, options), None)
+    return source.choices.get("export of") == doccano.TOOL
 
 
 def _is_paired_annotation(origin: Path | TextIO, named: set[Path]) -> bool:

@@ -131,6 +131,14 @@ def _warn_if_ambiguous(scheme: Scheme, counts: Counter[str], source: Source) -> 
             Option("label_type", "tags"),
             ".",
         )
+    elif scheme.type == "tags" and all(label.isdecimal() for label in counts if label):
+        source.warn(
+            "the labels are numbers, so they are read as tags. List the labels that they stand for in ",
+            Option("label_names"),
+            ", or confirm with ",
+            Option("label_type", "tags"),
+            ".",
+        )
     elif scheme.is_bare:
         source.warn(
             f"the labels have no B- or I-, so they are read both as entities, with {scheme.outside} for "

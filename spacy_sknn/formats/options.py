@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from ..errors import Option, OptionError, Part
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
-FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
+FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat", "pubtator")
 LABEL_TYPES = ("entities", "tags", "pos", "none")
 CONLLU_FIELDS = ("lemma", "upos", "xpos", "feats", "head", "ner")
 

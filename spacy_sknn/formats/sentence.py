@@ -10,7 +10,7 @@ from spacy.parts_of_speech import IDS as POS_IDS
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
-from ..doc.metadata import Layout, set_layout
+from ..doc.metadata import Layout, Origin, set_layout
 from ..doc.multiwords import Multiword, mark_multiword, multiwords
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Sentence:
     kb_ids: Sequence[str] | None = None  # The id of the entity that each word is in.
     span_groups: dict[str, list["TokenSpan"]] = field(default_factory=dict)
     span_counts: "SpanCounts | None" = None  # How well its spans' offsets fit the text.
+    origin: Origin = field(default_factory=Origin)  # Its record and annotator. The file is added later.
     has_own_tokens: bool = True  # False if the file gave only text.
     is_one_sentence: bool = True
     sent_starts: Sequence[bool | None] | None = None  # These override `is_one_sentence`.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
-READ_FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat")
+READ_FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat", "pubtator")
 
 
 def names(text: str) -> list[str]:

@@ -45,7 +45,8 @@ def parse(source: Source, options: Options) -> Iterator[Sentence]:
     marks = [] if options.label_type == "none" else _text_bounds(annotations, source)
     text, parts = _best_reading(text, marks)
     spans = [span for fragments in parts for span in _joined(fragments, text, source)]
-    fields = {"text": text, "spans": [span._asdict() for span in spans]}
+    record = source.name.removesuffix(path.name) + other.name if is_annotation else source.name
+    fields = {"id": record, "text": text, "spans": [span._asdict() for span in spans]}
     yield from parse_entries(iter([Entry(1, fields)]), iter(()), source, options)
 
 

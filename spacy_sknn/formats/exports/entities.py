@@ -1,5 +1,6 @@
 """Conversion of an entry's spans to the entities and span groups of a sentence."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,9 +9,9 @@ from ..labels import Scheme, iob2_spans, to_iob2
 from ..options import Options, either
 from ..sentence import Sentence
 from ..source import Source, brief
-from .entry import Entry, EntryError
+from .entry import TEXT_KEYS, Entry, EntryError
 from .offsets import TokenOffsets
-from .spans import CharSpan, TokenSpan, char_spans, longest_first
+from .spans import CharSpan, TokenSpan, char_spans, covers_own_text, longest_first
 
 SPANS_KEY = "sc"  # spaCy's default, and that of sknn_spans.
 
@@ -24,15 +25,18 @@ def add_spans(
         raise EntryError(f"'span_groups' is {brief(groups)}. Give an object with a list of spans a key.")
     has_tags = "ner_tags" in sentence.labels
     offsets = _offsets(sentence, source, options)
-    if sentence.spaces is None or text not in (None, offsets.text):
-        if groups or (items and not has_tags):
-            raise EntryError('character offsets need a "text" that the tokens spell. Correct one of them.')
-        if has_tags:
-            return
+    is_spelled = sentence.spaces is not None and text in (None, offsets.text)
+    if has_tags and not (is_spelled or groups):
+        return
+    spans = char_spans(items, options.label_names) if items and not has_tags else []
+    by_token = _from_token_indices(spans, items or [], offsets, entry, is_spelled) if spans else None
+    if not is_spelled and (groups or (spans and by_token is None)):
+        raise EntryError('character offsets need a "text" that the tokens spell. Correct one of them.')
     checked = {key: offsets.check(char_spans(group), False) for key, group in groups.items()}
-    spans = []
-    if items and not has_tags:
-        spans = offsets.check(char_spans(items, options.label_names), entry.counts_utf16)
+    spans = offsets.check(by_token or spans, entry.counts_utf16)
+    spans += [CharSpan(start, end, "") for start, end in entry.unknown]
+    if "answered" in entry.fields:
+        spans = _only_answered(spans, entry.fields["answered"], offsets.text, source)
     if offsets.may_cut:
         offsets.cut([*spans, *(span for group in checked.values() for span in group)])
         sentence.words = offsets.words
@@ -45,6 +49,41 @@ def add_spans(
         _check_copies(sentence, items, entry, source, options)
     elif items is not None:
         _set_entities(sentence, offsets.locate(spans), "" if entry.is_partial else "O", source)
+
+
+def _from_token_indices(
+    spans: list[CharSpan], items: list, offsets: TokenOffsets, entry: Entry, is_spelled: bool
+) -> list[CharSpan] | None:
+    """Convert spans that count tokens to characters. Return None if they cannot be said to count tokens.
+
+    The spans' own texts decide. Without those, spans count tokens only if the entry has no text. Their end is
+    then the last token under "ner", as in GLiNER, and the next token in an object.
+    """
+    if offsets.may_cut or (is_spelled and all(covers_own_text(span, offsets.text) for span in spans)):
+        return None
+    readings = {is_inclusive: offsets.from_indices(spans, is_inclusive) for is_inclusive in (False, True)}
+    if any(span.text for span in spans):
+        candidates = [spans, *readings.values()]
+        return max(candidates, key=lambda found: sum(covers_own_text(span, offsets.text) for span in found))
+    if not entry.fields.keys().isdisjoint(TEXT_KEYS):
+        return None
+    if "ner" in entry.fields:
+        return readings[True]
+    return readings[False] if all(isinstance(item, dict) for item in items) else None
+
+
+def _only_answered(spans: list[CharSpan], stretches: Any, text: str, source: Source) -> list[CharSpan]:
+    """Return the spans that touch an answered stretch, and a span without a label over each gap."""
+    is_answered = bytearray(len(text))
+    for stretch in stretches if isinstance(stretches, list) else [stretches]:
+        is_pair = isinstance(stretch, list) and [*map(type, stretch)] == [int, int]
+        if not (is_pair and 0 <= stretch[0] <= stretch[1] <= len(text)):
+            cause = f"'answered' holds {brief(stretch)}."
+            raise EntryError(f"{cause} Give [start, end] pairs within the text's {len(text)} characters.")
+        is_answered[stretch[0] : stretch[1]] = b"\1" * (stretch[1] - stretch[0])
+    kept = [span for span in spans if not span.label or any(is_answered[span.start : span.end])]
+    source.dropped["spans outside the answered stretches"] += len(spans) - len(kept)
+    return kept + [CharSpan(*gap.span(), "") for gap in re.finditer(b"\0+", is_answered)]
 
 
 def _offsets(sentence: Sentence, source: Source, options: Options) -> TokenOffsets:
@@ -74,7 +113,13 @@ def _set_entities(sentence: Sentence, spans: list[TokenSpan], outside: str, sour
     _set_ids(sentence, entities)
     if len(entities) < len(labelled):
         source.dropped["entities that overlap a longer one"] += len(labelled) - len(entities)
-        sentence.span_groups.setdefault(SPANS_KEY, labelled)
+        sentence.span_groups.setdefault(SPANS_KEY, labelled + _unknown_runs(labels))
+
+
+def _unknown_runs(labels: list[str]) -> list[TokenSpan]:
+    """Return a span without a label for each run of unlabelled words, as a span group marks those."""
+    runs = re.finditer(b"\0+", bytes(map(bool, labels)))
+    return [TokenSpan(*run.span(), "") for run in runs]
 
 
 def _set_ids(sentence: Sentence, entities: list[TokenSpan]) -> None:

@@ -61,6 +61,17 @@ class TokenOffsets:
         self.starts.pop()
         self.ends = [start + len(word) for start, word in zip(self.starts, words, strict=True)]
 
+    def from_indices(self, spans: list[CharSpan], is_inclusive: bool) -> list[CharSpan]:
+        """Convert the spans from token indices to characters. One that fits no tokens becomes empty."""
+        converted = []
+        for span in spans:
+            last = span.end if is_inclusive else span.end - 1
+            if 0 <= span.start <= last < len(self.words):
+                converted.append(span._replace(start=self.starts[span.start], end=self.ends[last]))
+            else:
+                converted.append(span._replace(start=len(self.text), end=len(self.text)))
+        return converted
+
     def check(self, spans: list[CharSpan], prefers_utf16: bool) -> list[CharSpan]:
         """Return the spans trimmed and in code points, and count the bad ones.
 

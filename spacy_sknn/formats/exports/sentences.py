@@ -1,8 +1,10 @@
 """Conversion of entries to sentences, from lists of tokens and labels or from text with offsets."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from typing import Any
 
+from ...doc.metadata import Origin
 from ...errors import Option
 from ..conllu import FEATS_PATTERN, find_cycle
 from ..labels import first_non_ud, is_entity_label
@@ -20,18 +22,20 @@ from .entry import (
     EntryError,
     Fields,
     errors_at,
-    merge_repeats,
 )
 from .offsets import align_words
 from .spans import is_span_list, named_label
 from .tools import read_entries
+from .versions import merge_versions
 
-_PER_WORD_KEYS = (*LABEL_KEYS, "spaces", "pos", "morphs", "lemmas", "deps", "sent_starts")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+_LABELS_NAME = re.compile("label|tag|ner|entit", re.IGNORECASE)
+_PER_WORD_KEYS = (*LABEL_KEYS, "ner", "spaces", "pos", "morphs", "lemmas", "deps", "sent_starts")
 
 
-def parse(source: Source, options: Options) -> Iterator[Sentence]:
-    """Yield the sentences of a JSON or JSON Lines file."""
-    entries = read_entries(source, options)
+def parse(source: Source, options: Options, redundant: Container[int] = ()) -> Iterator[Sentence]:
+    """Yield the sentences of a JSON or JSON Lines file, but for the entries at the `redundant` positions."""
+    entries = (entry for i, entry in enumerate(read_entries(source, options)) if i not in redundant)
     preview = read_entries(source.dry_run(), options)
     return parse_entries(entries, preview, source, options)
 
@@ -40,7 +44,7 @@ def parse_entries(
     entries: Iterator[Entry], preview: Iterator[Entry], source: Source, options: Options
 ) -> Iterator[Sentence]:
     """Merge the entries of the same text, and yield a sentence for each entry that has words."""
-    for entry in merge_repeats(entries, preview, source):
+    for entry in merge_versions(entries, preview, source):
         with errors_at(entry.number, source):
             sentence = _sentence(entry, source, options)
         if sentence.words:
@@ -68,6 +72,7 @@ def _sentence(entry: Entry, source: Source, options: Options) -> Sentence:
         raise source.too_long(entry.number, "Split it into several entries.")
     sentence = Sentence(words, [entry.number] * len(words), spaces, starts_document=True)
     sentence.has_own_tokens = tokens is not None
+    sentence.origin = _origin(entry)
     # An annotation tool's entry may be a paragraph, so its sentence starts stay unknown.
     sentence.is_one_sentence = bool(tokens) and isinstance(tokens[0], str)  # type: ignore[index]
     if "sent_starts" in fields:
@@ -75,9 +80,30 @@ def _sentence(entry: Entry, source: Source, options: Options) -> Sentence:
     if words and options.label_type != "none":
         spans = _add_labels(sentence, fields, tokens is not None, source, options)
         _add_grammar(sentence, fields)
+        if spans is None and "answered" in fields:
+            spans = []
         if spans is not None or "span_groups" in fields:
             add_spans(sentence, spans, entry, text, source, options)
     return sentence
+
+
+def _origin(entry: Entry) -> Origin:
+    """Return the record that an entry is from, its offset there, and its annotator, as far as it says."""
+    fields = entry.fields
+    meta = fields["meta"] if isinstance(fields.get("meta"), dict) else {}
+    record = _name(fields.get("id", meta.get("id")))
+    offset = fields.get("offset", meta.get("offset"))
+    if type(offset) is not int or not 0 <= offset < 2**63:
+        offset = None if record is None else 0
+    annotator = fields.get("annotator") if entry.annotator is None else entry.annotator
+    return Origin(record=record, offset=offset, annotator=_name(annotator))
+
+
+def _name(value: Any) -> str | int | None:
+    """Return the value if it can be an id or a name, and otherwise None."""
+    if type(value) is int:
+        return value if abs(value) < 2**63 else str(value)
+    return value if isinstance(value, str) and value else None
 
 
 def _drop_blank_words(fields: Fields, word_key: str, source: Source, options: Options) -> None:
@@ -85,8 +111,9 @@ def _drop_blank_words(fields: Fields, word_key: str, source: Source, options: Op
     tokens = fields[word_key]
     if "" not in tokens and None not in tokens:
         return
-    if "heads" in fields:
-        raise EntryError("a token is empty, and the heads count it. Fill it in.")
+    has_spans = any(isinstance(fields.get(key), list) and _are_spans(fields[key]) for key in SPAN_KEYS)
+    if "heads" in fields or (has_spans and fields.keys().isdisjoint((*TEXT_KEYS, "ner_tags"))):
+        raise EntryError("a token is empty, and the heads or spans count it. Fill it in.")
     kept = [i for i, token in enumerate(tokens) if token not in ("", None)]
     source.dropped["blank words"] += len(tokens) - len(kept)
     for key in {word_key, str(options.label_column), *_PER_WORD_KEYS}:
@@ -123,6 +150,7 @@ def _holds_entities(key: str, fields: Fields, source: Source) -> bool:
         return key in ("annotations", source.choices.get("spans under"))
     tokens = fields.get(source.choices["words"], ())
     is_labels = all(isinstance(value, str) and value != "0" and is_entity_label(value) for value in values)
+    is_labels |= _LABELS_NAME.match(key) is not None and set(map(type, values)) == {int}
     return is_span_list(values) or (is_labels and len(values) == len(tokens))
 
 
@@ -193,6 +221,9 @@ def _per_word(fields: Fields, key: str, words: Any, types: tuple[type, ...]) -> 
 
 def _labels(values: list, key: str, options: Options) -> list[str]:
     """Convert the values to labels, and look numbers up in `label_names`."""
+    if (options.label_names or key.startswith("ner")) and all(map(_NUMBER.fullmatch, map(str, values))):
+        is_outside = set(values) == {"0"} and not options.label_names  # People type the digit for O.
+        values = values if is_outside else list(map(int, values))
     labels = (named_label(value, options.label_names, repr(key)) for value in values)
     return ["" if label in (None, "_") else label.strip() for label in labels]
 

@@ -1,5 +1,6 @@
 """Labelled spans, and the keys under which exports write their parts."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ _END_KEYS = ("end", "end_offset", "end_position", "end_char", "endPos", "EndOffs
 _LABEL_KEYS = ("label", "labels", "entity_type", "type", "tag", "entity", "entity_group", "category", "Type")
 _TEXT_KEYS = ("text", "entity_value", "Text")
 _ID_KEYS = ("kb_id", "entity_id", "ent_id", "concept_id", "cui", "wikidata_id", "qid")
+# Most tools number their spans under "id". It is the entity's id only if it is like Q90, D001241 or HP:0001.
+_KNOWLEDGE_BASE_ID = re.compile(r"Q\d+|[A-Z]{1,4}\d{5,}|[A-Z][A-Za-z]+:\w+|https?://\S+")
 _NO_IDS = ("-1", "-", "NIL")
 
 
@@ -66,6 +69,8 @@ def _char_spans(item: Any, label_names: Sequence[str] | None) -> list[CharSpan]:
         label = _first(item, _LABEL_KEYS)
         text = _first(item, _TEXT_KEYS)
         kb_id = _first(item, _ID_KEYS)
+        if kb_id is None and _KNOWLEDGE_BASE_ID.fullmatch(str(item.get("id"))):
+            kb_id = item["id"]
     elif isinstance(item, list | tuple) and len(item) == 3:
         start, end, label = item
     labels = [named_label(one, label_names, "a span's label") for one in _as_list(label)]

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
+from pathlib import Path
 
 from ..exports.cells import holds_lists, parse_rows
+from ..labels import is_entity_label
 from ..options import Options
 from ..sentence import Sentence
-from ..source import Lines, Source
+from ..source import Lines, Source, suffix_of
 from .columns import sample_lines
 from .sentences import parse_table
 from .table import ID_NAMES, LABEL_NAMES, TEXT_NAMES, WORD_NAMES, Row, Rows, Table, name_key
@@ -19,6 +21,7 @@ _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _DELIMITERS = "\t,;| "
 _MAX_HEADER_CHARS = 10_000
 _N_PROBE_ROWS = 20
+_N_PROBE_LINES = 1000
 
 
 def is_word_name(line: str) -> bool:
@@ -45,6 +48,22 @@ def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
                 row = next(split_rows(iter([(number, line[:_MAX_HEADER_CHARS])]), delimiter, source))
                 if is_header(row[1], options, is_spaced=delimiter == " "):
                     return row, delimiter
+    return _header_with_unknown_names(source)
+
+
+def _header_with_unknown_names(source: Source) -> tuple[Row, str] | None:
+    """Return the first row of a CSV file if it names the words, and its other cells never come again."""
+    if suffix_of(Path(source.name)) != ".csv":
+        return None
+    lines = [line for line in islice(source.preview(), _N_PROBE_LINES) if line[1].strip()]
+    delimiter = max("\t,;", key=lambda delimiter: bool(lines) and delimiter in lines[0][1])
+    with suppress(ValueError):
+        header, *rows = split_rows(iter(lines), delimiter, source)
+        others = {name for name in header[1] if name and not is_word_name(name)}
+        is_named = bool(others) and any(map(is_word_name, header[1]))
+        are_labels = any(name.isupper() or is_entity_label(name) for name in others)
+        if is_named and not are_labels and all(others.isdisjoint(cells) for _, cells in rows):
+            return header, delimiter
     return None
 
 
