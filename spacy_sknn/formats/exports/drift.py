@@ -100,7 +100,8 @@ def _is_in_word(text: str, at: int) -> bool:
     """Check whether an offset lies between two digits or two letters, unless it is before a new capital."""
     if not 0 < at < len(text):
         return False
-    before, after = text[at - 1 : at + 1]
+    before = text[at - 1]
+    after = text[at]
     if _is_mark(after) or (before.isdigit() and after.isdigit()):
         return True
     return (before.isalpha() or _is_mark(before)) and after.isalpha() and not _is_hump(before, after)
