@@ -217,13 +217,22 @@ def _choose(
             if n_needed and len(free) == 2 and any(_holds_ids(columns[i]) for i in free):
                 # These may be a few terms and their ids, so a label must repeat or be in capitals.
                 labels = [i for i in labels if _wordiness(columns[i]) < (len(columns[i]), 1)]
+            if sum(not _varies(columns[i]) for i in labels) > 1 and len(free) > 2:
+                cause = f"{source.name} has several columns that could hold the labels. Choose with "
+                raise OptionError(cause, LABEL_COLUMN, " and a name in its header, or a position from 0.")
             own_label = take(sorted(labels, key=lambda i: (_wordiness(columns[i]), -i)))
             _warn_if_overruled(own_label, columns, label, source)
     if term is None:
-        term = take(sorted(free, key=lambda i: _holds_ids(columns[i]))) or 0
+        term = take(sorted(free, key=lambda i: (_holds_ids(columns[i]), not _varies(columns[i])))) or 0
     if term_id is None and len(free) == 1 and not (header and _role(header[free[0]])):
         term_id = take([i for i in free if _holds_ids(columns[i])])
     return term, own_label, term_id
+
+
+def _varies(column: list[str]) -> bool:
+    """Check whether over half of the cells are different."""
+    cells = list(filter(None, column))
+    return 2 * len(set(cells)) > len(cells)
 
 
 def _holds_ids(column: list[str]) -> bool:
@@ -236,7 +245,7 @@ def _holds_labels(column: list[str], label: str | None) -> bool:
     """Check whether a column repeats as labels do. It takes more to overrule the user's `label`."""
     cells = list(filter(None, column))
     n_distinct = len(set(cells))
-    repeats = 2 * n_distinct <= len(cells)
+    repeats = not _varies(cells)
     if label:
         return label in cells or (repeats and n_distinct <= _MIN_EVIDENCE_ROWS and not _holds_ids(cells))
     if _holds_ids(cells):

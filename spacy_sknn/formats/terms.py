@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -11,6 +12,7 @@ from ..phrases.keys import MAX_WORDS
 from ..phrases.patterns import is_too_long, spell_token_pattern
 from .exports.spans import clean_id
 from .exports.values import read_start, read_values
+from .labels import clean_label, report_lookalikes
 from .options import check_encoding
 from .source import Source, brief, suffix_of
 from .term_sheets import LABEL_COLUMN, Column, Columns, TermRow, read_sheet
@@ -54,6 +56,7 @@ def read_terms(
     terms = _to_terms(rows, label, source)
     if not terms:
         raise OptionError(f"there are no terms in {source.name}. {_left_out(source)}".strip())
+    report_lookalikes(Counter(term["label"] for term in terms), source)
     for warning in source.warnings:
         warnings.warn(warning, stacklevel=2)
     if note := _left_out(source):
@@ -81,10 +84,11 @@ def _to_terms(rows: Iterator[TermRow], label: str | None, source: Source) -> lis
             source.dropped[reason] += 1
             source.choices.setdefault("first", f"{source.unit} {number}")
             continue
-        if not (own_label or label):
+        term_label = clean_label(own_label) or label
+        if not term_label:
             cause = f"the term {brief(pattern)} has no label. Give one with "
             raise source.error(number, cause, _GIVE_LABEL, ", or name their column with ", LABEL_COLUMN, ".")
-        term: Term = {"label": own_label or label, "pattern": pattern, "source": (source.name, number)}
+        term: Term = {"label": term_label, "pattern": pattern, "source": (source.name, number)}
         if term_id and (term_id := clean_id(term_id)):
             term["id"] = term_id
         if is_case_sensitive is not None:
@@ -115,4 +119,4 @@ def _from_json(source: Source, columns: Columns) -> Iterator[TermRow]:
                 raise source.error(number, f'"case_sensitive" is true or false, not {is_case_sensitive!r}.')
             term_id = fields.get(id_key)
             term_id = str(term_id) if type(term_id) is int else term_id
-            yield number, (pattern or "").strip(), label.strip(), term_id, is_case_sensitive
+            yield number, (pattern or "").strip(), label, term_id, is_case_sensitive

@@ -62,6 +62,7 @@ def test_a_workbook(tmp_path):
         ),
         ("a.jsonl", '{"label": "X"', "line 1: .* is not valid JSON"),
         ("a.txt", "\n", "no terms"),
+        ("a.csv", "gout,DISEASE,ok\nflu,DISEASE,ok\n", "several columns .* label_column="),
     ],
 )
 def test_a_mistake_is_named(tmp_path, name, text, message):

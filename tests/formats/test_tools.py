@@ -44,6 +44,11 @@ def test_a_classification_task_teaches_nothing_of_entities(shown):
         assert shown("a.jsonl", (SAMPLES / "prodigy-textcat.jsonl").read_text()) == "Bob/ moved/"
 
 
+@pytest.mark.parametrize("top", ["Word,Actual", "WORD,ACTUAL", "Our list,\n,\nWord,Actual"])
+def test_a_header_that_names_only_the_words(shown, top):
+    assert shown("a.csv", f"{top}\nMira,Name\nran,Verb\n") == "Mira/Name ran/Verb"
+
+
 def test_doccano_members(save, vocab, tmp_path, recwarn):
     per = [0, 4, "PER"]
     answers = {"ann": ([per], [per], []), "bo": ([per], [[0, 4, "ORG"]], []), "cy": ([], [], [])}
@@ -140,7 +145,12 @@ def test_a_brat_record_is_its_text_file(save, read):
 
 
 def test_only_answered_stretches_are_labelled(shown):
-    entry = {"id": 1, "text": f"{TEXT}. Bo ran. Al sat.", "spans": [MIRA], "answered": [[0, 14], [23, 30]]}
+    entry = {
+        "id": 1,
+        "text": f"{TEXT}. Bo ran. Al sat.",
+        "spans": [MIRA],
+        "answered": [[0, 14], [23.0, "30"]],
+    }
     assert shown("a.jsonl", lines(entry)) == "[Mira]PER saw Oslo . Bo? ran? .? Al sat ."
     with pytest.warns(UserWarning, match="outside the answered stretches: 1"):
         assert shown("a.jsonl", lines(entry | {"answered": [[15, 22]]})).startswith(

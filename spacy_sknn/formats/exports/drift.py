@@ -149,6 +149,8 @@ def fault_of(span: CharSpan, text: str) -> Fault | None:
         return Fault.OUTSIDE
     if span.text:
         return None
+    if any(map(unicodedata.combining, covered[0] + text[span.end : span.end + 1])):
+        return Fault.SHIFTED  # It parts a letter from its accent.
     starts_badly = covered[0].isspace() or covered[0] in _NEVER_FIRST
     ends_badly = covered[-1].isspace() or covered[-1] in _NEVER_LAST
     if (starts_badly and _is_in_word(text, span.end)) or (ends_badly and _is_in_word(text, span.start)):

@@ -11,7 +11,7 @@ from ..sentence import Sentence
 from ..source import Source, brief
 from .entry import TEXT_KEYS, Entry, EntryError
 from .offsets import TokenOffsets
-from .spans import CharSpan, TokenSpan, char_spans, covers_own_text, longest_first
+from .spans import CharSpan, TokenSpan, char_spans, covers_own_text, is_whole, longest_first
 
 SPANS_KEY = "sc"  # spaCy's default, and that of sknn_spans.
 
@@ -69,18 +69,19 @@ def _from_token_indices(
         return None
     if "ner" in entry.fields:
         return readings[True]
-    return readings[False] if all(isinstance(item, dict) for item in items) else None
+    are_plain = all(isinstance(item, dict) and "token_start" not in item for item in items)
+    return readings[False] if are_plain else None
 
 
 def _only_answered(spans: list[CharSpan], stretches: Any, text: str, source: Source) -> list[CharSpan]:
     """Return the spans that touch an answered stretch, and a span without a label over each gap."""
     is_answered = bytearray(len(text))
     for stretch in stretches if isinstance(stretches, list) else [stretches]:
-        is_pair = isinstance(stretch, list) and [*map(type, stretch)] == [int, int]
-        if not (is_pair and 0 <= stretch[0] <= stretch[1] <= len(text)):
+        is_pair = isinstance(stretch, list) and len(stretch) == 2 and all(map(is_whole, stretch))
+        if not (is_pair and 0 <= (start := int(stretch[0])) <= (end := int(stretch[1])) <= len(text)):
             cause = f"'answered' holds {brief(stretch)}."
             raise EntryError(f"{cause} Give [start, end] pairs within the text's {len(text)} characters.")
-        is_answered[stretch[0] : stretch[1]] = b"\1" * (stretch[1] - stretch[0])
+        is_answered[start:end] = b"\1" * (end - start)
     kept = [span for span in spans if not span.label or any(is_answered[span.start : span.end])]
     source.dropped["spans outside the answered stretches"] += len(spans) - len(kept)
     return kept + [CharSpan(*gap.span(), "") for gap in re.finditer(b"\0+", is_answered)]

@@ -75,7 +75,7 @@ def _char_spans(item: Any, label_names: Sequence[str] | None) -> list[CharSpan]:
         start, end, label = item
     labels = [named_label(one, label_names, "a span's label") for one in _as_list(label)]
     if not (
-        _is_whole(start) and _is_whole(end) and all(isinstance(one, str) and one.strip() for one in labels)
+        is_whole(start) and is_whole(end) and all(isinstance(one, str) and one.strip() for one in labels)
     ):
         cause = "Give whole-number offsets start and end, and a label by its name."
         raise EntryError(f"{brief(item)} is not a span. {cause}")
@@ -93,7 +93,7 @@ def _as_list(value: Any) -> list:
     return value if isinstance(value, list) else [value]
 
 
-def _is_whole(number: Any) -> bool:
+def is_whole(number: Any) -> bool:
     """Check whether the value is a whole number. pandas writes 3 as 3.0, and some scripts write "3"."""
     if isinstance(number, str):
         return number.isdecimal() and len(number) < 10

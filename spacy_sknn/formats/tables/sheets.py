@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 
 from ..exports.cells import holds_lists, parse_rows
@@ -52,19 +52,30 @@ def find_header(source: Source, options: Options) -> tuple[Row, str] | None:
 
 
 def _header_with_unknown_names(source: Source) -> tuple[Row, str] | None:
-    """Return the first row of a CSV file if it names the words, and its other cells never come again."""
+    """Find a CSV file's header that names only the words: its other cells are no labels, and never recur.
+
+    If it has just one other column, that is named as the labels.
+    """
     if suffix_of(Path(source.name)) != ".csv":
         return None
     lines = [line for line in islice(source.preview(), _N_PROBE_LINES) if line[1].strip()]
-    delimiter = max("\t,;", key=lambda delimiter: bool(lines) and delimiter in lines[0][1])
-    with suppress(ValueError):
-        header, *rows = split_rows(iter(lines), delimiter, source)
-        others = {name for name in header[1] if name and not is_word_name(name)}
-        is_named = bool(others) and any(map(is_word_name, header[1]))
-        are_labels = any(name.isupper() or is_entity_label(name) for name in others)
-        if is_named and not are_labels and all(others.isdisjoint(cells) for _, cells in rows):
-            return header, delimiter
-    return None
+    delimiter = max("\t,;", key=lambda delimiter: sum(delimiter in line for _, line in lines))
+    rows: list[Row] = []
+    with suppress(ValueError):  # The last line may end inside a quoted cell.
+        rows.extend(split_rows(iter(lines), delimiter, source))
+    n_titles = sum(1 for _ in takewhile(lambda row: not any(row[1][1:]), rows[:MAX_TITLE_ROWS]))
+    if n_titles == len(rows):
+        return None
+    number, names = rows[n_titles]
+    word_name = next(filter(is_word_name, names), None)
+    others = {name for name in names if name and name != word_name}
+    if not word_name or not others or any(others.intersection(cells) for _, cells in rows[n_titles + 1 :]):
+        return None
+    if any(is_entity_label(name) or name.isupper() > word_name.isupper() for name in others):
+        return None
+    if len(others) == 1:
+        names = ["label" if name in others else name for name in names]
+    return (number, names), delimiter
 
 
 def parse(source: Source, options: Options) -> Iterator[Sentence]:
