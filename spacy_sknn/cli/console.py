@@ -31,7 +31,7 @@ def standard_input(encoding: str) -> TextIO:
 
     check_encoding(encoding)
     if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(encoding=encoding, errors="strict", newline=None)
+        sys.stdin.reconfigure(encoding=encoding, errors="strict", newline="")
     if sys.stdin.isatty():
         say("Reading from the keyboard. Ctrl-D ends.")
     return sys.stdin

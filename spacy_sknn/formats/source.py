@@ -1,7 +1,9 @@
 """An input file or stream as numbered lines, with size limits and errors that give the line."""
 
+import codecs
 import copy
 import gzip
+import io
 import reprlib
 import zlib
 from collections import Counter
@@ -11,7 +13,7 @@ from itertools import chain, tee
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from ..errors import OptionError, OptionWarning, Part
+from ..errors import Option, OptionError, OptionWarning, Part
 from .options import either
 
 MAX_LINE_CHARS = 5_000_000
@@ -58,9 +60,11 @@ class Source:
         self.encoding = encoding
         self.name = name or str(origin if isinstance(origin, Path) else getattr(origin, "name", "<stream>"))
         self.is_file = isinstance(origin, Path) and origin.is_file()
+        self.is_alone = True  # Whether it is the only input.
         self.is_dry_run = False
         self.unit = "line"  # What the number in an error message counts.
         self._reset_report()
+        self._bytes: list[bytes] = []  # A binary stream's contents, once read. Dry runs share the list.
         self._stream = iter(()) if self.is_file else self._read()
         (self._start,) = tee(_first_pieces(self._stream), 1)  # Never advanced: each preview tees it again.
 
@@ -96,18 +100,32 @@ class Source:
         source._reset_report()
         return source
 
+    def replay(self) -> Any:
+        """Return the input for another reader: a file's name, or a stream that starts again at its start."""
+        if self.is_file:
+            return self.name
+        return io.TextIOWrapper(io.BytesIO(self._bytes[0])) if self._bytes else _Replay(self)
+
     def read_bytes(self) -> bytes:
         """Return the whole contents, unpacked, for a binary format."""
         if not isinstance(self.origin, Path):
             if not hasattr(self.origin, "buffer"):
                 raise ValueError(f"{self.name} is text, and the format is binary. Pass the file's path.")
-            return self.origin.buffer.read()
+            if not self._bytes:
+                self._bytes.append(self.origin.buffer.read())
+            return self._bytes[0]
         with self.open("rb") as stream:
             if not is_gzipped(self.origin):
                 return stream.read()
             data = stream.read(MAX_UNPACKED_BYTES + 1)
         self.check_unpacked_size(len(data))
         return data
+
+    def check_line(self, number: int, line: str) -> None:
+        """Raise an error if the line is longer than MAX_LINE_CHARS."""
+        if len(line) > MAX_LINE_CHARS and len(line.rstrip("\r\n")) > MAX_LINE_CHARS:
+            limit = f"the limit of {MAX_LINE_CHARS:,} characters"
+            raise self.error(number, f"the line is longer than {limit}. Split it.")
 
     def check_unpacked_size(self, n_bytes: int) -> None:
         """Raise ValueError if the size is over MAX_UNPACKED_BYTES."""
@@ -148,7 +166,7 @@ class Source:
         if not isinstance(self.origin, Path):
             yield from self._decode(self.origin)
             return
-        with self.open("rt", encoding=self.encoding) as stream:
+        with self.open("rt", encoding=self.encoding, newline="") as stream:
             yield from self._decode(stream)
 
     def _decode(self, stream: Any) -> Iterator[str]:
@@ -160,10 +178,13 @@ class Source:
                     cause = "a NUL character shows that this is not plain text. "
                     raise self.error(number, cause, *_ENCODING_REMEDY)
                 yield piece
-                number += piece[-1] == "\n"
+                number += piece[-1] in "\r\n"
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # Text is decoded a block ahead of the lines.
                 number += error.object.count(b"\n", 0, error.start)
+                if number == 1 and (marked := _marked_encoding(error.object)):
+                    cause = f"the text is {marked.upper()}, as its byte order mark shows. Read it with "
+                    raise self.error(1, cause, Option("encoding", marked), ".") from None
             raise self.not_decodable(number, stream.encoding) from None
 
     def _number(self, pieces: Iterator[str]) -> Lines:
@@ -171,13 +192,36 @@ class Source:
         for number, piece in enumerate(pieces, 1):
             line = piece.rstrip("\r\n")
             if len(line) > MAX_LINE_CHARS:
-                limit = f"the limit of {MAX_LINE_CHARS:,} characters"
-                raise self.error(number, f"the line is longer than {limit}. Split it.")
+                self.check_line(number, line)
             if piece[0] == BYTE_ORDER_MARK:
                 line = line.lstrip(BYTE_ORDER_MARK)
                 if number > 1 and line[:1].strip():  # Files were joined here, so a sentence ends.
                     yield number, ""
             yield number, line
+
+
+class _Replay:
+    """A text stream with all the lines of a source, those of its preview included."""
+
+    def __init__(self, source: Source) -> None:
+        self.name = source.name
+        self.encoding = source.encoding
+        self._source = source
+        self._pieces = source.pieces()
+
+    @property
+    def buffer(self) -> IO[bytes]:
+        return io.BytesIO(self._source.read_bytes())
+
+    def readline(self, size: int = -1) -> str:
+        return next(self._pieces, "") if size else ""
+
+
+def _marked_encoding(start: bytes) -> str | None:
+    """Return "utf-16" or "utf-32" if the bytes start with that encoding's byte order mark."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
 
 
 def _first_pieces(pieces: Iterator[str]) -> Iterator[str]:

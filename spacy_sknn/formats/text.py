@@ -1,8 +1,9 @@
-"""The reader of raw text, by lines or by paragraphs."""
+"""The reader of plain text, and the limits on what a tokenizer is given."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from .source import Source, brief
+from .source import BYTE_ORDER_MARK, Source, brief
 
 MAX_TEXT_CHARS = 1_000_000
 # spaCy's tokenizer rescans a stretch without whitespace for each mark that it splits off.
@@ -26,20 +27,24 @@ def size_problem(text: str, *, any_stretch: bool = False) -> str | None:
     return None
 
 
-def read_texts(source: Source, *, paragraphs: bool = False, any_stretch: bool = False) -> Iterator[str]:
-    """Yield each line that is not blank, stripped. With `paragraphs`, join adjacent lines with spaces."""
+def read_texts(source: Source, unit: str, *, tidy: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield the whole "file", or each "line" or "paragraph" that is not blank, with its first line's number.
+
+    A line or a paragraph has no line break at its end.
+
+    tidy: strip each line, and join a paragraph's lines with spaces.
+    """
+    if unit == "file":
+        yield 1, "".join(source.pieces()).removeprefix(BYTE_ORDER_MARK)
+        return
     lines: list[str] = []
-    size = 0
-    for number, line in source.lines():
-        if line := line.strip():
+    first = 0
+    for number, piece in enumerate(chain(source.pieces(), [""]), 1):
+        source.check_line(number, piece)
+        line = piece.lstrip(BYTE_ORDER_MARK)
+        if has_text := bool(line.strip()):
+            first = first if lines else number
             lines.append(line)
-            size += len(line) + 1
-            text = " ".join(lines) if size > MAX_TEXT_CHARS else line
-            if problem := size_problem(text, any_stretch=any_stretch):
-                raise source.error(number, f"{problem}. Split it.")
-        if lines and not (paragraphs and line):
-            yield " ".join(lines)
+        if lines and not (has_text and unit == "paragraph"):
+            yield first, " ".join(map(str.strip, lines)) if tidy else "".join(lines).rstrip("\r\n")
             lines = []
-            size = 0
-    if lines:
-        yield " ".join(lines)

@@ -38,7 +38,7 @@ def test_files_as_people_save_them(read, vocab, name, text):
 @pytest.mark.parametrize(("name", "text"), SAMPLES.items())
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_must_be_named(read, name, text, encoding):
-    with pytest.raises(ValueError, match=rf"{name}, line \d: .*name its encoding"):
+    with pytest.raises(ValueError, match=rf"{name}, line \d: .*(name its encoding|is UTF-16)"):
         read(name, text.encode(encoding))
     assert tagged(read(name, text.encode(encoding), encoding=encoding)) == EXPECTED
 

@@ -52,6 +52,22 @@ def visible_rows(source: Source) -> Rows:
             yield from _rows(sheet, source)
 
 
+def exact_sheets(source: Source) -> Iterator[Iterator[tuple[int, list[Any]]]]:
+    """Yield the numbered rows of each visible sheet that is not empty, with their values unchanged."""
+    from openpyxl.utils.escape import unescape  # Excel writes a carriage return as _x000D_.
+
+    def rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+        for number, values in _values(sheet, source):
+            if any(value not in (None, "") for value in values):
+                yield number, [unescape(value) if isinstance(value, str) else value for value in values]
+
+    with closing(_load(source)) as book:
+        for sheet in book.worksheets:
+            if sheet.sheet_state == "visible" and any(rows(sheet)):
+                source.unit = f"sheet {sheet.title!r}, row"
+                yield rows(sheet)
+
+
 def _load(source: Source) -> Any:
     """Open the workbook read-only, after checking its unpacked size."""
     from openpyxl import load_workbook
