@@ -74,6 +74,7 @@ def test_only_the_reference_of_an_example_is_cut(save):
             entry("好\n他到北京，\n见王明。", "北京", "王明") | {"text": "好\r\n他到北京，\r\n见王明。"},
             "Windows",
         ),
+        (entry("Ada met Bo, in Oslo.", "Ada", "Bo", "Oslo", shift=(0, 1)), "too late"),
         (entry("Zoë ran", "Zoë") | {"text": "Zoe\u0308 ran"}, "accents as one"),
         (entry("어제 민수는 서울에 갔다", "민수", "서울", shift=(-1, -1)), "too low by 1"),
     ],

@@ -15,7 +15,7 @@ from .spans import CharSpan, covers_own_text, trimmed
 
 _NEVER_FIRST = ",;:!?)，。、；：！？）،"
 _NEVER_LAST = ",;(，。、；（،"
-_MIN_SHORT_SPANS = 3  # Fewer spans that all stop a letter short may be genitives, as in "Merkels".
+_MIN_SPANS = 3  # Fewer may all be one character off by chance, as genitives are in "Merkels".
 
 
 def utf16_width(char: str) -> int:
@@ -73,7 +73,7 @@ class SpanCounts:
         if self.n_one_off > self.n_spans / 2:
             return (
                 f"{self.first_one_off} Spans that are one letter off a word's edge: {self.n_one_off:,} of "
-                f"{self.n_spans:,}. Offsets count from 0, and the end is that of the next character. "
+                f"{self.n_spans:,}. Count from 0, and put the end after the last character. "
                 'If the spans are right, give each its "text".'
             )
         return None
@@ -164,11 +164,22 @@ def _n_misfits(spans: list[CharSpan], text: str) -> int:
     return sum(fault_of(span, text) is not None or is_doubtful(span, text) for span in spans)
 
 
+def _overrun(spans: list[CharSpan], text: str) -> bool:
+    """Check whether nearly every span takes in what follows its last word: now a space, now punctuation."""
+    lasts = [text[span.end - 1 : span.end] for span in spans if not span.text]
+    n_spaces = sum(last.isspace() for last in lasts)
+    n_marks = sum(last in ".,;:)" for last in lasts if last)
+    is_mixed = n_spaces > 0 and n_marks > 0
+    return is_mixed and n_spaces + n_marks >= max(_MIN_SPANS, 0.9 * len(spans))
+
+
 def find_drift(spans: list[CharSpan], text: str) -> tuple[str, list[bool]] | None:
     """Return a sentence on why a text's offsets have drifted, and a mask of the spans that it affects.
 
     Return None if they have not drifted. The sentence is empty if the cause is unknown.
     """
+    if _overrun(spans, text):
+        return "The offsets seem to end one character too late.", [True] * len(spans)
     n_misfits = _n_misfits(spans, text)
     if not n_misfits:
         return None
@@ -193,6 +204,6 @@ def _explanations(
     for shift in (-1, 1, -2, 2, -3, 3) if has_fault else ():
         moved = [span._replace(start=span.start + shift, end=span.end + shift) for span in spans]
         yield f"be too {'high' if shift < 0 else 'low'} by {abs(shift)}", moved
-    if n_misfits >= _MIN_SHORT_SPANS or (has_fault and any(span.text for span in spans)):
+    if n_misfits >= _MIN_SPANS or (has_fault and any(span.text for span in spans)):
         yield "end at a span's last character, not after it", [s._replace(end=s.end + 1) for s in spans]
         yield "start at 1, not at 0", [s._replace(start=s.start - 1) for s in spans]
