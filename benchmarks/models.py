@@ -38,7 +38,7 @@ def trained(system: System, task: Task) -> Model:
     """
     root = CACHE if system.is_peer else Path(_scratch().name)
     recipe = repr((system, task.lang, task.target.attrs, type(task.train).__name__, task.train.sample))
-    digest = hashlib.sha256(recipe.encode() + task.train.path.read_bytes()).hexdigest()[:12]
+    digest = hashlib.sha256(recipe.encode() + task.train.content()).hexdigest()[:12]
     folder = root / f"{type(system).__name__}-{task.train.path.parent.name}-{digest}".lower()
     if not folder.exists():
         if system.is_peer:

@@ -39,11 +39,19 @@ class Source:
     sample: tuple[int, int | None] | None = None
 
     def read(self, vocab: Vocab) -> list[Doc]:
-        docs = list(spacy_sknn.read_corpus(self.path, vocab))
+        docs = self._read_all(vocab)
         if self.sample is None:
             return docs
         random.Random(0).shuffle(docs)
         return docs[slice(*self.sample)]
+
+    def _read_all(self, vocab: Vocab) -> list[Doc]:
+        return list(spacy_sknn.read_corpus(self.path, vocab))
+
+    def content(self) -> bytes:
+        """The bytes of the file, or of the folder's files in order of name."""
+        files = sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
+        return b"".join(file.read_bytes() for file in files)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ TINY_CORPUS_MAX_EPOCHS = 200
 
 # The vectors' least width with more than MANY_LABELS labels, or with a large network. Against 16, a width of
 # 32 gains 0.1 to 0.4 in morphology at 240 labels (EWT, French Sequoia), 0.9 at 370 (Russian GSD) and 0.5 at
-# 980 (Turkish IMST). It gains under 0.2 at 50 and 80 labels (EWT XPOS, MEDDOCAN), so the step is small. It
-# is a step because vectors are padded to a multiple of 16: a width in between would be as slow as 32.
-MANY_LABELS = 100
+# 980 (Turkish IMST). It gains 0.15 at 80 labels (MEDDOCAN) and no more at 50 (EWT XPOS), so the step is
+# small. It is a step because vectors are padded to a multiple of 16: a width in between would be as slow as
+# 32.
+MANY_LABELS = 64
 WIDE_VECTORS = 32
 
 # Pretrained features suit a network that learns slowly and relies less on spelling. These apply in full

@@ -7,6 +7,7 @@ from . import (
     accuracy,
     annotating,
     answering,
+    documents,
     end_to_end,
     few_shot,
     growth,
@@ -21,6 +22,7 @@ from . import (
 
 SECTIONS: dict[str, Callable[[Setup], None]] = {
     "accuracy": accuracy.run,
+    "documents": documents.run,
     "speed": speed.run,
     "latency": latency.run,
     "growth": growth.run,

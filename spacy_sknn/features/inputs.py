@@ -49,6 +49,7 @@ class Inputs:
     hashes: np.ndarray = field(default_factory=partial(np.empty, 0, np.uint64))  # (word,) as in `Tokens`
     spell_some: Callable[[Words], list[str]] = lambda _: []  # the text of some of the words
     gaps: np.ndarray | None = None  # (token,) as in `Tokens`, for a model of spans
+    has_spacing: bool = False  # Whether some of the categories describe those gaps.
 
     def __len__(self) -> int:
         return len(self.words)

@@ -129,8 +129,8 @@ class Features:
         links = np.empty((len(tokens), 0), np.int32)
         atoms = atoms if self.lexical else no_atoms
         segmentation = self.segmentation
-        if segmentation and (columns := segmentation.features(tokens, atoms)):
-            categories = np.column_stack([categories, *columns])
+        if spacing := segmentation.features(tokens, atoms) if segmentation else []:
+            categories = np.column_stack([categories, *spacing])
         return Inputs(
             atoms,
             tokens.types,
@@ -142,6 +142,7 @@ class Features:
             tokens.hashes,
             tokens.spell_some,
             tokens.gaps if segmentation else None,
+            bool(spacing),
         )
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:

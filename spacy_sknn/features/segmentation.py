@@ -11,6 +11,7 @@ from .lexical import LOWER, SHORT_SHAPE
 
 _BASE = np.uint64(0x100000001B3)  # FNV's prime, for hashing a row of numbers.
 _COLON = get_string_id(":")
+NEAR = 8  # Only a word this close to the start of its line, or to a colon, is taken to be in that field.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,3 @@ def _line_features(tokens: Tokens, lower: np.ndarray) -> list[np.ndarray]:
         lower[firsts[firsts - 1]] * (has_above & is_near),
         distance.astype(np.uint64),
     ]
-
-
-NEAR = 8

@@ -26,6 +26,7 @@ class Tuning:
 
     # Training
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)  # overrides of `Hyperparameters`
+    running_text: Mapping[str, Any] = field(default_factory=dict)  # further ones, where spacing is a feature
     min_passed: int = 250_000  # A small corpus is repeated until about this many tokens have been seen.
     epochs_by_size: Mapping[int, int] = field(default_factory=dict)  # by the corpus's number of tokens
 
@@ -66,11 +67,14 @@ ENTITIES = Tuning(
         "layer_dropout": 0.15,
         "neighbour_weight": 0.6,
     },
+    # Whole documents have longer names, and repeat them more. These gain 0.4 on MEDDOCAN and 0.7 on CDR.
+    running_text={"dilations": (1, 2, 4), "epochs": 10, "feature_dropout": 0.25, "swapping": 0.1},
 )
 
 # CoNLL-2000 (e1eeb57). Unlike names, chunks may be long, and hold words that cannot stand in for each other.
 SPANS = replace(
     ENTITIES,
+    running_text={},
     hyperparameters={
         **ENTITIES.hyperparameters,
         "swapping": 0.0,

@@ -25,6 +25,8 @@ def choose_hyperparameters(
 ) -> Hyperparameters:
     """Adapt the scheme's hyperparameters to the corpus and its features. The user's settings override."""
     usual = Hyperparameters(**scheme.tuning.hyperparameters)
+    if inputs.has_spacing:
+        usual = replace(usual, **scheme.tuning.running_text)
     n_tokens = len(inputs)
     dense_width = inputs.dense_width - inputs.static.n_optional
 
