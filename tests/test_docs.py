@@ -77,7 +77,7 @@ def test_the_readme_example(capsys):
     [
         ("docs/training.md", "(Turin,) ('LOC', 'MISC', 'ORG', 'PER')\n"),
         ("docs/saving.md", "0\n"),
-        ("docs/documents.md", "['Give', 'aspirin', '(100mg', ')']\n"),
+        ("docs/documents.md", "['Give', 'aspirin', '(100', 'mg', ')']\n"),
     ],
 )
 def test_examples_that_print_one_line(page, printed, capsys):

@@ -9,6 +9,8 @@ from spacy.tokens import Doc, Span, SpanGroup
 from .pieces import Cuts, cut_word
 
 _INHERITED = [attrs.TAG, attrs.POS, attrs.MORPH, attrs.ENT_TYPE, attrs.ENT_KB_ID, attrs.ENT_ID]
+_OF_THE_DOC = ["user_data", "cats", "sentiment", "tensor", "has_unknown_spaces", "noun_chunks_iterator"]
+_OF_THE_DOC += ["user_hooks", "user_token_hooks", "user_span_hooks"]
 _INSIDE = 1
 _BEGIN = 3
 
@@ -17,31 +19,42 @@ def split_tokens(doc: Doc, cuts: Cuts) -> None:
     """Split tokens at character offsets. cuts: by token.
 
     Each piece keeps its token's tags, entity and vectors. The first also keeps its head and its sentence
-    start, and heads the others. spaCy's own `split` leaves all of that to the caller.
+    start, and heads the others. spaCy's own `split` leaves all of that to the caller, and passes over the
+    whole Doc for each token.
     """
     sizes = np.ones(len(doc), np.int64)
     sizes[list(cuts)] = [len(offsets) + 1 for offsets in cuts.values()]
     owners = np.repeat(np.arange(len(doc)), sizes)
     firsts = np.append(0, sizes.cumsum())
     columns = _columns_after(doc, owners, firsts)
-    groups = {key: [_moved(span, firsts) for span in group] for key, group in doc.spans.items()}
-    tensor = doc.tensor
+    groups = {key: (group, [_moved(span, firsts) for span in group]) for key, group in doc.spans.items()}
+    words: list[Any] = doc.to_array(attrs.ORTH)[owners].tolist()
+    spaces = doc.to_array(attrs.SPACY)[owners] * (np.diff(owners, append=len(doc)) != 0)
+    for i, offsets in cuts.items():
+        words[firsts[i] : firsts[i + 1]] = cut_word(doc[i].text, offsets)
+    _replace_tokens(doc, words, spaces.tolist())
 
-    doc.tensor = np.zeros(0, np.float32)  # spaCy would copy it for each split.
-    with doc.retokenize() as retokenizer:
-        for i, offsets in cuts.items():
-            pieces = cut_word(doc[i].text, offsets)
-            retokenizer.split(doc[i], pieces, [(doc[i], 0)] * len(pieces))
-    doc.tensor = tensor[owners] if tensor is not None and len(tensor) == len(sizes) else tensor
-
-    is_piece = (sizes[owners] > 1) & (columns[attrs.LEMMA] != 0)
-    columns[attrs.LEMMA] = np.where(is_piece, doc.to_array(attrs.ORTH), columns[attrs.LEMMA])
-    names: Any = list(map(int, columns))
-    doc.from_array(names, np.stack([column.astype(np.uint64) for column in columns.values()], axis=1))  # type: ignore[arg-type]
-    for key, spans in groups.items():
-        old = doc.spans[key]
+    is_piece = sizes[owners] > 1
+    columns[attrs.NORM][is_piece] = 0
+    np.copyto(columns[attrs.LEMMA], doc.to_array(attrs.ORTH), where=is_piece & (columns[attrs.LEMMA] != 0))
+    names: Any = [int(name) for name, values in columns.items() if values.any() or name == attrs.HEAD]
+    table: Any = np.stack([columns[name].astype(np.uint64) for name in names], axis=1)
+    doc.from_array(names, table)
+    for key, (old, spans) in groups.items():
         doc.spans[key] = SpanGroup(doc, name=old.name, attrs=old.attrs, spans=[Span(doc, **s) for s in spans])
+    if doc.tensor is not None and len(doc.tensor) == len(sizes):
+        doc.tensor = doc.tensor[owners]
     _realign_transformer(doc, owners)
+
+
+def _replace_tokens(doc: Any, words: list[int | str], spaces: list[bool]) -> None:
+    """Give the same Doc new tokens without annotation. All that does not depend on its tokens stays."""
+    kept = {name: getattr(doc, name) for name in _OF_THE_DOC}
+    memory = doc.mem
+    Doc.__init__(doc, doc.vocab, words, spaces)  # type: ignore[arg-type]
+    doc.mem.own_pyref(memory)  # A Token that the caller still holds points into it.
+    for name, value in kept.items():
+        setattr(doc, name, value)
 
 
 def _columns_after(doc: Doc, owners: np.ndarray, firsts: np.ndarray) -> dict[Any, np.ndarray]:
@@ -51,7 +64,8 @@ def _columns_after(doc: Doc, owners: np.ndarray, firsts: np.ndarray) -> dict[Any
     """
     places = np.arange(len(owners))
     is_later = places != firsts[owners]
-    columns = {name: doc.to_array(name)[owners] for name in (*_INHERITED, attrs.LEMMA, attrs.ENT_IOB)}
+    names: Any = [*_INHERITED, attrs.LEMMA, attrs.NORM, attrs.ENT_IOB]
+    columns = dict(zip(names, doc.to_array(names)[owners].T, strict=True))
     columns[attrs.ENT_IOB][is_later & (columns[attrs.ENT_IOB] == _BEGIN)] = _INSIDE
     heads = np.arange(len(doc)) + doc.to_array(attrs.HEAD).astype(np.int64)
     if doc.has_annotation("DEP"):

@@ -29,8 +29,13 @@ def test_annotation_survives_a_split():
     doc.tensor = np.arange(5, dtype=np.float32)[:, None]
     doc.spans["sc"] = [Span(doc, 1, 3, "X", kb_id="Q1", span_id="a")]
     doc.spans["sc"].attrs["scores"] = [0.5]
+    doc.cats["news"] = 1.0
+    doc.user_data["id"] = 7
+    doc[2].norm_ = "today"
+    held = doc[0]
     split_tokens(doc, {1: (7, 8), 4: (3,)})
-    assert doc.text == text
+    assert (doc.text, doc.cats, doc.user_data, held.text) == (text, {"news": 1.0}, {"id": 7}, "Take")
+    assert [token.norm_ for token in doc[1:5]] == ["aspirin", "(", "75mg", "today"]
     assert [token.text for token in doc] == ["Take", "aspirin", "(", "75mg", "now", "Ask", "Dr.", "Ito"]
     assert [token.tag_ for token in doc] == ["VB", "NN", "NN", "NN", "RB", "VB", "NNP", "NNP"]
     assert [token.pos_ for token in doc[3:5]] == ["NOUN", "ADV"] and str(doc[3].morph) == "Number=Sing"
