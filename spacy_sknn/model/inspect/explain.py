@@ -172,7 +172,7 @@ def n_best(batch: TaggingBatch, index: int, n: int) -> list[Labelling]:
         found = list(islice(search.paths(), n))
         if len(found) == n and found[-1][1] - found[0][1] < cap * scale:
             break
-    paths = []
+    paths: list[Labelling] = []
     for labels, cost in found:
         if batch.settings.unseen_cost is None and cost - found[0][1] > FORBIDDEN_BREAK / 2 * scale:
             break
