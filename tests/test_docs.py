@@ -53,6 +53,7 @@ def test_the_readme_commands():
     printed = subprocess.check_output(" && ".join(ours), shell=True, text=True)
     entities = [row for row in rows(printed) if len(row) == 2 and row[1].startswith(("B-", "I-"))]
     assert entities == [["Brightwater", "B-ORG"], ["Bank", "I-ORG"], ["Wales", "B-LOC"]]
+    assert "\nid,start,end,label,text,confidence,entity_id\nA17,14,19,LOC,Turin," in printed
     assert Path("output/model-best/sknn_pos/model").is_file()
 
 
@@ -126,6 +127,14 @@ def test_the_guides_commands():
     ]
     assert list(Path("packages").rglob("sknn_ner/model"))
     assert not list(Path("packages").rglob("*.examples"))
+
+
+def test_the_extraction_examples(capsys):
+    steps = [step for block in blocks("docs/extracting.md", "sh") for step in block.splitlines()]
+    printed = subprocess.check_output(" && ".join(steps), shell=True, text=True)
+    assert re.search(r"^007,51,56,LOC,Wales,[\d.]+,,East$", printed, re.M)
+    assert [row["ward"] for row in run_examples("docs/extracting.md")["rows"]] == ["East", "East"]
+    assert rows(capsys.readouterr().out)[-1] == ["007", "51", "56", "LOC", "Wales"]
 
 
 def test_links_lead_somewhere():

@@ -14,17 +14,24 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from ..errors import Option, OptionError, OptionWarning, parts_of
+from ..formats.records import find_sources
 from ..formats.source import unpacked
 from ..pipeline.lookup import locate
 from ..scratch import scratch_folder
 from . import worker
 from .cluster import map_on_cluster
 from .processes import pool
-from .stream import Task, find_origins
+from .stream import Task
 
 _FORCE = Option("force", True)
 _RESUME = Option("resume", True)
-_SUFFIXES = {"columns": ".conll", "table": ".txt"}
+_SUFFIXES = {
+    "columns": ".conll",
+    "table": ".txt",
+    "label-studio": ".json",
+    "prodigy": ".jsonl",
+    "doccano": ".jsonl",
+}
 
 Outcomes = Generator[tuple[Path, Any], None, None]
 
@@ -61,6 +68,7 @@ def tag_files(
     **options: What to read and write.
         to (str): The output format, "jsonl" by default.
         format, encoding, word_column: As for `read_corpus`. The format "text" is raw text, a Doc a line.
+        text_column, id_column, unit: As for `read_records`, but the unit is a line by default.
         paragraphs (bool): In raw text, make a Doc of each paragraph instead of each line.
         targets (Sequence[str]): Write only these targets' annotation. By default, every sknn component's.
         fields (Sequence[str] | None): Write these fields, whichever component predicts them.
@@ -104,7 +112,7 @@ def _plan_outputs(paths: list[Path], folder: Path, task: Task) -> dict[Path, Pat
     for path in paths:
         if folder.resolve().is_relative_to(path.resolve()):
             raise ValueError(f"{folder} is inside the input {path}. Put the output elsewhere.")
-    sources: list[Any] = list(dict.fromkeys(find_origins(paths)))
+    sources: list[Any] = list(dict.fromkeys(source.origin for source in find_sources(paths, task.reading())))
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
     real = {source.resolve() for source in sources}
     suffix = _SUFFIXES.get(task.to, f".{task.to}")

@@ -1,15 +1,15 @@
 """Linking the sentences of a document, so that they are tagged together."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from spacy.tokens import Doc
 
 from ..doc.metadata import LINK_KEY
 from ..formats.corpus import Corpus
-from ..formats.sentence import Original
 from ..formats.source import MAX_TOKENS
 
-Pair = tuple[Doc, Original | None]
+Pair = tuple[Doc, Any]  # A Doc, and whatever goes with it.
 
 
 def linked(corpus: Corpus, pairs: Iterator[Pair]) -> Iterator[Pair]:

@@ -5,17 +5,26 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import tee
+from typing import Any, TypeVar
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..doc.metadata import unlinked
-from .stream import Origin, Tagged, Task, can_free, next_batch, read_items, zone
+from ..formats.source import Source
+from .cluster import connected, result_of
+from .stream import Item, Tagged, Task, can_free, next_batch, read_items
+from .texts import zone
 from .worker import Run, tag_batch
+
+T = TypeVar("T")
+
+_JOBS_AHEAD = 3  # For each worker.
 
 
 @contextmanager
@@ -41,22 +50,58 @@ def _exit_with_parent() -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
+def map_in_order(
+    jobs: Iterable[Callable[[], T]], n_processes: int, scheduler: Any = None
+) -> Generator[T, None, None]:
+    """Run the jobs here, in a pool or on a Dask cluster, and yield their results in order.
+
+    Only a few jobs are taken ahead of the results, so the memory stays level.
+    """
+    if scheduler is not None:
+        if n_processes > 1:
+            raise ValueError("give either a scheduler or a number of processes.")
+        with connected(scheduler) as client:
+            n_workers = max(len(client.nthreads()), 1)
+            yield from _in_order((client.submit(job, pure=False) for job in jobs), n_workers, result_of)
+    elif n_processes > 1:
+        with pool(n_processes) as executor:
+            yield from _in_order(map(executor.submit, jobs), n_processes, Future.result)
+    else:
+        yield from (job() for job in jobs)
+
+
+def _in_order(futures: Iterable[Any], n_workers: int, result: Callable[[Any], T]) -> Iterator[T]:
+    pending: deque = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > _JOBS_AHEAD * n_workers:
+            yield result(pending.popleft())
+    while pending:
+        yield result(pending.popleft())
+
+
+def packed_batches(nlp: Language, sources: Sequence[Source], task: Task) -> Iterator[list[Item]]:
+    """Yield batches of items for a worker, with each Doc serialized."""
+    items = read_items(nlp, sources, task)
+    frees = can_free(sources, task)
+    while True:
+        with zone(nlp, active=frees):
+            batch = next_batch(items, task.batch_size)
+            batch = [
+                one if isinstance(one.text, str) else one._replace(text=one.text.to_bytes()) for one in batch
+            ]
+        if not batch:
+            return
+        yield batch
+
+
 def tag_stream_in_pool(
-    nlp: Language, origins: Sequence[Origin], task: Task, run: Run, n_processes: int
+    nlp: Language, sources: Sequence[Source], task: Task, run: Run, n_processes: int
 ) -> Tagged:
     """Yield what `tag_stream` does, with this process reading and a pool tokenizing and tagging."""
-    items = read_items(nlp, origins, task)
-    frees = can_free(origins, task)
-    pending: deque = deque()
-    with pool(n_processes) as executor:
-        while True:
-            with zone(nlp, active=frees):
-                if batch := next_batch(items, task.batch_size):
-                    packed = [item if isinstance(item, str) else item.to_bytes() for item, _ in batch]
-                    pending.append((executor.submit(tag_batch, packed, run), [lines for _, lines in batch]))
-                if not pending:
-                    return
-                if not batch or len(pending) > 2 * n_processes:
-                    future, originals = pending.popleft()
-                    docs = (unlinked(Doc(nlp.vocab).from_bytes(data)) for data in future.result())
-                    yield from zip(docs, originals, strict=True)
+    batches, again = tee(packed_batches(nlp, sources, task))
+    with closing(map_in_order((partial(tag_batch, batch, run) for batch in batches), n_processes)) as results:
+        for docs, batch in zip(results, again, strict=True):
+            with zone(nlp, active=can_free(sources, task)):
+                for data, item in zip(docs, batch, strict=True):
+                    yield Doc(nlp.vocab).from_bytes(data), item.origin

@@ -2,37 +2,47 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..doc.metadata import is_linked, unlinked
-from ..errors import Option, OptionError, OptionWarning
-from ..formats import read_corpus, unannotated
+from ..doc.metadata import is_linked, origin_of, unlinked
+from ..errors import Option, OptionError
+from ..formats import unannotated
 from ..formats.discovery import CORPUS_SUFFIXES, find_inputs
-from ..formats.options import CONLLU_FIELDS, FORMATS, check_choice, check_encoding
+from ..formats.options import CONLLU_FIELDS, check_choice
+from ..formats.records import Reading, Record, is_corpus, records_of
 from ..formats.sentence import Original
 from ..formats.source import Source, suffix_of
-from ..formats.text import read_texts
+from ..formats.text import size_problem
+from ..formats.unlabelled import unlabelled_corpus
 from ..formats.write.annotation import FIELDS
-from ..formats.write.corpus import OUTPUT_FORMATS
+from ..formats.write.corpus import OUTPUT_FORMATS, Pair
+from ..formats.write.suggestions import TASKS
 from ..pipeline.lookup import components
 from ..targets.registry import TARGETS
-from ..tokenizer import LEARNED
 from .linking import linked
+from .texts import exact_input, is_rule_based, zone
 
 Origin = Path | TextIO
-Item = tuple[str | Doc, Original | None]
-Tagged = Generator[tuple[Doc, Original | None], None, None]
+Tagged = Generator[Pair, None, None]
 
 BATCH_LENGTH = 100_000  # A batch ends early at this many characters of raw text, or tokens of a corpus.
 UNLABELLED: dict[str, Any] = {"label_type": "none", "ignore": CONLLU_FIELDS}
-_N_SNIFFED_LINES = 5  # Warn if this many first lines of raw text all look like rows of a corpus.
+
+
+class Item(NamedTuple):
+    """One text to tag."""
+
+    text: Any  # A string, or a Doc with a corpus's tokens.
+    origin: Record | Original | None
+    has_own_tokens: bool = False  # Whether its file gave the tokens, which must then stay as they are.
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,9 @@ class Task:
     format: str | None = None
     encoding: str = "utf-8"
     word_column: int | str | None = None
+    text_column: int | str | None = None
+    id_column: int | str | None = None
+    unit: str | None = None
     paragraphs: bool = False
     targets: Sequence[str] = ()
     fields: Sequence[str] | None = None
@@ -50,21 +63,25 @@ class Task:
 
     def __post_init__(self) -> None:
         check_choice("to", self.to, OUTPUT_FORMATS)
-        check_choice("format", self.format or "text", ("text", *FORMATS))
-        check_encoding(self.encoding)
+        self.reading()
         for name in self.fields or ():
             check_choice("fields", name, FIELDS)
         if self.batch_size < 1:
             raise OptionError(Option("batch_size"), f" must be 1 or more, not {self.batch_size}.")
+
+    def reading(self) -> Reading:
+        """Return the options for reading. Plain text has a Doc on each line, by default."""
+        unit = self.unit or ("paragraph" if self.paragraphs else "line")
+        return Reading(self.format, self.encoding, self.text_column, self.id_column, unit, self.word_column)
 
     def is_text(self, origin: Origin) -> bool:
         """Return whether the input is read as raw text, by `format` or else by its extension."""
         suffix = suffix_of(origin) if isinstance(origin, Path) else ""
         return self.format == "text" if self.format else suffix not in CORPUS_SUFFIXES - {".txt"}
 
-    def is_docbin(self, origin: Origin) -> bool:
+    def is_docbin(self, source: Source) -> bool:
         """Return whether the input is a .spacy file."""
-        suffix = suffix_of(origin) if isinstance(origin, Path) else ""
+        suffix = suffix_of(source.origin) if isinstance(source.origin, Path) else ""
         return (self.format or suffix[1:]) == "spacy"
 
     def writing(self, nlp: Language) -> dict[str, Any]:
@@ -86,6 +103,8 @@ class Task:
             else:
                 key = keys[0]
                 fields = fields | {"entity"}
+        if self.to in TASKS and "entity" not in {*fields, *(self.fields or ())}:
+            raise ValueError(f"{self.to} takes entities or spans, and the pipeline has neither target.")
         chosen = self.fields or ([name for name in FIELDS if name in fields] if targets else None)
         return {"format": self.to, "fields": chosen, "spans_key": key}
 
@@ -104,35 +123,31 @@ def warn_dropped(name: str, dropped: Counter[str]) -> None:
         warnings.warn(f"{name}: left out {', '.join(counts)}.", stacklevel=2)
 
 
-def read_items(nlp: Language, origins: Sequence[Origin], task: Task) -> Iterator[Item]:
-    """Yield raw texts, or Docs with a corpus's tokens and sentences but none of its labels."""
-    by_document = any(pipe.target.marks_spans for pipe in components(nlp))
-    for origin in origins:
-        if task.is_text(origin):
-            yield from ((text, None) for text in _texts(Source(origin, task.encoding), task, nlp))
+def read_items(nlp: Language, sources: Sequence[Source], task: Task) -> Iterator[Item]:
+    """Yield the texts of records, or Docs with a corpus's tokens and sentences but none of its labels."""
+    reading = task.reading()
+    for source in sources:
+        if is_corpus(source, reading):
+            yield from _corpus_items(nlp, source, reading)
             continue
-        options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
-        corpus = read_corpus(origin, nlp.vocab, tokenizer=nlp.tokenizer, **options)
-        pairs = (
-            (unannotated(doc, keep_sentences=True), original) for doc, original in corpus.with_originals()
-        )
-        yield from linked(corpus, pairs) if by_document else pairs
+        for record in records_of(source, reading, tidy=True):
+            if problem := size_problem(record.text, any_stretch=not is_rule_based(nlp)):
+                raise source.error(record.line or 1, f"{problem}. Split it, or use sknn extract.")
+            yield Item(record.text, record)
 
 
-def _texts(source: Source, task: Task, nlp: Language) -> Iterator[str]:
-    """Yield the texts of a raw file, and warn if it is empty or looks like a corpus."""
-    n_rows = 0
-    i = -1
-    is_learned = nlp.config["nlp"]["tokenizer"].get("@tokenizers") == LEARNED
-    for i, text in enumerate(read_texts(source, paragraphs=task.paragraphs, any_stretch=is_learned)):
-        n_rows += "\t" in text or text.startswith(('{"', "# ", "-DOCSTART-"))
-        if n_rows == i + 1 == _N_SNIFFED_LINES and not task.format:
-            cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "
-            choices = (Option("format", "columns"), ", conllu, jsonl or text.")
-            warnings.warn(OptionWarning(cause, *choices), stacklevel=2)
-        yield text
-    if i < 0:
-        warnings.warn(f"{source.name} holds no text.", stacklevel=2)
+def _corpus_items(nlp: Language, source: Source, reading: Reading) -> Iterator[Item]:
+    corpus = unlabelled_corpus(source, reading, nlp.vocab, tokenizer=nlp.tokenizer)
+
+    def pairs() -> Iterator[tuple[Doc, Any]]:
+        for doc, original in corpus.with_originals():
+            origin = origin_of(doc)
+            record = Record(origin.record, doc.text) if origin and origin.record is not None else None
+            yield unannotated(doc, keep_sentences=True), (original or record, corpus.files[-1].has_own_tokens)
+
+    by_document = any(pipe.target.marks_spans for pipe in components(nlp))
+    for doc, rest in linked(corpus, pairs()) if by_document else pairs():
+        yield Item(doc, *rest)
 
 
 def next_batch(items: Iterator[Item], size: int) -> list[Item]:
@@ -141,44 +156,51 @@ def next_batch(items: Iterator[Item], size: int) -> list[Item]:
     length = 0
     for item in items:
         batch.append(item)
-        length += len(item[0])
+        length += len(item.text)
         is_full = len(batch) >= size or length >= BATCH_LENGTH
-        if is_full and (isinstance(item[0], str) or not is_linked(item[0])):
+        if is_full and (isinstance(item.text, str) or not is_linked(item.text)):
             break
     return batch
 
 
 @contextmanager
-def zone(nlp: Language, *, active: bool = True) -> Iterator[None]:
-    """Open a memory zone, which frees the strings that are added to the vocabulary inside it.
-
-    Unlike `nlp.memory_zone`, it also cleans up after an exception.
-    """
-    inner = nlp.memory_zone()
-    if active:
-        inner.__enter__()
+def tokens_kept(nlp: Language, *, active: bool = True) -> Iterator[None]:
+    """Make the pipeline's components split no token, as the setting `split_tokens = false` does."""
+    targets = [pipe.target for pipe in components(nlp) if active and pipe.target.splits_tokens]
+    for target in targets:
+        target.splits_tokens = False
     try:
         yield
     finally:
-        if active:
-            inner.__exit__(None, None, None)
+        for target in targets:
+            target.splits_tokens = True
 
 
-def can_free(origins: Sequence[Origin], task: Task) -> bool:
+def tag_items(nlp: Language, items: Iterable[Item]) -> list[Pair]:
+    """Tag the items, and return each Doc with its origin."""
+    pairs: list[Pair] = []
+    for has_own_tokens, group in groupby(items, lambda item: item.has_own_tokens):
+        texts, origins, _ = zip(*group, strict=True)
+        with tokens_kept(nlp, active=has_own_tokens):
+            docs = list(nlp.pipe(exact_input(nlp, text) if isinstance(text, str) else text for text in texts))
+        pairs += zip(map(unlinked, docs), origins, strict=True)
+    return pairs
+
+
+def can_free(sources: Sequence[Source], task: Task) -> bool:
     """Return whether each batch may have a memory zone. The .spacy reader keeps Docs across batches."""
-    return not any(map(task.is_docbin, origins))
+    return not any(map(task.is_docbin, sources))
 
 
-def tag_stream(nlp: Language, origins: Sequence[Origin], task: Task) -> Tagged:
-    """Yield each tagged Doc, with its original lines if it comes from a corpus.
+def tag_stream(nlp: Language, sources: Sequence[Source], task: Task) -> Tagged:
+    """Yield each tagged Doc, with its record, or its original lines if it comes from CoNLL-U.
 
     Use each Doc before asking for the next, which may free its strings. Close the generator afterwards.
     """
-    items = read_items(nlp, origins, task)
-    frees = can_free(origins, task)
+    items = read_items(nlp, sources, task)
+    frees = can_free(sources, task)
     while True:
         with zone(nlp, active=frees):
             if not (batch := next_batch(items, task.batch_size)):
                 return
-            docs = list(nlp.pipe(item for item, _ in batch))
-            yield from zip(map(unlinked, docs), (original for _, original in batch), strict=True)
+            yield from tag_items(nlp, batch)

@@ -3,18 +3,24 @@
 import threading
 import uuid
 import warnings
+from collections import Counter
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import OptionWarning, parts_of
 from ..formats import write_corpus
+from ..formats.records import find_sources
+from ..formats.write.corpus import Pair, render
+from ..formats.write.entities import render_rows
 from ..pipeline.lookup import load
-from .stream import Task, tag_stream, warn_dropped, zone
+from .extraction import Extraction, Part
+from .stream import Item, Task, tag_items, tag_stream, warn_dropped
+from .texts import zone
 
 # A worker's threads share one pipeline, and its vocabulary is not thread-safe.
 _busy = threading.Lock()
@@ -51,14 +57,34 @@ def tag_file(source: Path, run: Run, task: Task, staging: Path) -> StagedFile:
     with _busy, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         nlp = pipeline(run)
-        with closing(tag_stream(nlp, [source], task)) as docs:
+        with closing(tag_stream(nlp, find_sources(source, task.reading()), task)) as docs:
             warn_dropped(str(source), write_corpus(docs, path, **task.writing(nlp)))
     return StagedFile(path, [OptionWarning(*parts_of(warning.message)) for warning in caught])
 
 
-def tag_batch(items: list[str | bytes], run: Run) -> list[bytes]:
+def tag_batch(items: list[Item], run: Run) -> list[bytes]:
     """Tag raw texts or serialized Docs, and return serialized Docs."""
     nlp = pipeline(run)
     with zone(nlp):
-        inputs = [Doc(nlp.vocab).from_bytes(item) if isinstance(item, bytes) else item for item in items]
-        return [doc.to_bytes(exclude=["tensor"]) for doc in nlp.pipe(inputs)]
+        return [doc.to_bytes(exclude=["tensor"]) for doc, _ in _tag_packed(nlp, items)]
+
+
+def render_batch(items: list[Item], run: Run, writing: dict[str, Any]) -> tuple[list[str], Counter[str]]:
+    """Tag raw texts or serialized Docs, and return their lines of output with counts of what was left out."""
+    nlp = pipeline(run)
+    dropped: Counter[str] = Counter()
+    with zone(nlp):
+        return list(render(_tag_packed(nlp, items), dropped, **writing)), dropped
+
+
+def _tag_packed(nlp: Language, items: list[Item]) -> list[Pair]:
+    for i, item in enumerate(items):
+        if isinstance(item.text, bytes):
+            items[i] = item._replace(text=Doc(nlp.vocab).from_bytes(item.text))
+    return tag_items(nlp, items)
+
+
+def extract_batch(batch: list[Part], run: Run, extraction: Extraction, format: str) -> Any:
+    """Extract the entities of a batch, and return their rows as `write_table` takes them."""
+    with _busy:
+        return render_rows(extraction.rows(pipeline(run), batch), extraction.columns, format)

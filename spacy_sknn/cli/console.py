@@ -46,11 +46,11 @@ def say(message: str) -> None:
     tqdm.write(plain(re.sub(r"\s*\n\s*", " ", message.strip())), file=sys.stderr)
 
 
-def progress(items: Iterable[T], action: str, *, shown: bool = True) -> Iterable[T]:
-    """Wrap sentences in a progress counter, which appears on a terminal after one second."""
+def progress(items: Iterable[T], action: str, *, unit: str = "sentences", shown: bool = True) -> Iterable[T]:
+    """Wrap the items in a progress counter, which appears on a terminal after one second."""
     from tqdm import tqdm
 
-    return tqdm(items, action, unit=" sentences", delay=1, leave=False, disable=None if shown else True)
+    return tqdm(items, action, unit=f" {unit}", delay=1, leave=False, disable=None if shown else True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -9,6 +9,7 @@ The matching is done when a Doc's tables are first read, so it adds nothing to t
 offsets, so it survives retokenisation.
 """
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ ROW = np.dtype(
         ("span_confidence", "<f4"),
     ]
 )
+_SPAN_FIELDS = struct.Struct("<I4xI4x?xIQf")  # A row's offset, word, preset and last three fields.
 _WORD_BITS = 0xFFFFFFFF
 _PREFIX = "sknn_notes:"  # The component's name follows. Saved Docs have this key, so it must not change.
 
@@ -54,6 +56,8 @@ class _Placed(NamedTuple):
 
 # A cache for `_read`. For each Doc: the key of one of its blocks, and the rows by component.
 _READ: WeakKeyDictionary[Doc, tuple[Any, dict[str, _Placed]]] = WeakKeyDictionary()
+# A cache for `_unmoved_keys`.
+_UNMOVED: WeakKeyDictionary[Doc, list[Any]] = WeakKeyDictionary()
 
 
 def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np.ndarray) -> None:
@@ -71,6 +75,7 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
         data: dict[Any, Any] = doc.user_data
         if data:
             _READ.pop(doc, None)
+            _UNMOVED.pop(doc, None)
             for key in [key for key in data if type(key) is tuple and extension in key]:
                 del data[key]
         data["._.", extension, 0, checksum] = packed[start:end]
@@ -178,8 +183,42 @@ def token_confidence(token: Token) -> dict[str, float]:
     return {name: float(rows["confidence"].min()) for name, rows, _ in tables}
 
 
+def _unmoved_keys(doc: Doc) -> list[Any]:
+    """Return the keys of the Doc's blocks, or none if any has been shifted by cutting or joining Docs."""
+    data: dict[Any, Any] = doc.user_data
+    if len(data) == 1:  # That is the usual case, and quicker to read than the cache.
+        [key] = data
+        return [key] if _is_block(key) and key[2] == 0 else []
+    if not (keys := _UNMOVED.get(doc)):
+        keys = list(filter(_is_block, data))
+        keys = _UNMOVED[doc] = [] if any(key[2] for key in keys) else keys
+    return keys
+
+
+def _predicted_confidence(span: Span) -> float | None:
+    """Return the confidence of a predicted span from the row at its token's index, or None if that fails.
+
+    This needs no matching of the text, and works as long as the Doc has the tokens that were tagged.
+    """
+    doc = span.doc
+    data: dict[Any, Any] = doc.user_data
+    lowest = None
+    for key in _unmoved_keys(doc):
+        block = data.get(key, b"")
+        if len(block) == len(doc) * ROW.itemsize and span.start < span.end:
+            start, word, preset, end, label, confidence = _SPAN_FIELDS.unpack_from(
+                block, span.start * ROW.itemsize
+            )
+            is_same = end == span.end_char and start == span.start_char and label == span.label
+            if is_same and not preset and word == doc[span.start].orth & _WORD_BITS:
+                lowest = confidence if lowest is None else min(lowest, confidence)
+    return lowest
+
+
 def span_confidence(span: Span) -> float | None:
     """Return the span's confidence: 1 if it was preset, and None if no component of ours saw it."""
+    if (confidence := _predicted_confidence(span)) is not None:
+        return confidence
     found = [
         (bool(rows[0]["preset"]), float(rows[0]["span_confidence"]))
         for _, rows, shift in find_rows(span.doc, span.start_char, span.end_char)

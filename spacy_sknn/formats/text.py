@@ -18,7 +18,7 @@ def size_problem(text: str, *, any_stretch: bool = False) -> str | None:
     """
     if len(text) > MAX_TEXT_CHARS:
         return f"the text is longer than the limit of {MAX_TEXT_CHARS:,} characters"
-    if any_stretch:
+    if any_stretch or len(text) <= MAX_STRETCH_MARKS:
         return None
     for stretch in (stretch for stretch in text.split() if len(stretch) > MAX_STRETCH_MARKS):
         if len(stretch) > MAX_STRETCH_CHARS or sum(not c.isalnum() for c in stretch) > MAX_STRETCH_MARKS:
@@ -32,7 +32,7 @@ def read_texts(source: Source, unit: str, *, tidy: bool = False) -> Iterator[tup
 
     A line or a paragraph has no line break at its end.
 
-    tidy: strip each line, and join a paragraph's lines with spaces.
+    tidy: strip each line, and join a paragraph's lines with spaces. A line past the limit comes in parts.
     """
     if unit == "file":
         yield 1, "".join(source.pieces()).removeprefix(BYTE_ORDER_MARK)
@@ -40,7 +40,8 @@ def read_texts(source: Source, unit: str, *, tidy: bool = False) -> Iterator[tup
     lines: list[str] = []
     first = 0
     for number, piece in enumerate(chain(source.pieces(), [""]), 1):
-        source.check_line(number, piece)
+        if not tidy:
+            source.check_line(number, piece)
         line = piece.lstrip(BYTE_ORDER_MARK)
         if has_text := bool(line.strip()):
             first = first if lines else number

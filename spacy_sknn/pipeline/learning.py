@@ -88,12 +88,12 @@ class LearningMethods(BaseComponent):
         RAISES (ValueError): As `fit` does.
         """
         # These import every reader, which tagging does not need.
+        from ..formats.unlabelled import RawText
         from .initialize import training_corpus
-        from .raw_files import RawFiles
 
         examples = corpus(nlp) if corpus and nlp else training_corpus(get_examples, nlp)
         if examples is not None:
-            texts = None if raw_text is None else RawFiles(raw_text, self._context.nlp)
+            texts = None if raw_text is None else RawText(raw_text, self._context.nlp)
             self.fit(examples, raw_text=texts, teacher=teacher)
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:

@@ -78,3 +78,12 @@ def test_a_worker_killed_halfway_through_a_file_loses_nothing(
     assert note.exists()
     assert before - set(client.run(os.getpid).values())
     assert contents(out) == expected
+
+
+def test_extract_equals_one_process(client, model, texts, capsys):
+    arguments = ["extract", str(model), str(texts / "a"), "--unit", "line", "--batch-size", "9"]
+    assert main(arguments) == 0
+    expected = capsys.readouterr().out
+    assert main([*arguments, "--scheduler", client.scheduler.address]) == 0
+    assert capsys.readouterr().out == expected
+    assert expected.count("\n") > 20

@@ -6,6 +6,7 @@ import spacy
 from spacy_sknn.bulk import tag_files
 from spacy_sknn.bulk.stream import Task, tag_stream
 from spacy_sknn.cli import main
+from spacy_sknn.formats.records import find_sources
 
 
 def test_each_file_is_what_tag_prints_for_it(model, texts, tmp_path, contents, capsys):
@@ -48,11 +49,14 @@ def test_outputs_never_take_the_place_of_inputs_or_each_other(model, texts, tmp_
     assert contents(tmp_path) == before
 
 
-def test_new_words_do_not_pile_up(model, tmp_path):
+def test_new_words_do_not_pile_up(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_sknn.bulk.texts.WARM_WORDS", 0)
     (tmp_path / "new.txt").write_text("\n".join(f"word{i}x came" for i in range(500)))
     nlp = spacy.load(model)
     size = len(nlp.vocab.strings)
-    sizes = [len(nlp.vocab.strings) for _ in tag_stream(nlp, [tmp_path / "new.txt"], Task(batch_size=10))]
+    task = Task(batch_size=10)
+    sources = find_sources(tmp_path / "new.txt", task.reading())
+    sizes = [len(nlp.vocab.strings) for _ in tag_stream(nlp, sources, task)]
     assert len(sizes) == 500
     assert max(sizes) < size + 100
 

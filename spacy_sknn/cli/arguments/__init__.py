@@ -18,6 +18,7 @@ from ..console import say
 COMMANDS = (
     "train",
     "tag",
+    "extract",
     "evaluate",
     "explain",
     "learn",
@@ -28,7 +29,7 @@ COMMANDS = (
     "select",
     "export",
 )
-N_TOP_EXAMPLES = 4
+N_TOP_EXAMPLES = 5
 
 
 class Parser(argparse.ArgumentParser):

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from .shared import add_corpus, add_model, add_output, add_reading, add_target_filter
+from .shared import add_corpus, add_model, add_output, add_reading, add_record_columns, add_target_filter
 
 SUMMARY = "Show the training words behind each label."
 EXAMPLES = ('model "Ada moved to Turin."', 'model "Ada moved to Turin." --output why.html')
@@ -16,4 +16,4 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_target_filter(parser)
     parser.add_argument("--sequence", choices=("arcs", "relations"), help="the parser's (default: relations)")
     add_corpus(parser)
-    add_reading(parser, labels=True)
+    add_record_columns(add_reading(parser, labels=True))

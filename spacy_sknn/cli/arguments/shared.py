@@ -6,6 +6,7 @@ from typing import Any
 
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
 READ_FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat", "pubtator")
+SUGGESTION_FORMATS = ("label-studio", "prodigy", "doccano")
 
 
 def names(text: str) -> list[str]:
@@ -75,6 +76,28 @@ def add_paragraphs(parser: Any) -> None:
     add_switch(parser, "--paragraphs", "in raw text, a blank line ends a text, and a line break does not")
 
 
+def add_unit(parser: Any, default: str) -> None:
+    about = f"what makes one document in plain text (default: {default})"
+    parser.add_argument("--unit", choices=("file", "line", "paragraph"), help=about)
+
+
+def add_record_columns(parser: Any, columns: Sequence[str] = ("text", "id")) -> None:
+    """Add the options that name the text and the id, in a sheet or JSON file of documents."""
+    for name in columns:
+        about = f"the documents' {name}: a header, a JSON key or a position from 0 (default: {name})"
+        parser.add_argument(f"--{name}-column", type=_column, metavar="COLUMN", help=about)
+
+
+def add_large_jobs(parser: ArgumentParser) -> Any:
+    """Add the group of options for processes, Dask and batches, and return it."""
+    group = parser.add_argument_group("large jobs")
+    add = group.add_argument
+    add("-j", "--processes", type=count, default=1, metavar="N", help="processes on this machine")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, such as tcp://127.0.0.1:8786")
+    add("--batch-size", type=count, metavar="N", help="texts read before any is tagged (default: 1000)")
+    return group
+
+
 def add_unlabelled_files(parser: ArgumentParser) -> None:
     """Add the files from which sentences are chosen for labelling, with --lang and --paragraphs."""
     add = parser.add_argument
@@ -88,7 +111,7 @@ def add_reading(parser: ArgumentParser, *, labels: bool) -> Any:
 
     labels: whether the command reads the files' labels. If it does not, the files may be raw text.
     """
-    formats = READ_FORMATS if labels else ("text", *READ_FORMATS)
+    formats = READ_FORMATS if labels else ("text", *READ_FORMATS, "parquet")
     group = parser.add_argument_group("reading files")
     add = group.add_argument
     add("--format", choices=formats, metavar="NAME", help=f"{', '.join(formats)} (default: by the file)")
@@ -100,4 +123,6 @@ def add_reading(parser: ArgumentParser, *, labels: bool) -> Any:
         add_list(group, "--label-names", metavar="O,B-PER,...", help="for labels that are numbers")
         add_list(group, "--ignore", metavar="FIELD", help="of CoNLL-U: lemma, upos, xpos, feats, head, ner")
         add("--misaligned", choices=("error", "skip"), default="error", help="offsets that fit no tokens")
+    else:
+        add_record_columns(group)
     return group

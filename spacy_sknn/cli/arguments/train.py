@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 
 from ...targets.registry import ALL, TARGETS, TOKENIZER
-from .shared import add_list, add_reading, add_switch, add_terms, names
+from .shared import add_list, add_reading, add_record_columns, add_switch, add_terms, names
 
 SUMMARY = "Train a spaCy pipeline on annotated files."
 EXAMPLES = (
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_switch(parser, "--keep-text", "put the examples inside the pipeline too, for whoever gets the folder")
     add_switch(parser, "--force", "replace the pipeline that is in the output folder")
-    add_reading(parser, labels=True)
+    add_record_columns(add_reading(parser, labels=True), ["text"])
 
 
 def _targets(text: str) -> list[str]:

@@ -2,20 +2,22 @@
 
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from ...bulk import tag_files
-from ...bulk.processes import tag_stream_in_pool
-from ...bulk.stream import Task, find_origins, tag_stream, warn_dropped
-from ...bulk.worker import Run
+from ...bulk.processes import map_in_order, packed_batches, tag_stream_in_pool
+from ...bulk.stream import Task, tag_stream, warn_dropped
+from ...bulk.worker import Run, render_batch
 from ...errors import OptionError, parts_of
 from ...formats import write_corpus
+from ...formats.records import find_sources
 from ...formats.write.annotation import FIELDS
-from ...formats.write.corpus import OUTPUT_SUFFIXES
+from ...formats.write.corpus import LINE_FORMATS, OUTPUT_SUFFIXES, opened, write_rendered
 from ...pipeline.lookup import load, locate
 from ..console import progress, say
 from ..inputs import reading_options, with_stdin
@@ -27,6 +29,9 @@ def run(args: Namespace) -> None:
     is_typed = "-" in files and sys.stdin.isatty()
     task = Task(
         to=output_format(args, OUTPUT_SUFFIXES, "jsonl" if args.output_dir else "table"),
+        text_column=args.text_column,
+        id_column=args.id_column,
+        unit=args.unit,
         paragraphs=args.paragraphs,
         targets=args.target or (),
         fields=FIELDS if args.fields == ["all"] else args.fields,
@@ -59,21 +64,42 @@ def _to_stream(files: list[str], task: Task, args: Namespace) -> None:
     if args.scheduler is not None or args.resume:
         raise ValueError(f"{'--resume' if args.resume else '--scheduler'} needs --output-dir.")
     model = locate(args.model)
-    origins = find_origins(with_stdin(files, args))
-    path = output_file(args, origins)
+    sources = find_sources(with_stdin(files, args), task.reading())
+    path = output_file(args, [source.origin for source in sources])
     on_screen = path is None and sys.stdout.isatty()
     if on_screen and task.to == "spacy":
         raise ValueError("spacy is a binary format. Write it to a file, with --output.")
     nlp = load(args.model)
+    writing = task.writing(nlp)
+    run = Run(model, "")
+    if args.processes > 1 and task.to in LINE_FORMATS:  # The workers can write these too.
+        jobs = (partial(render_batch, batch, run, writing) for batch in packed_batches(nlp, sources, task))
+        with (
+            closing(map_in_order(jobs, args.processes)) as results,
+            opened(path or standard_output()) as stream,
+        ):
+            dropped: Counter[str] = Counter()
+            write_rendered(
+                progress(_lines(results, dropped), "tagging", shown=not on_screen), stream, task.to
+            )
+        warn_dropped("Output", +dropped)
+        return
     if args.processes > 1:
-        docs = tag_stream_in_pool(nlp, origins, task, Run(model, ""), args.processes)
+        docs = tag_stream_in_pool(nlp, sources, task, run, args.processes)
     else:
-        docs = tag_stream(nlp, origins, task)
+        docs = tag_stream(nlp, sources, task)
     with closing(docs):
         counted = progress(docs, "tagging", shown=not on_screen)
-        if path is None and not all(isinstance(origin, Path) for origin in origins):
+        if path is None and not all(source.is_file for source in sources):
             counted = _flushing(counted)
-        warn_dropped("Output", write_corpus(counted, path or standard_output(), **task.writing(nlp)))
+        warn_dropped("Output", write_corpus(counted, path or standard_output(), **writing))
+
+
+def _lines(results: Iterable[tuple[list[str], Counter[str]]], dropped: Counter[str]) -> Iterator[str]:
+    """Yield the lines of the workers' batches, and add up the counts of what they left out."""
+    for lines, counts in results:
+        dropped.update(counts)
+        yield from lines
 
 
 def _flushing(items: Iterable[Any]) -> Iterator[Any]:

@@ -15,13 +15,13 @@ from spacy.training import Example
 
 from ...errors import Option, OptionError
 from ...formats import unannotated
+from ...formats.unlabelled import RawText
 from ...model.raw.teacher import Teacher
 from ...pipeline.component import SkNN
 from ...pipeline.factories import DEFAULTS
 from ...pipeline.initialize import annotated_targets, differs_much, share_missed
 from ...pipeline.io import write
 from ...pipeline.lookup import components, load
-from ...pipeline.raw_files import RawFiles
 from ...pipeline.tokenizer import Tokenizer
 from ...targets.registry import ALL, TARGETS, TOKENIZER, create_target
 from ...tokenizer import LEARNED, create_tokenizer
@@ -212,7 +212,7 @@ def _score_raw(nlp: Language, dev: list[Doc]) -> dict[str, PRFScore]:
 
 def _fit(nlp: Language, pipes: list[SkNN], docs: list[Doc], args: Namespace) -> None:
     """Fit the new components, and a learned tokenizer with them."""
-    raw_text = RawFiles(args.raw_text, nlp, args.encoding or "utf-8") if args.raw_text else None
+    raw_text = RawText(args.raw_text, nlp, args.encoding, args.text_column) if args.raw_text else None
     teacher = _teacher(args)
     if args.base or raw_text:  # `nlp.initialize` would wipe the base's weights.
         for pipe in pipes:

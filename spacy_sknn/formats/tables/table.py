@@ -23,7 +23,7 @@ ID_NAMES = (*SENTENCE_NAMES, *DOCUMENT_NAMES)
 # The header of the sheets that `write_corpus` writes, with escaped formulas. Only under this header are
 # cells unescaped, since in another file '-' may be a word.
 ESCAPED_HEADER = ["sentence", "word_number", "word"]
-_FORMULA = re.compile(r"'*[=+\-@]")
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
 _DOCSTART = re.compile(r"[ \t]*-DOCSTART-", re.IGNORECASE)
 
 

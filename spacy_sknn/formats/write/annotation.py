@@ -3,35 +3,56 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from spacy.tokens import Doc, Token
+from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
 FIELDS = ("lemma", "pos", "tag", "morph", "head", "dep", "entity")
 
 Columns = dict[str, list[str]]  # "word" and each of FIELDS. An empty string is a missing value.
+# By the value of ENT_IOB: the label of a token without a type, and the prefix of a type.
+_WITHOUT_TYPE = ("", "", "O", "")
+_PREFIXES = ("", "I-", "", "B-")
 _SUSPECT = re.compile("[ \t\n\r\0]")  # A column without these needs no check of each cell.
+
+
+def strings_of(doc: Doc, attribute: Any) -> list[str]:
+    """Return a string attribute of every token."""
+    strings: Any = doc.vocab.strings
+    return list(map(strings.__getitem__, doc.to_array(attribute).tolist()))
+
+
+def entity_spans(doc: Doc, spans_key: str | None) -> list[Span]:
+    """Return the entities, or those spans of the group `spans_key` that one column of labels can hold."""
+    spans = doc.ents if spans_key is None else _flat_spans(doc, spans_key)
+    return [span for span in spans if not (doc[span.start].is_space and span.text.isspace())]
+
+
+def _flat_spans(doc: Doc, spans_key: str) -> list[Span]:
+    return filter_spans(span for span in doc.spans.get(spans_key, ()) if len(span) and span.label)
 
 
 def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> list[str]:
     """Return IOB2 labels for the entities, or for the span group `spans_key`. A blocked token gets ""."""
     if spans_key is None:
-        return [_entity_label(token) for token in doc]
+        marks = doc.to_array(ENT_IOB).tolist()
+        labels = list(map(_WITHOUT_TYPE.__getitem__, marks))
+        kinds = doc.to_array(ENT_TYPE)
+        inside = kinds.nonzero()[0]
+        for i, kind in zip(inside.tolist(), kinds[inside].tolist(), strict=True):
+            if prefix := _PREFIXES[marks[i]]:
+                labels[i] = prefix + doc.vocab.strings[kind]
+        return labels
     if spans_key not in doc.spans:
         return [""] * len(doc)
     labels = ["O"] * len(doc)
-    spans = filter_spans(span for span in doc.spans[spans_key] if len(span) and span.label)
+    spans = _flat_spans(doc, spans_key)
     dropped["overlapping, empty or unlabelled spans"] += len(doc.spans[spans_key]) - len(spans)
     for span in spans:
         labels[span.start : span.end] = [f"B-{span.label_}"] + [f"I-{span.label_}"] * (len(span) - 1)
     return labels
-
-
-def _entity_label(token: Token) -> str:
-    mark = token.ent_iob_
-    if mark in ("", "O"):
-        return mark
-    return f"{mark}-{token.ent_type_}" if token.ent_type else ""
 
 
 def morph_label(token: Token) -> str:

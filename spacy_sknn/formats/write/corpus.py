@@ -3,24 +3,28 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 
-from ...doc.metadata import LAYOUT_KEY, LINES_KEY, RECORD_KEY, SOURCE_KEY
 from ...scratch import scratch_folder
 from ..options import WRITTEN_FORMATS, check_choice
+from ..records import Record
 from ..sentence import Original
-from .annotation import FIELDS, entity_labels
+from .annotation import FIELDS, entity_labels, entity_spans
 from .conllu import ConlluWriter
-from .jsonl import render_jsonl
+from .docbin import write_docbin
+from .jsonl import jsonl_entry, to_json
 from .rows import RowWriter
+from .suggestions import TASKS
 
-_SOURCE_KEYS = (SOURCE_KEY, RECORD_KEY, LINES_KEY, LAYOUT_KEY)
-OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS)
+Pair = tuple[Doc, Original | Record | None]  # A Doc, with the CoNLL-U lines or the record that it came from.
+
+LINE_FORMATS = ("jsonl", *TASKS)  # Each Doc is a line that depends on no other.
+OUTPUT_FORMATS = ("table", *WRITTEN_FORMATS, *TASKS)
 OUTPUT_SUFFIXES = {
     **{f".{format}": format for format in ("conllu", "spacy", "csv", "tsv", "jsonl")},
     ".ndjson": "jsonl",
@@ -29,7 +33,7 @@ OUTPUT_SUFFIXES = {
 
 
 def write_corpus(
-    docs: Iterable[Doc | tuple[Doc, Original | None]],
+    docs: Iterable[Doc | Pair],
     destination: str | os.PathLike | TextIO,
     *,
     format: str | None = None,
@@ -39,11 +43,12 @@ def write_corpus(
     """Write Docs to a file or a stream, as they come.
 
     docs (Iterable[Doc | tuple]): The Docs, or the pairs that `Corpus.with_originals` gives. With pairs,
-        CoNLL-U output keeps the comments and the other cells of the original lines.
+        CoNLL-U output keeps the comments and the other cells of the original lines. A Doc may also be paired
+        with the `Record` of its text, whose id and fields JSON output then keeps.
     destination (str | PathLike | TextIO): A path or an open text stream. An existing file is replaced only
         once everything is written.
-    format (str | None): "conllu", "columns", "csv", "tsv", "jsonl", "spacy" or "table". By default, the
-        path's extension decides.
+    format (str | None): "conllu", "columns", "csv", "tsv", "jsonl", "spacy" or "table". Or "label-studio",
+        "prodigy" or "doccano", for suggestions that those import. By default, the path's extension decides.
     fields (Sequence[str] | None): The annotation to write, among "lemma", "pos", "tag", "morph", "head",
         "dep" and "entity". A .spacy file always holds all of it.
     spans_key (str | None): The key of a span group to write in place of the entities.
@@ -68,36 +73,43 @@ def write_corpus(
             if not hasattr(stream, "buffer"):
                 raise ValueError("spacy is a binary format, and the stream takes only text. Give a path.")
             stream.flush()
-            stream.buffer.write(_docbin(doc for doc, _ in pairs).to_bytes())
+            write_docbin((doc for doc, _ in pairs), stream.buffer)
         else:
-            render = _writer(format, fields, dropped)
-            for doc, original in pairs:
-                stream.write(render(doc, original, entity_labels(doc, spans_key, dropped)))
+            write_rendered(render(pairs, dropped, format, fields, spans_key), stream, format)
     return +dropped
 
 
-def _docbin(docs: Iterable[Doc]) -> DocBin:
-    """Pack the Docs with their user data, except for where they were read."""
-    docbin = DocBin(store_user_data=True)
-    for doc in docs:
-        user_data = doc.user_data
-        doc.user_data = {key: value for key, value in user_data.items() if key not in _SOURCE_KEYS}
-        try:
-            docbin.add(doc)
-        finally:
-            doc.user_data = user_data
-    return docbin
+def render(
+    pairs: Iterable[Pair],
+    dropped: Counter[str],
+    format: str,
+    fields: Sequence[str] | None,
+    spans_key: str | None,
+) -> Iterator[str]:
+    """Yield each Doc as text, and count in `dropped` what the format cannot hold."""
+    chosen = FIELDS if fields is None else fields
+    rows = ConlluWriter(chosen, dropped) if format == "conllu" else RowWriter(format, fields, dropped)
+    for doc, origin in pairs:
+        record = origin if isinstance(origin, Record) else None
+        if format == "jsonl":
+            yield to_json(jsonl_entry(doc, record, chosen, spans_key, dropped)) + "\n"
+        elif format not in TASKS:
+            yield rows(doc, None if record else origin, entity_labels(doc, spans_key, dropped))
+        elif (record := record or Record(None, doc.text)).text.strip():
+            yield to_json(TASKS[format](doc, record, entity_spans(doc, spans_key))) + "\n"
+        else:
+            dropped["records without text"] += 1
 
 
-def _writer(
-    format: str, fields: Sequence[str] | None, dropped: Counter[str]
-) -> Callable[[Doc, Original | None, list[str]], str]:
-    """Return a function that renders a Doc as text, given its original lines and its entity labels."""
-    if format == "conllu":
-        return ConlluWriter(FIELDS if fields is None else fields, dropped)
-    if format == "jsonl":
-        return lambda doc, _, entities: render_jsonl(doc, entities, FIELDS if fields is None else fields)
-    return RowWriter(format, fields, dropped)
+def write_rendered(texts: Iterable[str], stream: TextIO, format: str) -> None:
+    """Write what `render` yields. Label Studio does not read JSON Lines, so its tasks become one array."""
+    if format != "label-studio":
+        stream.writelines(texts)
+        return
+    stream.write("[")
+    for i, line in enumerate(texts):
+        stream.write((",\n" if i else "\n") + line[:-1])
+    stream.write("\n]\n")
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from spacy.cli.train import train
 import spacy_sknn
 from spacy_sknn.features import cooccurrence
 from spacy_sknn.features.lexical import spell
+from spacy_sknn.formats.unlabelled import RawText
 from spacy_sknn.model.raw import read
 from spacy_sknn.model.raw.read import read_raw_text
-from spacy_sknn.pipeline.raw_files import RawFiles
 from spacy_sknn.storage.container import unpack
 
 
@@ -160,10 +160,10 @@ def test_other_targets_take_it(factory):
 def test_files_may_be_text_or_corpora(tmp_path):
     (tmp_path / "a.txt").write_text("\ufeffOne line.\n")
     (tmp_path / "b.conll").write_text("Two\tO\nwords\tB-X\n")
-    assert words_of(RawFiles(tmp_path, spacy.blank("en"))) == [("One", "line", "."), ("Two", "words")]
+    assert words_of(RawText(tmp_path, spacy.blank("en"))) == [("One", "line", "."), ("Two", "words")]
     (tmp_path / "a.txt").write_text("word\tO\n" * 30)
-    with pytest.warns(UserWarning, match="a word a line"):
-        list(RawFiles(tmp_path / "a.txt", spacy.blank("en")))
+    with pytest.warns(UserWarning, match="looks like a corpus"):
+        list(RawText(tmp_path / "a.txt", spacy.blank("en")))
 
 
 def test_a_config_names_the_files(tmp_path):
