@@ -22,6 +22,7 @@ from spacy_sknn.bulk import Report
 from spacy_sknn.core import results
 from spacy_sknn.features.sources import BUILT_IN
 from spacy_sknn.formats.corpus import FileReport
+from spacy_sknn.formats.records import Record
 from spacy_sknn.model.teach.revise import Revision
 from spacy_sknn.pipeline.component import SkNN
 from spacy_sknn.pipeline.tokenizer import Tokenizer
@@ -210,7 +211,7 @@ def test_the_reference_has_every_factory_setting_and_feature_source():
 
 @pytest.mark.parametrize(
     "cls",
-    [*filter(dataclasses.is_dataclass, vars(results).values()), Revision, Report, FileReport],
+    [*filter(dataclasses.is_dataclass, vars(results).values()), Revision, Record, Report, FileReport],
     ids=lambda cls: cls.__name__,
 )
 def test_the_reference_has_every_field_of_a_result_type(cls):

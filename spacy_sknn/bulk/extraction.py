@@ -17,7 +17,7 @@ from ..formats.write.entities import Row
 from ..formats.write.jsonl import free_name
 from ..pipeline.lookup import components
 from .stream import BATCH_LENGTH
-from .texts import cut_for, cut_text, exact_input, zone
+from .texts import cut_for, cut_text, exact_input, is_warm, zone
 
 COLUMNS = ("id", "start", "end", "label", "text", "confidence", "entity_id")
 
@@ -91,21 +91,14 @@ class Extraction:
         keys = span_keys(nlp, self.targets)
         pieces = [(part, part.offset + at, text) for part in batch for at, text in cut_for(nlp, part.text)]
         rows = []
-        with _busy, zone(nlp):
+        with _busy, zone(nlp, active=is_warm(nlp)):
             docs = nlp.pipe(exact_input(nlp, text) for _, _, text in pieces)
             for (part, offset, text), doc in zip(pieces, docs, strict=True):
-                for start, end, label, confidence, entity_id in find_spans(doc, keys):
-                    if confidence is None or confidence >= self.min_confidence:
-                        row = (
-                            part.id,
-                            offset + start,
-                            offset + end,
-                            label,
-                            text[start:end],
-                            confidence,
-                            entity_id,
-                        )
-                        rows.append(row + part.kept)
+                for span in find_spans(doc, keys):
+                    if span.reaches(self.min_confidence):
+                        start, end, label, confidence, entity_id = span
+                        place = (part.id, offset + start, offset + end)
+                        rows.append((*place, label, text[start:end], confidence, entity_id, *part.kept))
         return rows
 
 

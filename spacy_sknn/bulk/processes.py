@@ -83,9 +83,8 @@ def _in_order(futures: Iterable[Any], n_workers: int, result: Callable[[Any], T]
 def packed_batches(nlp: Language, sources: Sequence[Source], task: Task) -> Iterator[list[Item]]:
     """Yield batches of items for a worker, with each Doc serialized."""
     items = read_items(nlp, sources, task)
-    frees = can_free(sources, task)
     while True:
-        with zone(nlp, active=frees):
+        with zone(nlp, active=can_free(nlp, sources, task)):
             batch = next_batch(items, task.batch_size)
             batch = [
                 one if isinstance(one.text, str) else one._replace(text=one.text.to_bytes()) for one in batch
@@ -102,6 +101,6 @@ def tag_stream_in_pool(
     batches, again = tee(packed_batches(nlp, sources, task))
     with closing(map_in_order((partial(tag_batch, batch, run) for batch in batches), n_processes)) as results:
         for docs, batch in zip(results, again, strict=True):
-            with zone(nlp, active=can_free(sources, task)):
+            with zone(nlp, active=can_free(nlp, sources, task)):
                 for data, item in zip(docs, batch, strict=True):
                     yield Doc(nlp.vocab).from_bytes(data), item.origin

@@ -28,7 +28,7 @@ from ..formats.write.suggestions import TASKS
 from ..pipeline.lookup import components
 from ..targets.registry import TARGETS
 from .linking import linked
-from .texts import exact_input, is_rule_based, zone
+from .texts import exact_input, is_rule_based, is_warm, zone
 
 Origin = Path | TextIO
 Tagged = Generator[Pair, None, None]
@@ -187,9 +187,9 @@ def tag_items(nlp: Language, items: Iterable[Item]) -> list[Pair]:
     return pairs
 
 
-def can_free(sources: Sequence[Source], task: Task) -> bool:
-    """Return whether each batch may have a memory zone. The .spacy reader keeps Docs across batches."""
-    return not any(map(task.is_docbin, sources))
+def can_free(nlp: Language, sources: Sequence[Source], task: Task) -> bool:
+    """Return whether the next batch is to have a memory zone. The .spacy reader keeps Docs across batches."""
+    return is_warm(nlp) and not any(map(task.is_docbin, sources))
 
 
 def tag_stream(nlp: Language, sources: Sequence[Source], task: Task) -> Tagged:
@@ -198,9 +198,8 @@ def tag_stream(nlp: Language, sources: Sequence[Source], task: Task) -> Tagged:
     Use each Doc before asking for the next, which may free its strings. Close the generator afterwards.
     """
     items = read_items(nlp, sources, task)
-    frees = can_free(sources, task)
     while True:
-        with zone(nlp, active=frees):
+        with zone(nlp, active=can_free(nlp, sources, task)):
             if not (batch := next_batch(items, task.batch_size)):
                 return
             yield from tag_items(nlp, batch)

@@ -75,15 +75,19 @@ def cut_for(nlp: Language, text: str) -> Iterator[tuple[int, str]]:
             yield offset, part
 
 
+def is_warm(nlp: Language) -> bool:
+    """Return whether the vocabulary has grown enough for each further batch to get a memory zone."""
+    return len(nlp.vocab) >= WARM_WORDS
+
+
 @contextmanager
 def zone(nlp: Language, *, active: bool = True) -> Iterator[None]:
     """Open a memory zone, which frees the strings that are added to the vocabulary inside it.
 
-    Unlike `nlp.memory_zone`, it also cleans up after an exception. It does nothing inside another zone, or
-    while the vocabulary has under WARM_WORDS words.
+    Unlike `nlp.memory_zone`, it also cleans up after an exception. It does nothing inside another zone.
     """
     vocab: Any = nlp.vocab
-    if not active or vocab.in_memory_zone or len(vocab) < WARM_WORDS:
+    if not active or vocab.in_memory_zone:
         yield
         return
     inner = nlp.memory_zone()

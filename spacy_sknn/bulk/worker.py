@@ -20,7 +20,7 @@ from ..formats.write.entities import render_rows
 from ..pipeline.lookup import load
 from .extraction import Extraction, Part
 from .stream import Item, Task, tag_items, tag_stream, warn_dropped
-from .texts import zone
+from .texts import is_warm, zone
 
 # A worker's threads share one pipeline, and its vocabulary is not thread-safe.
 _busy = threading.Lock()
@@ -65,7 +65,7 @@ def tag_file(source: Path, run: Run, task: Task, staging: Path) -> StagedFile:
 def tag_batch(items: list[Item], run: Run) -> list[bytes]:
     """Tag raw texts or serialized Docs, and return serialized Docs."""
     nlp = pipeline(run)
-    with zone(nlp):
+    with zone(nlp, active=is_warm(nlp)):
         return [doc.to_bytes(exclude=["tensor"]) for doc, _ in _tag_packed(nlp, items)]
 
 
@@ -73,7 +73,7 @@ def render_batch(items: list[Item], run: Run, writing: dict[str, Any]) -> tuple[
     """Tag raw texts or serialized Docs, and return their lines of output with counts of what was left out."""
     nlp = pipeline(run)
     dropped: Counter[str] = Counter()
-    with zone(nlp):
+    with zone(nlp, active=is_warm(nlp)):
         return list(render(_tag_packed(nlp, items), dropped, **writing)), dropped
 
 

@@ -1,7 +1,7 @@
 """Reading the corpora and lists of terms that a command is given."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import spacy
@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # Reading a corpus needs none of the model's imports.
     from ..pipeline.component import SkNN
 
 
+_TOKENIZED_KEY = "sknn_tokenized"
 _READING = (
     "format",
     "encoding",
@@ -64,11 +65,24 @@ def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: A
     docs = []
     if others:
         corpus = open_corpus(others, nlp, args, **options)
-        docs = [doc for doc, _ in progress(linked(corpus, corpus.with_originals()), "reading")]
+        docs = [doc for doc, _ in progress(linked(corpus, _marked(corpus)), "reading")]
     docs += [doc for file in files if is_examples_file(file) for doc in read_examples(file, nlp.vocab)]
     if not docs:
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs
+
+
+def _marked(corpus: Corpus) -> Iterator[tuple[Doc, None]]:
+    """Yield the corpus's Docs, marked for `has_own_tokens`."""
+    for doc in corpus:
+        if not corpus.files[-1].has_own_tokens:
+            doc.user_data[_TOKENIZED_KEY] = True
+        yield doc, None
+
+
+def has_own_tokens(doc: Doc) -> bool:
+    """Return whether the file of a Doc from `read_docs` gave its tokens, and not only text and offsets."""
+    return _TOKENIZED_KEY not in doc.user_data
 
 
 def attach_corpus(nlp: Language, pipes: "list[SkNN]", args: Namespace) -> None:

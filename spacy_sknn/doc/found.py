@@ -20,6 +20,10 @@ class Found(NamedTuple):
     confidence: float | None  # None if no sknn component has seen it.
     entity_id: str | None
 
+    def reaches(self, min_confidence: float) -> bool:
+        """Return whether its confidence is high enough, or unknown."""
+        return self.confidence is None or self.confidence >= min_confidence
+
 
 def describe(span: Span) -> Found:
     """Return the span's offsets, label, confidence and id."""

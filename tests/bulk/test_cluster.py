@@ -65,7 +65,7 @@ def test_a_worker_killed_halfway_through_a_file_loses_nothing(
 
         def dying(nlp, origins, task):
             for i, pair in enumerate(tag_stream(nlp, origins, task)):
-                if i == 55 and origins[0].name == "dev.conllu" and not note.exists():
+                if i == 55 and origins[0].origin.name == "dev.conllu" and not note.exists():
                     note.touch()
                     os.kill(os.getpid(), 9)
                 yield pair

@@ -6,6 +6,7 @@ from helpers import annotation, blank, entities, marked
 from spacy.tokens import Doc
 
 from spacy_sknn.bulk.stream import Task, tag_stream
+from spacy_sknn.formats.records import find_sources
 from spacy_sknn.model.gold import read_gold
 from spacy_sknn.priors.short_forms import short_form_rates
 from spacy_sknn.priors.votes import MIXED, Ballot, Reading, find_outvoted
@@ -75,7 +76,8 @@ def test_a_file_is_tagged_by_document_and_comes_out_by_sentence(nlp, tmp_path, b
             lines += [*sentence.split(), ""]
     path = tmp_path / "documents.conll"
     path.write_text("\n".join(line and f"{line}\tO" for line in lines))
-    docs = tag_stream(nlp, [path], Task(batch_size=batch_size))
+    task = Task(batch_size=batch_size)
+    docs = tag_stream(nlp, find_sources(path, task.reading()), task)
     found = [(entities(doc), "sknn_link" in doc.user_data) for doc, _ in docs]
     assert found == [([("Brelo", kind)], False) for kind in ("PER", "PER", "LOC", "LOC")]
 

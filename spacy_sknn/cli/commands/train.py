@@ -28,10 +28,10 @@ from ...tokenizer import LEARNED, create_tokenizer
 from ...tokenizing.reading import records_spacing
 from ..components import EXTENDABLE, annotated, choose_features, for_terms, labellers
 from ..console import say
-from ..inputs import blank_pipeline, read_docs, read_given_terms, reading_options
+from ..inputs import blank_pipeline, has_own_tokens, read_docs, read_given_terms, reading_options
 from ..outputs import announce_examples, folder_lock, output_folder
 from ..summary import check_training_corpus, show_training_corpus, warn_of_unlike_tokens
-from .evaluate import examples_of, headline, merged, raw_headline, score_raw_text
+from .evaluate import headline, merged, raw_headline, score_raw_text, tagged_examples
 
 TOKENIZER_SETTINGS = tuple(signature(create_tokenizer).parameters)
 
@@ -60,7 +60,7 @@ def run(args: Namespace) -> None:
             annotated(pipes, docs, args.files, all_needed=True)
         check_training_corpus(docs, targets, ", ".join(args.files))
         if not learns_tokenizer:
-            warn_of_unlike_tokens(docs, nlp)
+            warn_of_unlike_tokens(list(filter(has_own_tokens, docs)), nlp)
     elif not term_pipes or term_pipes != pipes or not pipes[0].target.marks_spans or learns_tokenizer:
         raise ValueError("terms alone can make only --target ner or spans. Give annotated files too.")
     dev = read_docs(args.dev, nlp, args) if args.dev else []
@@ -79,7 +79,8 @@ def run(args: Namespace) -> None:
     sizes = []
     if docs:
         show_training_corpus(docs, targets)
-        sizes.append(f"{len(docs):,} sentences, {sum(map(len, docs)):,} tokens")
+        unit = "sentences" if any(map(has_own_tokens, docs)) else "texts"
+        sizes.append(f"{len(docs):,} {unit}, {sum(map(len, docs)):,} tokens")
     sizes += [f"{len(ids):,} terms (ids {ids[0]}-{ids[-1]})" for _, ids in term_ids]
     sources = ", ".join(dict.fromkeys(spec["name"] for pipe in pipes for spec in pipe.settings.features))
     trained = ", ".join([TOKENIZER] * learns_tokenizer + names)
@@ -195,8 +196,8 @@ def _score(nlp: Language, pipes: list[SkNN], scored: list[SkNN], dev: list[Doc])
     """Score the components on --dev, and put the scores into meta.json in place of the base's."""
     stale = {score for pipe in pipes for score in nlp.get_pipe_meta(pipe.name).scores}
     performance = {name: v for name, v in nlp.meta.get("performance", {}).items() if name not in stale}
-    by_component = nlp.evaluate(examples_of(dev, scored), per_component=True) if scored else {}
-    scores = {pipe.name: by_component[pipe.name] for pipe in scored}
+    examples = tagged_examples(nlp, dev, scored) if scored else []
+    scores = {pipe.name: pipe.score(examples) for pipe in scored}
     nlp.meta["performance"] = performance | merged(scores)
     return scores
 
@@ -240,6 +241,7 @@ def _needs_learned_tokenizer(nlp: Language, docs: Sequence[Doc]) -> bool:
     if isinstance(nlp.tokenizer, Tokenizer):
         say(f"spaCy's tokenizer for {nlp.lang!r} needs another package, so one is learned from the corpus.")
         return True
+    docs = list(filter(has_own_tokens, docs))  # The others have the tokenizer's own, cut at the spans' edges.
     share = share_missed(docs, nlp.tokenizer)
     if differs_much(docs, share):
         say(
