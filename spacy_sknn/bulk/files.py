@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import as_completed
@@ -16,7 +15,6 @@ from tqdm import tqdm
 from ..errors import Option, OptionError, OptionWarning, parts_of
 from ..formats.records import find_sources
 from ..formats.source import unpacked
-from ..pipeline.lookup import locate
 from ..scratch import scratch_folder
 from . import worker
 from .cluster import map_on_cluster
@@ -90,7 +88,7 @@ def tag_files(
         cause = f"{kept[0]} exists. Replace such files with "
         raise OptionError(cause, _FORCE, ", or keep them with ", _RESUME, ".")
     outputs = {source: output for source, output in outputs.items() if force or not output.exists()}
-    run = worker.Run(locate(model), uuid.uuid4().hex)
+    run = worker.new_run(model)
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder) as staging:
         shutil.copymode(folder, staging)  # Workers may run as another user.

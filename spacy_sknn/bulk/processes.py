@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -20,7 +21,7 @@ from ..formats.source import Source
 from .cluster import connected, result_of
 from .stream import Item, Tagged, Task, can_free, next_batch, read_items
 from .texts import zone
-from .worker import Run, tag_batch
+from .worker import Run, pipeline, tag_batch
 
 T = TypeVar("T")
 
@@ -28,9 +29,9 @@ _JOBS_AHEAD = 3  # For each worker.
 
 
 @contextmanager
-def pool(n_processes: int) -> Iterator[ProcessPoolExecutor]:
+def pool(n_processes: int, method: str = "spawn") -> Iterator[ProcessPoolExecutor]:
     """Open a process pool. A worker's death is raised as ValueError."""
-    executor = ProcessPoolExecutor(n_processes, multiprocessing.get_context("spawn"), _exit_with_parent)
+    executor = ProcessPoolExecutor(n_processes, multiprocessing.get_context(method), _exit_with_parent)
     try:
         yield executor
     except BrokenProcessPool:
@@ -51,9 +52,9 @@ def _exit_with_parent() -> None:
 
 
 def map_in_order(
-    jobs: Iterable[Callable[[], T]], n_processes: int, scheduler: Any = None
+    jobs: Iterable[Callable[[], T]], run: Run, n_processes: int, scheduler: Any = None
 ) -> Generator[T, None, None]:
-    """Run the jobs here, in a pool or on a Dask cluster, and yield their results in order.
+    """Run the jobs of a run here, in a pool or on a Dask cluster, and yield their results in order.
 
     Only a few jobs are taken ahead of the results, so the memory stays level.
     """
@@ -64,10 +65,17 @@ def map_in_order(
             n_workers = max(len(client.nthreads()), 1)
             yield from _in_order((client.submit(job, pure=False) for job in jobs), n_workers, result_of)
     elif n_processes > 1:
-        with pool(n_processes) as executor:
+        if forks := _can_fork():
+            pipeline(run)("Ready.")  # The workers then start with the pipeline and its kernels loaded.
+        with pool(n_processes, "fork" if forks else "spawn") as executor:
             yield from _in_order(map(executor.submit, jobs), n_processes, Future.result)
     else:
         yield from (job() for job in jobs)
+
+
+def _can_fork() -> bool:
+    """Return whether this process is safe to fork. Threads do not survive that, and torch has its own."""
+    return sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
 
 
 def _in_order(futures: Iterable[Any], n_workers: int, result: Callable[[Any], T]) -> Iterator[T]:
@@ -99,7 +107,9 @@ def tag_stream_in_pool(
 ) -> Tagged:
     """Yield what `tag_stream` does, with this process reading and a pool tokenizing and tagging."""
     batches, again = tee(packed_batches(nlp, sources, task))
-    with closing(map_in_order((partial(tag_batch, batch, run) for batch in batches), n_processes)) as results:
+    with closing(
+        map_in_order((partial(tag_batch, batch, run) for batch in batches), run, n_processes)
+    ) as results:
         for docs, batch in zip(results, again, strict=True):
             with zone(nlp, active=can_free(nlp, sources, task)):
                 for data, item in zip(docs, batch, strict=True):

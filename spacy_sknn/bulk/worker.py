@@ -1,5 +1,6 @@
 """The functions that run in a worker process, of a local pool or of Dask."""
 
+import os
 import threading
 import uuid
 import warnings
@@ -17,7 +18,7 @@ from ..formats import write_corpus
 from ..formats.records import find_sources
 from ..formats.write.corpus import Pair, render
 from ..formats.write.entities import render_rows
-from ..pipeline.lookup import load
+from ..pipeline.lookup import load, locate
 from .extraction import Extraction, Part
 from .stream import Item, Task, tag_items, tag_stream, warn_dropped
 from .texts import is_warm, zone
@@ -31,6 +32,11 @@ class Run(NamedTuple):
 
     model: Path | str
     id: str  # New for each run, so that a long-lived worker loads a changed pipeline again.
+
+
+def new_run(model: str | os.PathLike) -> Run:
+    """Find a pipeline, and start a run of it."""
+    return Run(locate(model), uuid.uuid4().hex)
 
 
 class StagedFile(NamedTuple):

@@ -50,6 +50,7 @@ def progress(items: Iterable[T], action: str, *, unit: str = "sentences", shown:
     """Wrap the items in a progress counter, which appears on a terminal after one second."""
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # No thread, so that workers can be forked.
     return tqdm(items, action, unit=f" {unit}", delay=1, leave=False, disable=None if shown else True)
 
 

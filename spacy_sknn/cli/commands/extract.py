@@ -1,7 +1,6 @@
 """`sknn extract`: write a row for each entity of some documents."""
 
 import sys
-import uuid
 from argparse import Namespace
 from contextlib import closing
 from functools import partial
@@ -12,7 +11,6 @@ from ...bulk.processes import map_in_order
 from ...formats.records import Reading, find_sources, records_of
 from ...formats.write.corpus import opened
 from ...formats.write.entities import TABLE_FORMATS, write_table
-from ...pipeline.lookup import locate
 from ..console import progress
 from ..inputs import with_stdin
 from ..outputs import output_file, output_format, standard_output
@@ -27,7 +25,7 @@ def run(args: Namespace) -> None:
     batch_size = args.batch_size or (1 if is_typed else Extraction.batch_size)
     keep = list(dict.fromkeys(args.keep or ()))
     extraction = Extraction(keep, args.min_confidence, args.target or (), batch_size)
-    run = worker.Run(locate(args.model), uuid.uuid4().hex)
+    run = worker.new_run(args.model)
     reading = Reading(args.format, args.encoding, args.text_column, args.id_column, args.unit)
     sources = find_sources(with_stdin(files, args), reading)
     path = output_file(args, [source.origin for source in sources])
@@ -37,6 +35,6 @@ def run(args: Namespace) -> None:
     records = (record for source in sources for record in records_of(source, reading))
     batches = extraction.batches(progress(records, "extracting", unit="records", shown=not on_screen))
     jobs = (partial(worker.extract_batch, batch, run, extraction, format) for batch in batches)
-    results = map_in_order(jobs, args.processes, args.scheduler)
+    results = map_in_order(jobs, run, args.processes, args.scheduler)
     with closing(results), opened(path or standard_output()) as stream:
         write_table(results, extraction.columns, format, stream)

@@ -12,13 +12,12 @@ from typing import Any
 from ...bulk import tag_files
 from ...bulk.processes import map_in_order, packed_batches, tag_stream_in_pool
 from ...bulk.stream import Task, tag_stream, warn_dropped
-from ...bulk.worker import Run, render_batch
+from ...bulk.worker import new_run, pipeline, render_batch
 from ...errors import OptionError, parts_of
 from ...formats import write_corpus
 from ...formats.records import find_sources
 from ...formats.write.annotation import FIELDS
 from ...formats.write.corpus import LINE_FORMATS, OUTPUT_SUFFIXES, opened, write_rendered
-from ...pipeline.lookup import load, locate
 from ..console import progress, say
 from ..inputs import reading_options, with_stdin
 from ..outputs import output_file, output_format, standard_output
@@ -63,19 +62,18 @@ def _to_stream(files: list[str], task: Task, args: Namespace) -> None:
     """Tag all the inputs into stdout or one file."""
     if args.scheduler is not None or args.resume:
         raise ValueError(f"{'--resume' if args.resume else '--scheduler'} needs --output-dir.")
-    model = locate(args.model)
+    run = new_run(args.model)
     sources = find_sources(with_stdin(files, args), task.reading())
     path = output_file(args, [source.origin for source in sources])
     on_screen = path is None and sys.stdout.isatty()
     if on_screen and task.to == "spacy":
         raise ValueError("spacy is a binary format. Write it to a file, with --output.")
-    nlp = load(args.model)
+    nlp = pipeline(run)
     writing = task.writing(nlp)
-    run = Run(model, "")
     if args.processes > 1 and task.to in LINE_FORMATS:  # The workers can write these too.
         jobs = (partial(render_batch, batch, run, writing) for batch in packed_batches(nlp, sources, task))
         with (
-            closing(map_in_order(jobs, args.processes)) as results,
+            closing(map_in_order(jobs, run, args.processes)) as results,
             opened(path or standard_output()) as stream,
         ):
             dropped: Counter[str] = Counter()
