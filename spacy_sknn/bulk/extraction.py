@@ -131,8 +131,8 @@ def as_records(items: Any, text_column: str = "text", id_column: str = "id") -> 
                 if position >= _N_CHECKED:
                     _check_keys(keys, text_column, id_column)
             text = as_text(fields.pop(text_column, None))
-            id = fields.pop(id_column, None)
-            yield Record(position if is_missing(id) else id, text, fields)
+            id = fields.pop(id_column, position)
+            yield Record(f"row:{position}" if is_missing(id) else id, text, fields)
         elif isinstance(item, list | tuple):
             raise ValueError(f'{brief(item)} is not a record. Give a string, or a dict with "text" and "id".')
         else:

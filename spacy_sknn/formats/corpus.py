@@ -16,7 +16,7 @@ from ..doc.metadata import LINES_KEY, Origin, set_origin
 from ..errors import Option, OptionError
 from . import conllu, docbin
 from .detection import detect_format
-from .discovery import Input, find_named_inputs, find_redundant_entries
+from .discovery import Input, corpus_refusal, find_named_inputs, find_redundant_entries
 from .documents import group_documents, join
 from .exports import brat, pubtator
 from .exports import sentences as json_sentences
@@ -67,7 +67,7 @@ class Corpus(Iterator[Doc]):
         self._options = options
         self._span_counts = SpanCounts()
         self._redundant: dict[Path | TextIO, set[int]] = {}  # By file of a Doccano project's member.
-        self._pairs = self._read_all(find_named_inputs(paths, self.skipped, options))
+        self._pairs = self._read_all(find_named_inputs(paths, self.skipped, partial(corpus_refusal, options)))
         _warn("Folders", self.skipped, Counter())
 
     def __next__(self) -> Doc:

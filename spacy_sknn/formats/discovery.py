@@ -3,8 +3,9 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,7 @@ from .source import Source, is_gzipped, suffix_of, unpacked
 from .tables.workbook import has_header
 
 Input = str | os.PathLike | TextIO
+Refusal = Callable[[Path], str | None]
 
 # These extensions mark a corpus file, whose format is then detected from its first lines.
 _OTHER_SUFFIXES = (
@@ -32,13 +34,16 @@ def find_inputs(paths: Input | Iterable[Input], skipped: Counter[str]) -> list[P
 
     The other files in the folders are counted in `skipped`, by reason.
     """
-    return [origin for _, origin in find_named_inputs(paths, skipped, Options())]
+    return [origin for _, origin in find_named_inputs(paths, skipped, partial(corpus_refusal, Options()))]
 
 
 def find_named_inputs(
-    paths: Input | Iterable[Input], skipped: Counter[str], options: Options
+    paths: Input | Iterable[Input], skipped: Counter[str], refusal: Refusal
 ) -> list[tuple[str | None, Path | TextIO]]:
-    """Return the inputs as `find_inputs` does, each paired with its path as the user wrote it."""
+    """Return the inputs as `find_inputs` does, each paired with its path as the user wrote it.
+
+    refusal: gives the reason to leave out a file of a folder, or None.
+    """
     is_single = (
         isinstance(paths, str | bytes) or hasattr(paths, "readline") or not isinstance(paths, Iterable)
     )
@@ -51,7 +56,7 @@ def find_named_inputs(
                     f"{path} does not exist. Give the path of a corpus file or of a folder of them."
                 )
             if path.is_dir():
-                files = _files(path, skipped, options)
+                files = _files(path, skipped, refusal)
                 found += [(os.path.join(given, file.relative_to(path)), file) for file in files]
             else:
                 found.append((given, path))
@@ -96,26 +101,37 @@ def _is_paired_annotation(origin: Path | TextIO, named: set[Path]) -> bool:
     return isinstance(origin, Path) and suffix_of(origin) == ".ann" and sibling_file(origin, ".txt") in named
 
 
-def _files(folder: Path, skipped: Counter[str], options: Options) -> list[Path]:
-    """Return the corpus files under a folder, and count the others in `skipped`."""
+def _files(folder: Path, skipped: Counter[str], refusal: Refusal) -> list[Path]:
+    """Return the files to read under a folder, and count the others in `skipped`."""
     files = []
     for file in sorted(folder.rglob("*")):
         if file.is_dir() or any(part.startswith(".") for part in file.relative_to(folder).parts):
             continue
-        suffix = suffix_of(file)
         if is_gzipped(file) and unpacked(file).exists():
             skipped["gzipped copies of other files"] += 1
-        elif suffix not in CORPUS_SUFFIXES or _NOT_CORPUS.match(file.name):
-            skipped[f"files not named like a corpus ({suffix or 'no extension'})"] += 1
-        elif suffix in (".json", ".xlsx") and not _holds_corpus(file, options):
-            skipped[f"files that hold no corpus ({suffix})"] += 1
+        elif reason := _misnamed(file) if _NOT_CORPUS.match(file.name) else refusal(file):
+            skipped[reason] += 1
         else:
             files.append(file)
     if not files:
         raise ValueError(
-            f"{folder} holds no corpus file, such as *.conllu or *.conll. Name the files themselves."
+            f"{folder} holds no corpus file, such as *.conllu or *.txt. Name the files themselves."
         )
     return files
+
+
+def _misnamed(file: Path) -> str:
+    return f"files not named like a corpus ({suffix_of(file) or 'no extension'})"
+
+
+def corpus_refusal(options: Options, file: Path) -> str | None:
+    """Return the reason why a file of a folder is not read as a corpus, or None."""
+    suffix = suffix_of(file)
+    if suffix not in CORPUS_SUFFIXES:
+        return _misnamed(file)
+    if suffix in (".json", ".xlsx") and not _holds_corpus(file, options):
+        return f"files that hold no corpus ({suffix})"
+    return None
 
 
 def _holds_corpus(file: Path, options: Options) -> bool:

@@ -1,12 +1,12 @@
 """The reader of the user's unlabelled documents, from text files, JSON, sheets and Parquet."""
 
-import os
 import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from ..errors import Option, OptionError, OptionWarning
 from .discovery import CORPUS_SUFFIXES, Input, find_named_inputs
 from .exports.cells import holds_lists
 from .exports.values import read_values
-from .options import FORMATS, Options, check_choice, check_encoding
+from .options import FORMATS, check_choice, check_encoding
 from .source import Source, brief, suffix_of
 from .tables.headed import Sheet, read_sheets
 from .tables.table import ID_NAMES, LABEL_NAMES, WORD_NAMES, name_key
@@ -110,12 +110,7 @@ def read_records(
 def find_sources(paths: Input | Iterable[Input], reading: Reading) -> list[Source]:
     """Return the inputs, with each folder replaced by its files. Warn of the files that are left out."""
     passed_over: Counter[str] = Counter()
-    is_single = isinstance(paths, str | os.PathLike) or hasattr(paths, "readline")
-    files: list[Any] = []
-    for path in [paths] if is_single else paths:  # type: ignore[union-attr]
-        is_folder = isinstance(path, str | os.PathLike) and os.path.isdir(os.path.expanduser(path))
-        files += _files(os.fspath(path), reading, passed_over) if is_folder else [path]  # type: ignore[arg-type]
-    found = find_named_inputs(files, passed_over, Options())
+    found = find_named_inputs(paths, passed_over, partial(_refusal, reading))
     _warn_left_out("Folders", passed_over)
     sources = [Source(origin, reading.encoding, name) for name, origin in found]
     for source in sources:
@@ -123,23 +118,14 @@ def find_sources(paths: Input | Iterable[Input], reading: Reading) -> list[Sourc
     return sources
 
 
-def _files(name: str, reading: Reading, passed_over: Counter[str]) -> list[str]:
-    """Return the files of text under a folder, and count the others."""
-    folder = Path(name).expanduser()
-    files = []
-    for file in sorted(folder.rglob("*")):
-        if file.is_dir() or any(part.startswith(".") for part in file.relative_to(folder).parts):
-            continue
-        suffix = suffix_of(file)
-        if suffix not in {*_SUFFIX_FORMATS, *CORPUS_SUFFIXES} and reading.format != "text":
-            passed_over[f"files of other kinds ({suffix or 'no extension'})"] += 1
-        elif suffix in (".json", ".xlsx") and not _holds_text(Source(file, reading.encoding), reading):
-            passed_over[f"files that hold no text ({suffix})"] += 1
-        else:
-            files.append(os.path.join(name, file.relative_to(folder)))
-    if not files:
-        raise ValueError(f"{folder} holds no file of text, such as *.txt. Name the files themselves.")
-    return files
+def _refusal(reading: Reading, file: Path) -> str | None:
+    """Return the reason why a file of a folder is not read, or None."""
+    suffix = suffix_of(file)
+    if suffix not in _SUFFIX_FORMATS and suffix not in CORPUS_SUFFIXES:
+        return None if reading.format == "text" else f"files of other kinds ({suffix or 'no extension'})"
+    if suffix in (".json", ".xlsx") and not _holds_text(Source(file, reading.encoding), reading):
+        return f"files that hold no text ({suffix})"
+    return None
 
 
 def _holds_text(source: Source, reading: Reading) -> bool:
@@ -192,7 +178,8 @@ def _has_tokens(sheet: Sheet, reading: Reading) -> bool:
 
     if not sheet.has_header:
         is_named = any(name_key(cell) in WORD_NAMES for cells in rows for cell in cells)
-        is_narrow = all(are_words(column(i)) for i in range(len(keys)))
+        has_ids = any(key in _ID_NAMES for key in keys) and not any(key in LABEL_NAMES for key in keys)
+        is_narrow = not has_ids and all(are_words(column(i)) for i in range(len(keys)))
         return bool(rows) and (is_named or is_narrow or holds_lists(rows, []))
     words = [cell for i, key in enumerate(keys) if key in WORD_NAMES for cell in column(i)]
     if reading.column is None and not all(cell.replace(".", "").isdecimal() for cell in words):
@@ -201,8 +188,9 @@ def _has_tokens(sheet: Sheet, reading: Reading) -> bool:
     if holds_lists([[cell] for cell in labels if "{" not in cell], []) and "id" not in keys:
         return True
     text = _matches(sheet.names, reading.column, _TEXT_NAMES)[:1]
-    has_corpus_column = any(key in (*LABEL_NAMES, *ID_NAMES) for i, key in enumerate(keys) if i not in text)
-    is_claimed = has_corpus_column or reading.word_column is not None
+    groups = [column(i) for i, key in enumerate(keys) if key in ID_NAMES and i not in text]
+    has_runs = any(len(set(ids)) < len(rows) for ids in groups)  # A sentence's words share its id.
+    is_claimed = has_runs or any(key in LABEL_NAMES for key in keys) or reading.word_column is not None
     return bool(rows) and is_claimed and all(are_words(column(i)) for i in text)
 
 

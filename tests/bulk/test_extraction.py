@@ -25,6 +25,7 @@ def test_strings_and_dicts_with_or_without_text():
     nlp = knowing("sknn_ner")
     records = ["", None, float("nan"), " aspirin", {"id": "x"}, {"id": "07", "text": "😀\r\naspirin(75mg)"}]
     assert places(extract(nlp, records)) == [(3, 1, "aspirin"), ("07", 3, "aspirin")]
+    assert places(extract(nlp, [{"id": None, "text": "aspirin"}])) == [("row:0", 0, "aspirin")]
     [row] = extract(nlp, [{"n": 5, "note": "aspirin"}], text_column="note", id_column="n")
     confidence = round(nlp("aspirin").ents[0]._.sknn_confidence, 4)
     assert list(row.values()) == [5, 0, 7, "DRUG", "aspirin", confidence, None]

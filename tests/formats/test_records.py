@@ -57,6 +57,11 @@ def test_tabs_need_no_quoting_and_cells_may_be_long():
     assert [record[:2] for record in read("a.tsv", sheet)] == list(enumerate(texts, 1))
 
 
+def test_a_space_after_each_comma_is_not_text():
+    assert read("a.csv", 'id, text\n1, "Yes, it is"\n') == [("1", "Yes, it is", {})]
+    assert read("a.csv", "id,text\n1, Yes\n") == [("1", " Yes", {})]
+
+
 def test_json_keeps_the_types_of_ids():
     entries = [{"id": 0}, {"id": "07", "text": EXACT, "m": {"a": 1}}, {"id": 1.5, "text": float("nan")}]
     expected = [(0, "", {}), ("07", EXACT, {"m": {"a": 1}}), (1.5, "", {})]
@@ -120,6 +125,9 @@ def test_bad_files_are_named():
         ("csv", "id,text,tokens\n1,He takes aspirin.,3\n", False),
         ("csv", "text,label\nA good film,pos\n", False),
         ("csv", "id,note\n1,It rained today\n", False),
+        ("csv", "id,ward\n1,East\n", False),
+        ("csv", "doc_id,text\n1,他在北京\n2,下雨了\n", False),
+        ("csv", "doc_id,text\n1,Ada\n1,sang\n", True),
         ("jsonl", '{"text": "Ada sang", "tokens": 2}\n', False),
         ("csv", "text,label\nAda,B-PER\nsang,O\n", True),
         ("csv", "sentence,word,tag\n1,Ada,B-PER\n1,sang,O\n", True),

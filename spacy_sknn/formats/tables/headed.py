@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ def read_sheets(source: Source, format: str, is_header: IsHeader) -> Iterator[Sh
     If none of a workbook's sheets has a header, the first is yielded.
     """
     if format != "xlsx":
-        yield _headed(_split(source, _delimiter(source, format, is_header)), is_header)
+        yield _headed(_split(source, *_dialect(source, format, is_header)), is_header)
         return
     has_header = [_headed(rows, is_header).has_header for rows in exact_sheets(source.dry_run())]
     for i, rows in enumerate(exact_sheets(source)):
@@ -55,21 +56,25 @@ def _names(cells: list[Any]) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
-def _delimiter(source: Source, format: str, is_header: IsHeader) -> str:
-    """Return the delimiter that gives the widest header, or else the commonest in the first lines."""
+def _dialect(source: Source, format: str, is_header: IsHeader) -> tuple[str, bool]:
+    """Return the delimiter, and whether the header has a space after each, which is then not text.
+
+    It is the delimiter that gives the widest header, or else the commonest in the first lines.
+    """
     delimiters = _DELIMITERS[format]
     n_lines = dict.fromkeys(delimiters, 0)
     pieces = (piece[:_MAX_HEADER_CHARS].lstrip(BYTE_ORDER_MARK) for piece in source.preview_pieces())
     for line in islice(filter(str.strip, pieces), MAX_TITLE_ROWS + 1):
         split = {mark: _names(next(csv.reader([line], delimiter=mark))) for mark in delimiters}
         if fitting := [mark for mark in delimiters if is_header(split[mark])]:
-            return max(fitting, key=lambda mark: len(split[mark]))
+            mark = max(fitting, key=lambda mark: len(split[mark]))
+            return mark, line.count(f"{mark} ") == line.count(mark) > 0
         for mark in delimiters:
             n_lines[mark] += len(split[mark]) > 1
-    return max(delimiters, key=n_lines.__getitem__)
+    return max(delimiters, key=n_lines.__getitem__), False
 
 
-def _split(source: Source, delimiter: str) -> Cells:
+def _split(source: Source, delimiter: str, is_padded: bool) -> Cells:
     """Parse the text as CSV. Between tabs, a row that is not well quoted has no quoting."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
     pieces = source.pieces()
@@ -83,7 +88,8 @@ def _split(source: Source, delimiter: str) -> Cells:
             taken.append(line)
             yield line if len(taken) > 1 else line.lstrip(BYTE_ORDER_MARK)
 
-    reader = csv.reader(lines(), delimiter=delimiter, strict=True)
+    parse = partial(csv.reader, delimiter=delimiter, strict=True, skipinitialspace=is_padded)
+    reader = parse(lines())
     while True:
         try:
             cells = next(reader)
@@ -96,7 +102,7 @@ def _split(source: Source, delimiter: str) -> Cells:
             again += taken[:0:-1]
             del taken[1:]
             cells = taken[0].rstrip("\r\n").split(delimiter)
-            reader = csv.reader(lines(), delimiter=delimiter, strict=True)
+            reader = parse(lines())
         if any(cell and not cell.isspace() for cell in cells):
             yield number, cells
         number += len(taken)
