@@ -125,6 +125,12 @@ INSIDE_WEIGHT = 0.75  # For a word of a longer span.
 # A corpus with fewer words than this outside its spans, and more inside, is a list of names, whose own
 # phrases are priors too. That gains 1 to 4 on CoNLL-2003 and BC5CDR up to 20 sentences, and nothing at 100.
 FEW_OUTSIDE = 500
+# A name of up to this many characters needs its capitals, so that "WHO" is not "who". By design: few longer
+# acronyms and names are also common words.
+SHORT_NAME = 4
+# The prior weight of each label of a term that has two. By design: what is left of their costs is small
+# beside the background's, and lets the context choose.
+SHARED_TERM_WEIGHT = 0.95
 
 # ---- The document prior
 
@@ -138,6 +144,14 @@ DOCUMENT_SMOOTHING = 0.3
 EDGE_VOTE = 12.0
 USUAL_SHORT_FORM_RATE = 0.3
 SHORT_FORM_SMOOTHING = 2  # The usual rate counts as this many names.
+
+# The prior of an abbreviation, for its long form's label. Chosen on CDR.
+DEFINITION_WEIGHT = 0.9
+
+# ---- Entity ids
+
+# A new name takes the id of a known one from this Dice coefficient of their trigrams. Chosen on CDR.
+MIN_NAME_SIMILARITY = 0.7
 
 # ---- The dictionaries of the lemmatizer and the tokenizer
 

@@ -60,6 +60,18 @@ class Rival:
 
 
 @dataclass(frozen=True)
+class EntityLink:
+    """A span's entity id, and the known name that it comes from."""
+
+    entity_id: str
+    source: Literal["corpus", "lesson", "term"]
+    example_id: int | None  # None for a sentence, if the pipeline was loaded without its examples.
+    name: str | None  # None without the examples.
+    similarity: float  # Of the two names' character trigrams. 1 for the same name.
+    long_form: str | None = None  # For an abbreviation, the span whose id it follows.
+
+
+@dataclass(frozen=True)
 class TokenExplanation:
     """A token's label, with the reason for it and the evidence."""
 
@@ -68,7 +80,8 @@ class TokenExplanation:
     label: str
     confidence: float
     # "lesson": this very sentence was taught. "phrase": a lesson has the same word or name.
-    # "document": other mentions in the Doc outvoted the label that it would have had alone.
+    # "document": other mentions in the Doc outvoted the label that it would have had alone, or it is an
+    # abbreviation that follows its long form.
     reason: Literal["search", "lesson", "phrase", "document", "term", "preset", "base", "whitespace"]
     previous: str | Terminal | None = None  # The source node of the chosen edge.
     unseen: bool = False  # Training never showed that edge, so all the label's tokens were searched.
@@ -76,6 +89,7 @@ class TokenExplanation:
     neighbours: list[Neighbour] = field(default_factory=list)
     rival: Rival | None = None
     phrase: Phrase | None = None  # The token, or the whole name around it. None if phrases are not used.
+    link: EntityLink | None = None  # The id that the component has for the token's span.
 
 
 @dataclass(frozen=True)

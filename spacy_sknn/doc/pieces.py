@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, pairwise
-from unicodedata import category, east_asian_width
+from unicodedata import category, decomposition, east_asian_width
 
 import numpy as np
 from spacy.strings import get_string_id
@@ -37,22 +37,30 @@ def is_unspaced(letter: str) -> bool:
     return is_wide or any(low <= ord(letter) <= high for low, high in _UNSPACED)
 
 
-def _is_attached(character: str) -> bool:
+def is_attached(character: str) -> bool:
     """Return whether it belongs to the character before it, as an accent, a joiner or a skin tone does."""
     return category(character) in ("Mn", "Mc", "Me", "Cf") or "\U0001f3fb" <= character <= "\U0001f3ff"
+
+
+def is_letter_or_digit(character: str) -> bool:
+    """Return whether it is one. The subscript of "CO₂" is, but a superscript is a mark, as for a footnote."""
+    form = decomposition(character)
+    return form.startswith("<sub>") or (
+        (character.isalpha() or character.isdecimal()) and not form.startswith("<super>")
+    )
 
 
 def kinds_at(word: str, offset: int) -> frozenset[str]:
     """Return the kinds of the place before `word[offset]`. There are none where it must not be cut."""
     right = word[offset]
-    left = next((word[i] for i in range(offset - 1, -1, -1) if not _is_attached(word[i])), " ")
-    if _is_attached(right) or left.isspace() or right.isspace() or word[offset - 1] == "\u200d":
+    left = next((word[i] for i in range(offset - 1, -1, -1) if not is_attached(word[i])), " ")
+    if is_attached(right) or left.isspace() or right.isspace() or word[offset - 1] == "\u200d":
         return frozenset()
-    if marks := [side for side in (left, right) if not (side.isalpha() or side.isdecimal())]:
+    if marks := [side for side in (left, right) if not is_letter_or_digit(side)]:
         return frozenset((MARK, *marks))
     if any(side.isalpha() and is_unspaced(side) for side in (left, right)):
         return frozenset((UNSPACED,))
-    if left.isdecimal() != right.isdecimal():
+    if left.isdigit() != right.isdigit():
         return frozenset((DIGIT,))
     return frozenset((CAPITAL if left.islower() and right.isupper() else ANYWHERE,))
 

@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 from ..hashing import number_values
 from .arrays import read_columns
 from .gaps import NEW_LINE, START, count_line_breaks, find_gaps
-from .multiwords import true_forms, with_true_forms
+from .multiwords import true_forms, unspelled, with_true_forms
 
 
 class Text(NamedTuple):
@@ -160,6 +160,16 @@ class Tokens:
     def gaps(self) -> np.ndarray:
         """(word,) int8, the whitespace before it: see `doc.gaps`."""
         return self.read_gaps()
+
+    @cached_property
+    def written(self) -> dict[int, str]:
+        """By word, the text of the multiword tokens whose words do not spell it. Later words have ""."""
+        written = {}
+        for doc, offset in zip(self.docs, self.doc_starts.tolist(), strict=False):
+            for multiword in unspelled(doc) if doc.user_data else ():
+                bounds = self.kept.searchsorted([offset + multiword.start, offset + multiword.end])
+                written |= dict.fromkeys(range(*bounds), "") | {int(bounds[0]): multiword.text}
+        return written
 
     @property
     def has_line_breaks(self) -> bool:

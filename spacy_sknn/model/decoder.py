@@ -11,7 +11,9 @@ from .. import tuning
 from ..doc.tokens import Tokens
 from ..features.inputs import Inputs
 from ..metric.encoder import Encoder
-from ..priors.base import BY_DENIAL, BY_DOCUMENT, BY_TERM, LabelPriors, Prior, merge
+from ..phrases.readings import Words
+from ..priors.abbreviations import find_abbreviations
+from ..priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_TERM, LabelPriors, Prior, merge
 from ..priors.document import DocumentPrior
 from ..priors.drafts import attachment_features, offsets_of
 from ..search.coarse import LAST_RESORT
@@ -49,11 +51,12 @@ class DecoderInput:
     lessons: Mapping[int, int] = field(default_factory=dict)  # by word: its label in a taught sentence
     documents: np.ndarray | None = None  # (document + 1,) where each starts, if their mentions are to vote
     recall_bias: float = 0.0  # See `Target.recall_bias`.
+    written: Mapping[int, str] = field(default_factory=dict)  # See `Tokens.written`.
 
     @classmethod
     def of(cls, tokens: Tokens, inputs: Inputs) -> "DecoderInput":
         """Return the input for plain text, in which each Doc is a sequence."""
-        return cls(inputs, tokens.starts, tokens.breaks)
+        return cls(inputs, tokens.starts, tokens.breaks, written=tokens.written)
 
     def sentences_with(self, is_chosen: np.ndarray) -> tuple[np.ndarray, "DecoderInput"]:
         """Return the words of the sentences that have a chosen word, and an input that has them alone."""
@@ -103,16 +106,21 @@ class Decoder:
     document_prior: DocumentPrior | None
 
     def decode(self, given: DecoderInput, settings: Settings) -> Decoding:
-        """Label the words. Sentences with a mention that its document outvotes are searched a second time."""
-        priors = reduce(merge, (prior(given.inputs, given.breaks) for prior in self.priors), None)
+        """Label the words. Sentences that their document disagrees with are searched a second time."""
+        priors = reduce(
+            merge, (prior(given.inputs, given.breaks, given.written) for prior in self.priors), None
+        )
         search = self.search(given, priors, settings)
         prediction = self.prediction(search, given, priors)
         if self.document_prior is None or given.documents is None:
             return Decoding(prediction, priors, search)
-        votes = self.document_prior(given.inputs, given.documents, prediction, priors)
+        inputs = given.inputs
+        text = Words(inputs.hashes, inputs.spell_some, inputs.words, inputs.gaps, given.written)
+        prediction = prediction._replace(abbreviations=find_abbreviations(text, given.documents))
+        votes = self.document_prior(inputs, given.documents, prediction, priors)
         if votes is not None and (priors := merge(priors, votes)):
             lines = replace(given, breaks=self._breaks(given, priors))
-            words, part = lines.sentences_with(priors.slots.reasons == BY_DOCUMENT)
+            words, part = lines.sentences_with(np.isin(priors.slots.reasons, [BY_DOCUMENT, BY_DEFINITION]))
             own = LabelPriors(priors.slots.select(words))
             again = self.search(part, own, settings, vectors=search.queries.vectors[words])
             second = self.prediction(again, part, own)

@@ -8,9 +8,12 @@ from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from ..doc.metadata import Origin
 from ..doc.tokens import Text
 from ..features.word_vectors import WordVectors
+from ..linking.names import UNOWNED, Link, NameIndex, NameTable, key_names
 from ..phrases.table import Mentions
 from ..targets.base import Scheme
 from .sample import Sample
@@ -93,6 +96,28 @@ class StoredExample(NamedTuple):
     mentions: tuple[Mentions, ...] | None = None  # For each scheme, a lesson's phrases, unless detached.
     blanks: tuple[int, ...] = ()  # The indices of its whitespace tokens, which have no label or position.
     splits: Splits | None = None  # For a lesson with a span that begins or ends inside a token.
+    links: tuple[Link, ...] = ()  # Its spans that have an entity id. A detached sentence's are not known.
+    case_sensitive: bool | None = None  # For a term, as it was given. Known only with its text.
+    variants: tuple[int, ...] = ()  # For a term, the exact keys of its capitals without their accents.
+
+    @property
+    def entity_id(self) -> str:
+        """A term's entity id, or "" if it has none."""
+        return self.links[0].entity_id if self.links else ""
+
+    def name(self, link: Link) -> str:
+        """Return the text of one of its spans."""
+        assert self.text
+        if self.kind == "term":
+            return self.text.words[0]
+        tokens = slice(self.token_index(link.start), self.token_index(link.end - 1) + 1)
+        pairs = zip(self.text.words[tokens], self.text.spaces[tokens], strict=True)
+        return " ".join("".join(word + " " * space for word, space in pairs).split())
+
+    def find_name(self, key: np.uint64) -> str | None:
+        """Return the text of its linked span with this key, if that is at hand. See `name_keys`."""
+        names = map(self.name, self.links if self.text else ())
+        return next((name for name in names if key_names([name])[0] == key), None)
 
     def after(self, event: Event) -> "StoredExample":
         """Return the sentence in the state that the event leads to."""
@@ -129,6 +154,7 @@ class Group:
 
     by_id: Mapping[int, StoredExample] = field(default_factory=dict)  # In order of id.
     by_digest: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    names: NameTable = field(default_factory=NameTable)  # It has the links of detached sentences too.
     concordances: dict[int, Any] = field(default_factory=dict)  # A cache for explanations, by scheme.
 
     def __iter__(self) -> Iterator[StoredExample]:
@@ -166,20 +192,61 @@ class Group:
         if not examples:
             return self
         by_id = dict(self.by_id)
-        new: dict[int, list[int]] = {}
+        by_digest = dict(self.by_digest)
+        repeats: dict[int, list[int]] = {}
         for example in examples:
             if example.id not in by_id:
-                new.setdefault(example.digest, []).append(example.id)
+                if example.digest in by_digest:
+                    repeats.setdefault(example.digest, []).append(example.id)
+                else:
+                    by_digest[example.digest] = (example.id,)
             by_id[example.id] = example
-        by_digest = dict(self.by_digest)
-        for digest, ids in new.items():
-            by_digest[digest] = (*by_digest.get(digest, ()), *ids)
-        return Group(by_id, by_digest)
+        for digest, ids in repeats.items():
+            by_digest[digest] += tuple(ids)
+        return Group(by_id, by_digest, self._names_with(examples, by_id.values()))
+
+    def _names_with(self, examples: Sequence[StoredExample], whole: Iterable[StoredExample]) -> NameTable:
+        """Return the table of names after an update. whole: all the examples that there then are."""
+        new = []
+        edited = []
+        restored = []
+        for example in examples:
+            held = self.by_id.get(example.id)
+            if example.text is None or not (example.links or (held and held.links)):
+                continue
+            if held is None:
+                new.append(example)
+            elif held.text is None and example.kind != "term":
+                restored.append(example)
+            elif held.links != example.links:
+                edited.append(example)
+        names = self.names
+        if restored:
+            names = names.claimed(_names_of(restored))
+            if restored[0].kind == "corpus" and all(example.text for example in whole):
+                names = names.without([UNOWNED])  # An edit has taken those out.
+        if edited:
+            names = names.without([example.id for example in edited])
+        return names.added(_names_of(edited + new)) if edited or new else names
 
     def without(self, ids: set[int]) -> "Group":
         if self.by_id.keys().isdisjoint(ids):
             return self
-        return Group().updated([example for example in self if example.id not in ids])
+        by_id = dict(self.by_id)
+        by_digest = dict(self.by_digest)
+        for digest in {by_id.pop(example_id).digest for example_id in ids & by_id.keys()}:
+            if left := tuple(example_id for example_id in by_digest.pop(digest) if example_id not in ids):
+                by_digest[digest] = left
+        return Group(by_id, by_digest, self.names.without(ids) if by_id else NameTable())
+
+
+def _names_of(examples: Sequence[StoredExample]) -> NameTable:
+    """Return the table of the examples' links. They must have their text."""
+    return NameTable.create(
+        [example.name(link) for example in examples for link in example.links],
+        [link for example in examples for link in example.links],
+        [example.id for example in examples for _ in example.links],
+    )
 
 
 @dataclass(frozen=True)
@@ -208,6 +275,16 @@ class ExampleStore:
     def sentences(self) -> list[StoredExample]:
         """The corpus and the lessons, in order of id."""
         return sorted(chain(self.corpus, self.lessons), key=lambda example: example.id)
+
+    @cached_property
+    def name_indexes(self) -> dict[Kind, NameIndex]:
+        """The indexes of the groups that have entity ids, in order of precedence."""
+        kinds: tuple[Kind, ...] = ("lesson", "term", "corpus")
+        tables = {kind: self.groups[kind].names for kind in kinds if len(self.groups[kind].names)}
+        return {
+            kind: table.by_majority if kind == "corpus" else table.by_recency
+            for kind, table in tables.items()
+        }
 
     @property
     def has_sentences(self) -> bool:

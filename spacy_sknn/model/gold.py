@@ -19,6 +19,7 @@ from ..doc.pieces import cut_tokens, find_cuts
 from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..features.segmentation import Segmentation
+from ..linking.names import Link
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Scheme, Target
 from .examples import Kind, StoredExample, blanks_of, checksum_of
@@ -40,13 +41,16 @@ class Gold:
     skipped: Counter[str] = field(default_factory=Counter)  # The tokens that were left out, by reason.
     origins: list[Origin | None] = field(default_factory=list)  # One for each text, or none at all.
     pieces: Tokens | None = None  # What the labels are for, if not the texts' own words. See `cut`.
+    links: list[tuple[Link, ...]] = field(default_factory=list)  # One for each text, or none at all.
 
     @classmethod
     def of_examples(cls, examples: Sequence[StoredExample], n_schemes: int) -> "Gold":
         """Return the texts and labels of stored examples, which must all have their text."""
         labelled = [example.labels for example in examples if example.labels]
         labels = [list(chain.from_iterable(own[stage] for own in labelled)) for stage in range(n_schemes)]
-        return cls([example.text for example in examples if example.text], labels)
+        readable = [example for example in examples if example.text]
+        texts = [example.text for example in readable if example.text]
+        return cls(texts, labels, links=[example.links for example in readable])
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -80,6 +84,7 @@ class Gold:
                     origin,
                     blanks=blanks,
                     splits=describe_splits(text) if kind == "lesson" else None,
+                    links=self.links[i] if self.links else (),
                 )
             )
         return examples
@@ -154,6 +159,7 @@ def read_gold(
         if tokenize and target.splits_tokens:
             text = with_splits(text, target.schemes[0], sequences[0], tokenize)
         gold.texts.append(target.text_to_learn(text, reference))
+        gold.links.append(_read_links(target, reference, alignment, sequences[-1]))
         origin = origin_of(reference)
         gold.origins.append(origin._replace(file=absolute(origin.file)) if origin and origin.file else origin)
         for labels, sequence in zip(gold.labels, sequences, strict=True):
@@ -162,6 +168,20 @@ def read_gold(
         check_size(len(seen - {None}) if len(seen) > MAX_LABELS else 0, len(gold.labels[0]))
     _check_not_words(gold, seen)
     return gold
+
+
+def _read_links(target: Target, reference: Doc, alignment: Alignment, labels: Labels) -> tuple[Link, ...]:
+    """Return the spans among the labels to which the reference gives an entity id."""
+    ids = {}
+    for (start, end), entity_id in target.entity_ids(reference).items():
+        if tokens := [i for i in range(start, end) if not reference[i].is_space]:
+            ids[tokens[0], tokens[-1]] = intern(entity_id)
+    scheme = target.schemes[-1]
+    return tuple(
+        Link(start, end, intern(scheme.unit_label(kind)), ids[bounds])
+        for start, end, kind in (scheme.units(labels) if ids else ())
+        if (bounds := (alignment.opens[start], alignment.closes[end - 1])) in ids
+    )
 
 
 def check_size(n_labels: int, n_tokens: int) -> None:

@@ -1,6 +1,6 @@
 """The labelled phrases of examples, and their counts in a phrase memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..priors.lemmas import with_lemmas
 from ..targets.base import Scheme
-from .examples import ExampleStore, StoredExample
+from .examples import ExampleStore, Group, StoredExample
 from .gold import Gold
 
 Bounds = Sequence[tuple[int, int]]
@@ -93,24 +93,49 @@ def with_corrections_absorbed(examples: ExampleStore) -> ExampleStore:
     return examples.updated(lessons)
 
 
-def count_terms(terms: Iterable[StoredExample], scheme: Scheme, longest: int) -> Table:
-    """Count the terms. A phrase's last term decides whether it is a span at all.
+def recount_terms(
+    table: Table, before: Group, after: Group, digests: Collection[int], scheme: Scheme, longest: int = 0
+) -> Table:
+    """Return the table of terms after a change to those with these digests.
 
-    longest: the length of the longest, in characters.
+    longest: the length of the longest new one, in characters.
     """
-    labels: dict[int, list[str]] = {}
-    for term in terms:
+    longest = max(longest, table.longest)
+    table = table.removed(_term_mentions(before, digests, scheme, longest))
+    return table.added(_term_mentions(after, digests, scheme, longest))
+
+
+def _term_mentions(terms: Group, digests: Collection[int], scheme: Scheme, longest: int) -> Mentions:
+    """Return a mention for each key and label of these phrases. The first of several labels is marked."""
+    keys = []
+    labels = []
+    firsts = []
+    for digest in digests:
+        ids = terms.by_digest.get(digest, ())
+        if len(ids) == 1 and not (term := terms.by_id[ids[0]]).variants:
+            keys.append(digest)
+            labels.append(term_label(term))
+            continue
+        in_force = _keys_by_label(terms.copies(digest), scheme)
+        for rank, (label, own) in enumerate(in_force.items()):
+            if rank == 0 and len(in_force) > 1:
+                firsts += range(len(keys), len(keys) + len(own))
+            keys += own
+            labels += [label] * len(own)
+    is_first = np.zeros(len(keys), bool)
+    is_first[firsts] = True
+    return Mentions(np.array(keys, np.uint64), labels, np.zeros(len(keys), np.int64), is_first, longest)
+
+
+def _keys_by_label(copies: Sequence[StoredExample], scheme: Scheme) -> dict[str, set[int]]:
+    """Return one phrase's labels in order, with their keys. Its last term decides if it is a span at all."""
+    keys: dict[str, set[int]] = {}
+    for term in copies:
         label = term_label(term)
-        earlier = labels.get(term.digest, [])
-        if scheme.background in (label, *earlier):
-            labels[term.digest] = [label]
-        elif label not in earlier:
-            labels[term.digest] = [*earlier, label]
-    keys = np.array([key for key, some in labels.items() for _ in some], np.uint64)
-    names = [label for some in labels.values() for label in some]
-    return Table().added(
-        Mentions(keys, names, np.zeros(len(keys), np.int64), np.zeros(len(keys), bool), longest)
-    )
+        if scheme.background in (label, *keys):
+            keys = {}
+        keys.setdefault(label, set()).update((term.digest, *term.variants))
+    return keys
 
 
 def term_label(term: StoredExample) -> str:

@@ -86,8 +86,11 @@ class Stage:
     @property
     def living_names(self) -> set[str]:
         """The labels that a stored token, a lesson's phrase or a term has."""
-        stored = {self.names[label] for label in np.flatnonzero(self.memory.stores.sizes).tolist()}
-        return stored | self.phrases.taught_names
+        return self._stored_names | self.phrases.taught_names
+
+    @property
+    def _stored_names(self) -> set[str]:
+        return {self.names[label] for label in np.flatnonzero(self.memory.stores.sizes).tolist()}
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -106,7 +109,7 @@ class Stage:
 
     @cached_property
     def phrase_prior(self) -> PhrasePrior:
-        return PhrasePrior(self.phrases, self.scheme, self.names, self._few_shot_weight)
+        return PhrasePrior(self.phrases, self.scheme, self.names, self._stored_names, self._few_shot_weight)
 
     @cached_property
     def _few_shot_weight(self) -> float:

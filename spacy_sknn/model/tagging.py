@@ -21,6 +21,7 @@ from ..doc.tokens import Tokens
 from ..priors.base import LabelPriors
 from ..targets.base import Batch, Prediction, Target
 from .decoder import DecoderInput
+from .linking import LinkedSpans, link_spans
 from .model import Model, stage_inputs
 from .segmenting import find_edges, whole_token_presets
 from .settings import Settings
@@ -83,11 +84,13 @@ class TaggingBatch:
         self.priors: list[LabelPriors | None] = [None] * len(model.stages)
         self.decoder_inputs: list[DecoderInput] = []
         self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
-        self.tokens, taught = segment(model, tokens) if len(tokens) else (tokens, [])
+        self.linked: LinkedSpans | None = None
+        self.tokens, taught, self._lessons = segment(model, tokens) if len(tokens) else (tokens, [], [])
         tokens = self.tokens
         self.batch = _batch_of(tokens, tokens.kept, free)
         if len(tokens):
             inputs = model.features.of_tokens(tokens)
+            written = tokens.written if target.marks_spans else {}
             documents = tokens.starts[document_bounds(docs)]
             for index, (stage, lessons) in enumerate(zip(model.stages, taught, strict=True)):
                 presets = {} if overwrite else target.presets(self.batch, stage.names, index)
@@ -95,7 +98,14 @@ class TaggingBatch:
                     presets = whole_token_presets(stage.scheme, stage.names, tokens.pieces) | presets
                 self.decoder_inputs.append(
                     DecoderInput(
-                        inputs, tokens.starts, tokens.breaks, presets, lessons, documents, target.recall_bias
+                        inputs,
+                        tokens.starts,
+                        tokens.breaks,
+                        presets,
+                        lessons,
+                        documents,
+                        target.recall_bias,
+                        written,
                     )
                 )
 
@@ -109,6 +119,9 @@ class TaggingBatch:
                 inputs = stage_inputs(self.decoder_inputs[0].inputs, stage.scheme, index, earlier)
                 given = self.decoder_inputs[index] = replace(given, inputs=inputs)
             self.predictions[index], self.priors[index], _ = stage.decoder.decode(given, self.settings)
+        if self.decoder_inputs and self.model.examples.name_indexes:
+            self.linked = link_spans(self.model, self.tokens, self.predictions[-1], self._lessons)
+            self.predictions[-1] = self.predictions[-1]._replace(entity_ids=self.linked.entity_ids())
         return self
 
     def write(self, name: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..doc.pieces import ANYWHERE, WORD_EDGES, add_cut, cut_tokens, find_cuts, kinds_at
 from ..doc.tokens import Tokens, placed_hashes, sentence_bounds
-from ..phrases.keys import cached_spellings
+from ..phrases.readings import Words
 from ..priors.base import BY_LESSON, BY_TERM
 from .examples import Group, StoredExample
 from .model import Model
@@ -26,8 +26,16 @@ class Occurrence(NamedTuple):
     is_unsplit: bool  # Whether the text has the tokenizer's tokens, which the lesson splits.
 
 
-def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]]]:
-    """Return the words or pieces to search over and, for each stage, the labels that lessons give them."""
+class Placed(NamedTuple):
+    """A lesson's sentence among the words or pieces that are searched."""
+
+    lesson: int  # its id
+    start: int
+    end: int
+
+
+def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]], list[Placed]]:
+    """Return the words or pieces to search over, each stage's labels from lessons, and those lessons."""
     splits = model.target.splits_tokens
     found = sorted(set(_find_lessons(model, tokens, splits)))
     if model.features.segmentation is not None:
@@ -36,6 +44,7 @@ def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]]]
             add_cut(cuts, word, offset)
         tokens = cut_tokens(tokens, cuts)
     labels: list[dict[int, int]] = [{} for _ in model.stages]
+    placed = []
     for occurrence in found:
         lesson = model.examples[occurrence.lesson]
         for index, stage in enumerate(model.stages):
@@ -46,7 +55,8 @@ def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]]]
                 start = int(bounds[0])
                 names = spread_labels(stage.scheme, names, np.diff(bounds))
             labels[index].update((start + i, stage.numbers[name]) for i, name in enumerate(names) if name)
-    return tokens, labels
+        placed.append(Placed(lesson.id, start, start + len(names)))
+    return tokens, labels, placed
 
 
 def _find_lessons(model: Model, tokens: Tokens, splits: bool) -> Iterator[Occurrence]:
@@ -108,8 +118,7 @@ def _taught_cuts(model: Model, tokens: Tokens, found: list[Occurrence]) -> Itera
     atoms = cut_tokens(tokens, find_cuts(tokens, kinds))
     if atoms.pieces is None:
         return
-    known = cached_spellings(atoms.hashes, atoms.spell_some)
-    slots = stage.phrase_prior.match(known, atoms.types, atoms.gaps, atoms.runs)
+    slots = stage.phrase_prior.match(Words.of(atoms), atoms.runs)
     is_span = (slots.reasons >= BY_LESSON) & (
         slots.labels[:, 0] != stage.numbers[stage.scheme.background or ""]
     )

@@ -2,9 +2,14 @@
 
 A key has three fields. The hash is in the high bits, then comes the phrase's kind of letter case, and
 the low bits are left for a label. A gap counts only where two words would otherwise run together, so
-"co-codamol" is "co - codamol", but "a part" is not "apart".
+"co-codamol" is "co - codamol", but "a part" is not "apart". An *exact* key is for a phrase whose letter case
+matters: its hash covers which of the letters are capitals.
+
+Keys are saved without their text, so the key of a spelling must never change. `readings` has the other ways
+in which a text may spell a phrase.
 """
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -13,13 +18,14 @@ from unicodedata import category, is_normalized, normalize
 import numpy as np
 
 from ..doc.gaps import JOINED
-from ..doc.pieces import is_unspaced
+from ..doc.pieces import is_attached, is_letter_or_digit, is_unspaced
 from ..features.word_cache import WordCache
 from ..jit.compile import kernel, step
 
 LABEL_BITS = np.uint64(16)
 HASH_SHIFT = np.uint64(18)  # Above the label and two bits of letter case.
-LOWER_CASE, TITLE_CASE, UPPER_CASE = range(3)
+LOWER_CASE, TITLE_CASE, UPPER_CASE, EXACT_CASE = range(4)
+CASE_MASK = np.uint64(3) << LABEL_BITS
 MAX_WORDS = 32  # No longer phrase is looked for.
 
 # Kinds of character. A gap counts between two letters, or between two digits.
@@ -29,8 +35,16 @@ _BASE = np.uint64(0x100000001B3)
 _GAP = np.uint64(32)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
-_CHARACTERS = np.zeros((sys.maxunicode + 1, 3), np.uint32)  # (folded, case, kind), filled as they are met
-_FOLDED, _CASE, _KIND = range(3)
+# A word's flags. It starts, or ends, with a letter or digit of a script that has spaces; it has an invisible
+# character; it has a letter that capitals may spell otherwise.
+OPENS_WORD, CLOSES_WORD, HAS_INVISIBLE, HAS_ACCENT = 1, 2, 4, 8
+_IS_ATTACHED = 16
+_ACCENTS = re.compile("(?<=[A-Za-z\u0370-\u03ff])[\u0300-\u036f]+")  # on Latin and Greek letters
+# Soft hyphens, zero-width spaces and direction marks. The joiners are part of Persian and Indic spelling.
+_INVISIBLE = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
+
+_CHARACTERS = np.zeros((sys.maxunicode + 1, 4), np.uint32)  # See `_describe`. Filled as they are met.
+_FOLDED, _CASE, _FLAGS, _KIND = range(4)
 _IS_LOWER = 1
 _IS_UPPER = 2
 
@@ -42,6 +56,16 @@ class Spellings(NamedTuple):
     powers: np.ndarray  # (word,) uint64: the base to the power of its length
     lengths: np.ndarray  # (word,) characters, without whitespace
     traits: np.ndarray  # (word, 4) uint8: the kind of its first and last character; its first case; all cases
+    capitals: np.ndarray  # (word,) uint64: a like hash of where its capitals are
+    flags: np.ndarray  # (word,) uint64, such as OPENS_WORD
+
+
+class Keys(NamedTuple):
+    """The keys of some phrases."""
+
+    keys: np.ndarray  # uint64
+    exact: np.ndarray  # uint64
+    lengths: np.ndarray  # characters, without whitespace
 
 
 class Prefix(NamedTuple):
@@ -52,10 +76,23 @@ class Prefix(NamedTuple):
     last_kind: np.int64
     first_case: np.int64
     cases: np.int64
+    capitals: np.uint64
 
 
-def _describe(character: str) -> tuple[int, int, int]:
-    """Return a character's folded code point, its letter case and its kind."""
+def visible(text: str) -> str:
+    """Return the text without its invisible characters."""
+    return text if text.isascii() else _INVISIBLE.sub("", text)
+
+
+def unaccented(text: str) -> str:
+    """Return the text with the letters that capitals may give it: no accents, and "ss" for "ß"."""
+    if text.isascii():
+        return text
+    return normalize("NFC", _ACCENTS.sub("", normalize("NFD", text))).replace("ß", "ss").replace("ẞ", "SS")
+
+
+def _describe(character: str) -> tuple[int, int, int, int]:
+    """Return a character's folded code point, its letter case, its flags and its kind."""
     folded = character.casefold()
     folded = folded if len(folded) == 1 else character.lower()[0]
     kind = _OTHER
@@ -66,19 +103,36 @@ def _describe(character: str) -> tuple[int, int, int]:
     elif category(character)[0] in "LM":
         kind = _OTHER if is_unspaced(character) else _LETTER
     case = _IS_UPPER if character.isupper() else _IS_LOWER if character.islower() else 0
-    return ord(_PLAIN.get(folded, folded)), case, kind
+    flags = (
+        (OPENS_WORD | CLOSES_WORD) * (is_letter_or_digit(character) and not is_unspaced(character))
+        | HAS_INVISIBLE * (not visible(character))
+        | HAS_ACCENT * (unaccented(f"a{character}") != f"a{character}")
+        | _IS_ATTACHED * is_attached(character)
+    )
+    return ord(_PLAIN.get(folded, folded)), case, flags, kind
 
 
 def spell(words: Sequence[str]) -> Spellings:
     """Hash each word's characters."""
-    if not is_normalized("NFKC", "".join(words)):
-        words = [normalize("NFKC", word) for word in words]
+    as_written = _spell_as_written(words)
+    if is_normalized("NFKC", "".join(words)):
+        return as_written
+    # The flags are of the text itself, in which "¹" is no digit and "™" has no letters.
+    return _spell_as_written([normalize("NFKC", word) for word in words])._replace(flags=as_written.flags)
+
+
+def _spell_as_written(words: Sequence[str]) -> Spellings:
     codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
     for code in set(codes[_CHARACTERS[codes, _KIND] == 0].tolist()):
         _CHARACTERS[code] = _describe(chr(code))
     n = len(words)
     out = Spellings(
-        np.empty(n, np.uint64), np.empty(n, np.uint64), np.empty(n, np.int64), np.zeros((n, 4), np.uint8)
+        hashes=np.empty(n, np.uint64),
+        powers=np.empty(n, np.uint64),
+        lengths=np.empty(n, np.int64),
+        traits=np.zeros((n, 4), np.uint8),
+        capitals=np.empty(n, np.uint64),
+        flags=np.empty(n, np.uint64),
     )
     _spell(codes, np.fromiter(map(len, words), np.int64, n), _CHARACTERS, out)
     return out
@@ -91,17 +145,25 @@ def cached_spellings(hashes: np.ndarray, spell_some: Callable[[np.ndarray], list
     """Return `spell` of a batch's distinct words, working out only those that no earlier batch had."""
 
     def rows(new: np.ndarray) -> np.ndarray:
-        values, powers, lengths, traits = spell(spell_some(new))
-        return np.stack([values, powers, lengths.view(np.uint64), traits.view(np.uint32)[:, 0]], axis=1)
+        values, powers, lengths, traits, *rest = spell(spell_some(new))
+        return np.stack(
+            [values, powers, lengths.view(np.uint64), traits.view(np.uint32)[:, 0], *rest], axis=1
+        )
 
-    values, powers, lengths, traits = _CACHE.get(hashes, rows).T.copy()
-    return Spellings(values, powers, lengths.view(np.int64), traits.astype(np.uint32)[:, None].view(np.uint8))
+    values, powers, lengths, packed, capitals, flags = _CACHE.get(hashes, rows).T.copy()
+    traits = packed.astype(np.uint32)[:, None].view(np.uint8)
+    return Spellings(values, powers, lengths.view(np.int64), traits, capitals, flags)
 
 
 def word_keys(words: Sequence[str]) -> np.ndarray:
     """Return the key of each string, as a phrase of its own."""
-    places = np.arange(len(words))
-    return phrase_keys(spell(words), places.astype(np.int32), places, places + 1)[0]
+    return string_keys(words).keys
+
+
+def string_keys(strings: Sequence[str]) -> Keys:
+    """Return both keys, and the length, of each string."""
+    places = np.arange(len(strings))
+    return both_keys(spell(strings), places.astype(np.int32), places, places + 1)
 
 
 def phrase_keys(
@@ -115,18 +177,23 @@ def phrase_keys(
 
     words: rows of the spellings. gaps: as in `Tokens`. Without them, a space comes before every word.
     """
-    keys = np.empty(len(starts), np.uint64)
-    lengths = np.empty(len(starts), np.int64)
-    _fill_keys(
-        spellings,
-        words,
-        joined_words(gaps, len(words)),
-        starts.astype(np.int64),
-        ends.astype(np.int64),
-        keys,
-        lengths,
-    )
-    return keys, lengths
+    found = both_keys(spellings, words, starts, ends, gaps)
+    return found.keys, found.lengths
+
+
+def both_keys(
+    spellings: Spellings,
+    words: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    gaps: np.ndarray | None = None,
+) -> Keys:
+    """Return what `phrase_keys` does, and each phrase's exact key."""
+    n = len(starts)
+    out = Keys(np.empty(n, np.uint64), np.empty(n, np.uint64), np.empty(n, np.int64))
+    joined = joined_words(gaps, len(words))
+    _fill_keys(spellings, words, joined, starts.astype(np.int64), ends.astype(np.int64), out)
+    return out
 
 
 def joined_words(gaps: np.ndarray | None, n_words: int) -> np.ndarray:
@@ -139,6 +206,20 @@ def _needs_gap(before: int, after: int) -> bool:
     return before == after and after in (_LETTER, _DIGIT)
 
 
+@step
+def _flags_of(codes: np.ndarray, characters: np.ndarray) -> int:
+    """Return a word's flags."""
+    flags = 0
+    is_first = True
+    for code in codes:
+        own = np.int64(characters[code, _FLAGS])
+        flags |= own & (HAS_INVISIBLE | HAS_ACCENT)
+        if not own & _IS_ATTACHED:
+            flags = flags & ~CLOSES_WORD | own & (CLOSES_WORD | OPENS_WORD * is_first)
+            is_first = False
+    return flags
+
+
 @kernel
 def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Spellings) -> None:
     end = 0
@@ -146,6 +227,7 @@ def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Sp
         start = end
         end += sizes[word]
         value = np.uint64(0)
+        capitals = np.uint64(0)
         power = np.uint64(1)
         length = 0
         after_space = False
@@ -156,8 +238,10 @@ def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Sp
                 continue
             if after_space and _needs_gap(out.traits[word, 1], kind):
                 value = value * _BASE + _GAP
+                capitals *= _BASE
                 power *= _BASE
             value = value * _BASE + np.uint64(characters[code, _FOLDED] + 1) * _ODD
+            capitals = capitals * _BASE + np.uint64(characters[code, _CASE] == _IS_UPPER)
             power *= _BASE
             after_space = False
             if length == 0:
@@ -170,25 +254,30 @@ def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Sp
         out.hashes[word] = value
         out.powers[word] = power
         out.lengths[word] = length
+        out.capitals[word] = capitals
+        out.flags[word] = _flags_of(codes[start:end], characters)
 
 
 @step
 def empty_prefix() -> Prefix:
-    return Prefix(np.uint64(0), np.int64(0), np.int64(0), np.int64(0), np.int64(0))
+    return Prefix(np.uint64(0), np.int64(0), np.int64(0), np.int64(0), np.int64(0), np.uint64(0))
 
 
 @step
 def extend(prefix: Prefix, spellings: Spellings, word: int, is_joined: bool) -> Prefix:
     """Return the phrase with one more word."""
     value = prefix.hash
+    capitals = prefix.capitals
     if not is_joined and _needs_gap(prefix.last_kind, spellings.traits[word, 0]):
         value = value * _BASE + _GAP
+        capitals *= _BASE
     return Prefix(
         value * spellings.powers[word] + spellings.hashes[word],
         prefix.length + spellings.lengths[word],
-        np.int64(spellings.traits[word, 1]),
+        np.int64(spellings.traits[word, 1] if spellings.lengths[word] else prefix.last_kind),
         np.int64(prefix.first_case if prefix.first_case else spellings.traits[word, 2]),
         np.int64(prefix.cases | spellings.traits[word, 3]),
+        capitals * spellings.powers[word] + spellings.capitals[word],
     )
 
 
@@ -197,7 +286,17 @@ def key_of(prefix: Prefix) -> np.uint64:
     case = LOWER_CASE
     if prefix.first_case == _IS_UPPER:
         case = TITLE_CASE if prefix.cases & _IS_LOWER else UPPER_CASE
-    mixed = (prefix.hash ^ (prefix.hash >> np.uint64(31))) * _ODD
+    return _key(prefix.hash, case)
+
+
+@step
+def exact_key_of(prefix: Prefix) -> np.uint64:
+    return _key(prefix.hash * _BASE + prefix.capitals + np.uint64(1), EXACT_CASE)
+
+
+@step
+def _key(value: np.uint64, case: int) -> np.uint64:
+    mixed = (value ^ (value >> np.uint64(31))) * _ODD
     return mixed >> HASH_SHIFT << HASH_SHIFT | np.uint64(case) << LABEL_BITS
 
 
@@ -208,12 +307,12 @@ def _fill_keys(
     joined: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
-    keys: np.ndarray,
-    lengths: np.ndarray,
+    out: Keys,
 ) -> None:
     for i in range(len(starts)):
         prefix = empty_prefix()
         for t in range(starts[i], ends[i]):
             prefix = extend(prefix, spellings, words[t], joined[t])
-        keys[i] = key_of(prefix)
-        lengths[i] = prefix.length
+        out.keys[i] = key_of(prefix)
+        out.exact[i] = exact_key_of(prefix)
+        out.lengths[i] = prefix.length

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .keys import HASH_SHIFT, LABEL_BITS
+from .keys import CASE_MASK, HASH_SHIFT, LABEL_BITS
 
 # What a phrase may be besides a label. No user's label begins with this character.
 INSIDE = "\0inside"  # a word of a longer span
@@ -137,6 +137,12 @@ class Table:
             cells[hashes & np.uint64(len(cells) - 1)] = True
             self._filters[names] = cells
         return self._filters[names]
+
+    @cached_property
+    def cases(self) -> set[int]:
+        """The kinds of letter case that its rows have."""
+        counts = np.bincount(((self.keys & CASE_MASK) >> LABEL_BITS).astype(np.intp))
+        return set(counts.nonzero()[0].tolist())
 
     @cached_property
     def _filters(self) -> dict[frozenset[str], np.ndarray]:

@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..jit.collector import collector_paused
 from ..model.gold import UNLABELLED, Gold, read_gold
 from ..model.model import Model
 from ..model.raw.fit import fit_with
@@ -18,7 +19,7 @@ from ..model.raw.read import RawTexts, read_raw_text
 from ..model.raw.teacher import Teacher
 from ..model.teach import lessons, reconcile
 from ..model.teach.revise import Revision, refit_revised
-from ..model.teach.terms import learn_terms
+from ..model.teach.terms import check_terms, describe_ambiguous, learn_terms
 from .base import BaseComponent
 from .holder import errors_named
 
@@ -148,14 +149,21 @@ class LearningMethods(BaseComponent):
     def learn_terms(self, terms: Iterable[Mapping[str, Any]]) -> list[int]:
         """Add terms: phrases with a label, and without a sentence. They are in effect at once.
 
-        terms (Iterable[Mapping]): Terms such as {"label": "DRUG", "pattern": "folic acid"}.
-        RETURNS (list[int]): An id for each term, for `forget`.
-        RAISES (ValueError): If a term is malformed or too long, there are too many, or the target takes no
-            terms. None is then added.
+        Terms that are empty or too long are skipped, and counted in a warning.
+
+        terms (Iterable[Mapping]): Terms such as {"label": "DRUG", "pattern": "folic acid"}. Each may also
+            have an entity "id", and "case_sensitive". A token pattern may only spell words.
+        RETURNS (list[int]): An id for each term that was added, for `forget`.
+        RAISES (ValueError): If a term is malformed, there are too many, or the target takes no terms. None is
+            then added.
         """
-        with errors_named(self.name):
-            before, after = self.holder.change(lambda model: learn_terms(model, terms))
-        return list(range(before.examples.next_id, after.examples.next_id))
+        with errors_named(self.name), collector_paused():
+            checked, skipped = check_terms(terms, self.target)
+            before, after = self.holder.change(lambda model: learn_terms(model, checked))
+        ids = list(range(before.examples.next_id, after.examples.next_id))
+        for message in filter(None, [skipped, describe_ambiguous(after, ids)]):
+            warnings.warn(f"[{self.name}] {message}", stacklevel=2)
+        return ids
 
     def learn_raw_text(self, texts: RawTexts) -> None:
         """Learn word vectors from unlabelled text, in place of any from before.

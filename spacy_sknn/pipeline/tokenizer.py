@@ -110,7 +110,7 @@ class Tokenizer(SkNN):
             [stage] = model.stages
             tokens = Tokens.of_texts([atoms.text for atoms in split])
             inputs = model.features.of_texts((), tokens, self._context, held_out=False)
-            _, [lessons] = segment(model, tokens)
+            _, [lessons], _ = segment(model, tokens)
             given = DecoderInput(inputs, tokens.starts, tokens.breaks, lessons=lessons)
             names, labels, confidence, *_ = stage.decoder.decode(given, self.settings).prediction
         opens = np.array(list(map(opens_run, names)))

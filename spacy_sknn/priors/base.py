@@ -14,7 +14,7 @@ from ..jit.compile import step
 from ..search.priors import N_SLOTS
 
 # The reasons for a prior, in rising order of precedence. 0 stands for no prior.
-BY_MODEL, BY_CORPUS, BY_DOCUMENT, BY_LESSON, BY_DENIAL, BY_TERM = range(1, 7)
+BY_MODEL, BY_CORPUS, BY_DOCUMENT, BY_LESSON, BY_DENIAL, BY_TERM, BY_DEFINITION = range(1, 8)
 
 
 @step
@@ -27,7 +27,7 @@ class Slots(NamedTuple):
     """Each word's likely labels, as kernels see them."""
 
     labels: np.ndarray  # (word, N_SLOTS) int32, the likeliest first; -1 where there is none
-    weights: np.ndarray  # (word, N_SLOTS) float32, which sum to at most 1
+    weights: np.ndarray  # (word, N_SLOTS) float32, each at most 1
     reasons: np.ndarray  # (word,) int8, such as BY_LESSON
     bounds: np.ndarray  # (word, 2) int32: the phrase that it is in, counted from the word; or zeros
 
@@ -72,8 +72,8 @@ class LabelPriors:
 class Prior(Protocol):
     """A source of label priors. A scheme names its own in `Scheme.priors`."""
 
-    def __call__(self, inputs: Inputs, breaks: np.ndarray) -> LabelPriors | None:
-        """Return the priors for some words, or None if it has none. breaks: as in `Tokens`."""
+    def __call__(self, inputs: Inputs, breaks: np.ndarray, written: Mapping[int, str]) -> LabelPriors | None:
+        """Return the priors for some words, or None if it has none. breaks, written: as in `Tokens`."""
 
 
 def merge(first: LabelPriors | None, second: LabelPriors | None) -> LabelPriors | None:

@@ -1,6 +1,6 @@
 """The prior of a dictionary, which gives each spelling an entry: the labels that fit, and the likely ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class DictionaryPrior:
         self._n_labels = n_labels
         self._cached: dict[str, Entry] = {}
 
-    def __call__(self, inputs: Inputs, breaks: np.ndarray) -> LabelPriors:
+    def __call__(self, inputs: Inputs, breaks: np.ndarray, written: Mapping[int, str]) -> LabelPriors:
         fitting, likely, weights, listed = zip(*self._look_up(inputs.spellings()), strict=True)
         rows = {labels: row for row, labels in enumerate(dict.fromkeys(fitting))}
         fits = np.zeros((len(rows), self._n_labels), bool)

@@ -1,6 +1,10 @@
-"""The document prior: after a first search, the mentions of a name in one document vote on its label."""
+"""The document prior: after a first search, the mentions of a name in one document vote on its label.
+
+An abbreviation that the document defines has no vote of its own: it follows its long form.
+"""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -8,8 +12,9 @@ from .. import tuning
 from ..features.inputs import Inputs
 from ..features.lexical import LOWER
 from ..targets.base import FOREIGN, Prediction, Scheme
-from .base import BY_DOCUMENT, LabelPriors, Slots, smoothed
-from .votes import MIXED, Ballot, Reading, find_outvoted
+from .abbreviations import Abbreviation
+from .base import BY_DEFINITION, BY_DOCUMENT, BY_TERM, LabelPriors, Slots, smoothed
+from .votes import MIXED, OUTSIDE, Ballot, Reading, find_outvoted
 
 
 class DocumentPrior:
@@ -33,39 +38,96 @@ class DocumentPrior:
     def __call__(
         self, inputs: Inputs, documents: np.ndarray, first: Prediction, earlier: LabelPriors | None
     ) -> LabelPriors | None:
-        """Return a prior for each mention that is outvoted, or None if there is no such mention.
+        """Return a prior for each mention that the document disagrees with, or None if there is none.
 
         documents: (document + 1,) where each starts. earlier: the priors of the first search.
         """
-        slots = None
-        for start, end, own, tally in self._outvoted(inputs, documents, first):
-            if earlier and earlier.slots.reasons[start:end].max() > BY_DOCUMENT:
-                continue
-            lead = max(tally) - (0 if own == MIXED else tally[own])
-            alone, opening, inner, closing = self._forms[tally.index(max(tally))]
-            slots = slots or Slots.empty(len(inputs))
-            slots.labels[start:end, 0] = inner
-            slots.labels[start, 0] = opening
-            slots.labels[end - 1, 0] = closing if end > start + 1 else alone
-            slots.weights[start:end, 0] = smoothed(lead, sum(tally), tuning.DOCUMENT_SMOOTHING)
-            slots.reasons[start:end] = BY_DOCUMENT
-            slots.bounds[start:end] = np.array([start, end]) - np.arange(start, end)[:, None]
-        return LabelPriors(slots) if slots else None
+        kinds = self._kinds[first.labels]
+        if not kinds.any():
+            return None
+        outvoted = self._outvoted(inputs, documents, first, kinds)
+        if not outvoted and not first.abbreviations:
+            return None
+        slots = Slots.empty(len(inputs))
+        reasons = earlier.slots.reasons if earlier else np.zeros(len(inputs), np.int8)
+        voted = kinds.copy()
+        for start, end, own, tally in outvoted:
+            if reasons[start:end].max() <= BY_DOCUMENT:
+                lead = max(tally) - (0 if own == MIXED else tally[own])
+                weight = smoothed(lead, sum(tally), tuning.DOCUMENT_SMOOTHING)
+                voted[start:end] = kind = tally.index(max(tally))
+                self._favour(slots, start, end, kind, weight, BY_DOCUMENT)
+        for mention in self._unlike_long_form(first, kinds, voted):
+            start, end, _, long_end = mention
+            kind = voted[long_end - 1]
+            reason = reasons[start:end].max()
+            # A lesson or a veto outranks the document. A term may have a long form that the list lacks.
+            if reason <= BY_DOCUMENT or (reason == BY_TERM and kind != OUTSIDE and kinds[start] != OUTSIDE):
+                is_taught = kind != OUTSIDE and reasons[long_end - 1] > BY_DOCUMENT
+                weight = 1.0 if is_taught else tuning.DEFINITION_WEIGHT
+                self._favour(slots, start, end, kind, weight, BY_DEFINITION)
+        return LabelPriors(slots) if slots.reasons.any() else None
+
+    def _favour(self, slots: Slots, start: int, end: int, kind: int, weight: float, reason: int) -> None:
+        """Set the prior of some words, as one span of this kind."""
+        alone, opening, inner, closing = self._forms[kind]
+        slots.labels[start:end, 0] = inner
+        slots.labels[start, 0] = opening
+        slots.labels[end - 1, 0] = closing if end > start + 1 else alone
+        slots.weights[start:end, 0] = weight
+        slots.reasons[start:end] = reason
+        slots.bounds[start:end] = np.array([start, end]) - np.arange(start, end)[:, None]
+
+    def _unlike_long_form(
+        self, first: Prediction, kinds: np.ndarray, voted: np.ndarray
+    ) -> list[Abbreviation]:
+        """Return the abbreviations that lack their long form's kind, unless they are in a longer span.
+
+        kinds, voted: (word,) its kind in the first search, and by the votes.
+        """
+        if not first.abbreviations:
+            return []
+        starts, ends, _, long_ends = np.array(first.abbreviations).T
+        opens = np.append(self._opens[first.labels], True)
+        wanted = voted[long_ends - 1]
+        found = np.stack([kinds[starts], kinds[ends - 1], voted[starts]])
+        is_unlike = (found != wanted).any(axis=0) & opens[starts] & opens[ends] & opens[long_ends]
+        return list(compress(first.abbreviations, is_unlike.tolist()))
 
     def _outvoted(
-        self, inputs: Inputs, documents: np.ndarray, first: Prediction
+        self, inputs: Inputs, documents: np.ndarray, first: Prediction, kinds: np.ndarray
     ) -> list[tuple[int, int, int, list[float]]]:
         """Return the start, the end, the kind and the votes by kind of each mention that is outvoted."""
-        kinds = self._kinds[first.labels]
-        if (n_inside := np.count_nonzero(kinds)) == 0:
-            return []
         hashes = inputs.atoms[:, LOWER][inputs.words] if len(inputs.atoms) else inputs.words.astype(np.uint64)
         power = tuning.VOTE_POWER
         weights = np.where(kinds, first.span_confidence**power, tuning.OUTSIDE_VOTE * first.confidence**power)
         reading = Reading(documents, inputs.runs, hashes, kinds, self._opens[first.labels], weights)
-        n_slots = 4 << int(n_inside).bit_length()  # A word makes at most two entries.
+        n_slots = 4 << int(np.count_nonzero(kinds)).bit_length()  # A word makes at most two entries.
         votes = np.zeros((n_slots, len(self._forms)), np.float32)
         ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), self._edge_weights)
         mentions = np.empty((len(kinds), 4), np.int64)
         found = mentions[: find_outvoted(reading, ballot, mentions)].tolist()
-        return [(start, end, kind, votes[slot].tolist()) for start, end, slot, kind in found]
+        spans = np.flatnonzero(kinds) if found else kinds[:0]
+        return [
+            (start, end, kind, votes[slot].tolist())
+            for start, end, slot, kind in found
+            if kind != OUTSIDE or end > start + 1 or _has_capitals(inputs, reading, spans, start)
+        ]
+
+
+def _has_capitals(inputs: Inputs, reading: Reading, spans: np.ndarray, word: int) -> bool:
+    """Return whether a word has the capitals of one that voted on it, or is too long to need them.
+
+    spans: the words that are in a span.
+    """
+    [own] = inputs.spell_some(inputs.words[word : word + 1])
+    if len(own) > tuning.SHORT_NAME:
+        return True
+    doc = reading.doc_starts.searchsorted(word, "right")
+    near = spans[slice(*spans.searchsorted(reading.doc_starts[doc - 1 : doc + 1]))]
+    voters = np.unique(inputs.words[near[reading.hashes[near] == reading.hashes[word]]])
+    return any(_count_capitals(voter) <= _count_capitals(own) for voter in inputs.spell_some(voters))
+
+
+def _count_capitals(word: str) -> int:
+    return sum(map(str.isupper, word))

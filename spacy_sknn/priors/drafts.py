@@ -1,6 +1,6 @@
 """The parser's draft trees: as priors for its search, and as evidence for the confidence of each arc."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class DraftPrior:
         self._drafter = drafter
         self._numbers = np.array(list(map(names.index, hexatags.LABELS)), np.int32)
 
-    def __call__(self, inputs: Inputs, breaks: np.ndarray) -> LabelPriors:
+    def __call__(self, inputs: Inputs, breaks: np.ndarray, written: Mapping[int, str]) -> LabelPriors:
         drafts = self._drafter(inputs, breaks)
         labels = np.stack([self._numbers[encode(draft)] for draft in drafts], axis=1)
         agree = labels[:, :1] == labels[:, 1:]

@@ -5,11 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel, step
-from ..phrases.keys import HASH_SHIFT, LABEL_BITS, MAX_WORDS, Spellings, empty_prefix, extend, key_of
+from ..phrases.keys import (
+    CASE_MASK,
+    CLOSES_WORD,
+    HASH_SHIFT,
+    LABEL_BITS,
+    MAX_WORDS,
+    OPENS_WORD,
+    UPPER_CASE,
+    Prefix,
+    empty_prefix,
+    exact_key_of,
+    extend,
+    key_of,
+)
+from ..phrases.readings import Readings
 from ..phrases.table import LABEL_MASK
 from ..search.priors import N_SLOTS
-from ..tuning import CORRECTION_BONUS
+from ..tuning import SHARED_TERM_WEIGHT, SHORT_NAME
 from .base import BY_TERM, Slots, smoothed
+
+# The rows that count for a phrase: those in its letter case, those whose capitals it has, or all.
+_SAME_CASE, _WITH_CAPITALS, _ANY_CASE = range(3)
+_NO_KEY = np.uint64(0)
 
 
 class Lookup(NamedTuple):
@@ -24,6 +42,9 @@ class Lookup(NamedTuple):
     weights: np.ndarray  # (name,) what one mention weighs
     reasons: np.ndarray  # (name,) such as BY_LESSON, or 0 for a label that it never gives a prior
     sought: np.ndarray  # (name,) bool: whether phrases with it are looked for
+    guarded: np.ndarray  # (name,) the least kind of letter case in which a short phrase needs its capitals
+    bonus: float  # What the rows that are marked `latest` gain.
+    has_exact_keys: bool
 
 
 class Tables(NamedTuple):
@@ -34,14 +55,13 @@ class Tables(NamedTuple):
     corpus: Lookup
 
 
-class Words(NamedTuple):
-    """The text in which phrases are looked for."""
+class Found(NamedTuple):
+    """A known phrase in the text."""
 
-    spellings: Spellings
-    words: np.ndarray  # (word,) rows of the spellings
-    joined: np.ndarray  # (word,) bool: no whitespace comes before it
-    runs: np.ndarray  # (word,): a phrase lies within one
-    lone: np.ndarray  # (spelling,) room for the word where it was first weighed alone, which starts as -1
+    end: int
+    key: np.uint64
+    term_key: np.uint64  # Its key among the terms, or 0 if it is no term here.
+    cases: int  # The rows that count if none is in its own letter case.
 
 
 class Weighing(NamedTuple):
@@ -49,6 +69,7 @@ class Weighing(NamedTuple):
 
     smoothing: float  # the weight that is set aside for labels that a phrase has not shown
     novel: np.ndarray  # (label,) bool: the corpus never has it, so says nothing against it
+    absent: np.ndarray  # (label,) bool: no token is stored with it, so context cannot speak for it
     forms: np.ndarray  # (label, 4): its form for a lone word, and the first, inner and last of several
     background: int
     weights: np.ndarray  # (2, label + 1) room to work in: what is taught, and what the corpus has
@@ -76,44 +97,49 @@ def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 
 @step
-def _has(lookup: Lookup, key: np.uint64) -> bool:
+def _has(lookup: Lookup, key: np.uint64, cases: int) -> bool:
     """Return whether the table has the phrase, with a name that is sought."""
     if not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
         return False
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
-        if lookup.sought[lookup.keys[row] & LABEL_MASK]:
+        if lookup.sought[lookup.keys[row] & LABEL_MASK] and _counts(lookup, row, key, cases):
             return True
         row += 1
     return False
 
 
 @step
-def _same_case(lookup: Lookup, row: int, key: np.uint64) -> bool:
-    return lookup.keys[row] >> LABEL_BITS == key >> LABEL_BITS
+def _counts(lookup: Lookup, row: int, key: np.uint64, cases: int) -> bool:
+    """Return whether one of a phrase's rows counts, given their letter case."""
+    own = (lookup.keys[row] & CASE_MASK) >> LABEL_BITS
+    given = (key & CASE_MASK) >> LABEL_BITS
+    if cases == _WITH_CAPITALS:
+        return own <= given or own < lookup.guarded[lookup.keys[row] & LABEL_MASK]
+    return cases == _ANY_CASE or own == given
 
 
 @kernel
-def _count(lookup: Lookup, key: np.uint64, any_case: bool) -> int:
+def _count(lookup: Lookup, key: np.uint64, cases: int) -> int:
     """Return the phrase's number of mentions."""
     count = 0
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
-        count += lookup.counts[row] * (any_case or _same_case(lookup, row, key))
+        count += lookup.counts[row] * _counts(lookup, row, key, cases)
         row += 1
     return count
 
 
 @kernel
-def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray, reasons: np.ndarray) -> None:
+def _gather(lookup: Lookup, key: np.uint64, cases: int, weights: np.ndarray, reasons: np.ndarray) -> None:
     """Add the phrase's weight for each label. The last place, -1, takes what is no label.
 
     The phrase's latest correction counts as several mentions: the more, the more it has to answer.
     """
-    bonus = CORRECTION_BONUS * np.sqrt(_count(lookup, key, any_case))
+    bonus = lookup.bonus * np.sqrt(_count(lookup, key, cases))
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
-        if any_case or _same_case(lookup, row, key):
+        if _counts(lookup, row, key, cases):
             name = lookup.keys[row] & LABEL_MASK
             label = lookup.labels[name]
             weights[label] += lookup.weights[name] * (lookup.counts[row] + bonus * lookup.latest[row])
@@ -122,7 +148,7 @@ def _gather(lookup: Lookup, key: np.uint64, any_case: bool, weights: np.ndarray,
 
 
 @kernel
-def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Slots) -> None:
+def _weigh(tables: Tables, weighing: Weighing, found: Found, t: int, out: Slots) -> None:
     """Give word t the phrase's heaviest labels, each with its weight.
 
     What is known of the same letter case comes first.
@@ -133,11 +159,13 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Slot
     corpus_reasons = weighing.reasons[1]
     weighing.weights[:] = 0
     weighing.reasons[:] = 0
-    any_case = _count(tables.lessons, key, False) + _count(tables.terms, key, False) == 0
-    _gather(tables.lessons, key, any_case, taught, reasons)
-    _gather(tables.terms, key, any_case, taught, reasons)
+    key = found.key
+    any_case = _count(tables.lessons, key, _SAME_CASE) + _count(tables.terms, found.term_key, _SAME_CASE) == 0
+    cases = found.cases if any_case else _SAME_CASE
+    _gather(tables.lessons, key, cases, taught, reasons)
+    _gather(tables.terms, found.term_key, cases, taught, reasons)
     all_taught = taught.sum()
-    _gather(tables.corpus, key, False, counted, corpus_reasons)
+    _gather(tables.corpus, key, _SAME_CASE, counted, corpus_reasons)
     if weighing.background >= 0 and reasons[weighing.background] == BY_TERM:
         taught[:] = 0
         taught[weighing.background] = all_taught
@@ -163,6 +191,25 @@ def _weigh(tables: Tables, weighing: Weighing, key: np.uint64, t: int, out: Slot
         if slot == 0:
             out.reasons[t] = max(reasons[label], corpus_reasons[label])
         taught[label] = 0
+    first = out.labels[t, 0]
+    second = out.labels[t, 1]
+    if (
+        second >= 0
+        and reasons[first] == reasons[second] == BY_TERM
+        and first != weighing.background != second
+    ):
+        _share(weighing.absent[first], out.weights[t])
+
+
+@step
+def _share(first_is_absent: bool, weights: np.ndarray) -> None:
+    """Weigh the two labels of a term so that one of them wins: the nearer, or else the first."""
+    if first_is_absent:
+        weights[0] = 1
+        weights[1] = 0
+    else:
+        weights[1] *= SHARED_TERM_WEIGHT / weights[0]
+        weights[0] = SHARED_TERM_WEIGHT
 
 
 @step
@@ -188,47 +235,99 @@ def _repeat(earlier: int, t: int, out: Slots) -> None:
         out.weights[t, slot] = out.weights[earlier, slot]
 
 
-@kernel
-def match(tables: Tables, weighing: Weighing, text: Words, taught: bool, out: Slots) -> None:
-    """Fill `out` for the leftmost longest phrases among the words that have no match yet.
+@step
+def _is_edge(text: Readings, reading: int, t: int) -> bool:
+    """Return whether a term may start or end before word t: not between two letters or digits."""
+    if t == 0 or t == text.words.shape[1] or not (text.joined[0, t] or text.joined[reading, t]):
+        return True
+    flags = text.spellings.flags
+    return not (flags[text.words[0, t - 1]] & CLOSES_WORD and flags[text.words[0, t]] & OPENS_WORD)
 
-    taught: look for those of lessons and terms, except inside a longer one of the corpus. Otherwise
-    look for the corpus's.
-    """
-    longest_taught = max(tables.lessons.longest, tables.terms.longest) if taught else 0
-    longest = max(longest_taught, tables.corpus.longest)
-    covered = 0  # The end of the corpus's longer phrases so far.
-    start = 0
-    while start < len(text.words):
+
+@step
+def _term_key(terms: Lookup, prefix: Prefix, cases: int, is_unaccented: bool) -> np.uint64:
+    """Return the key under which the terms have the phrase, or 0."""
+    key = key_of(prefix)
+    if is_unaccented:
+        key = key & ~CASE_MASK | np.uint64(UPPER_CASE) << LABEL_BITS
+        return key if cases == _ANY_CASE and _has(terms, key, _SAME_CASE) else _NO_KEY
+    if terms.has_exact_keys and _has(terms, exact_key_of(prefix), _SAME_CASE):
+        return exact_key_of(prefix)
+    return key if _has(terms, key, cases) else _NO_KEY
+
+
+@step
+def _longest(
+    tables: Tables, text: Readings, runs: np.ndarray, taught: bool, start: int, reasons: np.ndarray
+) -> tuple[Found, int]:
+    """Return the longest phrase from here in any reading, and the end of any longer one of the corpus."""
+    longest = max(tables.corpus.longest, max(tables.lessons.longest, tables.terms.longest) if taught else 0)
+    found = Found(start, _NO_KEY, _NO_KEY, np.int64(_ANY_CASE))
+    covered = 0
+    for reading in range(len(text.words)):
+        change = text.changes[reading, start]
+        if change >= start + MAX_WORDS or not text.spellings.lengths[text.words[reading, start]]:
+            continue
+        is_unaccented = reading == text.unaccented
+        may_be_term = taught and tables.terms.longest > 0 and _is_edge(text, reading, start)
         prefix = empty_prefix()
-        found = np.uint64(0)
-        end = start
-        for t in range(start, min(start + MAX_WORDS, len(text.words))):
-            prefix = extend(prefix, text.spellings, text.words[t], text.joined[t])
-            if prefix.length > longest or text.runs[t] != text.runs[start] or out.reasons[t]:
+        for t in range(start, min(start + MAX_WORDS, len(runs))):
+            word = text.words[reading, t]
+            prefix = extend(prefix, text.spellings, word, text.joined[reading, t])
+            if prefix.length > longest or runs[t] != runs[start] or reasons[t]:
                 break
+            if t < change or t < found.end or not (text.spellings.lengths[word] or text.joined[reading, t]):
+                continue
             key = key_of(prefix)
-            if t == start and text.lone[text.words[t]] >= 0:
-                is_found = True
+            cases = _WITH_CAPITALS if prefix.length <= SHORT_NAME else _ANY_CASE
+            term_key = _term_key(tables.terms, prefix, cases, is_unaccented) if may_be_term else _NO_KEY
+            if term_key and not _is_edge(text, reading, t + 1):
+                term_key = _NO_KEY
+            if term_key or is_unaccented:
+                is_found = term_key != _NO_KEY
             elif not taught:
-                is_found = _has(tables.corpus, key)
+                is_found = _has(tables.corpus, key, _ANY_CASE)
             else:
-                is_found = _has(tables.lessons, key) or _has(tables.terms, key)
-                if not is_found and t > start and _has(tables.corpus, key):
+                is_found = _has(tables.lessons, key, cases)
+                if not is_found and t > start and _has(tables.corpus, key, _ANY_CASE):
                     covered = max(covered, t + 1)
             if is_found:
-                found = key
-                end = t + 1
-        if end > max(start, covered):
-            is_lone = end == start + 1
-            earlier = text.lone[text.words[start]] if is_lone else -1
-            if earlier >= 0:
-                _repeat(earlier, start, out)
+                found = Found(t + 1, key, term_key, np.int64(cases))
+    return found, covered
+
+
+@kernel
+def match(
+    tables: Tables,
+    weighing: Weighing,
+    text: Readings,
+    runs: np.ndarray,
+    taught: bool,
+    lone: np.ndarray,
+    out: Slots,
+) -> None:
+    """Fill `out` for the leftmost longest phrases among the words that have no match yet.
+
+    runs: (word,): a phrase lies within one.
+    taught: look for those of lessons and terms, except inside a longer one of the corpus. Otherwise
+        look for the corpus's.
+    lone: (spelling, 2) room for where it was first weighed alone, as no term and as one. It starts as -1.
+    """
+    covered = 0  # The end of the corpus's longer phrases so far.
+    start = 0
+    while start < len(runs):
+        found, corpus_end = _longest(tables, text, runs, taught, start, out.reasons)
+        covered = max(covered, corpus_end)
+        if found.end > max(start, covered):
+            is_lone = found.end == start + 1
+            place = text.words[0, start], np.int64(found.term_key != _NO_KEY)
+            if is_lone and lone[place] >= 0:
+                _repeat(lone[place], start, out)
             else:
                 _weigh(tables, weighing, found, start, out)
                 if is_lone:
-                    text.lone[text.words[start]] = start
+                    lone[place] = start
             if out.reasons[start]:
-                _spread(weighing, start, end, out)
-                start = end - 1
+                _spread(weighing, start, found.end, out)
+                start = found.end - 1
         start += 1

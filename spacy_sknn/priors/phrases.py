@@ -1,43 +1,58 @@
 """The phrase prior, which carries a lesson or a term to the other mentions of its phrase."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 
 from .. import tuning
 from ..features.inputs import Inputs
-from ..phrases.keys import Spellings, cached_spellings, joined_words
+from ..phrases.keys import EXACT_CASE, TITLE_CASE, UPPER_CASE
 from ..phrases.memory import PhraseMemory
+from ..phrases.readings import Words, read
 from ..phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..targets.base import Scheme
 from .base import BY_CORPUS, BY_DENIAL, BY_LESSON, BY_TERM, LabelPriors, Slots
-from .matching import Lookup, Tables, Weighing, Words, match
+from .matching import Lookup, Tables, Weighing, match
+
+_FIRST_LABEL_BONUS = 1e-3  # It only breaks the tie between a term's labels.
 
 
 class PhrasePrior:
     """A phrase memory, ready to be matched for one list of labels."""
 
     def __init__(
-        self, memory: PhraseMemory, scheme: Scheme, names: Sequence[str], few_shot_weight: float
+        self,
+        memory: PhraseMemory,
+        scheme: Scheme,
+        names: Sequence[str],
+        stored: Container[str],
+        few_shot_weight: float,
     ) -> None:
-        """Prepare the tables. With few spans the metric says little, so there is less smoothing."""
+        """Prepare the tables. With few spans the metric says little, so there is less smoothing.
+
+        stored: the labels that some stored token has.
+        """
         self._numbers = {name: label for label, name in enumerate(names)}
         self._background = self._numbers[scheme.background] if scheme.background else -1
         corpus = memory.corpus
         spans = frozenset(corpus.names if scheme.background else ()) - {scheme.background, INSIDE, UNRECORDED}
         is_list = bool(spans) and _is_list_of_names(corpus, scheme)
         outside = {scheme.background or INSIDE: tuning.OUTSIDE_WEIGHT}
+        self._names = {name for name in names if scheme.opens(name)}
+        terms = self._lookup(memory.terms, tuning.TERM_WEIGHT, {}, BY_TERM, frozenset(memory.terms.names))
         self._tables = Tables(
             self._lookup(memory.lessons, 1.0, outside, BY_LESSON, frozenset(memory.lessons.names) - {INSIDE}),
-            self._lookup(memory.terms, tuning.TERM_WEIGHT, {}, BY_TERM, frozenset(memory.terms.names)),
+            terms._replace(guarded=np.full_like(terms.guarded, TITLE_CASE), bonus=_FIRST_LABEL_BONUS),
             self._lookup(corpus, 1.0, {}, BY_CORPUS * is_list, spans),
         )
         is_taught = bool(len(memory.lessons) or len(memory.terms))
         self._passes = [True] * is_taught + [False] * is_list  # The argument `taught` of each `match`.
+        self._drops_accents = UPPER_CASE in memory.terms.cases
         known = set(corpus.names)
         self._weighing = Weighing(
             smoothing=(scheme.tuning.smoothing or 0.0) * (1 - few_shot_weight),
             novel=np.array([bool(known) and name not in known for name in names]),
+            absent=np.array([name not in stored for name in names]),
             forms=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,
             weights=np.empty((2, len(names) + 1)),
@@ -64,27 +79,29 @@ class PhrasePrior:
             np.array([weight * factors.get(name, 1) for name in table.names], np.float64),
             np.array([reasons.get(name, 0) for name in table.names], np.int8),
             np.array([name in sought for name in table.names], bool),
+            # Any other word may owe its one capital to the start of its sentence.
+            np.array([TITLE_CASE if name in self._names else UPPER_CASE for name in table.names], np.uint64),
+            tuning.CORRECTION_BONUS,
+            EXACT_CASE in table.cases,
         )
 
-    def __call__(self, inputs: Inputs, breaks: np.ndarray) -> LabelPriors | None:
+    def __call__(self, inputs: Inputs, breaks: np.ndarray, written: Mapping[int, str]) -> LabelPriors | None:
         if not self._passes:
             return None
         # A phrase may cross a line break, which the metric's runs do not.
         runs = inputs.runs if inputs.gaps is None else np.add.accumulate(breaks == 1, dtype=np.int32)
-        spellings = cached_spellings(inputs.hashes, inputs.spell_some)
-        return LabelPriors(self.match(spellings, inputs.words, inputs.gaps, runs))
+        words = Words(inputs.hashes, inputs.spell_some, inputs.words, inputs.gaps, written)
+        return LabelPriors(self.match(words, runs))
 
-    def match(
-        self, spellings: Spellings, words: np.ndarray, gaps: np.ndarray | None, runs: np.ndarray
-    ) -> Slots:
-        """Find the known phrases, and weigh their labels. See `Words` and `phrase_keys` for the arguments."""
-        slots = Slots.empty(len(words))
-        joined = joined_words(gaps, len(words))
+    def match(self, words: Words, runs: np.ndarray) -> Slots:
+        """Find the known phrases, and weigh their labels. runs: (word,): a phrase lies within one."""
+        slots = Slots.empty(len(runs))
+        text = read(words, drop_accents=self._drops_accents, part_tokens=len(self._tables.lessons.keys) > 0)
         shared = self._weighing  # Each thread needs its own room to work in.
         weighing = shared._replace(weights=shared.weights.copy(), reasons=shared.reasons.copy())
         for taught in self._passes:
-            lone = np.full(len(spellings.hashes), -1)
-            match(self._tables, weighing, Words(spellings, words, joined, runs, lone), taught, slots)
+            lone = np.full((len(text.spellings.hashes), 2), -1)
+            match(self._tables, weighing, text, runs, taught, lone, slots)
         return slots
 
 

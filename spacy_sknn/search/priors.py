@@ -16,7 +16,7 @@ class Priors(NamedTuple):
     """
 
     labels: np.ndarray  # (element, N_SLOTS) int32, -1 where there is none; no rows if no element has any
-    weights: np.ndarray  # (element, N_SLOTS) float32, which sum to at most 1
+    weights: np.ndarray  # (element, N_SLOTS) float32, each at most 1
     penalties: np.ndarray  # (2, label): against a prior of weight 1 for another label (0), or background (1)
     background: int  # the label of elements outside every span, or -1
 

@@ -8,7 +8,19 @@ import numpy as np
 
 from ..doc.metadata import Origin
 from ..doc.tokens import Text
-from ..model.examples import KINDS, TRANSITIONS, Event, ExampleStore, Sequences, Splits, State, StoredExample
+from ..linking.names import UNOWNED, Link, NameTable
+from ..model.examples import (
+    KINDS,
+    TRANSITIONS,
+    Event,
+    ExampleStore,
+    Group,
+    Kind,
+    Sequences,
+    Splits,
+    State,
+    StoredExample,
+)
 from ..model.segmenting import describe_splits
 from ..phrases.table import Mentions
 from .container import Data, require
@@ -27,6 +39,8 @@ def save_listing(store: ExampleStore) -> Data:
         "has_tokens": np.array([example.id not in dropped for example in examples], bool),
         "taught_labels": [example.labels for example in examples if example.kind != "corpus"],
         "splits": [[lesson.id, *lesson.splits] for lesson in store.lessons if lesson.splits],
+        "variants": [[term.id, *term.variants] for term in store.terms if term.variants],
+        "names": {kind: _save_names(group.names, kind) for kind, group in store.groups.items()},
     }
 
 
@@ -40,16 +54,51 @@ def load_listing(data: Data) -> ExampleStore:
     columns = (data[name].tolist() for name in ("digests", "checksums", "has_tokens"))
     shared = TRANSITIONS[Event.SHARE]
     splits = {example_id: fields for example_id, *fields in data["splits"]}
+    variants = {example_id: tuple(map(int, keys)) for example_id, *keys in data["variants"]}
+    names = {kind: _load_names(table) for kind, table in data["names"].items()}
+    of_terms = names.get("term", NameTable())
+    entity_ids = dict(zip(of_terms.examples.tolist(), of_terms.entity_ids, strict=True))
     examples = []
     for example_id, kind, digest, checksum, has_tokens in zip(ids.tolist(), kinds, *columns, strict=True):
         labels = None if kind == "corpus" else next(taught)
-        state = State.LINKED if has_tokens else State.PHRASES_ONLY
-        state = state if kind == "term" else shared[state]
+        if kind == "term" and labels:
+            entity_id = entity_ids.get(example_id)
+            links = (Link(0, 1, labels[0][0] or "", entity_id),) if entity_id else ()
+            others = variants.get(example_id, ())
+            examples.append(
+                StoredExample(example_id, kind, digest, None, labels, links=links, variants=others)
+            )
+            continue
+        state = shared[State.LINKED if has_tokens else State.PHRASES_ONLY]
         own = _load_splits(splits[example_id], len(labels[0])) if labels and example_id in splits else None
         examples.append(
             StoredExample(example_id, kind, digest, checksum or None, labels, state=state, splits=own)
         )
-    return ExampleStore(int(data["next_id"])).updated(examples)
+    groups = {kind: Group(names=names.get(kind, NameTable())) for kind in KINDS}
+    return ExampleStore(int(data["next_id"]), groups).updated(examples)
+
+
+def _save_names(table: NameTable, kind: Kind) -> Data:
+    """Return a table of names without what shows that two of them share a sentence.
+
+    Only a name that lessons give different ids keeps its lesson, so that each comes back as it was taught.
+    """
+    is_shown = table.is_disputed if kind == "lesson" else kind == "term"
+    return {
+        "keys": table.keys,
+        "labels": table.labels,
+        "entity_ids": table.entity_ids.tolist(),
+        "signatures": table.signatures.astype("<u2", copy=False).view("<u8"),
+        "examples": np.where(is_shown, table.examples, UNOWNED),
+    }
+
+
+def _load_names(data: Data) -> NameTable:
+    entity_ids = np.array(data["entity_ids"], object)
+    signatures = data["signatures"].view("<u2")
+    table = NameTable(data["keys"], data["labels"], entity_ids, signatures, data["examples"])
+    require(table.is_sound(), "its entity ids are malformed")
+    return table
 
 
 def has_content(example: StoredExample) -> bool:
@@ -72,6 +121,9 @@ def save_example(example: StoredExample) -> Data:
         "blanks": example.blanks,
         **({"splits": text.splits} if text and text.splits else {}),
         "labels": example.labels,
+        **({"links": example.links} if example.links else {}),
+        **({"variants": example.variants} if example.variants else {}),
+        **({} if example.case_sensitive is None else {"case_sensitive": example.case_sensitive}),
         "phrases": example.mentions and list(map(_save_mentions, example.mentions)),
         **{name: value for name, value in origin.items() if value is not None},
     }
@@ -89,6 +141,9 @@ def load_example(data: Data) -> StoredExample:
         lengths = {*map(len, text[:3]), *(len(some) + len(blanks) for some in labels)}
         are_inside = all(0 < token < len(text.words) for token in text.splits)
         require(len(lengths) == 1 and are_inside, f"its example {data['id']} is malformed")
+    links = tuple(Link(a, b, intern(label), intern(name)) for a, b, label, name in data.get("links", ()))
+    are_spans = all(0 <= link.start < link.end <= len(labels[-1]) for link in links)
+    require(are_spans, f"its example {data['id']} is malformed")
     origin = Origin._make(map(data.get, Origin._fields))
     if origin.file is not None:
         origin = origin._replace(file=intern(origin.file))
@@ -103,6 +158,9 @@ def load_example(data: Data) -> StoredExample:
         mentions=data["phrases"] and tuple(map(_load_mentions, data["phrases"])),
         blanks=blanks,
         splits=describe_splits(text) if text and data["kind"] == "lesson" else None,
+        links=links,
+        case_sensitive=data.get("case_sensitive"),
+        variants=tuple(data.get("variants", ())),
     )
 
 

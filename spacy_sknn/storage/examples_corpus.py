@@ -94,6 +94,10 @@ def read_examples(
         for example, labels in _sentences(store, Bilou() if field == "ents" else Scheme()):
             repeats[example.digest] = repeats.get(example.digest, 0) + 1
             _, fields = merged.setdefault((example.digest, repeats[example.digest]), (example, {}))
+            if field == "ents" and example.links:
+                fields["kb_ids"] = ids = [""] * len(labels)
+                for start, end, _, entity_id in example.links:
+                    ids[start:end] = [entity_id] * (end - start)
             fields[field] = [_iob(label or "") if field == "ents" else label or "" for label in labels]
     return [_doc(example, fields, vocab) for example, fields in merged.values()]
 

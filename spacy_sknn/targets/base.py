@@ -48,6 +48,13 @@ def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
     return np.array(ids, np.uint64)
 
 
+class EntityIds(NamedTuple):
+    """The id of each predicted span."""
+
+    ids: list[str]  # "" for none
+    is_guess: np.ndarray  # (span,) bool: it is that of another name, which is spelled nearly the same
+
+
 class Prediction(NamedTuple):
     """One decoded label sequence."""
 
@@ -57,6 +64,8 @@ class Prediction(NamedTuple):
     span_confidence: np.ndarray  # (word,): a span's is the least among its words
     denied: np.ndarray | None = None  # (word,) bool: a lesson or a term puts it outside every span
     listed: Mapping[int, str] = {}  # by word: the rare label that its pooled label stands for
+    abbreviations: Sequence[Any] = ()  # The mentions of those that the documents define.
+    entity_ids: EntityIds | None = None  # None if the model knows no ids.
 
 
 class Written(NamedTuple):
@@ -182,6 +191,10 @@ class Target:
 
     def units(self, doc: Doc) -> Units:
         """Return this target's annotation on a Doc, as labelled units that can be counted and compared."""
+        return {}
+
+    def entity_ids(self, doc: Doc) -> Units:
+        """Return the `kb_id_` of each of the Doc's spans that has one."""
         return {}
 
     def is_annotated(self, doc: Doc) -> bool:

@@ -121,17 +121,28 @@ def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) ->
     return presets
 
 
-def find_spans(batch: Batch, prediction: Prediction) -> Written:
-    """Return the spans in a predicted sequence, with their confidence."""
+def span_bounds(prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first and the last word of each span in a predicted sequence."""
     opens = np.array([name[:1] in ("B", "U") for name in prediction.names])
     closes = np.array([name[:1] in ("L", "U") for name in prediction.names])
-    firsts = np.flatnonzero(opens[prediction.labels])
-    lasts = np.flatnonzero(closes[prediction.labels])
+    return np.flatnonzero(opens[prediction.labels]), np.flatnonzero(closes[prediction.labels])
+
+
+def find_spans(batch: Batch, prediction: Prediction) -> Written:
+    """Return the spans in a predicted sequence, with their confidence."""
+    firsts, lasts = span_bounds(prediction)
     kinds = string_ids(batch, [name[2:] for name in prediction.names])[prediction.labels[firsts]]
     # Any path that changes a span changes one of its words, so its margin is its weakest word's.
     bounds = np.stack([firsts, lasts + 1], axis=1).ravel()
     confidence = np.minimum.reduceat(np.append(prediction.span_confidence, 1), bounds)[::2]
     return Written(batch.words[firsts], batch.words[lasts], kinds, confidence)
+
+
+def id_hashes(batch: Batch, prediction: Prediction, n_spans: int) -> np.ndarray:
+    """Return (span,) the string id of each predicted span's entity id, or 0."""
+    if prediction.entity_ids is None:
+        return np.zeros(n_spans, np.uint64)
+    return string_ids(batch, prediction.entity_ids.ids)
 
 
 def with_presets(written: Written, spans: Sequence[Extent]) -> Written:

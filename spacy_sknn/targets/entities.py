@@ -13,11 +13,22 @@ from spacy.training import Example
 from ..doc.arrays import read_columns, write_columns
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Units, Written, by_doc
-from .bilou import Bilou, Extent, SpanTarget, find_spans, read_spans, span_presets, with_presets
+from .bilou import (
+    Bilou,
+    Extent,
+    SpanTarget,
+    find_spans,
+    id_hashes,
+    read_spans,
+    span_bounds,
+    span_presets,
+    with_presets,
+)
 
 INSIDE = 1
 OUTSIDE = 2
 BEGIN = 3
+_IDS = [ENT_KB_ID, ENT_ID]
 
 
 def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) -> Iterator[Extent]:
@@ -50,6 +61,10 @@ class Entities(SpanTarget):
 
     def units(self, doc: Doc) -> Units:
         return {(span.start, span.end): span.label_ for span in doc.ents}
+
+    def entity_ids(self, doc: Doc) -> Units:
+        spans = doc.ents if doc.to_array(ENT_KB_ID).any() else ()
+        return {(span.start, span.end): span.kb_id_ for span in spans if span.kb_id}
 
     def is_annotated(self, doc: Doc) -> bool:
         return doc.has_annotation("ENT_IOB")
@@ -85,10 +100,12 @@ class Entities(SpanTarget):
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
         if self.extends:
             return self._add(batch, predictions[0])
-        spans = with_presets(find_spans(batch, predictions[0]), self._given(batch))
+        [prediction] = predictions
+        found = find_spans(batch, prediction)
+        spans = with_presets(found, self._given(batch))
         write_columns(batch.docs, self.attributes, _entity_columns(spans, len(batch.columns)))
-        if batch.free.any():
-            _unlink(batch, batch.free)
+        if prediction.entity_ids or batch.free.any():
+            _write_ids(batch, found, prediction, self.is_preset(batch))
         return spans
 
     def _add(self, batch: Batch, prediction: Prediction) -> Written:
@@ -100,7 +117,11 @@ class Entities(SpanTarget):
             kept[start:end] = True
         columns[kept] = batch.columns[kept]
         write_columns(batch.docs, self.attributes, columns)
-        _unlink(batch, ~kept)
+        given = set(self._given(batch))
+        kinds = [prediction.names[label][2:] for label in prediction.labels[span_bounds(prediction)[0]]]
+        for start, end, kind in zip(spans.firsts.tolist(), (spans.lasts + 1).tolist(), kinds, strict=True):
+            kept[start:end] = (start, end, kind) in given
+        _write_ids(batch, spans, prediction, kept, outranks=True)
         return spans
 
     def _surviving(self, batch: Batch, prediction: Prediction) -> Iterator[Extent]:
@@ -129,19 +150,34 @@ class Entities(SpanTarget):
 
 def _entity_columns(spans: Written, n_tokens: int) -> np.ndarray:
     """Return (token, 2) the ENT_IOB and ENT_TYPE of these entities."""
-    # Sums of these steps mark each entity's tokens, the whitespace inside it included.
-    steps = np.zeros(n_tokens + 1, np.uint64)
-    steps[spans.firsts] = spans.labels
-    steps[spans.lasts + 1] -= spans.labels
     columns = np.empty((n_tokens, 2), np.uint64)
-    columns[:, 1] = steps.cumsum()[:-1]
+    columns[:, 1] = _spread_over(spans, spans.labels, n_tokens)
     columns[:, 0] = np.where(columns[:, 1], INSIDE, OUTSIDE)
     columns[spans.firsts, 0] = BEGIN
     return columns
 
 
-def _unlink(batch: Batch, tokens: np.ndarray) -> None:
-    """Clear the ids of entities that have been overwritten, or the new ones would inherit them."""
-    links, _ = read_columns(batch.docs, [ENT_KB_ID, ENT_ID])
-    links[tokens] = 0
-    write_columns(batch.docs, [ENT_KB_ID, ENT_ID], links)
+def _write_ids(
+    batch: Batch, spans: Written, prediction: Prediction, kept: np.ndarray, *, outranks: bool = False
+) -> None:
+    """Set the predicted spans' ids, and clear any others, or new entities would inherit them.
+
+    kept: (token,) whether it keeps any id that it has.
+    outranks: whether the id of a known name replaces even those.
+    """
+    columns, _ = read_columns(batch.docs, _IDS)
+    columns[~kept] = 0
+    if prediction.entity_ids:
+        ids = id_hashes(batch, prediction, len(spans.firsts))
+        is_free = ~columns[spans.firsts].any(axis=1) | (outranks & ~prediction.entity_ids.is_guess)
+        values = _spread_over(spans, ids * is_free, len(columns))
+        columns = np.where(values[:, None], values[:, None], columns)
+    write_columns(batch.docs, _IDS, columns)
+
+
+def _spread_over(spans: Written, values: np.ndarray, n_tokens: int) -> np.ndarray:
+    """Return (token,) the value of the span that it is in, whitespace included, or 0."""
+    steps = np.zeros(n_tokens + 1, np.uint64)
+    steps[spans.firsts] = values
+    steps[spans.lasts + 1] -= values
+    return steps.cumsum()[:-1]

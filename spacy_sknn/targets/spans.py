@@ -10,7 +10,7 @@ from spacy.util import filter_spans
 
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Units, Written
-from .bilou import Bilou, Extent, SpanTarget, find_spans, read_spans, span_presets, with_presets
+from .bilou import Bilou, Extent, SpanTarget, find_spans, id_hashes, read_spans, span_presets, with_presets
 from .entities import Entities
 from .tuning import SPANS
 
@@ -44,6 +44,10 @@ class Spans(SpanTarget):
 
     def units(self, doc: Doc) -> Units:
         return {(span.start, span.end): span.label_ for span in doc.spans.get(self.spans_key, doc.ents)}
+
+    def entity_ids(self, doc: Doc) -> Units:
+        spans = doc.spans.get(self.spans_key, doc.ents)
+        return {(span.start, span.end): span.kb_id_ for span in spans if span.kb_id}
 
     def is_annotated(self, doc: Doc) -> bool:
         return self.spans_key in doc.spans or doc.has_annotation("ENT_IOB")
@@ -115,13 +119,17 @@ class Spans(SpanTarget):
         found = find_spans(batch, predictions[0])
         offsets = batch.doc_starts.tolist()
         new = ~self.is_preset(batch)[found.firsts]
-        rows = list(zip(*(column[new].tolist() for column in found), strict=True))
+        ids = id_hashes(batch, predictions[0], len(new))
+        rows = list(zip(*(column[new].tolist() for column in (*found, ids)), strict=True))
         bounds = found.firsts[new].searchsorted(offsets).tolist()
         written = found if batch.free.all() else with_presets(found, self._extents(batch))
         for i, (doc, given) in enumerate(zip(batch.docs, self._given(batch), strict=True)):
             ours = rows[bounds[i] : bounds[i + 1]]
             offset = offsets[i]
-            spans = [Span(doc, first - offset, last + 1 - offset, label) for first, last, label, _ in ours]
+            spans = [
+                Span(doc, first - offset, last + 1 - offset, label, kb_id=own, span_id=own)
+                for first, last, label, _, own in ours
+            ]
             self._set_group(doc, given + spans, [1.0] * len(given) + [row[3] for row in ours])
         return written
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..core.results import LabelCount, Phrase, TokenExplanation
+from ..core.results import EntityLink, LabelCount, Phrase, TokenExplanation
 from .evidence import doubtful, is_bilou, shown
 
 MAX_COUNTS = 4  # Labels named for each source.
 SOURCES = {"term": "terms", "lesson": "lessons", "corpus": "corpus"}
+EXAMPLES = {"term": "term", "lesson": "lesson", "corpus": "example"}
 DECISIONS = {
     "term": "A term decided the label.",
     "phrase": "A lesson with the same words decided the label.",
@@ -28,10 +29,12 @@ def by_phrase(tokens: Iterable[TokenExplanation]) -> Iterator[list[TokenExplanat
 
 
 def is_remarkable(tokens: list[TokenExplanation]) -> bool:
-    """Return whether a phrase is doubtful, corrected, a new name, or lacks its usual label."""
+    """Return whether a phrase is doubtful, corrected, a new name, has an id, or lacks its usual label."""
     if any(doubtful(token) or token.reason in ("phrase", "document", "term") for token in tokens):
         return True
     first = tokens[0]
+    if first.link:
+        return True
     if first.phrase is None or first.reason != "search":
         return False
     in_span = first.label != "O" and is_bilou([first.label])
@@ -51,6 +54,16 @@ def summary(phrase: Phrase) -> str:
             labels.append(f"{len(counts) - MAX_COUNTS:,} more")
         parts.append(f"in {SOURCES[source]}: {', '.join(labels)}")
     return f'"{shown(phrase.text)}" {"; ".join(parts) or "was never seen"}.'
+
+
+def link_summary(link: EntityLink) -> str:
+    """Describe an id, such as `The id Q1 is that of "Port Alden" in term 3 (82% alike).`"""
+    name = f'"{shown(link.name)}"' if link.name else "the same name" if link.similarity == 1 else "a name"
+    number = "" if link.example_id is None else f" {link.example_id}"
+    place = f"{EXAMPLES[link.source]}{number}" if number else f"the {SOURCES[link.source]}"
+    likeness = f" ({link.similarity:.0%} alike)" if link.similarity < 1 else ""
+    definition = f'It stands for "{shown(link.long_form)}". ' if link.long_form else ""
+    return f"{definition}The id {shown(link.entity_id)} is that of {name} in {place}{likeness}."
 
 
 def decision(tokens: list[TokenExplanation]) -> str:

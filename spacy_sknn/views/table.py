@@ -119,6 +119,7 @@ def _phrase_lines(tokens: list[TokenExplanation], width: int) -> list[str]:
     """Format a phrase's counts, what decided its label, and examples of it."""
     phrase = tokens[0].phrase
     sentences = [phrases.summary(phrase) if phrase else "", phrases.decision(tokens)]
+    sentences += [phrases.link_summary(tokens[0].link)] if tokens[0].link else []
     lines = [GAP + line for line in wrap(" ".join(sentences), width - len(GAP))]
     for count in phrases.examples(phrase, MAX_EXAMPLES) if phrase else ():
         assert count.example

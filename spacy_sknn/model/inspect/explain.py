@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ...core.graph import END, START, UNKNOWN, Labelling
-from ...core.results import Neighbour, Phrase, Rival, TokenExplanation, Tree
-from ...phrases.keys import phrase_keys, spell
+from ...core.results import EntityLink, Neighbour, Phrase, Rival, TokenExplanation, Tree
+from ...phrases.keys import both_keys, spell
+from ...phrases.readings import Words
 from ...phrases.table import UNRECORDED
-from ...priors.base import BY_DENIAL, BY_DOCUMENT, BY_LESSON, BY_TERM, LabelPriors
+from ...priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_LESSON, BY_TERM, LabelPriors
 from ...search.evidence import Evidence, find_evidence, find_rivals
 from ...search.records import AT_START, AT_UNKNOWN, TEACHER, UNLINKED
 from ...targets.base import FOREIGN
@@ -70,7 +71,7 @@ def _reason(
     if priors is None or priors.slots.labels[word, 0] != label:
         return "search"
     reason = priors.slots.reasons[word]
-    if reason == BY_DOCUMENT:
+    if reason in (BY_DOCUMENT, BY_DEFINITION):
         return "document"
     return _REASONS.get(reason, "search") if priors.slots.weights[word, 0] >= DECISIVE_WEIGHT else "search"
 
@@ -88,15 +89,26 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
     for start, end, _ in stage.scheme.units(labels) if stage.scheme.background else ():
         bounds[start:end] = start, end
     gaps = batch.decoder_inputs[index].inputs.gaps
-    keys, _ = phrase_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1], gaps)
+    keys, exact, _ = both_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1], gaps)
     phrases: list[Phrase | None] = []
-    for key, (first, last) in zip(keys, tokens.kept[bounds - np.array([0, 1])].tolist(), strict=True):
-        counts = list(label_counts(batch.model, index, key))
+    for word, (first, last) in enumerate(tokens.kept[bounds - np.array([0, 1])].tolist()):
+        counts = list(label_counts(batch.model, index, keys[word], exact[word]))
         is_known = counts or UNRECORDED not in stage.phrases.corpus.names
         phrases.append(
             Phrase(tokens.docs[0][first : last + 1].text, first, last + 1, counts) if is_known else None
         )
     return phrases
+
+
+def _links(batch: TaggingBatch) -> dict[int, EntityLink | None]:
+    """Return, by word, the id of its span and where that comes from."""
+    if (linked := batch.linked) is None:
+        return {}
+    words = Words.of(batch.tokens)
+    links: dict[int, EntityLink | None] = {}
+    for span, (start, end) in enumerate(zip(linked.starts.tolist(), linked.ends.tolist(), strict=True)):
+        links |= dict.fromkeys(range(start, end), linked.explain(batch.model, words, span))
+    return links
 
 
 def _by_token(batch: TaggingBatch) -> Iterator[tuple[int, range]]:
@@ -126,6 +138,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
     confidence = np.where(wider.labels == usual.labels, usual.confidence, wider.confidence).tolist()
     phrases = _phrases(batch, index, [stage.names[label] for label in wider.labels.tolist()])
     inherited = model.target.inherited(batch.batch, wider)
+    links = _links(batch)
     rivals = find_rivals(search)
     nodes = np.array([*search.decoded.nodes, *(node for node, _ in rivals.values())])
     found = find_evidence(search, nodes)
@@ -155,6 +168,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
             neighbours=[] if word in inherited else _neighbours(model, stage, evidence),
             rival=rival,
             phrase=phrases[word],
+            link=links.get(word),
         )
     return tokens
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -47,8 +48,8 @@ class Concordance:
         return Mention(example.id, example.token_index(start), last + 1, list(example.text.words))
 
 
-def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCount]:
-    """Yield how often terms, lessons and the corpus give the phrase each label."""
+def label_counts(model: Model, index: int, key: np.uint64, exact: np.uint64) -> Iterator[LabelCount]:
+    """Yield how often terms, lessons and the corpus give the phrase each label. exact: its exact key."""
     stage = model.stages[index]
     tables: dict[Source, Table] = {
         "term": stage.phrases.terms,
@@ -59,7 +60,7 @@ def label_counts(model: Model, index: int, key: np.uint64) -> Iterator[LabelCoun
         if not len(table):
             continue
         counts = Counter[str]()
-        for label, count in table.counts_of(key):
+        for label, count in chain(table.counts_of(key), table.counts_of(exact)):
             counts[label] += count
         del counts[UNRECORDED]
         if stage.scheme.background in counts:  # A denied word is counted as outside already.

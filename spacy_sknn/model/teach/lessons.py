@@ -16,7 +16,7 @@ from ...targets.base import FOREIGN
 from ..decoder import DecoderInput
 from ..examples import ExampleStore, State, StoredExample
 from ..gold import Gold, check_size
-from ..mentions import Bounds, by_example, count_terms, mentions_of, outside, recount_lessons, taught_names
+from ..mentions import Bounds, by_example, mentions_of, outside, recount_lessons, recount_terms, taught_names
 from ..model import Model, Setup, stage_inputs
 from ..stage import Stage
 from ..train.fit import RESTORE, refit, untrained
@@ -203,7 +203,9 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
     if "lesson" in kinds:
         phrases = recount_lessons(phrases, left, scheme, index)
     if "term" in kinds and len(phrases.terms):
-        phrases = replace(phrases, terms=count_terms(left.terms, scheme, phrases.terms.longest))
+        digests = {example.digest for example in gone if example.kind == "term"}
+        terms = recount_terms(phrases.terms, model.examples.terms, left.terms, digests, scheme)
+        phrases = replace(phrases, terms=terms)
     return replace(stage, memory=memory, phrases=phrases).with_only(taught_names(left, phrases, index))
 
 
@@ -227,6 +229,8 @@ def _holds(model: Model, example: StoredExample) -> bool:
     """Return whether these labels for these words are in force already."""
     examples = model.examples
     for copy in examples.copies(example.digest):
+        if copy.text and not set(example.links) <= set(copy.links):
+            continue
         if copy.labels is None:
             if copy.checksum == example.checksum and example.digest not in examples.lessons.by_digest:
                 return True

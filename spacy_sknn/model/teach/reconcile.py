@@ -121,7 +121,12 @@ def recognise(store: ExampleStore, given: Sequence[StoredExample]) -> list[Store
         checksum = checksum_of(other.text.words, labels)
         found.append(
             example._replace(
-                checksum=checksum, labels=labels, text=other.text, origin=other.origin, blanks=other.blanks
+                checksum=checksum,
+                labels=labels,
+                text=other.text,
+                origin=other.origin,
+                blanks=other.blanks,
+                links=other.links,
             )
         )
     return found

@@ -1,91 +1,186 @@
-"""Terms: phrases with a label, and without a sentence."""
+"""Terms: phrases with a label and perhaps an entity id, and without a sentence."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from sys import intern
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
+from ... import tuning
 from ...doc.metadata import Origin
 from ...doc.tokens import Text
-from ...phrases.keys import MAX_WORDS, phrase_keys, spell
+from ...linking.names import Link
+from ...phrases.keys import CASE_MASK, MAX_WORDS, string_keys, unaccented, visible
+from ...phrases.patterns import is_too_long, spell_token_pattern
+from ...phrases.table import LABEL_MASK
 from ...targets.base import Target
 from ..examples import StoredExample
 from ..gold import check_size
-from ..mentions import count_terms
+from ..mentions import recount_terms
 from ..model import Model
 from ..train.fit import untrained
 
 MAX_TERMS = 5_000_000
-_PIECE = re.compile(r"\w+|[^\w\s]")  # A tokenizer may make a token of each.
+_LIKE = '{"label": "DRUG", "pattern": "folic acid"}'
 
 
-def learn_terms(model: Model, terms: Iterable[Mapping[str, Any]]) -> Model:
-    """Validate terms as the user gives them, and add them with the next ids."""
-    if isinstance(terms, Mapping | str) or not isinstance(terms, Iterable):
-        raise ValueError('it takes a list of terms, each like {"label": "DRUG", "pattern": "folic acid"}.')
-    checked = []
-    for term in terms:
-        checked.append(_check(term, model.target))
-        if len(model.examples.terms) + len(checked) > MAX_TERMS:
-            raise ValueError(f"there are more than {MAX_TERMS:,} terms, which is the limit.")
-    keys, lengths = _keys([pattern for pattern, _, _ in checked])
-    ids = range(model.examples.next_id, model.examples.next_id + len(checked))
+class Term(NamedTuple):
+    """A term that has been validated."""
+
+    pattern: str
+    label: str  # As the last scheme spells it.
+    entity_id: str
+    case_sensitive: bool | None
+    origin: Origin | None
+
+
+def check_terms(given: Iterable[Mapping[str, Any]], target: Target) -> tuple[list[Term], str]:
+    """Validate the user's terms. Return them, and a sentence on any that are left out."""
+    if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
+        raise ValueError(f"it takes a list of terms, each like {_LIKE}.")
+    terms = []
+    skipped = []
+    for fields in given:
+        term = _check(fields, target)
+        if visible(term.pattern).strip() and not is_too_long(term.pattern):
+            terms.append(term)
+        else:
+            skipped.append(term.pattern)
+        _check_number(len(terms))
+    if not skipped:
+        return terms, ""
+    return terms, (
+        f"skipped {len(skipped):,} of {len(terms) + len(skipped):,} terms, which are empty or have more than "
+        f"{MAX_WORDS} words and marks. The first is {skipped[0]!r:.80}."
+    )
+
+
+def _check_number(n_terms: int) -> None:
+    if n_terms > MAX_TERMS:
+        raise ValueError(f"there are more than {MAX_TERMS:,} terms, which is the limit.")
+
+
+def _check(term: Mapping[str, Any], target: Target) -> Term:
+    """Validate one term."""
+    if not isinstance(term, dict | Mapping):
+        raise ValueError(f"a term is like {_LIKE}, and not {term!r:.80}.")
+    pattern = term.get("pattern")
+    label = term.get("label")
+    case_sensitive = term.get("case_sensitive")
+    entity_id = term.get("id")
+    if case_sensitive is not None and not isinstance(case_sensitive, bool):
+        raise ValueError(f'a term\'s "case_sensitive" is true or false, not {case_sensitive!r:.80}.')
+    if isinstance(pattern, list):
+        pattern, is_spelled_exactly = spell_token_pattern(pattern)
+        case_sensitive = is_spelled_exactly if case_sensitive is None else case_sensitive
+    if not (isinstance(pattern, str) and isinstance(label, str) and label.strip()):
+        raise ValueError(
+            f'a term needs a "pattern" and a "label", both text, and {dict(term)!r:.80} has not.'
+        )
+    if not (entity_id is None or isinstance(entity_id, str | np.integer) or type(entity_id) is int):
+        raise ValueError(f'a term\'s "id" is text or a whole number, not {entity_id!r:.80}.')
+    label = intern(target.term_label(label.strip()))
+    can_link = entity_id is not None and target.marks_spans and label != target.schemes[-1].background
+    source = term.get("source")
+    origin = Origin(*source) if isinstance(source, tuple) else None
+    return Term(pattern.strip(), label, str(entity_id).strip() if can_link else "", case_sensitive, origin)
+
+
+def learn_terms(model: Model, terms: Sequence[Term]) -> Model:
+    """Add validated terms with the next ids."""
+    _check_number(len(model.examples.terms) + len(terms))
+    as_sequences = cache(lambda label: ((label,),))
+    variants = _variant_keys(terms)
     examples = [
-        StoredExample(example_id, "term", key, None, ((label,),), Text((pattern,), b"\0", b"\1"), origin)
-        for example_id, key, (pattern, label, origin) in zip(ids, keys.tolist(), checked, strict=True)
+        StoredExample(
+            model.examples.next_id + i,
+            "term",
+            key,
+            None,
+            as_sequences(term.label),
+            Text((term.pattern,), b"\0", b"\1"),
+            term.origin,
+            links=(Link(0, 1, term.label, term.entity_id),) if term.entity_id else (),
+            case_sensitive=term.case_sensitive,
+            variants=variants.get(i, ()),
+        )
+        for i, (term, key) in enumerate(zip(terms, _keys(terms).tolist(), strict=True))
     ]
-    return add_terms(model, examples, lengths)
+    return add_terms(model, examples)
 
 
-def _keys(patterns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return each pattern's phrase key, and its length in characters."""
-    rows = np.arange(len(patterns), dtype=np.int32)
-    return phrase_keys(spell(patterns), rows, rows, rows + 1)
+def _keys(terms: Sequence[Term]) -> np.ndarray:
+    """Return the key under which each term is looked for.
 
-
-def add_terms(model: Model, terms: Sequence[StoredExample], lengths: np.ndarray | None = None) -> Model:
-    """Add terms that have their ids and their text.
-
-    lengths: those of their patterns, if they are at hand.
+    A short phrase needs the capitals that its key has. So the key of one whose case does not matter is in
+    lower case. That of one like "pH" is exact, since an ordinary key shows only whether it starts with one.
     """
+    keys, exact, lengths = string_keys([visible(term.pattern) for term in terms])
+    is_exact = np.array([term.case_sensitive is True for term in terms], bool)
+    for i in np.flatnonzero(lengths <= tuning.SHORT_NAME).tolist():
+        pattern = terms[i].pattern
+        if terms[i].case_sensitive is False:
+            keys[i] &= ~CASE_MASK
+        elif not keys[i] & CASE_MASK and pattern != pattern.lower():
+            is_exact[i] = True
+    return np.where(is_exact, exact, keys)
+
+
+def _variant_keys(terms: Sequence[Term]) -> dict[int, tuple[int, ...]]:
+    """Return, by place, the exact keys of a term in capitals that drop its accents, as in "ETATS-UNIS"."""
+    places = []
+    spellings = []
+    for i, term in enumerate(terms):
+        if term.pattern.isascii() or term.case_sensitive or len(term.pattern) <= tuning.SHORT_NAME:
+            continue
+        pattern = visible(term.pattern)
+        if unaccented(pattern) != pattern:
+            own_capitals = "".join(unaccented(letter) if letter.isupper() else letter for letter in pattern)
+            forms = {pattern.upper(), unaccented(pattern).upper(), own_capitals}
+            for form in sorted(form for form in forms if form.lower() != pattern.lower()):
+                places.append(i)
+                spellings.append(form)
+    variants: dict[int, tuple[int, ...]] = {}
+    for i, key in zip(places, string_keys(spellings).exact.tolist(), strict=True):
+        variants[i] = (*variants.get(i, ()), key)
+    return variants
+
+
+def add_terms(model: Model, terms: Sequence[StoredExample]) -> Model:
+    """Add terms that have their ids and their text."""
     if not terms:
         return model
     if not model.stages:
         model = untrained(model.target, model.examples)
-    if lengths is None:
-        _, lengths = _keys([term.text.words[0] for term in terms if term.text])
+    patterns = [term.text.words[0] for term in terms if term.text]
+    # A text may spell it at greater length: "ß" as "SS", or "½" as three characters.
+    longest = max(len(normalize("NFKD", pattern).upper()) for pattern in patterns)
     examples = model.examples.updated(terms)
     *earlier, stage = model.stages
-    table = count_terms(examples.terms, stage.scheme, max(int(lengths.max()), stage.phrases.terms.longest))
+    digests = {term.digest for term in terms}
+    table = recount_terms(
+        stage.phrases.terms, model.examples.terms, examples.terms, digests, stage.scheme, longest
+    )
     check_size(len(stage.scheme.complete(table.names).union(stage.names)) - 1, 0)
     stage = replace(stage, phrases=replace(stage.phrases, terms=table)).with_names(set(table.names))
     return replace(model, examples=examples, stages=[*earlier, stage])
 
 
-def _check(term: Mapping[str, Any], target: Target) -> tuple[str, str, Origin | None]:
-    """Validate a term, and return its pattern, its label as the last scheme spells it, and its origin."""
-    if not isinstance(term, Mapping):
-        raise ValueError(
-            f'a term is like {{"label": "DRUG", "pattern": "folic acid"}}, and not {term!r:.80}.'
-        )
-    pattern = term.get("pattern")
-    label = term.get("label")
-    if isinstance(pattern, list):
-        raise ValueError(
-            f"the term {pattern!r:.80} is a token pattern, and terms are plain strings, found in any letter "
-            "case. Give its words as one string, or use spaCy's entity_ruler."
-        )
-    if not all(isinstance(value, str) and value.strip() for value in (pattern, label)):
-        raise ValueError(
-            f'a term needs a "pattern" and a "label", both text, and {dict(term)!r:.80} has not.'
-        )
-    assert pattern and label
-    if len(pattern) > MAX_WORDS and len(_PIECE.findall(pattern)) > MAX_WORDS:
-        raise ValueError(
-            f"the term {pattern!r:.80} has more than {MAX_WORDS} words and marks, which is the limit."
-        )
-    source = term.get("source")
-    origin = Origin(*source) if isinstance(source, tuple) else None
-    return pattern.strip(), target.term_label(label.strip()), origin
+def describe_ambiguous(model: Model, ids: Sequence[int]) -> str:
+    """Return a sentence on those of these terms that have more than one label, or "" if none has."""
+    table = model.stages[-1].phrases.terms if ids else None
+    if table is None or not table.latest.any():
+        return ""
+    digests = set((table.keys[table.latest] & ~LABEL_MASK).tolist())
+    terms = map(model.examples.terms.by_id.__getitem__, ids)
+    patterns = {term.digest: term.text.words[0] for term in terms if term.digest in digests and term.text}
+    if not patterns:
+        return ""
+    return (
+        f"terms with more than one label: {len(patterns):,}, such as {next(iter(patterns.values()))!r:.80}. "
+        "Context chooses between two labels that sentences have taught. Otherwise the first is used: forget "
+        "it to use another."
+    )

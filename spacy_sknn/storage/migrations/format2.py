@@ -24,7 +24,8 @@ ASSUMED_COUNT = 200  # How often a common word is taken to occur in a corpus tha
 def upgrade(data: Data) -> Data:
     """Return a model's data in format 3. `with_assumed_counts` completes the model that is loaded from it."""
     upgraded = data | {
-        "examples": data["examples"] | {"has_tokens": data["examples"]["stored"], "splits": []},
+        "examples": data["examples"]
+        | {"has_tokens": data["examples"]["stored"], "splits": [], "variants": [], "names": {}},
         "segmentation": None,
         "stages": list(map(upgrade_stage, data["stages"])),
     }

@@ -24,7 +24,9 @@ def hashed_spellings(hashes: np.ndarray) -> Spellings:
     """Spell each word as a single character without case, which is its hash."""
     n = len(hashes)
     powers = np.full(n, _POWER, np.uint64)
-    return Spellings(hashes.astype(np.uint64), powers, np.ones(n, np.int64), np.zeros((n, 4), np.uint8))
+    none = np.zeros(n, np.uint64)
+    traits = np.zeros((n, 4), np.uint8)
+    return Spellings(hashes.astype(np.uint64), powers, np.ones(n, np.int64), traits, none, none)
 
 
 def with_names_from(model: Model, docs: Sequence[Doc]) -> Model:

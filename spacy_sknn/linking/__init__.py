@@ -1,0 +1,1 @@
+"""Entity linking: the ids of known names, and of the names that are spelled nearly like them."""
