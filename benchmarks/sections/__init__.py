@@ -17,6 +17,7 @@ from . import (
     speed,
     structures,
     teaching,
+    terms,
     trust,
 )
 
@@ -27,6 +28,7 @@ SECTIONS: dict[str, Callable[[Setup], None]] = {
     "latency": latency.run,
     "growth": growth.run,
     "teaching": teaching.run,
+    "terms": terms.run,
     "annotating": annotating.run,
     "answering": answering.run,
     "trust": trust.run,

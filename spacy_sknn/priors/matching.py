@@ -23,7 +23,7 @@ from ..phrases.readings import Readings
 from ..phrases.table import LABEL_MASK
 from ..search.priors import N_SLOTS
 from ..tuning import SHARED_TERM_WEIGHT, SHORT_NAME
-from .base import BY_TERM, Slots, smoothed
+from .base import BY_MODEL, BY_TERM, Slots, smoothed
 
 # The rows that count for a phrase: those in its letter case, those whose capitals it has, or all.
 _SAME_CASE, _WITH_CAPITALS, _ANY_CASE = range(3)
@@ -296,6 +296,23 @@ def _longest(
     return found, covered
 
 
+@step
+def _lacks_capitals(tables: Tables, text: Readings, t: int) -> bool:
+    """Return whether a new word is a lesson's short name without its capitals, as "mark" is.
+
+    A metric that was trained on little else would take it for the name.
+    """
+    word = text.words[0, t]
+    if not tables.lessons.longest or text.spellings.lengths[word] > SHORT_NAME:
+        return False
+    key = key_of(extend(empty_prefix(), text.spellings, word, False))
+    return (
+        _has(tables.lessons, key, _ANY_CASE)
+        and not _has(tables.lessons, key, _WITH_CAPITALS)
+        and not _count(tables.corpus, key, _SAME_CASE)
+    )
+
+
 @kernel
 def match(
     tables: Tables,
@@ -330,4 +347,8 @@ def match(
             if out.reasons[start]:
                 _spread(weighing, start, found.end, out)
                 start = found.end - 1
+        elif taught and weighing.background >= 0 and _lacks_capitals(tables, text, start):
+            out.labels[start, 0] = weighing.background
+            out.weights[start, 0] = 1
+            out.reasons[start] = BY_MODEL
         start += 1

@@ -9,6 +9,7 @@ from spacy.training import Example
 
 import spacy_sknn
 from spacy_sknn.storage.container import unpack
+from spacy_sknn.storage.examples_corpus import read_examples
 
 ALDEN = {"label": "GPE", "pattern": "Port Alden", "id": "Q1"}
 
@@ -108,7 +109,7 @@ def test_an_examples_file_keeps_ids_as_a_corpus(tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("sknn_ner").fit(corpus(nlp))
     spacy_sknn.save(nlp, tmp_path / "model")
-    docs = spacy_sknn.read_corpus(tmp_path / "model.examples", nlp.vocab)
+    docs = read_examples(tmp_path / "model.examples", nlp.vocab)
     assert [doc.ents[0].kb_id_ for doc in docs] == ["C1", "C1", "C9", "C2", "C2", "C2"]
 
 

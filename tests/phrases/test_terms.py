@@ -35,7 +35,8 @@ CASES = {
             {"pattern": "ibuprofen", "label": "DRUG"},
             {"pattern": "Oslo", "label": "GPE"},
         ],
-        "A [US]GPE- based firm sold [aspirin]DRUG+[ibuprofen]DRUG and [aspirin]DRUG(81mg) in [Oslo]GPE{1}, or [aspirin]DRUG¹.",
+        "A [US]GPE- based firm sold [aspirin]DRUG+[ibuprofen]DRUG and [aspirin]DRUG(81mg) "
+        "in [Oslo]GPE{1}, or [aspirin]DRUG¹.",
     ),
     "never inside a word": (
         [{"pattern": "ram", "label": "ANIMAL"}, {"pattern": "Oslo", "label": "GPE"}],

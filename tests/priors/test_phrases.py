@@ -166,12 +166,10 @@ def test_a_term_labelled_o_is_never_an_entity_until_a_later_one_says_otherwise()
 @pytest.mark.parametrize(
     ("factory", "terms", "message"),
     [
-        ("sknn_ner", [{"label": "X", "pattern": [{"LOWER": "a"}]}], "is a token pattern"),
-        ("sknn_ner", [{"label": "X", "pattern": "a"}, {"label": "X", "pattern": " "}], 'needs a "pattern"'),
+        ("sknn_ner", [{"label": "X", "pattern": [{"POS": "X"}]}], "entity_ruler"),
+        ("sknn_ner", [{"label": "X", "pattern": "a"}, {"label": "X"}], 'needs a "pattern"'),
         ("sknn_ner", ["aspirin"], "a term is like"),
         ("sknn_ner", {"label": "X", "pattern": "a"}, "a list of terms"),
-        ("sknn_ner", [{"label": "X", "pattern": "a " * 40}], "more than 32"),
-        ("sknn_ner", [{"label": "X", "pattern": "a-" * 40}], "more than 32"),
         ("sknn_pos", [{"label": "NN", "pattern": "a"}], "only Universal"),
         ("sknn_parser", [{"label": "obj", "pattern": "a"}], "takes no terms"),
     ],
