@@ -145,13 +145,14 @@ EDGE_VOTE = 12.0
 USUAL_SHORT_FORM_RATE = 0.3
 SHORT_FORM_SMOOTHING = 2  # The usual rate counts as this many names.
 
-# The prior of an abbreviation, for its long form's label. Chosen on CDR.
+# The prior of an abbreviation, for its long form's label. It gains 1.8 on CDR, against 1.5 at 0.5 (one seed).
 DEFINITION_WEIGHT = 0.9
 
 # ---- Entity ids
 
-# A new name takes the id of a known one from this Dice coefficient of their trigrams. Chosen on CDR.
-MIN_NAME_SIMILARITY = 0.7
+# A new name takes the id of a known one from this Dice coefficient of their trigrams. On CDR, the F1 of
+# entities with ids is 72.8 at 0.6, 74.1 at 0.7, 75.0 at 0.8, and 74.5 for equal names alone (one seed).
+MIN_NAME_SIMILARITY = 0.8
 
 # ---- The dictionaries of the lemmatizer and the tokenizer
 

@@ -90,15 +90,15 @@ def _keep_taught_ids(linked: LinkedSpans, labels: np.ndarray, taught: Sequence[P
 def _follow_long_forms(
     linked: LinkedSpans, labels: np.ndarray, abbreviations: Sequence[Abbreviation], settled: set[int]
 ) -> None:
-    """Give each abbreviation its long form's id. If only a part of that is a span, its own comes first."""
+    """Give each abbreviation its long form's id. If that has none, its own may be another thing's."""
     starts = linked.starts.tolist()
     by_end = {end: span for span, end in enumerate(linked.ends.tolist())}
     kinds = labels.tolist()
-    for start, end, long_start, long_end in abbreviations:
+    for start, end, long_end in abbreviations:
         short = by_end.get(end)
         long = by_end.get(long_end)
         if short is None or long is None or starts[short] != start or kinds[short] != kinds[long]:
             continue
-        if short not in settled and (starts[long] <= long_start or linked.matches.similarity[short] < 1):
+        if short not in settled:
             linked.matches.copy_span(long, short)
             linked.long_forms[short] = long

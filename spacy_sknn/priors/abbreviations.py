@@ -19,11 +19,10 @@ MAX_SHORT_LENGTH = 10  # characters
 
 
 class Abbreviation(NamedTuple):
-    """One mention of a short form, and the long form in its definition. The bounds count words."""
+    """One mention of a short form, and the end of the long form in its definition. The bounds count words."""
 
     start: int
     end: int
-    long_start: int
     long_end: int
 
 
@@ -58,12 +57,12 @@ def find_abbreviations(words: Words, documents: np.ndarray) -> list[Abbreviation
 def _match(places: np.ndarray, start: int, definitions: list[Abbreviation]) -> Abbreviation | None:
     """Return the longest short form here, with its latest definition so far, or else its first."""
     found = None
-    for first, end, long_start, long_end in definitions:
+    for first, end, long_end in definitions:
         size = end - first
         if size > 1 and places[start : start + size].tolist() != places[first:end].tolist():
             continue
         if found is None or start + size > found.end or (start + size == found.end and first <= start):
-            found = Abbreviation(start, start + size, long_start, long_end)
+            found = Abbreviation(start, start + size, long_end)
     return found
 
 
@@ -83,8 +82,8 @@ def _find_definitions(words: Words, documents: np.ndarray) -> Iterator[Abbreviat
             # The published limit counts words between spaces, and these may be parts of those.
             n_words = min(len(short) + 5, 2 * len(short)) + 2
             before = words.spell_some(words.types[max(first, start - 1 - n_words) : start - 1])
-            if size := long_form_size(short, before):
-                yield Abbreviation(start, end, start - 1 - size, start - 1)
+            if long_form_size(short, before):
+                yield Abbreviation(start, end, start - 1)
 
 
 def long_form_size(short: str, before: list[str]) -> int:

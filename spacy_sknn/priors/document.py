@@ -58,7 +58,7 @@ class DocumentPrior:
                 voted[start:end] = kind = tally.index(max(tally))
                 self._favour(slots, start, end, kind, weight, BY_DOCUMENT)
         for mention in self._unlike_long_form(first, kinds, voted):
-            start, end, _, long_end = mention
+            start, end, long_end = mention
             kind = voted[long_end - 1]
             reason = reasons[start:end].max()
             # A lesson or a veto outranks the document. A term may have a long form that the list lacks.
@@ -87,7 +87,7 @@ class DocumentPrior:
         """
         if not first.abbreviations:
             return []
-        starts, ends, _, long_ends = np.array(first.abbreviations).T
+        starts, ends, long_ends = np.array(first.abbreviations).T
         opens = np.append(self._opens[first.labels], True)
         wanted = voted[long_ends - 1]
         found = np.stack([kinds[starts], kinds[ends - 1], voted[starts]])
