@@ -12,10 +12,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 import spacy_sknn
+from spacy_sknn.formats.records import Record
 from spacy_sknn.model.gold import text_of
 from spacy_sknn.web.background import Background
+from spacy_sknn.web.keeper import Keeper
 from spacy_sknn.web.labelling import Labeller
-from spacy_sknn.web.pool import Entry, Pool, key_of, spelled
+from spacy_sknn.web.marks import spelled
+from spacy_sknn.web.pool import Entry, Pool, key_of
 from spacy_sknn.web.workbench import Workbench
 
 from ..corpora import bare, count_words, evaluate
@@ -69,28 +72,32 @@ class OnThePage(AtRandom):
     def teach(self) -> Iterator[Doc]:
         texts = list(map(text_of, self.unlabelled))
         gold = {key_of(text.words): doc for text, doc in zip(texts[::-1], self.pool[::-1], strict=True)}
-        entries = [Entry(spelled(text), "pool", line, text) for line, text in enumerate(texts, 1)]
+        entries = [
+            Entry(spelled(text), Record(i, spelled(text)), 0, None, text) for i, text in enumerate(texts)
+        ]
         labels = sorted({span.label_ for doc in self.pool for span in doc.ents})
         folder = self.scratch / "model"
         spacy_sknn.save(self.nlp, folder)
         pool = Pool(entries, self.nlp.tokenizer)
-        bench = Workbench(Labeller(self.nlp, self.pipe), pool, folder.with_suffix(".examples"), labels)
-        self.background = Background(bench, folder, None, print)
+        bench = Workbench(Keeper(self.pipe, folder, print), Labeller(self.nlp, self.pipe), pool, labels)
+        self.background = Background(bench, None)
         self.background.learn_raw_text()
         while sentence := bench.current():
             doc = gold[sentence.key]
-            bench.accept(sentence.key, [[span.start, span.end, span.label_] for span in doc.ents], 0)
+            marks = [[span.start_char, span.end_char, span.label_] for span in doc.ents]
+            bench.accept(sentence.address, bench.version(sentence), marks, [], [])
             bench.current()  # The page is given the next sentence before any refit starts.
             yield doc
             self.background.catch_up()
 
     def finished(self, taught: list[Doc]) -> Language:
         """A copy is stopped, so that the one being taught goes on undisturbed."""
-        self.background.save()
-        nlp = spacy_sknn.load(self.background.folder)
+        folder = self.background.keeper.folder
+        self.background.keeper.save()
+        nlp = spacy_sknn.load(folder)
         pipe: Any = nlp.get_pipe(self.pipe.name)
-        bench = Workbench(Labeller(nlp, pipe), self.background.bench.pool, self.background.bench.path, ())
-        Background(bench, self.background.folder, None, print).last_refit()
+        bench = Workbench(Keeper(pipe, folder, print), Labeller(nlp, pipe), self.background.bench.pool, ())
+        Background(bench, None).last_refit()
         return nlp
 
 

@@ -91,24 +91,28 @@ def _answer(address: str, names: dict[str, str], n: int) -> tuple[np.ndarray, np
     waits = []
     refitting = []
     for _ in range(n):
-        answer = {"key": card["key"], "version": card["version"], "marks": list(_marks(card["words"], names))}
+        answer = {"address": card["address"], "version": card["version"], "suggested": card["marks"]}
+        answer |= {"marks": list(_marks(card, names)), "confirmed": []}
         started = time.perf_counter()
         turn = _call(address, "accept", answer)
         waits.append(time.perf_counter() - started)
         refitting.append(turn["state"]["refitting"])
         card = turn["card"]
-        _call(address, f"why/{card['key']}")
-        _call(address, "effects")
+        start, end, *_ = (card["marks"] or card["words"])[0]
+        _call(address, f"why/{card['address']}?start={start}&end={end}")
+        _call(address, f"effects/{answer['address']}")
         time.sleep(PAUSE)
     return np.array(waits), np.array(refitting)
 
 
-def _marks(words: list[str], names: dict[str, str]) -> Iterator[list]:
+def _marks(card: dict, names: dict[str, str]) -> Iterator[list]:
     """The corpus's names, longest first."""
+    bounds = card["words"]
+    words = [card["text"][start:end] for start, end in bounds]
     start = 0
     while start < len(words):
         ends = (end for end in range(len(words), start, -1) if " ".join(words[start:end]) in names)
         end = next(ends, None)
         if end:
-            yield [start, end, names[" ".join(words[start:end])]]
+            yield [bounds[start][0], bounds[end - 1][1], names[" ".join(words[start:end])]]
         start = end or start + 1

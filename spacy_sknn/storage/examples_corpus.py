@@ -4,15 +4,15 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..doc.metadata import set_origin
+from ..doc.metadata import Origin, set_origin
 from ..doc.tokens import Text
 from ..formats.sentence import Sentence
-from ..model.examples import ExampleStore, StoredExample
+from ..model.examples import ExampleStore, StoredExample, blanks_of
 from ..targets.base import Labels, Scheme
 from ..targets.bilou import Bilou
 from .examples_file import SUFFIX, ExamplesFile
@@ -27,16 +27,32 @@ def is_examples_file(path: str | os.PathLike) -> bool:
     return Path(path).suffix == SUFFIX
 
 
-def without_blanks(text: Text) -> Text:
-    """Return the text with spaces in place of its whitespace tokens, which have no labels."""
-    if not any(map(str.isspace, text.words)):
-        return text
-    kept = [i for i, word in enumerate(text.words) if not word.isspace()]
-    spaces = [text.spaces[i] or "".join(text.words[i + 1 : i + 2]).isspace() for i in kept]
-    starts = bytes(text.sentence_starts[i] for i in kept)
-    return Text(
-        tuple(text.words[i] for i in kept), bytes(spaces), starts, tuple(map(kept.index, text.splits))
-    )
+class Labelled(NamedTuple):
+    """A sentence of an examples file, with its labels from each component."""
+
+    text: Text
+    origin: Origin | None
+    fields: dict[str, list[str]]  # By field of a `Sentence`, a label for each word. Whitespace has none.
+
+    def to_doc(self, vocab: Vocab) -> Doc:
+        """Build a Doc with the sentence's exact whitespace."""
+        words, spaces, starts, _ = self.text
+        fields: dict[str, Any] = {name: _with_blanks(words, own, name) for name, own in self.fields.items()}
+        sent_starts = [None if start == 0 else start == 1 for start in starts]
+        doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
+        if self.origin:
+            set_origin(doc, self.origin)
+        return doc
+
+
+def _with_blanks(words: Sequence[str], labels: Sequence[str], field: str) -> list[str]:
+    """Return a label for each token. Whitespace has no tag, and is in an entity that goes on after it."""
+    labels = list(labels)
+    for i in blanks_of(words):
+        following = labels[i] if i < len(labels) else "O"
+        outside = "O" if following else ""
+        labels.insert(i, "" if field != "ents" else following if following.startswith("I-") else outside)
+    return labels
 
 
 def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme: Scheme) -> Labels:
@@ -62,14 +78,15 @@ def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[StoredExam
             yield example, labels_in_force(store, copies, scheme)
 
 
-def read_examples(
-    path: str | os.PathLike,
-    vocab: Vocab,
-    targets: Mapping[str, str] | None = None,
-    *,
-    warn_of_terms: bool = True,
-) -> list[Doc]:
-    """Return the sentences of an examples file as Docs, with the labels in force.
+def read_examples(path: str | os.PathLike, vocab: Vocab) -> list[Doc]:
+    """Return the sentences of an examples file as Docs, with the labels in force."""
+    return [sentence.to_doc(vocab) for sentence in read_labelled(path)]
+
+
+def read_labelled(
+    path: str | os.PathLike, targets: Mapping[str, str] | None = None, *, warn_of_terms: bool = True
+) -> list[Labelled]:
+    """Return the sentences of an examples file, with the labels in force.
 
     targets: the target of each component to read. By default all are read, and their names tell.
     """
@@ -99,19 +116,9 @@ def read_examples(
                 for start, end, _, entity_id in example.links:
                     ids[start:end] = [entity_id] * (end - start)
             fields[field] = [_iob(label or "") if field == "ents" else label or "" for label in labels]
-    return [_doc(example, fields, vocab) for example, fields in merged.values()]
+    return [Labelled(example.text, example.origin, own) for example, own in merged.values() if example.text]
 
 
 def _iob(label: str) -> str:
     """Convert a BILOU label to IOB."""
     return _IOB.get(label[:1], label[:1]) + label[1:]
-
-
-def _doc(example: StoredExample, fields: dict[str, Any], vocab: Vocab) -> Doc:
-    assert example.text
-    words, spaces, starts, _ = without_blanks(example.text)
-    sent_starts = [None if start == 0 else start == 1 for start in starts]
-    doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
-    if example.origin:
-        set_origin(doc, example.origin)
-    return doc

@@ -5,10 +5,10 @@ Loading replays the changes that the saved model lacks, and saving removes those
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..model.examples import ExampleStore
 from ..model.teach.reconcile import Change
@@ -21,9 +21,11 @@ _TABLES = {
     "changes": "digest TEXT, first_id INTEGER, lessons TEXT, PRIMARY KEY (component, digest)",
     "answers": """key TEXT, number INTEGER, status TEXT, n_right INTEGER, n_suggested INTEGER,
         n_given INTEGER, PRIMARY KEY (component, key)""",
+    "confirmed": "key TEXT, claims TEXT, PRIMARY KEY (component, key)",
     "labels": "name TEXT, PRIMARY KEY (component, name)",
     "raw_text": "n_characters INTEGER, PRIMARY KEY (component)",
     "scores": "n_answers INTEGER, score REAL, PRIMARY KEY (component, n_answers)",
+    "settings": "name TEXT, value TEXT, PRIMARY KEY (component, name)",
 }
 
 
@@ -36,6 +38,7 @@ class Answer(NamedTuple):
     n_right: int = 0
     n_suggested: int = 0
     n_given: int = 0
+    confirmed: tuple[tuple[int, int, str], ...] = ()  # Labels that an audit disputed, and that were kept.
 
 
 class Journal:
@@ -56,12 +59,12 @@ class Journal:
                 journal._execute(f"CREATE TABLE IF NOT EXISTS {table} (component TEXT, {columns})")
             yield journal
 
-    def _exists(self) -> bool:
-        return bool(self._execute("SELECT 1 FROM sqlite_master WHERE name = 'changes'").fetchone())
+    def _exists(self, table: str) -> bool:
+        return bool(self._execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone())
 
     def _rows(self, table: str, order: str) -> list[tuple]:
         query = f"SELECT * FROM {table} WHERE component = ? ORDER BY {order}"
-        return [row[1:] for row in self._execute(query, [self._component])] if self._exists() else []
+        return [row[1:] for row in self._execute(query, [self._component])] if self._exists(table) else []
 
     def _put(self, table: str, *values: object) -> None:
         marks = ", ?" * len(values)
@@ -91,25 +94,39 @@ class Journal:
 
     def clear(self) -> None:
         """Remove all of the component's rows."""
-        for table in _TABLES if self._exists() else ():
+        for table in filter(self._exists, _TABLES):
             self._delete(table, "component", self._component)
 
     def answers(self) -> list[Answer]:
-        return [Answer(*row) for row in self._rows("answers", "number")]
+        """Return the answers, oldest first."""
+        claims = {key: tuple(map(tuple, json.loads(some))) for key, some in self._rows("confirmed", "key")}
+        answers = (Answer(*row) for row in self._rows("answers", "number"))
+        return [answer._replace(confirmed=claims.get(answer.key, ())) for answer in answers]
 
     def set_answer(self, key: str, answer: Answer | None) -> None:
         """Record a sentence's answer, or remove it if `answer` is None."""
-        if answer is None:
-            self._delete("answers", "key", key)
-        else:
-            self._put("answers", *answer)
+        self._delete("answers", "key", key)
+        self._delete("confirmed", "key", key)
+        if answer:
+            self._put("answers", *answer[:-1])
+        if answer and answer.confirmed:
+            self._put("confirmed", key, json.dumps(answer.confirmed))
 
     def labels(self) -> list[str]:
-        """Return the labels that were added on the page, oldest first."""
+        """Return the labels that the page offers, in order."""
         return [name for [name] in self._rows("labels", "rowid")]
 
-    def add_label(self, name: str) -> None:
-        self._put("labels", name)
+    def set_labels(self, names: Iterable[str]) -> None:
+        self._delete("labels", "component", self._component)
+        for name in names:
+            self._put("labels", name)
+
+    def setting(self, name: str) -> Any:
+        """Return a value that a server keeps from one run to the next, or None."""
+        return json.loads(dict(self._rows("settings", "name")).get(name, "null"))
+
+    def set_setting(self, name: str, value: Any) -> None:
+        self._put("settings", name, json.dumps(value))
 
     def raw_text_size(self) -> int | None:
         """Return how many characters of the page's texts gave the word vectors, or None if they gave none."""
@@ -124,6 +141,21 @@ class Journal:
 
     def add_score(self, n_answers: int, score: float) -> None:
         self._put("scores", n_answers, score)
+
+    def drop_scores(self, *, after: int) -> None:
+        """Remove the scores for more than this many answers."""
+        self._execute("DELETE FROM scores WHERE component = ? AND n_answers > ?", [self._component, after])
+
+
+def read_setting(path: Path, name: str) -> dict[str, Any]:
+    """Return a setting's value by component, without changing the file. That need not exist."""
+    if not path.is_file():
+        return {}
+    with ExamplesFile.open(path) as file, file.transaction(write=False):
+        if not Journal(file, "")._exists("settings"):
+            return {}
+        rows = file.connection.execute("SELECT component, value FROM settings WHERE name = ?", [name])
+        return {component: json.loads(value) for component, value in rows}
 
 
 def count_unlearned(file: ExamplesFile, stores: Mapping[str, ExampleStore]) -> int:

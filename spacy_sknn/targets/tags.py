@@ -66,7 +66,11 @@ class Pos(Tags):
 
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
-    standard_labels = tuple(sorted(UD_TAGS.keys() - {"", "CONJ", "EOL", "SPACE"}))  # The 17 of UD.
+    # The 17 of UD. The commonest come first, and so get the annotation page's digit keys.
+    standard_labels = (
+        *("NOUN", "VERB", "ADJ", "ADV", "PROPN", "PRON", "DET", "ADP", "PUNCT"),
+        *("AUX", "CCONJ", "SCONJ", "NUM", "PART", "INTJ", "SYM", "X"),
+    )
     schemes = (WordClasses(blank="SPACE"),)
 
     def suits(self, docs: Sequence[Doc]) -> bool:

@@ -1,7 +1,9 @@
 """The Flask app: the page's static files and its JSON API, all under a path that is a secret token."""
 
 import secrets
-from collections.abc import Callable
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ from ..errors import Message
 from . import evidence, reports
 from .background import Background
 from .export import download
-from .workbench import Conflict
+from .server import HOST, serving
+from .workbench import Conflict, Sentence
 
 STATIC = Path(__file__).parent / "static"
 MAX_REQUEST_BYTES = 1_000_000
@@ -27,6 +30,17 @@ HEADERS = {
 }
 
 
+@contextmanager
+def serving_page(background: Background, listener: socket.socket) -> Iterator[str]:
+    """Serve the page under a new token while the context is open, and yield its address."""
+    port = listener.getsockname()[1]
+    token = secrets.token_urlsafe(18)
+    with background.keeper.journal() as journal:
+        journal.set_setting("port", port)  # A browser keeps unsent answers by port, so the next run wants it.
+    with serving(create_app(background, token, port), listener):
+        yield f"http://{HOST}:{port}/{token}/"
+
+
 def create_app(background: Background, token: str, port: int) -> Flask:
     """Create the app, which serves the page at /token/ and the API at /token/api/."""
     app = Flask(__name__, static_folder=None)
@@ -38,12 +52,17 @@ def create_app(background: Background, token: str, port: int) -> Flask:
     def page(name: str) -> Response:
         return send_from_directory(STATIC, name, mimetype=TYPES.get(Path(name).suffix))
 
-    _add_api(lambda method, path: app.route(f"/{token}/api/{path}", methods=[method]), background)
+    def route(method: str, path: str) -> Callable:
+        return app.route(f"/{token}/api/{path}", methods=[method])
+
+    _add_answering(route, background)
+    _add_reports(route, background)
+    _add_labels(route, background)
     return app
 
 
 def _guard(app: Flask, token: str, port: int) -> None:
-    """Refuse requests from other origins or without the token, and with_state errors into plain text."""
+    """Refuse requests from other origins or without the token, and turn errors into plain text."""
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
 
     @app.before_request
@@ -82,54 +101,51 @@ def _query_and_offset() -> tuple[str, int]:
     return request.args.get("q", ""), max(request.args.get("offset", 0, type=int), 0)
 
 
-def _add_api(route: Callable, background: Background) -> None:
-    """Add the API's routes. `route(method, path)` gives the decorator for one."""
+def _add_answering(route: Callable, background: Background) -> None:
+    """Add the routes that show sentences and take answers. `route(method, path)` gives a decorator."""
     bench = background.bench
 
-    def with_state(card: reports.Data | None) -> reports.Data:
-        return {"card": card, "state": reports.state(background)}
+    def turn(sentence: Sentence | None) -> reports.Data:
+        return {"card": reports.card(bench, sentence), "state": reports.state(background)}
 
     @route("GET", "next")
     def current() -> reports.Data:
-        return with_state(reports.card(bench, bench.current()))
+        return turn(bench.current())
 
-    @route("GET", "sentences/<key>")
-    def sentence(key: str) -> reports.Data:
-        return with_state(reports.card(bench, bench.sentence(key)))
+    @route("GET", "sentences/<address>")
+    def sentence(address: str) -> reports.Data:
+        return turn(bench.sentence(address))
 
     @route("POST", "accept")
     def accept() -> reports.Data:
-        bench.accept(_field("key"), _field("marks"), _field("version"))
-        return current()
+        fields = map(_field, ("address", "version", "marks", "suggested", "confirmed"))
+        return {"number": bench.accept(*fields)} | current()
 
     @route("POST", "skip")
     def skip() -> reports.Data:
-        bench.skip(_field("key"), _field("version"))
-        return current()
+        return {"number": bench.skip(_field("address"), _field("version"))} | current()
 
     @route("POST", "undo")
     def undo() -> reports.Data:
-        step = bench.undo()
-        marks = None if bench.copies(step.sentence.key) else step.marks
-        return with_state(reports.card(bench, step.sentence, marks))
+        return turn(bench.undo(_field("address"), _field("number")))
 
-    @route("POST", "labels")
-    def add_label() -> reports.Data:
-        label = bench.labeller.check_label(_field("name"))
-        bench.add_label(label)
-        return {"label": label, "state": reports.state(background)}
+
+def _add_reports(route: Callable, background: Background) -> None:
+    """Add the routes of the panels, the lists and the export."""
+    bench = background.bench
 
     @route("GET", "state")
     def state() -> reports.Data:
         return reports.state(background)
 
-    @route("GET", "why/<key>")
-    def why(key: str) -> reports.Data:
-        return evidence.why(bench, bench.sentence(key))
+    @route("GET", "why/<address>")
+    def why(address: str) -> reports.Data:
+        start, end = (request.args.get(name, 0, type=int) for name in ("start", "end"))
+        return evidence.why(bench, bench.sentence(address), start, end)
 
-    @route("GET", "effects")
-    def effects() -> Response:
-        return jsonify(evidence.effects(bench))
+    @route("GET", "effects/<address>")
+    def effects(address: str) -> Response:
+        return jsonify(evidence.effects(bench, address))
 
     @route("GET", "search")
     def search() -> reports.Data:
@@ -141,7 +157,7 @@ def _add_api(route: Callable, background: Background) -> None:
 
     @route("GET", "audit")
     def suspects() -> reports.Data:
-        return reports.suspects(background)
+        return reports.suspects(background, _query_and_offset()[1])
 
     @route("POST", "audit")
     def start_audit() -> reports.Data:
@@ -150,4 +166,25 @@ def _add_api(route: Callable, background: Background) -> None:
 
     @route("GET", "export/<format>")
     def export(format: str) -> Response:
-        return Response(download(bench.path, bench.pipe, format), mimetype="application/octet-stream")
+        data = download(background.keeper.path, bench.pipe, format)
+        return Response(data, mimetype="application/octet-stream")
+
+
+def _add_labels(route: Callable, background: Background) -> None:
+    """Add the routes that list and change the labels and the terms."""
+    bench = background.bench
+
+    @route("GET", "labels")
+    def labels() -> reports.Data:
+        return reports.labels(bench, *_query_and_offset())
+
+    @route("POST", "labels")
+    def add_label() -> reports.Data:
+        with bench.lock:
+            return {"label": bench.labels.add(_field("name")), "state": reports.state(background)}
+
+    @route("POST", "remove-term")
+    def remove_term() -> reports.Data:
+        with bench.lock:
+            bench.labels.remove_term(_field("id"))
+            return {"state": reports.state(background)}

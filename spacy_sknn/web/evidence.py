@@ -1,109 +1,206 @@
 """The evidence for a suggestion, and the effects of the last answer on other sentences."""
 
-from itertools import accumulate, chain, islice, pairwise
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
 
-from ..core.results import Neighbour, TokenExplanation
-from ..doc.tokens import Text
-from ..model.inspect.select import guess
-from ..model.model import Model
+from ..core.results import Neighbour
 from ..views import phrases
-from ..views.evidence import context, percent
-from .labelling import Mark
-from .pool import spelled
+from ..views.evidence import percent
+from .marks import Bounds, Mark, carried, spelled, word_bounds
+from .pool import key_of
 from .reports import Data
+from .search import fold, is_whole, occurrences
 from .workbench import Sentence, Workbench
 
-WINDOW = 6  # The number of words quoted on each side.
-N_NEIGHBOURS = 3
+WINDOW = 40  # The number of characters quoted on each side.
+N_QUOTES = 3
 N_MENTIONS = 150  # `effects` tags at most this many sentences that contain the corrected words.
 N_OTHERS = 50  # It also tags this many from the shortlist.
-N_CHANGES = 4  # It quotes this many of the changes.
+MAX_CHECKED_CHARS = 50_000
 
 DECISIONS = phrases.DECISIONS | {
     "phrase": "You gave these words this label before.",
     "lesson": "You have labelled this very sentence.",
     "document": "Other mentions in the sentence decided the label.",
     "preset": "An earlier component decided the label.",
+    "base": "The base pipeline suggests this label.",
 }
-SOURCES = {"term": "Terms", "lesson": "Your answers", "corpus": "Corpus"}
 
 
-def why(bench: Workbench, sentence: Sentence) -> Data:
-    """Return the evidence for each word's predicted label. The list is empty until the model has examples."""
-    if not bench.model.stages:
-        return {"words": []}
-    explanation = bench.pipe.explain(bench.labeller.prepared(sentence.text))
-    return {"words": [_word(bench, token) for token in explanation]}
+class Mention(NamedTuple):
+    """A place where a labelled sentence has a name."""
+
+    key: str
+    bounds: Bounds
+    label: str | None
+    is_part: bool  # Whether the label is that of a span with other bounds.
 
 
-def _word(bench: Workbench, token: TokenExplanation) -> Data:
-    """Return one word's label, confidence, phrase counts, neighbours and rival label."""
+def _quote(string: str, start: int, end: int) -> list[str]:
+    """Return a stretch of a sentence as [the words before it, the stretch, the words after it]."""
+    before = string[:start]
+    after = string[end:]
+    if len(before) > WINDOW:
+        before = "… " + before[-WINDOW:].split(" ", 1)[-1]
+    if len(after) > WINDOW:
+        after = after[:WINDOW].rsplit(" ", 1)[0] + " …"
+    return [before, string[start:end], after]
 
-    def public(label: str) -> str | None:
-        return next(iter(bench.labeller.scheme.public([label])), None)
 
-    def quoted(neighbours: list[Neighbour]) -> list:
-        """Return [left context, word, right context, whether it is model-labelled] for the nearest."""
-        return [[*context(one, WINDOW), one.by_teacher] for one in neighbours[:N_NEIGHBOURS] if one.words]
+def _link(bench: Workbench, key: str, string: str, bounds: Bounds) -> Data:
+    """Return a quote from a labelled sentence, with what the page needs to open it there."""
+    sentence = bench.sentence(key)
+    link: Data = {"quote": _quote(string, *bounds), "address": sentence.address}
+    if sentence.key == key:
+        link["selection"] = carried([Mark(*bounds, "")], string, sentence.string)[0][:2]
+    return link
 
-    outside = bench.labeller.scheme.background
-    counts = token.phrase.counts if token.phrase else []
-    rival = token.rival if token.rival and public(token.rival.label) != public(token.label) else None
-    return {
-        "phrase": token.phrase.text if token.phrase else token.text,
-        "label": public(token.label),
-        "confidence": percent(token.confidence) if bench.model.is_trained else None,
-        "decision": DECISIONS.get(token.reason, ""),
-        "counts": [
-            [SOURCES[count.source], None if count.label == outside else count.label, count.count]
-            for count in counts
-        ],
-        "neighbours": quoted(token.neighbours),
-        "rival": rival and {"label": public(rival.label), "neighbours": quoted(rival.neighbours)[:1]},
+
+# Why
+
+
+def why(bench: Workbench, sentence: Sentence, start: int, end: int) -> Data:
+    """Return what the terms and the labelled sentences say of a name, and why the model labels it so."""
+    name = sentence.string[max(start, 0) : end]
+    if not name.strip():
+        raise ValueError("the selection is not within the sentence.")
+    mentions = list(_mentions(bench, name))
+    sources = {
+        "Your answers": [mention for mention in mentions if mention.key in bench.answers.by_key],
+        "Training set": [mention for mention in mentions if mention.key not in bench.answers.by_key],
+    }
+    return _verdict(bench, sentence, Mark(start, end, "")) | {
+        "phrase": name,
+        "terms": [term._asdict() for term in bench.labels.terms(name) if fold(term.pattern) == fold(name)],
+        "sources": [{"title": title, **_summary(bench, some)} for title, some in sources.items() if some],
     }
 
 
-def effects(bench: Workbench) -> Data | None:
-    """Report the unanswered sentences whose labels the last answer changed, or None if there is no answer.
+def _mentions(bench: Workbench, name: str) -> Iterator[Mention]:
+    """Yield each place where a labelled sentence has the name, and says what it is."""
+    for key in bench.answers.containing(name):
+        if not (labelled := bench.answers.labelled(key)):
+            continue
+        text, labels = labelled
+        string = spelled(text)
+        marks = bench.labeller.marks_of(text, labels)
+        unknown = [
+            Mark(*word, "") for word, label in zip(word_bounds(text), labels, strict=True) if not label
+        ]
+        for bounds in occurrences(string, name):
+            mark = next((mark for mark in marks if mark.overlaps(bounds)), None)
+            if mark and mark[:2] == bounds:
+                yield Mention(key, bounds, mark.label, False)
+            elif is_whole(string, bounds) and not any(word.overlaps(bounds) for word in unknown):
+                yield Mention(key, bounds, mark.label if mark else None, mark is not None)
+
+
+def _summary(bench: Workbench, mentions: list[Mention]) -> Data:
+    """Count the mentions by label, and quote some. Each label is quoted once before any is quoted twice."""
+    counts = Counter[tuple[str | None, bool]]()
+    ranked = []
+    for mention in mentions:
+        counts[mention.label, mention.is_part] += 1
+        ranked.append((counts[mention.label, mention.is_part], mention))
+    quotes = []
+    for _, (key, bounds, label, is_part) in sorted(ranked, key=lambda pair: pair[0])[:N_QUOTES]:
+        if labelled := bench.answers.labelled(key):
+            link = _link(bench, key, spelled(labelled[0]), bounds)
+            quotes.append(link | {"label": label, "isPart": is_part})
+    return {
+        "counts": [{"label": label, "isPart": part, "n": n} for (label, part), n in counts.most_common()],
+        "quotes": quotes,
+    }
+
+
+def _verdict(bench: Workbench, sentence: Sentence, selection: Mark) -> Data:
+    """Return the label that is suggested for the selection, its confidence, neighbours and rival."""
+    labeller = bench.labeller
+    model = bench.model
+    suggestion = labeller.suggest(sentence.text, bench.labels.names)
+    mark = next(filter(selection.overlaps, suggestion.marks), None)
+    verdict: Data = {"label": mark and mark.label, "neighbours": []}
+    if mark in suggestion.inherited and mark not in (bench.taught_marks(sentence) or ()):
+        return verdict | {"decision": DECISIONS["base"]}
+    if not model.stages:
+        return verdict
+    doc = labeller.prepared(sentence.text)
+    words = (token for token in doc if not token.is_space)
+    index = next(w.i for w in words if w.idx + len(w) > max(selection.start, mark.start if mark else 0))
+    token = bench.pipe.explain(doc)[index]
+
+    def public(label: str) -> str | None:
+        return next(iter(labeller.scheme.public([label])), None)
+
+    rival = token.rival if token.rival and public(token.rival.label) != verdict["label"] else None
+    return verdict | {
+        "confidence": percent(token.confidence) if model.is_trained else None,
+        "decision": DECISIONS.get(token.reason, ""),
+        "neighbours": list(islice(_neighbours(bench, token.neighbours), N_QUOTES)),
+        "rival": rival
+        and {
+            "label": public(rival.label),
+            "neighbours": list(islice(_neighbours(bench, rival.neighbours), 1)),
+        },
+    }
+
+
+def _neighbours(bench: Workbench, neighbours: list[Neighbour]) -> Iterator[Data]:
+    """Quote the stored tokens. One from model-labelled text leads nowhere."""
+    for neighbour in neighbours:
+        if (words := neighbour.words) is None or (index := neighbour.token_index) is None:
+            continue
+        key = key_of(words)
+        labelled = None if neighbour.by_teacher else bench.answers.labelled(key)
+        spaced = " ".join(words)
+        start = sum(len(word) + 1 for word in words[:index])
+        word = Mark(start, start + len(words[index]), "")
+        if labelled:
+            string = spelled(labelled[0])
+            yield _link(bench, key, string, carried([word], spaced, string)[0][:2])
+        else:
+            yield {"quote": _quote(spaced, word.start, word.end), "isByModel": neighbour.by_teacher}
+
+
+# Effects
+
+
+def effects(bench: Workbench, address: str) -> Data | None:
+    """Report the open sentences whose suggestions differ from those before an answer.
 
     Only a sample is checked: sentences with the corrected words, and the top of the shortlist.
+    Return None unless that answer is the last.
     """
     lesson = bench.last_lesson
-    if lesson is None:
+    if lesson is None or lesson.address != address:
         return None
-    words, spaces, _, _ = lesson.sentence.text
-    names = {spelled(Text(words[start:end], spaces[start:end], b"")) for start, end, _ in lesson.corrected}
-    share = N_MENTIONS // max(len(names), 1)
-    mentions = (islice(bench.pool.find(name), share) for name in sorted(names))
-    indices = dict.fromkeys(chain(*mentions, islice(bench.picker.shortlist, N_OTHERS)))
-    keys = [bench.pool.keys[index] for index in indices]
-    sentences = [bench.sentence(key) for key in keys if not bench.is_done(key)]
-    texts = [sentence.text for sentence in sentences]
+    pool = bench.pool
+    share = N_MENTIONS // max(len(lesson.names), 1)
+    mentions = (islice(pool.find(name, whole=True), share) for name in sorted(lesson.names))
+    indices = []
+    n_chars = 0
+    for index in dict.fromkeys(chain(*mentions, islice(bench.picker.shortlist, N_OTHERS))):
+        if n_chars < MAX_CHECKED_CHARS and not bench.is_done(pool.keys[index]):
+            indices.append(index)
+            n_chars += len(pool.entries[index].text)
+    texts = [bench.picker.shortlist.get(index) or pool.tokens(index) for index in indices]
+    old, new = (
+        map(set, bench.labeller.tagged(map(bench.labeller.prepared, texts), model))
+        for model in (lesson.before, bench.model)
+    )
     changes = []
-    for sentence, before, after in zip(
-        sentences, _marks(bench, lesson.before, texts), _marks(bench, lesson.after, texts), strict=True
-    ):
+    for index, text, before, after in zip(indices, texts, old, new, strict=True):
         if before != after:
-            start, end, label = min(after - before or before - after)
-            old = [mark.label for mark in before - after if mark.overlaps(Mark(start, end, label))]
-            quote = sentence.text.words
+            mark = min(after - before or before - after)
             changes.append(
                 {
-                    "key": sentence.key,
-                    "quote": [
-                        "… " * (start > WINDOW) + " ".join(quote[max(start - WINDOW, 0) : start]),
-                        " ".join(quote[start:end]),
-                        " ".join(quote[end : end + WINDOW]) + " …" * (end + WINDOW < len(quote)),
-                    ],
-                    "was": old[0] if old else None,
-                    "now": label if after - before else None,
+                    "address": pool.keys[index],
+                    "selection": mark[:2],
+                    "quote": _quote(spelled(text), mark.start, mark.end),
+                    "was": next((other.label for other in before - after if other.overlaps(mark)), None),
+                    "now": mark.label if after - before else None,
                 }
             )
-    return {"checked": len(sentences), "changed": len(changes), "changes": changes[:N_CHANGES]}
-
-
-def _marks(bench: Workbench, model: Model, texts: list[Text]) -> list[set[Mark]]:
-    """Return the marks that the given model predicts for each text."""
-    labels = guess(bench.pipe.holder.setup, model, texts).labels
-    starts = [0, *accumulate(len(text.words) for text in texts)]
-    return [set(bench.labeller.marks_of(labels[a:b])) for a, b in pairwise(starts)]
+    return {"checked": len(indices), "changes": changes}

@@ -1,37 +1,34 @@
 """Conversion between a component's labels and the page's marks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..doc.metadata import Origin
 from ..doc.tokens import Text
+from ..model.examples import StoredExample
+from ..model.gold import Gold
+from ..model.model import Model
+from ..model.segmenting import with_splits
+from ..model.tagging import decode
 from ..pipeline.component import SkNN
 from ..targets.base import Labels
 from ..targets.bilou import encode
 from ..views.evidence import LOW_CONFIDENCE
+from .marks import Bounds, Mark, cut_at, word_bounds
 
 MAX_LABEL_CHARS = 60
-
-
-class Mark(NamedTuple):
-    """A labelled span of words, with an exclusive end. A tag is a mark of one word."""
-
-    start: int
-    end: int
-    label: str
-
-    def overlaps(self, other: "Mark") -> bool:
-        return self.start < other.end and other.start < self.end
 
 
 class Suggestion(NamedTuple):
     """The marks that the page proposes for a sentence."""
 
     marks: list[Mark]
-    doubtful: list[int]  # The indices of the words with low confidence.
+    doubtful: Sequence[Bounds] = ()  # The words with low confidence.
+    inherited: Sequence[Mark] = ()  # Those of the marks that come from a base pipeline.
 
 
 class Labeller:
@@ -41,7 +38,9 @@ class Labeller:
         self.pipe = pipe
         self.scheme = pipe.target.schemes[0]
         self.has_spans = pipe.target.marks_spans
-        self._vocab = nlp.vocab
+        self.lang = nlp.lang
+        self.direction = nlp.vocab.writing_system.get("direction", "ltr")
+        self._nlp = nlp
         self._earlier = [other for _, other in takewhile(lambda pair: pair[1] is not pipe, nlp.pipeline)]
 
     def check_label(self, label: Any) -> str:
@@ -56,80 +55,102 @@ class Labeller:
         self.pipe.target.term_label(label)
         return label
 
+    # From labels to marks
+
     def marks_on(self, doc: Doc) -> list[Mark]:
         """Return the Doc's annotation for this target, in order."""
-        return sorted(Mark(start, end, label) for (start, end), label in self.pipe.target.units(doc).items())
+        spans = ((doc[start:end], label) for (start, end), label in self.pipe.target.units(doc).items())
+        return sorted(
+            Mark(span.start_char, span.end_char, label) for span, label in spans if span.text.strip()
+        )
 
-    def marks_of(self, labels: Sequence[str | None]) -> list[Mark]:
-        """Return the marks that a label sequence encodes."""
-        return [Mark(*unit) for unit in self.scheme.units(labels)]
+    def marks_of(self, text: Text, labels: Sequence[str | None]) -> list[Mark]:
+        """Return the marks that the labels of a text's words encode."""
+        words = word_bounds(text)
+        return [
+            Mark(words[start][0], words[end - 1][1], name) for start, end, name in self.scheme.units(labels)
+        ]
 
     def prepared(self, text: Text) -> Doc:
         """Return the text as a Doc, annotated by the components before this one."""
-        doc = text.to_doc(self._vocab)
+        doc = text.to_doc(self._nlp.vocab)
         for other in self._earlier:
             doc = other(doc)
         return doc
 
-    def tagged(self, texts: Iterable[Text]) -> list[list[Mark]]:
-        """Tag the texts, and return only the marks with this component's labels."""
-        own = set(self.pipe.labels)
-        docs = self.pipe.pipe(map(self.prepared, texts))
+    def base_marks(self, text: Text) -> list[Mark]:
+        """Return the entities of the pipeline that this component extends, or none if it extends none."""
+        return self.marks_on(self.prepared(text)) if self.pipe.target.extends else []
+
+    def tagged(self, docs: Iterable[Doc], model: Model) -> list[list[Mark]]:
+        """Tag prepared Docs with a model, and return only the marks with its labels."""
+        docs = list(docs)
+        if model.stages:
+            decode(model, self.pipe.settings, docs, lambda batch: batch.write(self.pipe.name))
+        own = model.labels
         return [[mark for mark in self.marks_on(doc) if mark.label in own] for doc in docs]
 
-    def suggest(self, text: Text, labels: Sequence[str]) -> Suggestion:
-        """Predict the marks that have one of the given labels.
+    def suggest(self, text: Text, labels: Collection[str]) -> Suggestion:
+        """Predict the marks that have one of the given labels, and all those of an extended base.
 
-        A base pipeline's marks fill in for the labels that the component has not learned yet.
+        A base that is being replaced fills in for the labels that the component has not learned yet. The
+        component overrules it only where it is confident.
         """
         doc = self.prepared(text)
-        own = self.pipe.labels
-        theirs = [mark for mark in self.marks_on(doc) if mark.label in labels and mark.label not in own]
         model = self.pipe.holder.model
+        extends = self.pipe.target.extends
+        unused = set(labels).difference(model.labels)
+        theirs = [mark for mark in self.marks_on(doc) if extends or mark.label in unused]
         if not model.stages:
-            return Suggestion(theirs, [])
+            return Suggestion(theirs, (), theirs)
         doc = self.pipe(doc)
-        marks = [mark for mark in self.marks_on(doc) if mark.label in labels]
-        marks += [mark for mark in theirs if not any(map(mark.overlaps, marks))]
-        doubtful = [token.i for token in doc if token._.sknn_confidence[self.pipe.name] < LOW_CONFIDENCE]
-        return Suggestion(sorted(marks), doubtful if model.is_trained else [])
+        marks = [mark for mark in self.marks_on(doc) if mark.label in labels or mark in theirs]
+        unsure = (token for token in doc if token._.sknn_confidence[self.pipe.name] < LOW_CONFIDENCE)
+        doubtful = [(token.idx, token.idx + len(token)) for token in unsure if model.is_trained]
+        if not extends:
+            sure = [mark for mark in marks if not any(map(mark.overlaps, doubtful))]
+            theirs = [mark for mark in theirs if not any(map(mark.overlaps, sure))]
+            marks = sorted(theirs + [mark for mark in marks if not any(map(mark.overlaps, theirs))])
+        inherited = [mark for mark in marks if mark in theirs]
+        doubtful = [word for word in doubtful if not any(mark.overlaps(word) for mark in inherited)]
+        return Suggestion(marks, doubtful, inherited)
 
-    def labels_for(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> Labels:
-        """Encode an answer as a label sequence, with None where it says nothing.
+    # From marks to labels
 
-        shown: the labels that the page offers.
+    def left_to_base(self, text: Text, marks: Sequence[Mark], taught: Sequence[Mark]) -> list[Mark]:
+        """Return the marks that only confirm an extended base, and that the component must not learn.
+
+        It has priority, so it would override the base with what a few examples have shown it of those types.
+        taught: the marks that the sentence has been taught with before.
         """
-        labels: Labels = [self.scheme.background] * len(text.words)
-        for start, end, _ in self._hidden_marks(text, marks, shown):
-            labels[start:end] = [None] * (end - start)
-        for start, end, label in marks:
-            labels[start:end] = encode(end - start, label) if self.has_spans else [label]
-        return labels
-
-    def _hidden_marks(self, text: Text, marks: Sequence[Mark], shown: Sequence[str]) -> list[Mark]:
-        """Return the entities of an extended base that the page hid, and that the lesson must not erase."""
         if not self.pipe.target.extends:
             return []
-        theirs = {label for other in self._earlier for label in getattr(other, "labels", ())}
-        if marks and theirs.isdisjoint(mark.label for mark in marks):
-            return []
-        return [mark for mark in self.marks_on(self.prepared(text)) if mark.label not in shown]
+        return [mark for mark in self.suggest(text, ()).inherited if mark in marks and mark not in taught]
 
+    def lesson(
+        self, text: Text, marks: Sequence[Mark], unknown: Sequence[Mark] = (), origin: Origin | None = None
+    ) -> StoredExample:
+        """Encode an answer as a lesson, or raise ValueError if the marks do not suit the target.
 
-def read_marks(given: Any, n_words: int, labels: Sequence[str], *, has_spans: bool) -> list[Mark]:
-    """Validate the page's [start, end, label] lists, and return them as sorted marks."""
-    if not isinstance(given, list) or not all(
-        isinstance(row, list) and list(map(type, row)) == [int, int, str] for row in given
-    ):
-        raise ValueError("an answer is a list of [start, end, label].")
-    marks = sorted(Mark(*row) for row in given)
-    end = 0
-    for mark in marks:
-        if not end <= mark.start < mark.end <= (n_words if has_spans else min(mark.start + 1, n_words)):
-            raise ValueError("the spans must lie within the sentence, and must not overlap.")
-        if mark.label not in labels:
-            raise ValueError(f"there is no label {mark.label!r:.80}. Add it first.")
-        end = mark.end
-    if not marks and not has_spans:
-        raise ValueError("no word has a tag yet. Tag at least one, or skip the sentence.")
-    return marks
+        unknown: marks whose words are left unlabelled.
+        """
+        if self.pipe.target.splits_tokens:
+            text = cut_at(text, marks)
+        words = word_bounds(text)
+        firsts = {start: i for i, (start, _) in enumerate(words)}
+        ends = {end: i + 1 for i, (_, end) in enumerate(words)}
+        labels: Labels = [self.scheme.background] * len(words)
+        for mark in marks:
+            if mark.start not in firsts or mark.end not in ends:
+                raise ValueError("this pipeline labels whole words only.")
+            some = slice(firsts[mark.start], ends[mark.end])
+            n_words = some.stop - some.start
+            if not self.has_spans and n_words > 1:
+                raise ValueError("a tag belongs to one word.")
+            own = encode(n_words, mark.label) if self.has_spans else [mark.label]
+            labels[some] = [None] * n_words if mark in unknown else own
+        if not marks and not self.has_spans:
+            raise ValueError("no word has a tag yet. Tag at least one, or skip the sentence.")
+        if self.pipe.target.splits_tokens:
+            text = with_splits(text, self.scheme, labels, self._nlp.tokenizer)
+        return Gold([text], [labels], origins=[origin]).examples("lesson", 0)[0]

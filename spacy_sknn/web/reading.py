@@ -3,189 +3,172 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
+from sentencex import get_sentence_boundaries
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..bulk.stream import UNLABELLED, Origin, Task
-from ..doc.metadata import SOURCE_KEY
-from ..doc.tokens import Text
+from ..doc.metadata import Origin, origin_of
 from ..errors import Option, OptionWarning
-from ..formats import read_corpus
-from ..formats.source import Source, suffix_of
-from ..formats.tables.sheets import MAX_TITLE_ROWS, split_rows
-from ..formats.tables.table import WORD_NAMES, Rows, name_key
-from ..formats.tables.workbook import visible_rows
-from ..formats.text import size_problem
-from .pool import Entry, Pool, Tokenizer, one_sentence, spelled
+from ..formats.records import Reading, Record, is_corpus, records_of
+from ..formats.source import Source
+from ..formats.unlabelled import unlabelled_corpus
+from .marks import spelled
+from .pool import Entry, one_sentence
 
 MAX_SENTENCES = 1_000_000
 MAX_CHARS = 700  # A longer sentence is cut, at a space if it has one.
 MAX_TOKENS = 300  # A longer tokenized sentence is cut.
-MAX_ABBREVIATION = 6  # In characters, with the full stop.
+MAX_SHOWN_CHARS = 10_000  # The most that the page shows at once, of a whole record or of joined sentences.
+MAX_SPLIT_CHARS = 50_000  # The most that the splitter gets at once, since its time grows faster than that.
 WRAPPED = 0.3  # A file looks hard-wrapped if this share of its lines continue the previous line's sentence.
-N_SNIFFED_LINES = 5
-TEXT_COLUMNS = ("text", "content", "body", "sentence")
-WORD_CHARS = 12  # A column whose cells are longer than this, on average, holds texts and not words.
-N_SNIFFED_ROWS = 50
+N_SNIFFED_CHARS = 20_000
 
-_CLOSERS = "\"'”’»)\\]」』"
-_SENTENCE_END = re.compile(rf"[.!?…؟۔।][{_CLOSERS}]* |[。！？]+[{_CLOSERS}]* ?")
-_TABLE_ROW = re.compile(r'\{"|-DOCSTART-|\S+\t\S+(\t|$)')
+_LINE = re.compile(r"\S[^\r\n]*")
+_PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
+_EVERYTHING = re.compile(r"\S.*", re.DOTALL)
+_ITEM_NUMBER = re.compile(r"\s*\d{1,2}\. +")
+_LINE_BREAK = re.compile(r"(\w?)\r?\n(\w?)")
 
 
-def read_pool(origins: Sequence[Origin], task: Task, tokenizer: Tokenizer) -> Pool:
-    """Read the sentences of raw text, or of corpus files without their labels."""
-    split = _splitter(tokenizer)
+@dataclass(frozen=True)
+class Splitting:
+    """How records are cut into the pool's entries."""
+
+    lang: str
+    paragraphs: bool = False  # Whether a blank line ends a text in a plain file, and a line break does not.
+    whole: bool = False  # Whether an entry is a whole record or paragraph, and not a sentence.
+
+
+def read_entries(sources: Iterable[Source], reading: Reading, splitting: Splitting) -> list[Entry]:
+    """Read the sentences of records, or of corpus files without their labels."""
     entries = []
-    for origin in origins:
-        source = Source(origin, task.encoding)
-        file = os.path.abspath(source.name) if source.is_file else source.name
-        for line, passage in _passages(source, task):
-            if isinstance(passage, str):
-                entries += [Entry(text, file, line) for text in split(passage)]
-            else:
-                entries.append(Entry(spelled(passage), file, line, passage))
+    for source in sources:
+        for entry in _entries(source, reading, splitting):
+            entries.append(entry)
             if len(entries) > MAX_SENTENCES:
                 raise ValueError(f"there are more than {MAX_SENTENCES:,} sentences, the limit. Use a sample.")
-    if not entries:
-        raise ValueError(f"there is no text in {Source(origins[0], task.encoding).name}.")
-    return Pool(entries, tokenizer)
+    return entries
 
 
-def _passages(source: Source, task: Task) -> Iterator[tuple[int, str | Text]]:
-    """Return the file's raw texts or tokenized sentences, each with its line number."""
-    if task.is_text(source.origin):
-        return _raw(source, task)
-    return _column_of_texts(source, task) or _records(source.origin, task)
+def describe_sources(sources: Iterable[Source], reading: Reading, splitting: Splitting) -> dict[str, Any]:
+    """Return, by absolute path, what `read_again` needs to know of each file. It is data for JSON."""
+    options = {"reading": asdict(reading), "lang": splitting.lang, "paragraphs": splitting.paragraphs}
+    return {
+        _path(source): {"name": source.name, "is_alone": source.is_alone, **options}
+        for source in sources
+        if source.is_file
+    }
 
 
-def _column_of_texts(source: Source, task: Task) -> Iterator[tuple[int, str]] | None:
-    """Return the texts of a sheet that has a whole text in each row, or None for any other file."""
-    format = task.format or suffix_of(Path(source.name))[1:]
-    if format not in ("csv", "tsv", "xlsx") or not source.is_file:
-        return None
-    names = [name_key(task.word_column)] if isinstance(task.word_column, str) else TEXT_COLUMNS
-    for delimiter in "\t;,":
-        rows = visible_rows(source) if format == "xlsx" else split_rows(source.lines(), delimiter, source)
-        column = _find_column(rows, names)
-        if column is None:
+def read_again(path: str, description: dict[str, Any]) -> list[Entry]:
+    """Read the sentences of a file as it is now, with the ids that its records had on the page."""
+    reading = Reading(**description["reading"])
+    source = Source(Path(path), reading.encoding, description["name"])
+    source.is_alone = description["is_alone"]
+    return read_entries([source], reading, Splitting(description["lang"], description["paragraphs"]))
+
+
+def _path(source: Source) -> str:
+    return os.path.abspath(source.origin) if isinstance(source.origin, Path) else source.name
+
+
+def _entries(source: Source, reading: Reading, splitting: Splitting) -> Iterator[Entry]:
+    """Yield the entries of one input."""
+    has_tokens = is_corpus(source, reading)
+    is_plain = not has_tokens and reading.format_of(source) == "text"
+    passages = _EVERYTHING
+    if is_plain and splitting.paragraphs:
+        passages = _PARAGRAPH
+    elif is_plain and not splitting.whole:
+        passages = _LINE
+    path = _path(source)
+    for item in _corpus(source, reading) if has_tokens else records_of(source, reading):
+        if isinstance(item, Entry):
+            yield item
             continue
-        texts = ((line, cells[column]) for line, cells in rows if "".join(cells[column : column + 1]).strip())
-        first = list(islice(texts, N_SNIFFED_ROWS))
-        if sum(len(text) for _, text in first) > WORD_CHARS * len(first):
-            return (_checked(source, line, text) for line, text in chain(first, texts))
-    return None
+        record = item._replace(file=path)
+        if passages is _LINE:
+            _warn_if_wrapped(source, record.text[:N_SNIFFED_CHARS])
+        line = record.line
+        counted = 0
+        for passage in passages.finditer(record.text):
+            sentences = []
+            for offset, text in _sentences(passage[0], splitting.lang):
+                offset += passage.start()
+                if is_plain and line:
+                    line += record.text.count("\n", counted, offset)
+                    counted = offset
+                sentences.append(Entry(text, record, offset, line))
+            yield from _grouped(sentences) if splitting.whole else sentences
 
 
-def _find_column(rows: Rows, names: Sequence[str]) -> int | None:
-    """Consume the rows up to the header, and return the index of the first named column that it has.
-
-    Return None if there is none, or if the header also has a column of words, as a corpus does.
-    """
-    with suppress(ValueError):  # With the wrong delimiter, the rows need not be well formed.
-        for _, cells in islice(rows, MAX_TITLE_ROWS + 1):
-            keys = list(map(name_key, cells))
-            if found := [keys.index(name) for name in names if name in keys]:
-                return None if set(WORD_NAMES) & set(keys) else found[0]
-    return None
-
-
-def _checked(source: Source, line: int, text: str) -> tuple[int, str]:
-    """Return the line number and text, or raise ValueError if the text is too long."""
-    if problem := size_problem(text):
-        raise source.error(line, f"{problem}. Split it.")
-    return line, text
-
-
-def _raw(source: Source, task: Task) -> Iterator[tuple[int, str]]:
-    """Yield each line or paragraph with its first line's number. Warn if the file seems to be misread."""
-    lines: list[str] = []
-    first = n_lines = n_continued = n_rows = 0
-    above = ""
-    for number, line in source.lines():
-        _checked(source, number, line)
-        line = line.strip()
-        if lines and not (task.paragraphs and line):
-            yield first, " ".join(lines)
-            lines = []
-        if line:
-            first = first if lines else number
-            lines.append(line)
-            n_lines += 1
-            n_continued += line[0].islower() and above[-1:].isalpha()
-            n_rows += n_lines <= N_SNIFFED_LINES and bool(_TABLE_ROW.match(line))
-        above = line
-    if lines:
-        yield first, " ".join(lines)
-    if n_rows == N_SNIFFED_LINES and not task.format:
-        cause = f"{source.name} is read as raw text, but looks like a corpus. Say which with "
-        warnings.warn(
-            OptionWarning(cause, Option("format", "columns"), ", conllu, jsonl or text."), stacklevel=2
-        )
-    elif n_continued > WRAPPED * n_lines and not task.paragraphs:
+def _warn_if_wrapped(source: Source, text: str) -> None:
+    breaks = _LINE_BREAK.findall(text)
+    if sum(before.isalpha() and after.islower() for before, after in breaks) > WRAPPED * len(breaks):
         cause = f"{source.name} seems to break lines inside its sentences. If so, join them with "
         warnings.warn(OptionWarning(cause, Option("paragraphs"), "."), stacklevel=2)
 
 
-def _records(origin: Origin, task: Task) -> Iterator[tuple[int, str | Text]]:
-    """Yield the sentences of a corpus file with their line numbers.
-
-    A record without tokens of its own is read as one token, and yielded as raw text.
-    """
+def _corpus(source: Source, reading: Reading) -> Iterator[Entry | Record]:
+    """Yield the tokenized sentences of a corpus file, and a record for each text without tokens."""
     vocab = Vocab()
-    options = UNLABELLED | {name: getattr(task, name) for name in ("format", "encoding", "word_column")}
-    for doc in read_corpus(
-        origin, vocab, tokenizer=lambda text: Doc(vocab, [text] if text else []), **options
+    path = _path(source)
+    for doc in unlabelled_corpus(
+        source, reading, vocab, tokenizer=lambda text: Doc(vocab, [text] if text else [])
     ):
-        _, line = doc.user_data[SOURCE_KEY]
+        origin = origin_of(doc) or Origin()
+        id = f"{source.name}:{origin.line}" if origin.record is None else origin.record
+        record = Record(id, doc.text, {}, path, origin.line)
         if len(doc) == 1:
-            yield line, doc.text
+            yield record
             continue
-        tokens = [token for token in doc if not token.text.isspace()]
-        for start in range(0, len(tokens), MAX_TOKENS):
-            some = tokens[start : start + MAX_TOKENS]
-            yield line, one_sentence([t.text for t in some], (bool(t.whitespace_) for t in some))
+        for start in range(0, len(doc), MAX_TOKENS):
+            some = doc[start : start + MAX_TOKENS]
+            text = one_sentence([token.text for token in some], (bool(token.whitespace_) for token in some))
+            if some.text.strip():
+                yield Entry(spelled(text), record, some.start_char, origin.line, text)
 
 
-def _splitter(tokenizer: Tokenizer) -> Callable[[str], Iterator[str]]:
-    """Return a function that splits text into sentences at final punctuation.
+def _sentence_ends(text: str, lang: str) -> Iterator[int]:
+    """Yield the end of each sentence. The number of an item in a list is no sentence by itself."""
+    start = 0
+    while start < len(text):
+        window = text[start : start + MAX_SPLIT_CHARS]
+        found = get_sentence_boundaries(lang, window)[:-1]  # The last may go on after the window.
+        ends = [each["end_index"] for each in found if not _ITEM_NUMBER.fullmatch(each["text"])]
+        if not ends or start + len(window) == len(text):
+            ends.append(len(window))
+        yield from (start + end for end in ends)
+        start += ends[-1]
 
-    It works much as spaCy's sentencizer does, but tokenizes only possible abbreviations.
-    """
 
-    @cache
-    def is_abbreviation(chunk: str) -> bool:
-        return tokenizer(chunk)[-1].text.strip(".") != ""
-
-    def ends_sentence(text: str, mark: re.Match) -> bool:
-        following = text[mark.end() : mark.end() + 1]
-        if following.islower():
-            return False
-        if mark[0] != ". ":
-            return True
-        chunk = text[text.rfind(" ", 0, mark.start()) + 1 : mark.start() + 1]
-        if len(chunk) > MAX_ABBREVIATION and "." not in chunk[:-1]:
-            return True
-        return not following.isdigit() and not is_abbreviation(chunk)
-
-    def split(passage: str) -> Iterator[str]:
-        text = " ".join(passage.split())
-        start = 0
-        ends = [mark.end() for mark in _SENTENCE_END.finditer(text) if ends_sentence(text, mark)]
-        for end in [*ends, len(text)]:
-            while end - start > MAX_CHARS:
-                space = text.rfind(" ", start, start + MAX_CHARS)
+def _sentences(text: str, lang: str) -> Iterator[tuple[int, str]]:
+    """Yield each sentence with its offset, and without the whitespace round it."""
+    start = 0
+    for end in _sentence_ends(text, lang):
+        while start < end:
+            cut = end
+            if end - start > MAX_CHARS:
+                space = max(text.rfind(blank, start, start + MAX_CHARS) for blank in " \n")
                 cut = space + 1 if space > start else start + MAX_CHARS
-                yield text[start:cut].strip()
-                start = cut
-            if sentence := text[start:end].strip():
-                yield sentence
-            start = end
+            if sentence := text[start:cut].strip():
+                yield text.index(sentence, start), sentence
+            start = cut
 
-    return split
+
+def _grouped(sentences: list[Entry]) -> Iterator[Entry]:
+    """Join a passage's sentences into as few entries as the page can show."""
+    first = 0
+    for i, entry in enumerate(sentences):
+        following = sentences[i + 1] if i + 1 < len(sentences) else None
+        if (
+            not following
+            or following.offset + len(following.text) - sentences[first].offset > MAX_SHOWN_CHARS
+        ):
+            yield sentences[first].through(entry)._replace(is_sentence=False)
+            first = i + 1

@@ -1,141 +1,203 @@
 """The JSON data that the page shows: sentences, lists and progress."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from ..core.results import Suspect
+from ..doc.metadata import Origin
+from . import progress
 from .background import Background
-from .labelling import Mark
+from .labelling import Suggestion
+from .marks import Mark, carried, word_bounds
 from .pool import key_of
+from .reading import MAX_SHOWN_CHARS
+from .search import fold, occurrences
 from .workbench import Sentence, Workbench
 
 Data = dict[str, Any]
+T = TypeVar("T")
 
 CONTEXT = 2  # The number of sentences shown on each side.
 PAGE = 50  # The number of rows in one page of a list.
-WINDOW = 25  # The curve is a moving average over this many answers.
-MAX_POINTS = 120
 
 
-def card(bench: Workbench, sentence: Sentence | None, marks: list[Mark] | None = None) -> Data | None:
-    """Describe a sentence for the editor, with its labels or else the model's suggestion.
-
-    marks: shown instead of either, if given.
-    """
+def card(bench: Workbench, sentence: Sentence | None) -> Data | None:
+    """Describe a sentence for the editor, with its labels or else the model's suggestion."""
     if sentence is None:
         return None
     with bench.lock:
-        given = bench.given_marks(sentence.key)
-        shown, doubtful = bench.suggest(sentence) if given is None else (given, [])
-        file, line = sentence.origin[:2] if sentence.origin else (None, None)
-        index = sentence.pool_index
-        before, after = ("", "") if index is None else bench.pool.around(index, CONTEXT)
-        return row(bench, sentence, shown if marks is None else marks) | {
-            "version": bench.version(sentence.key),
+        given = bench.given_marks(sentence)
+        marks, doubtful, _ = _suggestion(bench, sentence) if given is None else Suggestion(given)
+        place = sentence.place
+        before, after = bench.pool.around(place, CONTEXT) if place else ("", "")
+        return _row(bench, sentence, marks) | {
+            "version": bench.version(sentence),
             "doubtful": doubtful,
-            "before": before,
-            "after": after,
-            "source": file and f"{Path(file).name}, line {line}",
+            "offset": bench.pool.entries[place.start].offset if place else 0,
+            "before": {"text": before, "joined": _joined(bench, sentence, -1)},
+            "after": {"text": after, "joined": _joined(bench, sentence, 1)},
+            "source": _source(sentence.origin),
         }
 
 
-def row(bench: Workbench, sentence: Sentence, marks: Iterable[Mark]) -> Data:
-    """Describe a sentence for a list."""
-    is_skipped = sentence.key in bench.answers
+def _suggestion(bench: Workbench, sentence: Sentence) -> Suggestion:
+    """Return the model's suggestion. Where joined sentences have been labelled apart, their marks count."""
+    suggestion = bench.labeller.suggest(sentence.text, bench.labels.names)
+    for place in bench.parts(sentence):
+        part = bench.sentence(bench.address_of(place))
+        if sentence.place and (given := bench.given_marks(part)) is not None:
+            entry = bench.pool.at(place)
+            shift = entry.offset - bench.pool.at(sentence.place).offset
+            stretch = Mark(shift, shift + len(entry.text), "")
+            marks = [
+                Mark(a + shift, b + shift, label) for a, b, label in carried(given, part.string, entry.text)
+            ]
+            suggestion = Suggestion(
+                sorted(marks + [mark for mark in suggestion.marks if not stretch.overlaps(mark)]),
+                [word for word in suggestion.doubtful if not stretch.overlaps(word)],
+            )
+    return suggestion
+
+
+def _joined(bench: Workbench, sentence: Sentence, step: int) -> str | None:
+    """Return the address of the sentence joined with a neighbour, or None if it cannot be."""
+    wider = sentence.place and bench.widened(sentence.place, step)
+    return bench.address_of(wider) if wider and len(bench.pool.at(wider).text) <= MAX_SHOWN_CHARS else None
+
+
+def _source(origin: Origin | None) -> str:
+    """Say where a sentence is from. An id that only repeats the file's name is left out."""
+    if origin is None or origin.file is None:
+        return ""
+    name = Path(origin.file).name
+    has_id = origin.record is not None and name not in str(origin.record)
+    return name + f", line {origin.line}" * bool(origin.line) + f", record {origin.record}" * has_id
+
+
+def _row(bench: Workbench, sentence: Sentence, marks: Iterable[Mark] | None = None) -> Data:
+    """Describe a sentence for a list. By default it has the marks that it was taught with."""
+    key = sentence.key
+    status = "skipped" if key in bench.answers else "new"
+    if key in bench.answers.digests:
+        status = "accepted" if key in bench.answers.by_key else "training"
     return {
-        "key": sentence.key,
-        "words": sentence.text.words,
-        "spaces": list(sentence.text.spaces),
-        "marks": list(marks),
-        "status": "accepted" if bench.copies(sentence.key) else "skipped" if is_skipped else "new",
+        "address": sentence.address,
+        "text": sentence.string,
+        "words": word_bounds(sentence.text),
+        "marks": list((bench.taught_marks(sentence) or ()) if marks is None else marks),
+        "status": "respaced" if bench.is_respaced(key) else status,
     }
 
 
-def _page(bench: Workbench, keys: Iterable[str], offset: int) -> Data:
-    """Return one page of a list of sentences, and whether more follow."""
-    some = list(islice(keys, offset, offset + PAGE + 1))
-    rows = [row(bench, bench.sentence(key), bench.given_marks(key) or ()) for key in some[:PAGE]]
-    return {"rows": rows, "more": len(some) > PAGE}
+def _page(items: Iterable[T], offset: int, describe: Callable[[T], Any]) -> Data:
+    """Return one page of a list, and whether more follow."""
+    some = list(islice(items, offset, offset + PAGE + 1))
+    return {"rows": list(map(describe, some[:PAGE])), "more": len(some) > PAGE}
+
+
+def _hits(bench: Workbench, keys: Iterable[str], query: str, offset: int) -> Data:
+    """Return a page of sentences, each with the places where it has the query."""
+
+    def describe(key: str) -> Data:
+        row = _row(bench, bench.sentence(key))
+        return row | {"hits": occurrences(row["text"], query)}
+
+    return _page(keys, offset, describe)
 
 
 def search(bench: Workbench, query: str, offset: int) -> Data:
     """Return a page of the pool's sentences that contain the query."""
-    return _page(bench, (bench.pool.keys[index] for index in bench.pool.find(query)), offset)
+    return _hits(bench, (bench.pool.keys[index] for index in bench.pool.find(query)), query, offset)
 
 
 def history(bench: Workbench, query: str, offset: int) -> Data:
     """Return a page of the answers, newest first. A query keeps those with it in their words or labels."""
-    answers = sorted(bench.answers.values(), key=lambda answer: -answer.number)
-    keys = (a.key for a in answers if a.key in bench.pool.index_of or bench.copies(a.key))
-    needle = "".join(query.lower().split())
+    answers = sorted(bench.answers.by_key.values(), key=lambda answer: -answer.number)
+    keys = (a.key for a in answers if a.key in bench.pool.index_of or a.key in bench.answers.digests)
+    needle = fold(query)
 
     def matches(key: str) -> bool:
-        labels = [mark.label for mark in bench.given_marks(key) or ()]
-        return needle in "".join([*bench.sentence(key).text.words, "\n", *labels]).lower()
+        sentence = bench.sentence(key)
+        labels = [mark.label for mark in bench.taught_marks(sentence) or ()]
+        return any(needle in fold(text) for text in (sentence.string, *labels))
 
-    return _page(bench, filter(matches, keys) if needle else keys, offset)
+    return _hits(bench, filter(matches, keys) if needle else keys, query, offset)
 
 
-def suspects(background: Background) -> Data:
-    """Return the latest audit's suspects, except in sentences that have been answered since."""
+def labels(bench: Workbench, query: str, offset: int) -> Data:
+    """Return how often sentences and terms have each label, and a page of the terms that have the query."""
+    units = bench.labeller.scheme.units
+    labelled = filter(None, map(bench.answers.labelled, bench.answers.digests))
+    marks = Counter(label for _, own in labelled for *_, label in units(own))
+    terms = Counter(term.label for term in bench.labels.terms())
+    uses = [{"name": name, "marks": marks[name], "terms": terms[name]} for name in bench.labels.names]
+    return _page(bench.labels.terms(query), offset, lambda term: term._asdict()) | {"labels": uses}
+
+
+def suspects(background: Background, offset: int) -> Data:
+    """Return a page of the latest audit's suspects that have been neither mended nor confirmed."""
     bench = background.bench
     audit = background.audit
-    left = [(key_of(suspect.words), suspect) for suspect in audit.suspects]
-    left = [(key, s) for key, s in left if bench.version(key) <= audit.last_number and bench.copies(key)]
-    rows = []
-    for key, suspect in left[:PAGE]:
-        bounds = suspect.start, suspect.end, suspect.suggested_start, suspect.suggested_end
-        start, end, new_start, new_end = (sum(not w.isspace() for w in suspect.words[:i]) for i in bounds)
-        outside = bench.labeller.scheme.background
-        dispute = {
-            "given": [start, end, None if suspect.label == outside else suspect.label],
-            "proposed": [new_start, new_end, None if suspect.suggestion == outside else suspect.suggestion],
-        }
-        rows.append(row(bench, bench.sentence(key), bench.given_marks(key) or ()) | {"dispute": dispute})
-    return {"status": audit.status, "problem": audit.problem, "rows": rows, "total": len(left)}
+    left = list(_open_disputes(bench, audit.suspects))
+    page = _page(left, offset, lambda pair: _row(bench, pair[0]) | {"dispute": pair[1]})
+    return page | {"status": audit.status, "problem": audit.problem, "total": len(left)}
+
+
+def _open_disputes(bench: Workbench, suspects: Iterable[Suspect]) -> Iterator[tuple[Sentence, Data]]:
+    """Yield the sentence of each suspect that still has the disputed label, with both claims."""
+    outside = bench.labeller.scheme.background
+    for suspect in suspects:
+        if (key := key_of(suspect.words)) not in bench.answers.digests:
+            continue
+        sentence = bench.sentence(key)
+        claims = [
+            Mark(len("".join(suspect.words[:start])), len("".join(suspect.words[:end])), label)
+            for start, end, label in (
+                (suspect.start, suspect.end, suspect.label),
+                (suspect.suggested_start, suspect.suggested_end, suspect.suggestion),
+            )
+        ]
+        if sentence.key != key:
+            continue
+        given, proposed = carried(claims, "".join(suspect.words), sentence.string)
+        marks = bench.taught_marks(sentence) or ()
+        stands = not any(map(given.overlaps, marks)) if given.label == outside else given in marks
+        answer = bench.answers.by_key.get(key)
+        if stands and not (answer and given in answer.confirmed):
+            label = None if proposed.label == outside else proposed.label
+            yield sentence, {"given": given, "proposed": [*proposed[:2], label]}
 
 
 def state(background: Background) -> Data:
     """Return the labels, counts, learning curves and errors that the page shows."""
     bench = background.bench
-    answers = bench.answers.values()
-    n_skipped = sum(answer.status == "skipped" for answer in answers)
+    keeper = background.keeper
+    dev = background.dev
+    answers = bench.answers.by_key.values()
+    accepted = bench.answers.accepted
+    scores = sorted(bench.scores.items()) if dev and not dev.labels.isdisjoint(bench.labels.names) else []
     return {
-        "name": background.folder.name,
+        "project": bench.project,
+        "name": keeper.folder.name,
         "hasSpans": bench.labeller.has_spans,
-        "labels": bench.labels,
-        "accepted": len(answers) - n_skipped,
-        "skipped": n_skipped,
-        "total": len(bench.pool.index_of),
-        "canUndo": bench.can_undo,
-        "refitting": background.is_refitting,
-        "problem": " ".join(filter(None, background.problems.values())),
-        "curve": _downsample(_curve(bench)),
-        "dev": None if background.dev is None else _downsample(sorted(bench.scores.items())),
+        "splitsTokens": bench.pipe.target.splits_tokens,
+        "lang": bench.labeller.lang,
+        "direction": bench.labeller.direction,
+        "labels": bench.labels.names,
+        "accepted": len(accepted),
+        "gone": sum(not bench.places(answer.key) for answer in accepted),
+        "skipped": sum(
+            answer.status == "skipped" and answer.key in bench.pool.index_of for answer in answers
+        ),
+        "left": bench.n_left(),
+        "canTag": bool(bench.model.stages),
+        "model": keeper.n_changes,
+        "refitting": keeper.is_refitting,
+        "problem": " ".join(filter(None, keeper.problems.values())),
+        "recent": progress.recent(accepted),
+        "curve": progress.curve(accepted),
+        "dev": dev and {"curve": progress.downsample(scores), "caveat": dev.caveat(bench.labels.names)},
     }
-
-
-def _curve(bench: Workbench) -> list[tuple[int, float]]:
-    """Return the moving F1 of the suggestions against the answers, as (number of answers, F1).
-
-    A window with no marks on either side gives no point.
-    """
-    accepted = sorted((a for a in bench.answers.values() if a.status == "accepted"), key=lambda a: a.number)
-    points = []
-    n_right = n_marks = 0
-    for i, answer in enumerate(accepted):
-        n_right += answer.n_right
-        n_marks += answer.n_suggested + answer.n_given
-        if i >= WINDOW:
-            old = accepted[i - WINDOW]
-            n_right -= old.n_right
-            n_marks -= old.n_suggested + old.n_given
-        if n_marks:
-            points.append((i + 1, 2 * n_right / n_marks))
-    return points
-
-
-def _downsample(points: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    """Keep at most `MAX_POINTS` evenly spaced points, including the last."""
-    return points[::-1][:: 1 + len(points) // MAX_POINTS][::-1]

@@ -2,19 +2,17 @@
 
 import gc
 import logging
-import secrets
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Thread
 
+from flask import Flask
 from waitress.server import create_server
 from waitress.wasyncore import close_all
 
 from ..errors import Option, OptionError
-from .app import MAX_REQUEST_BYTES, create_app
-from .background import Background
 
 HOST = "127.0.0.1"
 N_THREADS = 6  # As many requests as a browser makes at once.
@@ -23,8 +21,11 @@ N_THREADS = 6  # As many requests as a browser makes at once.
 SWITCH_SECONDS = 0.0001
 
 
-def listen(port: int) -> socket.socket:
-    """Open a listening socket on localhost. Port 0 chooses any free port."""
+def listen(port: int, usual: int = 0) -> socket.socket:
+    """Open a listening socket on localhost. Port 0 chooses the usual port if that is free, or else any."""
+    if usual and not port:
+        with suppress(OSError):
+            return socket.create_server((HOST, usual))
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
@@ -33,18 +34,16 @@ def listen(port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(background: Background, listener: socket.socket) -> Iterator[str]:
-    """Serve the page in other threads while the context is open, and yield its URL."""
-    port = listener.getsockname()[1]
-    token = secrets.token_urlsafe(18)
+def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
+    """Serve the app in other threads while the context is open."""
     logging.getLogger("waitress").setLevel(logging.ERROR)  # It warns of every queued request.
     channels: dict = {}
     server = create_server(
-        create_app(background, token, port),
+        app,
         channels,
         sockets=[listener],
         threads=N_THREADS,
-        max_request_body_size=MAX_REQUEST_BYTES,
+        max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
     )
     usual_interval = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)
@@ -52,7 +51,7 @@ def serving(background: Background, listener: socket.socket) -> Iterator[str]:
     thread = Thread(target=server.run, daemon=True)
     thread.start()
     try:
-        yield f"http://{HOST}:{port}/{token}/"
+        yield
     finally:
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(lambda: close_all(channels))

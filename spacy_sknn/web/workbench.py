@@ -1,232 +1,296 @@
-"""The state behind the page: the labels, the answers so far, and the current sentence."""
+"""The state behind the page: which sentence comes next, and answering it."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path
-from threading import Event, RLock
+from collections.abc import Sequence
+from threading import RLock
 from typing import Any, NamedTuple
+from uuid import uuid4
+from zlib import crc32
 
 from ..doc.metadata import Origin
 from ..doc.tokens import Text
-from ..model.examples import StoredExample
-from ..model.gold import Gold
 from ..model.model import Model
-from ..model.teach.reconcile import Change
-from ..pipeline.holder import is_roughly_trained
-from ..storage.examples_corpus import labels_in_force, without_blanks
-from ..storage.journal import Answer, Journal
-from .labelling import Labeller, Mark, Suggestion, read_marks
+from ..storage.journal import Answer
+from .answers import Answers, Given
+from .keeper import Keeper
+from .labelling import Labeller
+from .labels import Labels
+from .marks import Mark, carried, read_marks, spelled, without_splits, word_bounds
 from .picker import Picker
 from .pool import Pool, key_of
 
+JOINT = "+"  # It stands between the keys in the address of joined sentences.
+
 
 class Conflict(ValueError):
-    """The error for an answer to a sentence that another tab has answered since it was shown."""
+    """The error for a request about a sentence that has changed since the page showed it."""
 
 
 class Sentence(NamedTuple):
     """A sentence that the page can show, from the pool or from the model's examples."""
 
     key: str
+    address: str  # What the page calls it: its key, or those of the sentences that it joins.
     text: Text
     origin: Origin | None
-    pool_index: int | None  # None for an example that is not in the pool.
+    place: range | None  # None for an example that is not in the pool.
 
-
-class Step(NamedTuple):
-    """An entry of the undo stack: an answer, and what it replaced."""
-
-    sentence: Sentence
-    marks: list[Mark] | None  # None for a skip.
-    earlier_answer: Answer | None
-    earlier_lessons: list[StoredExample]
+    @property
+    def string(self) -> str:
+        return spelled(self.text)
 
 
 class LastLesson(NamedTuple):
-    """The last accepted answer, with the model before and after it."""
+    """The last accepted answer, with the model before it."""
 
-    sentence: Sentence
-    corrected: list[Mark]  # The marks that the answer added or took away.
+    address: str
+    names: set[str]  # The text of the marks that the answer added or took away.
     before: Model
-    after: Model
 
 
 class Workbench:
     """An annotation session over one pool and one component. Several threads may call its methods."""
 
-    def __init__(self, labeller: Labeller, pool: Pool, path: Path, labels: Iterable[str]) -> None:
+    def __init__(self, keeper: Keeper, labeller: Labeller, pool: Pool, labels: Sequence[str]) -> None:
         """Resume the session from the journal.
 
-        path: the examples file, which holds the journal.
-        labels: labels to offer, besides those of the component and the journal.
+        labels: labels to offer, before those of the last run and of the component.
         """
+        self.keeper = keeper
         self.labeller = labeller
         self.pipe = labeller.pipe
         self.pool = pool
-        self.path = path
         self.lock = RLock()
-        self.changed = Event()  # Set whenever the model has changed.
+        self.answers = Answers(keeper)
+        self.labels = Labels(keeper, labeller, labels)
         self.last_lesson: LastLesson | None = None
-        self.is_rough = False  # The metric has had only the first lesson's short training.
-        sentences = self.model.examples.sentences
-        self._digests = {key_of(example.text.words): example.digest for example in sentences if example.text}
-        with self.journal() as journal:
-            added = journal.labels()
-            answers = journal.answers()
+        with keeper.journal() as journal:
             self.scores = journal.scores()
-        # A sentence counts as unanswered again if its lesson has been forgotten.
-        self.answers = {a.key: a for a in answers if a.status == "skipped" or a.key in self._digests}
-        self._last_number = answers[-1].number if answers else 0
-        # This order gives each label the same keyboard shortcut as in the last run of the command.
-        known = [label for label in self.pipe.labels if label not in added]
-        self.labels = list(dict.fromkeys([*labels, *known, *added]))
-        self._steps: list[Step] = []
-        self._suggested: dict[str, Suggestion] = {}
-        self._current: str | None = None
+            self.project = journal.setting("project") or uuid4().hex  # The browser files its edits under it.
+            journal.set_setting("project", self.project)
+        self._replaced: dict[tuple[str, int], dict[str, Given]] = {}  # For undoing, by key and number.
+        self._joins: dict[str, list[range]] = {}  # The places of each answer that joins sentences.
+        self._joined: dict[int, range] = {}  # The same, by the index of each of those sentences.
+        self._covered: set[str] = set()  # The keys of the sentences that occur only in those places.
+        for key in self.answers.by_key.keys() - pool.index_of.keys():
+            self._find_joins(key)
+        self._cover()
+        # The addresses that come before any new pick.
+        self._waiting = [
+            self.sentence(a.key).address for a in self.answers.accepted if self.is_respaced(a.key)
+        ]
         self.picker = Picker(pool, self.pipe, self.is_done)
 
     @property
     def model(self) -> Model:
         return self.pipe.holder.model
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._steps)
-
-    def journal(self) -> AbstractContextManager[Journal]:
-        """Open the component's journal of answers."""
-        return Journal.open(self.path, self.pipe.name)
-
-    def add_label(self, name: str) -> None:
-        """Offer another label, now and in later runs."""
-        with self.lock:
-            if name not in self.labels:
-                with self.journal() as journal:
-                    journal.add_label(name)
-                self.labels = [*self.labels, name]
-
     # Sentences
 
-    def copies(self, key: str) -> list[StoredExample]:
-        """Return the model's examples with this sentence's words."""
-        return self.model.examples.copies(self._digests[key]) if key in self._digests else []
-
     def is_done(self, key: str) -> bool:
-        """Return whether the sentence is labelled or skipped."""
-        return key in self.answers or bool(self.copies(key))
+        """Return whether the sentence is labelled or skipped, alone or joined to another."""
+        return key in self.answers or key in self._covered
 
-    def sentence(self, key: Any) -> Sentence:
-        """Look up a sentence by key, in the model's examples and then in the pool, or raise ValueError."""
-        index = self.pool.index_of.get(key) if isinstance(key, str) else None
-        for example in reversed(self.copies(key) if isinstance(key, str) else ()):
-            if example.text:
-                return Sentence(key, without_blanks(example.text), example.origin, index)
-        if index is None:
+    def n_left(self) -> int:
+        """Count the pool's distinct sentences that are not done."""
+        done = self._covered.union(self.answers.by_key, self.answers.digests)
+        return len(self.pool.index_of) - sum(map(self.pool.index_of.__contains__, done))
+
+    def places(self, key: str) -> list[range]:
+        """Return the places in the pool that have the sentence."""
+        return self._joins.get(key) or [range(index, index + 1) for index in self.pool.indices(key)]
+
+    def is_respaced(self, key: str) -> bool:
+        """Return whether the texts now part the words of an answered sentence otherwise than they did."""
+        if key not in self.answers.by_key or not (labelled := self.answers.labelled(key)):
+            return False
+        words = spelled(labelled[0]).split()
+        now = [self.pool.at(place).text.split() for place in self.places(key)]
+        return bool(now) and words not in now
+
+    def sentence(self, address: Any) -> Sentence:
+        """Look up a sentence, or raise ValueError. One that has been joined to another comes with it."""
+        keys = address.split(JOINT) if isinstance(address, str) else [""]
+        if len(keys) > 1:
+            place = self.pool.place_of(keys)
+        else:
+            places = self.places(keys[0])
+            alone = (place for place in places if self._joined.get(place.start, place) == place)
+            place = next(alone, None) or (self._joined[places[0].start] if places else None)
+        entry = place and self.pool.at(place)
+        key = key_of([entry.text]) if entry else address
+        examples = self.answers.examples(key) if isinstance(key, str) else []
+        address = self.address_of(place) if place else key
+        if examples and examples[-1].text and not (entry and key in self.answers.by_key):
+            return Sentence(key, address, without_splits(examples[-1].text), examples[-1].origin, place)
+        if not entry:
             raise ValueError("that sentence is not among the texts or the answers.")
-        entry = self.pool.entries[index]
-        return Sentence(key, self.pool.tokens(index), Origin(entry.file, entry.line), index)
+        return Sentence(key, address, self.pool.tokenized(entry), entry.origin, place)
 
-    def given_marks(self, key: str) -> list[Mark] | None:
-        """Return the marks that the sentence has been given, or None if it is unlabelled."""
-        if not (copies := self.copies(key)):
+    def address_of(self, place: range) -> str:
+        return JOINT.join(self.pool.keys[place.start : place.stop])
+
+    def widened(self, place: range, step: int) -> range | None:
+        """Return a place with the sentence after it, or before it if `step` is -1, if they can be joined."""
+        index = place.stop if step > 0 else place.start - 1
+        other = self._joined.get(index, range(index, index + 1))
+        wider = range(min(place.start, other.start), max(place.stop, other.stop))
+        return wider if self.pool.is_place(wider) else None
+
+    def parts(self, sentence: Sentence) -> list[range]:
+        """Return the places of the sentences and earlier joins that a joined sentence is made of."""
+        place = sentence.place or range(0)
+        parts = dict.fromkeys(self._joined.get(index, range(index, index + 1)) for index in place)
+        return [part for part in parts if part != place and part[0] in place and part[-1] in place]
+
+    def version(self, sentence: Sentence) -> str:
+        """Return a stamp of the sentence's text and last answer. The page sends it back with the next."""
+        return f"{self.answers.number(sentence.key)}-{crc32(sentence.string.encode()):x}"
+
+    def taught_marks(self, sentence: Sentence) -> list[Mark] | None:
+        """Return the marks that the model has been taught for the sentence, or None if it is unlabelled."""
+        if not (labelled := self.answers.labelled(sentence.key)):
             return None
-        return self.labeller.marks_of(labels_in_force(self.model.examples, copies, self.labeller.scheme))
+        marks = carried(self.labeller.marks_of(*labelled), spelled(labelled[0]), sentence.string)
+        words = set(word_bounds(sentence.text))
+        return [mark for mark in marks if self.labeller.has_spans or mark[:2] in words]
 
-    def version(self, key: str) -> int:
-        """Return the number of the sentence's last answer, or 0. The page sends it back with the next."""
-        return self.answers[key].number if key in self.answers else 0
+    def given_marks(self, sentence: Sentence) -> list[Mark] | None:
+        """Return the taught marks, with those of an extended base that the answer left standing."""
+        marks = self.taught_marks(sentence)
+        if marks is None or not self.pipe.target.extends:
+            return marks
+        inherited = self.labeller.suggest(sentence.text, ()).inherited
+        return sorted(marks + [mark for mark in inherited if not any(map(mark.overlaps, marks))])
 
     def current(self) -> Sentence | None:
         """Return the sentence to label, or None if none is left. It stays the same until it is answered."""
         with self.lock:
-            if self._current is None or self.is_done(self._current):
-                index = self.picker.pick()
-                self._current = None if index is None else self.pool.keys[index]
-            return None if self._current is None else self.sentence(self._current)
-
-    def suggest(self, sentence: Sentence) -> Suggestion:
-        """Predict the sentence's marks, and remember them for comparison with the answer."""
-        suggestion = self._suggested[sentence.key] = self.labeller.suggest(sentence.text, self.labels)
-        return suggestion
+            if not self._waiting and (index := self.picker.pick()) is not None:
+                self._waiting.append(self.pool.keys[index])
+            return self.sentence(self._waiting[0]) if self._waiting else None
 
     # Answers
 
-    def accept(self, key: Any, given: Any, version: Any) -> None:
+    def accept(self, address: Any, version: Any, given: Any, suggested: Any, confirmed: Any) -> int | None:
         """Validate an answer, teach it to the component, and record it in the journal.
 
-        given: the page's marks, as [start, end, label] lists.
+        Return its number, or None if the sentence has just this answer already, as when it is sent again.
         version: the sentence's version when the page showed it.
+        given: the marks, as [start, end, label] lists.
+        suggested: the marks that the page showed at first.
+        confirmed: labels that the audit disputed, and that the annotator has looked at.
         """
         with self.lock:
-            sentence = self._sentence_at_version(key, version)
-            n_words = len(sentence.text.words)
-            marks = read_marks(given, n_words, self.labels, has_spans=self.labeller.has_spans)
-            labels = self.labeller.labels_for(sentence.text, marks, self.labels)
-            [lesson] = Gold([sentence.text], [labels], origins=[sentence.origin]).examples("lesson", 0)
-            answer = Answer(key, self._last_number + 1, "accepted")
-            earlier = self.answers.get(key)
-            shown = self.given_marks(key)
-            if shown is None:
-                shown = (self._suggested.get(key) or self.suggest(sentence)).marks
-                n_right = len(set(shown) & set(marks))
-                answer = answer._replace(n_right=n_right, n_suggested=len(shown), n_given=len(marks))
-            elif earlier:
-                answer = earlier._replace(number=answer.number)
-            step = Step(sentence, marks, earlier, self.model.examples.lessons.copies(lesson.digest))
-            before, after = self._teach(key, lesson.digest, [lesson], answer)
-            self.last_lesson = LastLesson(sentence, sorted(set(shown) ^ set(marks)), before, after)
-            self._steps.append(step)
-            self._suggested.pop(key, None)
+            sentence = self.sentence(address)
+            string = sentence.string
+            if version != self.version(sentence) and self._has_answer(sentence, given):
+                return None
+            self._check_version(sentence, version)
+            marks = read_marks(given, string)
+            self._check_labels(sentence, marks)
+            taught = self.taught_marks(sentence)
+            unknown = self.labeller.left_to_base(sentence.text, marks, taught or ())
+            lesson = self.labeller.lesson(sentence.text, marks, unknown, sentence.origin)
 
-    def skip(self, key: Any, version: Any) -> None:
-        """Record that the sentence is skipped, unless it is already labelled or skipped."""
-        with self.lock:
-            sentence = self._sentence_at_version(key, version)
-            if not self.is_done(key):
-                self._write(key, Answer(key, self._last_number + 1, "skipped"))
-                self._steps.append(Step(sentence, None, None, []))
+            ours = set(marks).difference(unknown)
+            shown = set(read_marks(suggested, string) if taught is None else taught).difference(unknown)
+            answer, examples = self.answers.get(sentence.key)
+            if taught is None:
+                answer = Answer(sentence.key, 0, "accepted", len(shown & ours), len(shown), len(ours))
+            answer = answer or Answer(sentence.key, 0, "accepted")
+            answer = answer._replace(confirmed=(*answer.confirmed, *read_marks(confirmed, string)))
+            corpus = [e for e in examples if e.kind == "corpus" and e.digest == lesson.digest]
+            before = self.model
+            number = self._answer(sentence, answer, [*corpus, lesson])
+            names = {string[start:end] for start, end, _ in shown ^ ours}
+            self.last_lesson = LastLesson(sentence.address, names, before)
+            return number
 
-    def undo(self) -> Step:
-        """Undo the last answer, and make its sentence the current one."""
+    def skip(self, address: Any, version: Any) -> int | None:
+        """Record that the sentence is skipped, and return the answer's number. One that is done stays so."""
         with self.lock:
-            if not self._steps:
-                raise ValueError("there is nothing to undo. Earlier answers can be changed under Answers.")
-            step = self._steps[-1]
-            key = step.sentence.key
-            if step.marks is None:
-                self._write(key, step.earlier_answer)
-            else:
-                lessons = [lesson for lesson in step.earlier_lessons if lesson.text]
-                self._teach(key, self._digests[key], lessons, step.earlier_answer)
+            sentence = self.sentence(address)
+            self._check_version(sentence, version)
+            if self.parts(sentence):
+                raise ValueError("joined sentences cannot be skipped. Undo the join first.")
+            if self.is_done(sentence.key):
+                self._stop_waiting(sentence)
+                return None
+            return self._answer(sentence, Answer(sentence.key, 0, "skipped"), [])
+
+    def undo(self, address: Any, number: Any) -> Sentence:
+        """Take back an answer of this run, and return its sentence. If that is then open, it comes next."""
+        with self.lock:
+            key = self.sentence(address).key
+            if number != self.answers.number(key):
+                raise Conflict("that sentence has been answered again in another tab, so its answer stays.")
+            if (key, number) not in self._replaced:
+                raise ValueError("that answer can no longer be undone. You can change it under Answers.")
+            for other, given in reversed(self._replaced[key, number].items()):
+                self._put(other, given)
+            del self._replaced[key, number]
             self.last_lesson = None
-            self._current = key
-            return self._steps.pop()
+            n_accepted = len(self.answers.accepted)
+            with self.keeper.journal() as journal:
+                journal.drop_scores(after=n_accepted)
+                self.scores = journal.scores()
+            sentence = self.sentence(address)
+            if not self.is_done(key):
+                self._waiting.insert(0, sentence.address)
+            return sentence
 
-    def _sentence_at_version(self, key: Any, version: Any) -> Sentence:
-        """Return the sentence, or raise Conflict if it has been answered since that version."""
-        sentence = self.sentence(key)
-        if version != self.version(key):
-            raise Conflict("this sentence has been answered in another tab.")
-        return sentence
+    def forget_history(self) -> None:
+        """Make the answers so far final, after a change that putting their lessons back would reverse."""
+        self._replaced.clear()
+        self.last_lesson = None
 
-    def _teach(
-        self, key: str, digest: int, lessons: Sequence[StoredExample], answer: Answer | None
-    ) -> tuple[Model, Model]:
-        """Replace the sentence's lessons and record the answer. Return the model before and after."""
-        before, after = self.pipe.holder.replace_lessons(
-            digest, lessons, lambda change: self._write(key, answer, change)
-        )
-        self._digests[key] = digest
-        self.is_rough |= is_roughly_trained(before, after)
-        self.changed.set()
-        return before, after
+    def _has_answer(self, sentence: Sentence, given: Any) -> bool:
+        marks = self.given_marks(sentence)
+        return marks is not None and given == list(map(list, marks)) and not self.is_respaced(sentence.key)
 
-    def _write(self, key: str, answer: Answer | None, change: Change | None = None) -> None:
-        """Write the answer and the model's change to the journal. An answer of None deletes the entry."""
-        with self.journal() as journal:
-            journal.set_answer(key, answer)
-            if change:
-                journal.add_change(change)
-        answers = {other: held for other, held in self.answers.items() if other != key}
-        self.answers = answers | {key: answer} if answer else answers  # A copy: other threads read it.
-        self._last_number += 1
+    def _check_labels(self, sentence: Sentence, marks: Sequence[Mark]) -> None:
+        """Raise ValueError if a mark has a label that is not offered, unless it is an extended base's."""
+        strange = {mark for mark in marks if mark.label not in self.labels.names}
+        if strange and (strange := strange.difference(self.labeller.base_marks(sentence.text))):
+            raise ValueError(f"there is no label {min(strange).label!r:.80}. Add it first.")
+
+    def _check_version(self, sentence: Sentence, version: Any) -> None:
+        if version != self.version(sentence):
+            raise Conflict("this sentence has changed since it was shown, as in another tab.")
+
+    def _answer(self, sentence: Sentence, answer: Answer, examples: Sequence) -> int:
+        """Record an answer, in place of those for any sentences that it joins, and return its number."""
+        number = self.answers.next_number
+        parts = {key_of([self.pool.at(part).text]) for part in self.parts(sentence)}
+        places = {key: self.places(key) for key in parts if key in self.answers.by_key}
+        replaced = {sentence.key: self.answers.get(sentence.key)}
+        self._put(sentence.key, Given(answer._replace(number=number), examples))
+        inside = {index for place in self.places(sentence.key) for index in place}
+        for key, own in places.items():
+            if all(inside.issuperset(place) for place in own):
+                replaced[key] = self.answers.get(key)
+                self._put(key, Given())
+        self._replaced[sentence.key, number] = replaced
+        self._stop_waiting(sentence)
+        return number
+
+    def _stop_waiting(self, sentence: Sentence) -> None:
+        keys = set(sentence.address.split(JOINT))
+        self._waiting = [address for address in self._waiting if keys.isdisjoint(address.split(JOINT))]
+
+    def _put(self, key: str, given: Given) -> None:
+        self.answers.put(key, given)
+        if key not in self.pool.index_of:
+            self._find_joins(key)
+            self._cover()
+
+    def _find_joins(self, key: str) -> None:
+        labelled = self.answers.labelled(key)
+        self._joins[key] = self.pool.places(spelled(labelled[0])) if labelled else []
+
+    def _cover(self) -> None:
+        """Work out which of the pool's sentences the joined answers hold. The longest join counts."""
+        places = sorted((place for places in self._joins.values() for place in places), key=len)
+        self._joined = {index: place for place in places for index in place}
+        keys = {self.pool.keys[index] for index in self._joined}
+        self._covered = {key for key in keys if all(i in self._joined for i in self.pool.indices(key))}

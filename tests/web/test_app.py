@@ -12,7 +12,8 @@ from helpers import entities
 
 import spacy_sknn
 from spacy_sknn.formats.options import WRITTEN_FORMATS
-from spacy_sknn.web.background import Background
+from spacy_sknn.web.app import serving_page
+from spacy_sknn.web.keeper import Keeper
 from spacy_sknn.web.pool import key_of
 from spacy_sknn.web.server import listen
 
@@ -38,10 +39,10 @@ def test_only_the_page_itself_is_answered(annotate):
 @pytest.mark.parametrize("target", ["ner", "spans"])
 def test_answers_export_to_every_format(annotate, sknn, target):
     page = annotate("--labels", "DRUG", "--target", target)
-    page.accept(NURSES, [2, 3, "DRUG"])
-    page.background.save()
-    page.accept(FOLIC, [2, 4, "DRUG"])
-    page.accept(NURSES, [3, 4, "DRUG"])
+    page.accept(NURSES, ("Imre", "DRUG"))
+    page.keeper.save()
+    page.accept(FOLIC, ("folic acid", "DRUG"))
+    page.accept(NURSES, ("warfarin", "DRUG"))
     vocab = spacy.blank("en").vocab
     for format in WRITTEN_FORMATS:
         Path("download").write_bytes(page.get(f"export/{format}"))
@@ -52,14 +53,15 @@ def test_answers_export_to_every_format(annotate, sknn, target):
 
 def test_search_and_history(annotate):
     page = annotate("--labels", "DRUG")
-    page.accept(FOLIC, [2, 4, "DRUG"])
+    page.accept(FOLIC, ("folic acid", "DRUG"))
     page.skip(NURSES)
 
     def rows(path, query):
-        return [(row["words"][0], row["status"]) for row in page.get(path, q=query)["rows"]]
+        return [(row["text"].split()[0], row["status"]) for row in page.get(path, q=query)["rows"]]
 
     assert rows("search", "FOLIC  acid") == [("She", "accepted"), ("Folic", "new")]
-    assert rows("search", "olic") == rows("search", ".*") == rows("search", "") == []
+    assert rows("search", "olic") == rows("search", "folic")
+    assert rows("search", ".*") == rows("search", "") == []
     assert rows("answers", "") == [("Nurses", "skipped"), ("She", "accepted")]
     assert rows("answers", "drug") == [("She", "accepted")]
 
@@ -88,7 +90,9 @@ ARGUMENTS = ["annotate", "texts.txt", "--labels", "DRUG", "--output", "model"]
 
 def answer(address):
     opener = build_opener(ProxyHandler({}))
-    body = json.dumps({"key": key_of([NURSES]), "version": 0, "marks": [[3, 4, "DRUG"]]}).encode()
+    with opener.open(f"{address}api/sentences/{key_of([NURSES])}") as response:
+        card = json.load(response)["card"]
+    body = json.dumps(card | {"marks": [[17, 25, "DRUG"]], "suggested": [], "confirmed": []}).encode()
     opener.open(Request(f"{address}api/accept", body, {"Content-Type": "application/json"})).close()
 
 
@@ -105,11 +109,19 @@ def test_a_second_server_is_refused_and_a_killed_one_loses_no_answer(sknn):
 
 
 def test_ctrl_c_leaves_a_pipeline_that_spacy_loads(sknn, capsys, monkeypatch):
-    def interrupt(background):
+    def interrupt(keeper):
         answer(capsys.readouterr().out.strip())
-        background.stop(wait=True)
+        keeper.stop(wait=True)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Background, "keep_saving", interrupt)
+    monkeypatch.setattr(Keeper, "keep_saving", interrupt)
     assert "with 1 answer." in sknn(*ARGUMENTS).err
     assert entities(spacy.load("model")(NURSES)) == [("warfarin", "DRUG")]
+
+
+def test_the_next_run_takes_the_same_port_and_promises_no_empty_pipeline(annotate, sknn, monkeypatch):
+    with listen(0) as listener, serving_page(annotate().background, listener) as address:
+        origin = address.rsplit("/", 2)[0]
+    monkeypatch.setattr(Keeper, "keep_saving", lambda keeper: keeper.stop(wait=True))
+    out, err = sknn(*ARGUMENTS)
+    assert out.startswith(f"{origin}/") and "cannot tag" in err

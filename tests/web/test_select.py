@@ -4,11 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-import spacy
 from helpers import CORPUS, bare, blank, marked, sample, trained
 
-from spacy_sknn.bulk.stream import Task
-from spacy_sknn.web.reading import MAX_CHARS, read_pool
+from spacy_sknn.formats.records import Reading, find_sources
+from spacy_sknn.web.reading import MAX_CHARS, Splitting, read_entries
 
 
 def chosen(nlp, pipe, texts, n):
@@ -62,16 +61,18 @@ def test_the_command(sknn):
     assert "only 6" in sknn("select", "texts.txt").err
 
 
-def sentences(content, name="in.txt", lang="en", **options):
+def sentences(content, name="in.txt", lang="en", paragraphs=False, whole=False, **options):
     Path(name).write_bytes(content.encode())
-    pool = read_pool([Path(name)], Task(**options), spacy.blank(lang).tokenizer)
-    return [(entry.line, entry.text) for entry in pool.entries]
+    reading = Reading(**options)
+    entries = read_entries(find_sources(name, reading), reading, Splitting(lang, paragraphs, whole))
+    assert all(entry.record.text.startswith(entry.text, entry.offset) for entry in entries)
+    return [(entry.line, entry.text) for entry in entries]
 
 
 def test_sentences_are_split_at_full_stops_but_not_at_abbreviations():
     text = '\ufeffDr. Li of the U.S. Army came.  "Why?" he asked. See Fig. 2.\r\n\r\nIt\u00a0ended\r\n'
     expected = ["Dr. Li of the U.S. Army came.", '"Why?" he asked.', "See Fig. 2."]
-    assert sentences(text) == [*((1, sentence) for sentence in expected), (3, "It ended")]
+    assert sentences(text) == [*((1, sentence) for sentence in expected), (3, "It\u00a0ended")]
     assert sentences("你好。再见！", lang="zh") == [(1, "你好。"), (1, "再见！")]
 
 
@@ -84,7 +85,10 @@ def test_wrapped_lines_get_advice():
     wrapped = "It was a\ndark and\nstormy night.\n\nRain fell.\n"
     with pytest.warns(UserWarning, match="paragraphs"):
         sentences(wrapped)
-    assert sentences(wrapped, paragraphs=True) == [(1, "It was a dark and stormy night."), (5, "Rain fell.")]
+    assert sentences(wrapped, paragraphs=True) == [
+        (1, "It was a\ndark and\nstormy night."),
+        (5, "Rain fell."),
+    ]
 
 
 def test_a_sheet_has_a_text_or_a_word_in_each_row():
@@ -102,8 +106,21 @@ def test_a_sheet_has_a_text_or_a_word_in_each_row():
 
 def test_records_are_split_and_given_tokens_are_kept():
     assert sentences('{"text": "One came. Two left."}\n', "in.jsonl") == [(1, "One came."), (1, "Two left.")]
-    Path("in.conll").write_text("co-op\tB-ORG\nwon\tO\n")
-    assert read_pool([Path("in.conll")], Task(), spacy.blank("en").tokenizer).tokens(0).words == (
-        "co-op",
-        "won",
-    )
+    assert sentences("co-op\tB-ORG\nwon\tO\n.\tO\nAye\tO\n", "in.conll") == [(1, "co-op won . Aye")]
+
+
+def test_the_items_of_a_list_keep_their_numbers():
+    assert sentences("Plan:\n1. Rest at home\n") == [(1, "Plan:"), (2, "1. Rest at home")]
+
+
+def test_a_long_text_is_split_as_a_short_one_is(monkeypatch):
+    monkeypatch.setattr("spacy_sknn.web.reading.MAX_SPLIT_CHARS", 40)
+    assert sentences("Ada came home. " * 9) == [(1, "Ada came home.")] * 9
+
+
+def test_whole_records_keep_their_line_breaks_and_are_cut_between_sentences(monkeypatch):
+    note = "Name: Ada\r\nShe came. She left.\n\nPlan: rest"
+    assert sentences(f" {note}\n", whole=True) == [(1, note)]
+    assert [line for line, _ in sentences(note, whole=True, paragraphs=True)] == [1, 4]
+    monkeypatch.setattr("spacy_sknn.web.reading.MAX_SHOWN_CHARS", 25)
+    assert sentences(note, whole=True) == [(1, "Name: Ada\r\nShe came."), (2, "She left.\n\nPlan: rest")]

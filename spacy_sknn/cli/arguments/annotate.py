@@ -23,8 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-t", "--target", choices=TARGETS, metavar="NAME", help=about)
     add("--base", metavar="PIPELINE", help="start from a copy of this pipeline, and use its vectors")
     add("--extend", action="store_true", help="keep the base's entities, and give ours priority")
+    about = "offer each record whole, with its line breaks, and not a sentence at a time"
+    add("--whole-records", action="store_true", help=about)
     add("--dev", action="append", metavar="FILE", help="show the score on this annotated file")
-    add("--port", type=_port, default=0, metavar="N", help="(default: any that is free)")
+    add("--port", type=_port, default=0, metavar="N", help="(default: the last run's, or any that is free)")
     add("--no-browser", action="store_true", help="only print the address")
     add_terms(parser)
     add_reading(parser, labels=False)

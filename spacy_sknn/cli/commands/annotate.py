@@ -16,24 +16,30 @@ from ...model.gold import read_gold
 from ...pipeline.component import SkNN
 from ...pipeline.io import locked, recover, write, write_components
 from ...pipeline.lookup import load
-from ...storage.examples_corpus import without_blanks
 from ...storage.examples_file import path_beside
-from ...web.background import Background, DevSet
+from ...storage.journal import read_setting
+from ...web.background import Background
+from ...web.keeper import Keeper
 from ...web.labelling import Labeller
+from ...web.labels import Corrections
+from ...web.marks import without_splits
+from ...web.progress import DevSet
+from ...web.reading import describe_sources
 from ...web.workbench import Workbench
 from ..arguments.annotate import TARGETS
 from ..components import EXTENDABLE, choose_features, only_component
 from ..console import in_flags, say
 from ..inputs import blank_pipeline, read_docs, read_given_terms
 from ..outputs import announce_examples, check_writable, output_folder
-from ..unlabelled import learn_new_terms, read_unlabelled
+from ..unlabelled import find_unlabelled, learn_new_terms, read_pool
 
 
 def run(args: Namespace) -> None:
     """Serve the page until Ctrl-C, and then refit and save."""
     if not (find_spec("flask") and find_spec("waitress")):
         raise ImportError('the page needs the extra "annotate". In a clone, run: pip install ".[annotate]"')
-    from ...web.server import listen, serving
+    from ...web.app import serving_page
+    from ...web.server import listen
 
     def refuse() -> NoReturn:
         raise ValueError(
@@ -42,20 +48,24 @@ def run(args: Namespace) -> None:
 
     folder = Path(args.output).expanduser().resolve()
     check_writable(folder)
+    usual_port = max(read_setting(path_beside(folder), "port").values(), default=0)
     # The lock is held to the end, or a save from here would undo another program's lessons.
-    with locked(folder, refuse), listen(args.port) as listener:
+    with locked(folder, refuse), listen(args.port, usual_port) as listener:
         background = prepare(folder, args)
         # SIGTERM raises SystemExit. If the process is killed instead, the journal keeps the answers.
-        with suppress(KeyboardInterrupt, SystemExit), serving(background, listener) as address:
+        with suppress(KeyboardInterrupt, SystemExit), serving_page(background, listener) as address:
             background.start()
             say("Open this address in a browser. Ctrl-C stops, and the same command resumes.")
             print(address, flush=True)
             if not args.no_browser and _has_screen():
                 webbrowser.open(address)
-            background.keep_saving()
+            background.keeper.keep_saving()
         say("Training one last time, with the unlabelled text. Your answers are safe if you stop this too.")
         background.finish()
-    n = sum(answer.status == "accepted" for answer in background.bench.answers.values())
+    n = len(background.bench.answers.accepted)
+    if not background.bench.model.stages:
+        say(f"Nothing is labelled yet, so {args.output} cannot tag. The same command resumes.")
+        return
     say(f"Saved to {args.output}, with {n:,} answer{'s' * (n != 1)}.")
 
 
@@ -75,10 +85,12 @@ def prepare(folder: Path, args: Namespace) -> Background:
     nlp, pipe = _new_pipeline(args) if is_new else _saved_pipeline(args)
     labeller = Labeller(nlp, pipe)
     names = [name for some in args.labels or () for name in some.split(",") if name.strip()]
-    labels = list(map(labeller.check_label, names)) or pipe.target.standard_labels
-    learn_new_terms(pipe, read_given_terms(args))
+    corrections = Corrections.read(path_beside(folder), pipe.name)
+    labels = corrections.of_labels(map(labeller.check_label, names))
+    learn_new_terms(pipe, corrections.of_terms(read_given_terms(args)))
+    inputs = find_unlabelled(nlp, args)
     with zone(nlp):  # The vocabulary is about to be saved, and must not take these words along.
-        pool = read_unlabelled(nlp, args)
+        pool = read_pool(nlp, *inputs)
         dev = _read_dev(nlp, labeller, args) if args.dev else None
     if is_new:
         write(nlp, folder, replace_all=True)
@@ -86,10 +98,13 @@ def prepare(folder: Path, args: Namespace) -> Background:
         write_components([pipe], folder)
     if not had_examples:
         announce_examples(folder)
-    bench = Workbench(labeller, pool, path_beside(folder), labels)
+    keeper = Keeper(pipe, folder, lambda error: say(f"sknn: warning: {in_flags(error)}"))
+    with keeper.journal() as journal:  # An export reads the files of every run again.
+        journal.set_setting("sources", (journal.setting("sources") or {}) | describe_sources(*inputs))
+    bench = Workbench(keeper, labeller, pool, labels)
     if not bench.model.can_refit_whole:
         say(f"{args.output} lacks the text of its training corpus, so it learns answers but cannot refit.")
-    return Background(bench, folder, dev, lambda error: say(f"sknn: warning: {in_flags(error)}"))
+    return Background(bench, dev)
 
 
 def _saved_pipeline(args: Namespace) -> tuple[Language, SkNN]:
@@ -124,9 +139,11 @@ def _new_pipeline(args: Namespace) -> tuple[Language, SkNN]:
 def _read_dev(nlp: Language, labeller: Labeller, args: Namespace) -> DevSet:
     """Read --dev. It ignores --format and --word-column, which describe the unlabelled files."""
     docs = read_docs(args.dev, nlp, Namespace(encoding=args.encoding))
-    gold = read_gold(docs, labeller.pipe.target)
+    gold = read_gold(docs, labeller.pipe.target, nlp.tokenizer)
     if not any(gold.labels[0]):
         raise ValueError(f"there are no {labeller.pipe.target.annotation} in {', '.join(args.dev)}.")
-    examples = gold.examples("corpus", 0)
-    marks = [labeller.marks_of(example.labels[0]) for example in examples if example.labels]
-    return DevSet(list(map(without_blanks, gold.texts)), marks)
+    marks = [
+        labeller.marks_of(e.text, e.labels[0]) for e in gold.examples("corpus", 0) if e.text and e.labels
+    ]
+    texts = [without_splits(text) for text in gold.texts]
+    return DevSet(texts, marks, frozenset(mark.label for some in marks for mark in some))

@@ -1,94 +1,174 @@
-// A sentence while it is being edited: its marks, each [start, end, label], and the selected words.
+// A sentence while it is being edited: its marks, each [start, end, label], and the selection.
+
+import { cut, inOrder, overlap, same, unitsOf } from "./units.js";
+
+const without = (marks, others) => marks.filter((mark) => !others.some((other) => same(mark, other)));
 
 export class EditBuffer {
-  constructor(card, hasSpans) {
-    this.card = card;
+  selection = null; // [start, end]
+  byCharacter = false;
+  isTouched = false; // Whether the user has selected or changed anything.
+  #growsBackwards = false; // Whether Shift and an arrow move the selection's start, and not its end.
+  #earlier = []; // The states before each edit, and those that Undo has left.
+  #later = [];
+
+  constructor(card, { hasSpans, splitsTokens }) {
     this.hasSpans = hasSpans;
+    this.splitsTokens = splitsTokens;
+    this.#setCard(card);
     this.marks = card.marks;
-    this.earlier = []; // The marks as they were before each edit.
-    this.anchor = null; // The word where the selection began, and the one that it has reached.
-    this.head = null;
   }
 
-  /** The selected words as [start, end], or null. */
-  get selection() {
-    if (this.anchor === null) return null;
-    return [Math.min(this.anchor, this.head), Math.max(this.anchor, this.head) + 1];
+  #setCard(card) {
+    const { words } = (this.card = card);
+    this.codePoints = [...card.text];
+    this.units = this.splitsTokens ? unitsOf(this.codePoints, words) : { words, pieces: words, characters: words };
   }
+
+  textOf([start, end]) {
+    return this.codePoints.slice(start, end).join("");
+  }
+
+  // Selecting
 
   get selectedMarks() {
-    const [start, end] = this.selection ?? [0, 0];
-    return this.marks.filter((mark) => mark[0] < end && start < mark[1]);
+    return this.selection ? this.marks.filter((mark) => overlap(mark, this.selection)) : [];
   }
 
   /** The low-confidence words whose marks the user has not changed. */
   get doubtful() {
-    const labelled = (marks, word) => String(marks.find(([start, end]) => start <= word && word < end));
-    return this.card.doubtful.filter((word) => labelled(this.marks, word) === labelled(this.card.marks, word));
+    const { stretches } = this.draft;
+    return this.card.doubtful.filter((word) => !stretches.some((stretch) => overlap(word, stretch)));
   }
 
-  markAt(word) {
-    return this.marks.find(([start, end]) => start <= word && word < end);
+  /** The units that the arrow keys step over. */
+  get #steps() {
+    return this.byCharacter ? this.units.characters : cut(this.units.words, this.marks);
   }
 
-  select(anchor, head = anchor) {
-    this.anchor = anchor;
-    this.head = head;
+  select(stretch, growsBackwards = false) {
+    this.selection = stretch && stretch.slice(0, 2);
+    this.#growsBackwards = growsBackwards;
+    this.isTouched = true;
   }
 
-  /** Select the word, or the whole mark that it is in. */
-  selectAt(word) {
-    const [start, end] = this.markAt(word) ?? [word, word + 1];
-    this.select(start, end - 1);
-  }
-
-  #within(word) {
-    return Math.max(0, Math.min(word, this.card.words.length - 1));
+  /** Select the word or character at a place, or the whole mark that the word is in. */
+  selectAt(place) {
+    const marks = this.byCharacter ? [] : this.marks;
+    this.select([...marks, ...this.#steps].find((unit) => overlap(unit, [place, place + 1])));
   }
 
   move(step) {
-    const [start, end] = this.selection ?? [this.card.words.length, 0];
-    this.selectAt(this.#within(step > 0 ? end : start - 1));
+    const [start, end] = this.selection ?? [Infinity, 0];
+    const units = this.#steps;
+    const next = step > 0 ? units.find((unit) => unit[1] > end) : units.findLast((unit) => unit[0] < start);
+    this.selectAt((next ?? units.at(step > 0 ? -1 : 0))[0]);
   }
 
+  /** Move the selection's start (0) or end (1) by a unit, and return whether there was room. */
+  moveEdge(side, step) {
+    if (!this.selection) return false;
+    const edges = this.#steps.map((unit) => unit[side]);
+    const at = this.selection[side];
+    const edge = step > 0 ? edges.find((edge) => edge > at) : edges.findLast((edge) => edge < at);
+    const moved = this.selection.with(side, edge);
+    if (moved[0] < moved[1]) this.select(moved, side === 0);
+    return moved[0] < moved[1];
+  }
+
+  /** Move the selection's free edge. When that meets the other, the selection grows the other way. */
   extend(step) {
-    if (this.selection) {
-      this.head = this.#within(this.head + step);
-    } else {
-      this.move(step);
-    }
+    if (!this.selection) return this.move(step);
+    const side = this.#growsBackwards ? 0 : 1;
+    const shrinks = step > 0 === this.#growsBackwards;
+    if (!this.moveEdge(side, step) && shrinks) this.moveEdge(1 - side, step);
   }
 
   /** Select the next mark or low-confidence word, wrapping round. With tags, only the latter count. */
   jump(step) {
-    const starts = this.hasSpans ? this.marks.map(([start]) => start) : [];
-    const stops = [...starts, ...this.doubtful].sort((a, b) => step * (a - b));
+    const starts = [...(this.hasSpans ? this.marks : []), ...this.doubtful].map(([start]) => start);
+    const stops = starts.sort((a, b) => step * (a - b));
     const [start, end] = this.selection ?? [Infinity, 0];
-    const next = stops.find((word) => (step > 0 ? word >= end : word < start)) ?? stops[0];
+    const next = stops.find((place) => (step > 0 ? place >= end : place < start)) ?? stops[0];
     if (next !== undefined) this.selectAt(next);
   }
 
-  /** Give the selection a label, or none. This replaces the marks that it overlaps. */
-  label(label) {
-    const [start, end] = this.selection;
-    const touched = this.selectedMarks;
-    const tags = Array.from({ length: end - start }, (_, i) => [start + i, start + i + 1, label]);
-    const added = this.hasSpans ? [[start, end, label]] : tags;
-    const kept = this.marks.filter((mark) => !touched.includes(mark));
-    this.setMarks([...kept, ...(label === null ? [] : added)].sort((a, b) => a[0] - b[0]));
+  // Editing
+
+  /** Return the marks with a label, or none, on a stretch. It replaces the marks that it overlaps. */
+  #labelled(marks, [start, end, label]) {
+    const stretches = this.hasSpans ? [[start, end]] : this.units.words.filter((word) => overlap(word, [start, end]));
+    const added = label === null ? [] : stretches.map((stretch) => [...stretch, label]);
+    return inOrder([...marks.filter((mark) => !overlap(mark, [start, end])), ...added]);
+  }
+
+  /** Apply each [start, end, label], as one edit. */
+  label(...changes) {
+    this.setMarks(changes.reduce((marks, change) => this.#labelled(marks, change), this.marks));
   }
 
   setMarks(marks) {
-    if (JSON.stringify(marks) !== JSON.stringify(this.marks)) {
-      this.earlier.push(this.marks);
-      this.marks = marks;
-    }
+    if (same(marks, this.marks)) return;
+    this.#remember();
+    this.marks = marks;
   }
 
-  /** Undo the last edit, and return whether there was one. */
+  /** Go on with a card that has this one's sentence and a neighbour. The edits so far stay. */
+  widen(card) {
+    const shift = this.card.offset - card.offset;
+    const moved = ([start, end, ...rest]) => [start + shift, end + shift, ...rest];
+    const { stretches, marks } = this.draft;
+    this.#remember();
+    this.#setCard(card);
+    this.marks = this.withDraft({ stretches: stretches.map(moved), marks: marks.map(moved) });
+    this.select(this.selection && moved(this.selection));
+  }
+
+  /** The user's own changes, which hold whatever the model may suggest later. */
+  get draft() {
+    const marks = without(this.marks, this.card.marks);
+    return { stretches: [...marks, ...without(this.card.marks, this.marks)], marks };
+  }
+
+  /** Return the card's marks with a draft's changes. */
+  withDraft({ stretches, marks }) {
+    const kept = this.card.marks.filter((mark) => !stretches.some((stretch) => overlap(mark, stretch)));
+    return inOrder([...kept, ...marks]);
+  }
+
+  // Undoing
+
+  get #state() {
+    return { card: this.card, marks: this.marks, selection: this.selection };
+  }
+
+  #remember() {
+    this.#earlier.push(this.#state);
+    this.#later = [];
+    this.isTouched = true;
+  }
+
+  #restore(from, to) {
+    to.push(this.#state);
+    const { card, marks, selection } = from.pop();
+    if (card !== this.card) this.#setCard(card);
+    this.marks = marks;
+    this.select(selection);
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  get canRedo() {
+    return this.#later.length > 0;
+  }
+
   undo() {
-    const marks = this.earlier.pop();
-    this.marks = marks ?? this.marks;
-    return Boolean(marks);
+    this.#restore(this.#earlier, this.#later);
+  }
+
+  redo() {
+    this.#restore(this.#later, this.#earlier);
   }
 }

@@ -2,6 +2,7 @@
 
 import { request } from "./api.js";
 import { byId, element, moveFocus } from "./dom.js";
+import { app } from "./state.js";
 
 const exportDialog = byId("export");
 
@@ -10,7 +11,7 @@ async function download({ format, suffix }) {
   const response = await request(`export/${format}`);
   const link = element("a");
   link.href = URL.createObjectURL(await response.blob());
-  link.download = `${byId("name").textContent}.${suffix}`;
+  link.download = `${app.state.name}.${suffix}`;
   link.click();
   URL.revokeObjectURL(link.href);
 }
@@ -22,6 +23,11 @@ function switchTheme() {
   localStorage.setItem("theme", root.dataset.theme);
 }
 
+export function openExport() {
+  byId("export-records").hidden = !app.state.hasSpans;
+  exportDialog.showModal();
+}
+
 /** Set up the header's tools. onDone: returns the focus to the sentence. */
 export function setUpTools(onDone) {
   const theme = localStorage.getItem("theme");
@@ -30,7 +36,7 @@ export function setUpTools(onDone) {
   byId("theme").addEventListener("click", onDone);
   byId("open-help").addEventListener("click", () => byId("help").showModal());
   for (const id of ["open-export", "export-all"]) {
-    byId(id).addEventListener("click", () => exportDialog.showModal());
+    byId(id).addEventListener("click", openExport);
   }
   for (const choice of exportDialog.querySelectorAll("button")) {
     choice.addEventListener("click", () => download(choice.dataset));

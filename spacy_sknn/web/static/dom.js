@@ -11,7 +11,7 @@ export function element(name, ...children) {
 }
 
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat().filter((child) => child || child === 0));
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 
@@ -20,6 +20,8 @@ export function button(name, onClick, ...children) {
   node.addEventListener("click", onClick);
   return node;
 }
+
+export const hint = (text) => element("p.hint", text);
 
 export const number = (n) => n.toLocaleString("en");
 
@@ -44,7 +46,7 @@ export function hideToast() {
 
 /** Move the focus among a container's buttons, stopping at the ends. Return whether it moved. */
 export function moveFocus(container, step) {
-  const buttons = [...container.querySelectorAll("button")];
+  const buttons = [...container.querySelectorAll("button:not([hidden])")];
   const next = buttons[buttons.indexOf(document.activeElement) + step];
   next?.focus();
   return Boolean(next);

@@ -1,102 +1,136 @@
-// The current sentence: drawing it, and editing it by mouse. `keys.js` calls the same functions.
+// The current sentence: drawing it, and the edits that the keys and the mouse make.
 
-import { button, byId, element, fill, toast } from "./dom.js";
+import { get } from "./api.js";
 import { EditBuffer } from "./buffer.js";
-import { labelButtons } from "./labels.js";
+import { button, byId, element, fill, toast } from "./dom.js";
+import { amend } from "./routes.js";
+import { app, exclusively } from "./state.js";
+import { drafts, steps, update } from "./storage.js";
 import { showWhy } from "./why.js";
-import { badge, drawSentence } from "./words.js";
+import { badge, direction, drawSentence } from "./words.js";
 
-const STATUSES = { accepted: "Labelled before", skipped: "Skipped before" };
+const STATUSES = {
+  accepted: "Labelled before",
+  skipped: "Skipped before",
+  training: "From the training set",
+  respaced: "Its spacing has changed since you labelled it",
+};
 const MAX_CONTEXT = 200; // characters on each side
-const MENU_GAP = 10; // pixels
+const LONG = 700; // characters. A longer text is set in smaller type.
 
 const sentence = byId("sentence");
-const menu = byId("menu");
-let nodes = [];
-let dispute = null;
-let dragStart = null; // The words where the mouse went down, and where it is now.
-let dragEnd = null;
-let canUndoAnswer = false;
 
 export let buffer = null;
+export let dispute = null; // The audit's finding, if the sentence was opened from the audit.
+export let shownAt = 0;
 
-/** Open a sentence for editing. disputed: the audit's finding, if it is opened from the audit. */
-export function openCard(card, state, disputed = null) {
-  buffer = new EditBuffer(card, state.hasSpans);
+/** Open a sentence for editing, with any edits that were made to it before. */
+export function openCard(card, { dispute: disputed = null, selection = null } = {}) {
+  buffer = new EditBuffer(card, app.state);
   dispute = disputed;
-  const kept = JSON.parse(sessionStorage.getItem(card.key));
-  if (kept?.version === card.version) buffer.setMarks(kept.marks);
-  if (dispute) buffer.select(dispute.given[0], dispute.given[1] - 1);
-
-  const isLong = (text) => text.length > MAX_CONTEXT;
-  const { before, after } = card;
-  fill(byId("before"), isLong(before) ? `… ${before.slice(-MAX_CONTEXT).replace(/^\S{0,30} /, "")}` : before);
-  fill(byId("after"), isLong(after) ? `${after.slice(0, MAX_CONTEXT).replace(/ \S{0,30}$/, "")} …` : after);
-  fill(byId("source"), card.source);
-  fill(byId("status"), STATUSES[card.status]).hidden = card.status === "new";
-  drawDispute();
-  draw();
+  shownAt = performance.now();
+  const draft = drafts.get(card.address);
+  if (draft?.version === card.version) {
+    if (draft.isAnswer) buffer.marks = buffer.withDraft(draft);
+    else buffer.setMarks(buffer.withDraft(draft));
+  }
+  if (dispute || selection) buffer.select(dispute?.given ?? selection);
+  buffer.isTouched = false;
+  drawCard();
+  if (!buffer.selection) window.scrollTo(0, 0);
+  focusSentence();
 }
 
-/** Discard the stored edits, which otherwise survive a reload. */
-export function forgetEdits(card) {
-  sessionStorage.removeItem(card.key);
-}
-
-export function setCanUndo(canUndo) {
-  canUndoAnswer = canUndo;
-  byId("undo").disabled = !canUndo && !buffer?.earlier.length;
-  byId("undo-last").disabled = !canUndo;
+/** Keep an answer's marks as the sentence's edits, whatever is suggested for it from now on. */
+export function keepAnswer(address, version, marks) {
+  drafts.set({ version, marks, stretches: [[0, Number.MAX_SAFE_INTEGER]], isAnswer: true }, address);
 }
 
 export function focusSentence() {
   sentence.focus({ preventScroll: true });
 }
 
-const wordsOf = ([start, end]) => buffer.card.words.slice(start, end).join(" ");
-
-function drawDispute() {
-  const banner = byId("dispute");
-  banner.hidden = !dispute;
-  if (!dispute) return;
-  const claim = element("span", "The other answers suggest ", element("bdi.phrase", wordsOf(dispute.proposed)));
-  claim.append(" ", badge(dispute.proposed[2]));
-  fill(banner, claim, button("button", takeProposal, "Take it ", element("kbd", "P")));
-}
-
-export function draw() {
-  nodes = drawSentence(sentence, buffer.card, buffer.marks, buffer.hasSpans);
-  const doubtful = buffer.doubtful;
-  for (const word of doubtful) nodes[word].classList.add("doubtful");
-  byId("legend").hidden = !doubtful.length;
-  setCanUndo(canUndoAnswer);
-  drawSelection();
-}
-
-function drawSelection() {
-  const [start, end] = buffer.selection ?? [0, 0];
-  nodes.forEach((node, i) => node.classList.toggle("selected", start <= i && i < end));
-  nodes[buffer.head]?.scrollIntoView({ block: "nearest" });
-  menu.hidden = true;
-  byId("remove").disabled = !buffer.selectedMarks.length;
-  fill(byId("spoken"), [wordsOf([start, end]), ...buffer.selectedMarks.map((mark) => mark[2])].join(", "));
-  showWhy(buffer);
-}
-
-/** Apply `change` to the selection, and draw it. */
-export function reselect(change) {
-  change(buffer);
-  drawSelection();
-}
-
 /** Convert an arrow key's direction (1 for right, -1 for left) to a step in reading order. */
 export const reading = (step) => (sentence.dir === "rtl" ? -step : step);
 
-function edited() {
-  const { key, version } = buffer.card;
-  sessionStorage.setItem(key, JSON.stringify({ version, marks: buffer.marks }));
+// Drawing
+
+function drawCard() {
+  const { before, after, source, status, address, text } = buffer.card;
+  const isLong = (text) => text.length > MAX_CONTEXT;
+  const texts = {
+    before: isLong(before.text) ? `… ${before.text.slice(-MAX_CONTEXT).replace(/^\S{0,30} /, "")}` : before.text,
+    after: isLong(after.text) ? `${after.text.slice(0, MAX_CONTEXT).replace(/ \S{0,30}$/, "")} …` : after.text,
+  };
+  for (const side of ["before", "after"]) {
+    fill(byId(side), texts[side]).dir = direction(texts[side]);
+    byId(`join-${side}`).hidden = !buffer.card[side].joined || !buffer.hasSpans;
+  }
+  sentence.classList.toggle("long", text.length > LONG);
+  sentence.lang = app.state.lang;
+  fill(byId("source"), source);
+  fill(byId("status"), STATUSES[status]).hidden = status === "new";
+  byId("skip").hidden = !["new", "respaced"].includes(status) || address.includes("+");
+  byId("by-character").hidden = !buffer.splitsTokens;
+  byId("dispute").hidden = !dispute;
+  if (dispute) {
+    const claim = ["The other answers suggest ", element("bdi.phrase", buffer.textOf(dispute.proposed)), " "];
+    const take = button("button", takeProposal, "Take it ", element("kbd", "P"));
+    fill(byId("dispute"), element("span", claim, badge(dispute.proposed[2])), take);
+  }
   draw();
+}
+
+export function draw() {
+  const { card, marks, selection, doubtful, selectedMarks, byCharacter } = buffer;
+  drawSentence(sentence, card, marks, buffer.hasSpans, { doubtful, selected: selection ? [selection] : [] });
+  sentence.classList.toggle("by-character", byCharacter);
+  const selected = sentence.querySelectorAll(".selected");
+  for (const node of [selected[0], selected[selected.length - 1]]) node?.scrollIntoView({ block: "nearest" });
+  byId("legend").hidden = !doubtful.length;
+  byId("menu").hidden = true;
+  byId("remove").disabled = !selectedMarks.length;
+  byId("by-character").ariaPressed = String(byCharacter);
+  fill(byId("spoken"), selection && [buffer.textOf(selection), ...selectedMarks.map((mark) => mark[2])].join(", "));
+  drawUndo();
+  showWhy(buffer);
+}
+
+export function drawUndo() {
+  const { done, undone } = steps.get();
+  byId("undo").disabled = !done.length && !buffer?.canUndo;
+  byId("redo").hidden = !undone.length && !buffer?.canRedo;
+  byId("undo-last").disabled = !done.length;
+}
+
+// Editing
+
+/** Apply `change` to the selection, and draw it. */
+export function reselect(change) {
+  if (app.isBusy) return;
+  change(buffer);
+  draw();
+}
+
+/** Apply `change` to the marks or the card, keep the edits for a reload, and draw them. */
+export function edit(change) {
+  const earlier = buffer.card;
+  change(buffer);
+  const { card, draft } = buffer;
+  if (draft.stretches.length) drafts.set({ version: card.version, ...draft }, card.address);
+  else drafts.remove(card.address);
+  if (card !== earlier) {
+    dispute = null;
+    amend({ address: card.address, dispute: null, selection: null });
+  }
+  drawCard();
   focusSentence();
+}
+
+/** Make a new edit. An answer that was undone can then no longer be redone as it was. */
+function editAnew(change) {
+  update(steps, ({ undone }) => undone.splice(0));
+  edit(change);
 }
 
 /** Label the selection, or clear it with null. After a tag, select the next word. */
@@ -106,76 +140,30 @@ export function applyLabel(label) {
     focusSentence();
     return;
   }
-  buffer.label(label);
-  if (!buffer.hasSpans && label !== null) buffer.move(1);
-  edited();
+  editAnew(() => {
+    buffer.label([...buffer.selection, label]);
+    if (!buffer.hasSpans && label !== null) buffer.move(1);
+  });
 }
 
 export function takeProposal() {
-  if (!dispute) return;
-  const marks = buffer.marks;
-  const n = buffer.earlier.length;
-  for (const [[start, end], label] of [[dispute.given, null], [dispute.proposed, dispute.proposed[2]]]) {
-    buffer.select(start, end - 1);
-    buffer.label(label);
-  }
-  buffer.earlier.splice(n, Infinity, marks); // The two edits are undone as one.
-  edited();
+  if (!dispute || app.isBusy) return;
+  editAnew(() => {
+    buffer.label(dispute.given.with(2, null), dispute.proposed);
+    buffer.select(dispute.proposed);
+  });
 }
 
-/** Undo the last edit, and return whether there was one. */
-export function undoEdit() {
-  const didUndo = buffer.undo();
-  if (didUndo) edited();
-  return didUndo;
+/** Join the sentence with the one "before" or "after" it. */
+export function join(side) {
+  return exclusively(async () => {
+    if (byId(`join-${side}`).hidden) return toast(`There is no sentence to join ${side} this one.`);
+    const { card } = await get(`sentences/${buffer.card[side].joined}`);
+    editAnew(() => buffer.widen(card));
+  });
 }
 
-function openMenu() {
-  const removal = button("button.chip.plain", () => applyLabel(null), "Remove");
-  fill(menu, labelButtons(applyLabel), buffer.selectedMarks.length > 0 && removal).hidden = false;
-  const word = (nodes[buffer.head].closest(".tags .mark") ?? nodes[buffer.head]).getBoundingClientRect();
-  const frame = menu.offsetParent.getBoundingClientRect();
-  const left = word.left + word.width / 2 - frame.left - menu.offsetWidth / 2;
-  menu.style.left = `${Math.max(MENU_GAP, Math.min(left, frame.width - menu.offsetWidth - MENU_GAP))}px`;
-  menu.style.top = `${word.bottom - frame.top + MENU_GAP}px`;
+export function switchUnit() {
+  reselect(() => (buffer.byCharacter = buffer.splitsTokens && !buffer.byCharacter));
+  focusSentence();
 }
-
-function wordUnder(event) {
-  const node = document.elementFromPoint(event.clientX, event.clientY)?.closest("#sentence [data-word]");
-  return node ? Number(node.dataset.word) : null;
-}
-
-sentence.addEventListener("pointerdown", (event) => {
-  const word = wordUnder(event);
-  if (event.button !== 0) return;
-  const isExtension = event.shiftKey && buffer.selection;
-  dragStart = isExtension && word !== null ? buffer.anchor : word;
-  dragEnd = word;
-  if (word === null) {
-    buffer.select(null);
-  } else if (isExtension) {
-    buffer.select(dragStart, word);
-  } else if (buffer.markAt(word)?.[0] === buffer.selection?.[0] && event.target.matches(".word")) {
-    buffer.select(word); // A second click narrows a mark to one of its words.
-  } else {
-    buffer.selectAt(word);
-  }
-  drawSelection();
-});
-
-sentence.addEventListener("pointermove", (event) => {
-  const word = dragStart === null ? null : wordUnder(event);
-  if (word !== null && word !== dragEnd) {
-    dragEnd = word;
-    reselect(() => buffer.select(dragStart, word));
-  }
-});
-
-document.addEventListener("pointerup", (event) => {
-  if (dragStart !== null) {
-    openMenu();
-  } else if (!menu.contains(event.target)) {
-    menu.hidden = true;
-  }
-  dragStart = null;
-});

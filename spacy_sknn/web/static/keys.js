@@ -1,10 +1,13 @@
 // Keyboard shortcuts.
 
+import { openExport } from "./dialogs.js";
 import { byId } from "./dom.js";
 import * as editor from "./editor.js";
-import { labelForKey, openPicker } from "./labels.js";
+import { labelSelection, openPicker } from "./labels.js";
+import { go } from "./routes.js";
+import { app } from "./state.js";
 
-const REPEATABLE = /^Arrow/; // Holding down any other key acts once.
+const REPEATABLE = /Arrow/; // Holding down any other key acts once.
 
 /** Return the key's name. Digits, and letters on a non-Latin layout, go by their physical position. */
 function nameOf({ code, key }) {
@@ -13,13 +16,9 @@ function nameOf({ code, key }) {
   return key.length === 1 ? key.toLowerCase() : key;
 }
 
-function editing(event, actions) {
-  const step = (way) => () =>
-    editor.reselect((buffer) => (event.shiftKey ? buffer.extend(way) : buffer.move(way)));
-  const remove = () => editor.applyLabel(null);
+function editing({ shiftKey }, actions) {
+  const remove = () => labelSelection(null);
   const keys = {
-    ArrowRight: step(editor.reading(1)),
-    ArrowLeft: step(editor.reading(-1)),
     ArrowDown: () => editor.reselect((buffer) => buffer.jump(1)),
     ArrowUp: () => editor.reselect((buffer) => buffer.jump(-1)),
     Backspace: remove,
@@ -30,34 +29,47 @@ function editing(event, actions) {
     l: openPicker,
     " ": openPicker,
     p: editor.takeProposal,
+    c: editor.switchUnit,
+    j: () => editor.join(shiftKey ? "before" : "after"),
   };
+  for (const [arrow, way] of [["ArrowRight", 1], ["ArrowLeft", -1]]) {
+    const step = editor.reading(way);
+    keys[arrow] = () => editor.reselect((buffer) => (shiftKey ? buffer.extend(step) : buffer.move(step)));
+    if (shiftKey) keys[`chord ${arrow}`] = () => editor.reselect((buffer) => buffer.moveEdge(0, step));
+  }
   if (editor.buffer.selection) keys.Escape = () => editor.reselect((buffer) => buffer.select(null));
-  const label = labelForKey(nameOf(event));
-  if (label) keys[nameOf(event)] = () => editor.applyLabel(label);
+  app.state.labels.slice(0, 9).forEach((label, i) => (keys[i + 1] = () => labelSelection(label)));
   return keys;
 }
 
 export function listenToKeys(actions) {
   document.addEventListener("keydown", (event) => {
-    if (event.defaultPrevented || event.isComposing || byId("layout").inert) return;
+    if (event.defaultPrevented || event.isComposing || byId("layout").inert || !app.state) return;
     if (document.querySelector("dialog[open]")) return;
     const isChord = event.ctrlKey || event.metaKey || event.altKey;
     const name = isChord ? `chord ${nameOf(event)}` : nameOf(event);
     const isTyping = event.target.matches("input") && name !== "Escape";
     const isPressingButton = event.target.matches("button") && ["Enter", " "].includes(name);
     if (isTyping || isPressingButton) return;
+    const undoing = {
+      u: actions.undo,
+      r: actions.redo,
+      "chord z": event.shiftKey ? actions.redo : actions.undo,
+      "chord y": actions.redo,
+    };
     const keys = {
       Escape: actions.back,
-      "/": () => actions.show("search"),
-      h: () => actions.show("answers"),
-      a: () => actions.show("audit"),
-      e: () => byId("export").showModal(),
+      "/": () => go({ view: "search" }),
+      h: () => go({ view: "answers" }),
+      a: () => go({ view: "audit" }),
+      e: openExport,
       "?": () => byId("help").showModal(),
-      ...(byId("list").hidden && { u: actions.undo, "chord z": actions.undo }),
+      ...(byId("list").hidden && undoing),
       ...(!byId("editor").hidden && editing(event, actions)),
     };
     if (!Object.hasOwn(keys, name)) return;
     event.preventDefault();
-    if (!event.repeat || REPEATABLE.test(name)) keys[name]();
+    // While a request is pending, a key would act on a sentence that is about to go, or is not yet seen.
+    if (!app.isBusy && (!event.repeat || REPEATABLE.test(name))) keys[name]();
   });
 }

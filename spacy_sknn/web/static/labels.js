@@ -2,35 +2,36 @@
 
 import { post } from "./api.js";
 import { button, byId, element, fill } from "./dom.js";
-import { badge, coloured, setLabels } from "./words.js";
+import * as editor from "./editor.js";
+import { app, exclusively, setState } from "./state.js";
+import { same } from "./units.js";
+import { badge, coloured } from "./words.js";
 
 const N_KEYS = 9; // The digits 1 to 9.
 const MAX_BUTTONS = 24; // The dialog has the rest.
 
 const dialog = byId("picker");
 const input = byId("label-name");
-let labels = null;
-let onChoice = null;
+let drawn = null;
 let highlighted = 0;
 
-export const labelForKey = (digit) => labels[digit - 1];
+export function labelSelection(label) {
+  if (!app.isBusy) editor.applyLabel(label);
+}
 
-export function labelButtons(choose) {
+export function labelButtons() {
+  const { labels } = app.state;
   const chips = labels.slice(0, MAX_BUTTONS).map((label, i) => {
     const key = i < N_KEYS && element("kbd", String(i + 1));
-    return coloured(button("button.chip", () => choose(label), key, element("bdi", label)), label);
+    return coloured(button("button.chip", () => labelSelection(label), key, element("bdi", label)), label);
   });
   const title = labels.length > N_KEYS ? "Find or add" : labels.length ? "New label" : "Add your first label";
   return [...chips, button("button.chip.add", () => openPicker(), element("kbd", "L"), title)];
 }
 
-/** Draw the labels. apply: labels the selection. picked: gets the label chosen in the dialog. */
-export function showLabels(names, apply, picked) {
-  onChoice = picked;
-  if (JSON.stringify(names) === JSON.stringify(labels)) return;
-  labels = names;
-  setLabels(names);
-  fill(byId("labels"), labelButtons(apply));
+export function showLabels(labels) {
+  if (!same(labels, drawn)) fill(byId("labels"), labelButtons());
+  drawn = labels;
 }
 
 export function openPicker() {
@@ -40,31 +41,35 @@ export function openPicker() {
   dialog.showModal();
 }
 
-async function add(name) {
+/** Label any selection, after adding the label if it is new. */
+function pick(name) {
   dialog.close();
-  const { label, state } = await post("labels", { name });
-  onChoice(label, state);
+  exclusively(async () => {
+    const { label, state } = app.state.labels.includes(name) ? { label: name } : await post("labels", { name });
+    if (state) setState(state);
+    if (editor.buffer.selection) editor.applyLabel(label);
+  });
 }
 
-function choose(label) {
-  dialog.close();
-  onChoice(label);
-}
-
-/** List the matching labels: an exact match first, then those that start with the typed text. */
+/** List the labels that start with the typed text, then that text as a new label, then other matches. */
 function drawChoices() {
+  const { labels } = app.state;
   const typed = input.value.trim();
   const lower = typed.toLowerCase();
-  const rank = (label) => (label !== typed) + (label.toLowerCase() !== lower) + !label.toLowerCase().startsWith(lower);
+  const rank = (label) => (label !== typed) + (label.toLowerCase() !== lower);
+  const starts = (label) => label.toLowerCase().startsWith(lower);
   const found = labels.filter((label) => label.toLowerCase().includes(lower)).sort((a, b) => rank(a) - rank(b));
-  const choices = found.map((label) => button("button", () => choose(label), badge(label)));
-  if (typed && !labels.includes(typed)) {
-    choices.push(button("button", () => add(typed), element("span", "Add ", element("bdi.phrase", typed))));
-  }
-  highlighted = Math.max(0, Math.min(highlighted, choices.length - 1));
-  fill(byId("label-choices"), choices);
-  choices[highlighted]?.classList.add("highlighted");
-  choices[highlighted]?.scrollIntoView({ block: "nearest" });
+  const choice = (label) => button("button", () => pick(label), badge(label));
+  const addition = button("button", () => pick(typed), element("span", "Add ", element("bdi.phrase", typed)));
+  const { children } = fill(
+    byId("label-choices"),
+    found.filter(starts).map(choice),
+    typed && !labels.includes(typed) && addition,
+    found.filter((label) => !starts(label)).map(choice),
+  );
+  highlighted = Math.max(0, Math.min(highlighted, children.length - 1));
+  children[highlighted]?.classList.add("highlighted");
+  children[highlighted]?.scrollIntoView({ block: "nearest" });
 }
 
 input.addEventListener("input", () => {

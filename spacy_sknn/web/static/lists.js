@@ -1,63 +1,77 @@
-// The three lists of sentences: search results, earlier answers, and the audit's suspects.
+// The lists: search results, earlier answers, the audit's suspects, and the labels with the terms.
 
 import { get, post } from "./api.js";
 import { button, byId, capitalised, counted, element, fill, moveFocus } from "./dom.js";
+import { labelRows, termRow } from "./manage.js";
+import { amend, choose, route } from "./routes.js";
+import { app } from "./state.js";
 import { badge, drawSentence } from "./words.js";
 
-const PLACEHOLDERS = { search: "Search the texts for a word or a name", answers: "Filter by a word or a label" };
-const STATUSES = { accepted: "Labelled", skipped: "Skipped" };
+const PLACEHOLDERS = {
+  search: "Search the texts for a word or a name",
+  answers: "Filter by a word or a label",
+  labels: "Search the terms",
+};
+const EMPTY = {
+  search: "Find the sentences that you know matter, and label them now.",
+  answers: "No answers yet.",
+};
+const STATUSES = { accepted: "Labelled", skipped: "Skipped", training: "In the training set", respaced: "Changed" };
 const TYPING_MS = 150;
 const AUDIT_POLL_MS = 500;
 
 const input = byId("query");
 const rows = byId("rows");
-const queries = { search: "", answers: "" };
-let list = null; // {view, hasSpans, open}, while one is shown.
+const lastQueries = {};
 let latest = 0;
 let timer;
 
-/** Show a list. open: is called with the chosen row. place: the row to focus on coming back. */
-export async function openList(view, hasSpans, open, place = null) {
-  list = { view, hasSpans, open };
+/** Show the route's list, with its query, and the focus on the row that was last chosen in it. */
+export async function openList() {
+  const { view, query = lastQueries[view] ?? "", place = null } = route();
+  amend({ query });
   input.hidden = view === "audit";
-  input.value = queries[view] ?? "";
+  input.value = query;
   input.placeholder = input.ariaLabel = PLACEHOLDERS[view] ?? "";
   byId("audit-about").hidden = byId("run-audit").hidden = view !== "audit";
   byId("more").hidden = true;
-  fill(rows);
-  fill(byId("list-note"));
+  for (const id of ["rows", "label-rows", "list-note"]) fill(byId(id));
   (view === "audit" ? byId("run-audit") : input).focus();
   input.select();
   await load();
-  while (list?.view === view && place >= rows.children.length && !byId("more").hidden) {
-    await load(rows.children.length);
+  while (route().view === view && place >= rows.children.length && !byId("more").hidden) {
+    if (!(await load(rows.children.length))) break;
   }
   if (place !== null) rows.children[Math.min(place, rows.children.length - 1)]?.focus();
 }
 
 export function closeList() {
-  list = null;
   latest++;
   clearTimeout(timer);
 }
 
+/** Load a page of rows. Return false if another request has overtaken it. */
 async function load(offset = 0) {
-  const turn = ++latest;
-  const { view } = list;
+  closeList();
+  const turn = latest;
+  const { view } = route();
   const query = input.value.trim();
   const reply = await get(view, { q: query, offset });
-  if (turn !== latest) return;
+  if (turn !== latest) return false;
   if (!offset) fill(rows);
-  rows.append(...reply.rows.map((row, i) => drawRow(row, offset + i, query)));
+  const draw = view === "labels" ? (term) => termRow(term, () => load()) : sentenceRow;
+  rows.append(...reply.rows.map((row, i) => draw(row, offset + i)));
+  if (view === "labels") fill(byId("label-rows"), labelRows(reply.labels, () => load()));
   byId("more").hidden = !reply.more;
   fill(byId("list-note"), view === "audit" ? auditNote(reply) : note(view, query));
   if (reply.status === "running") timer = setTimeout(load, AUDIT_POLL_MS);
+  return true;
 }
 
 function note(view, query) {
   if (rows.children.length) return "";
-  if (query) return "No sentence has that.";
-  return view === "search" ? "Find the sentences that you know matter, and label them now." : "No answers yet.";
+  if (view === "labels") return query ? "No term has that." : "There are no terms.";
+  return query ? "No sentence has that." : EMPTY[view];
 }
 
 function auditNote({ status, problem, total }) {
@@ -70,26 +84,27 @@ function auditNote({ status, problem, total }) {
   return notes[status];
 }
 
-function drawRow(row, place, query) {
+function sentenceRow(row, place) {
+  const { address, dispute, marks, status } = row;
   const text = element("span.sentence.small");
-  const nodes = drawSentence(text, row, row.marks, list.hasSpans || !row.marks.length);
-  const wanted = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const [start, end] = row.dispute?.given ?? [0, 0];
-  row.words.forEach((word, i) => {
-    const isHit = (start <= i && i < end) || wanted.some((part) => word.toLowerCase().startsWith(part));
-    nodes[i].classList.toggle("hit", isHit);
-  });
-  const isWorthSaying = row.status === "skipped" || (list.view === "search" && row.status === "accepted");
-  let aside = isWorthSaying && element("span.pill", STATUSES[row.status]);
-  if (row.dispute) {
-    const [from, to, label] = row.dispute.proposed;
-    aside = element("span.change", element("bdi.phrase", row.words.slice(from, to).join(" ")), badge(label), "?");
+  drawSentence(text, row, marks, app.state.hasSpans || !marks.length, { hit: row.hits ?? [dispute.given] });
+  const isWorthSaying = status !== "new" && (status !== "accepted" || route().view === "search");
+  let aside = isWorthSaying && element("span.pill", STATUSES[status]);
+  if (dispute) {
+    const [start, end, label] = dispute.proposed;
+    aside = element("span.change", element("bdi.phrase", [...row.text].slice(start, end).join("")), badge(label), "?");
   }
-  return button("button.row", () => list.open(row, place), text, aside);
+  const open = () => {
+    if (app.isBusy) return;
+    amend({ place });
+    choose({ address, dispute });
+  };
+  return button("button.row", open, text, aside);
 }
 
 input.addEventListener("input", () => {
-  queries[list.view] = input.value;
+  lastQueries[route().view] = input.value;
+  amend({ query: input.value, place: null });
   clearTimeout(timer);
   timer = setTimeout(load, TYPING_MS);
 });
@@ -98,11 +113,11 @@ byId("more").addEventListener("click", () => load(rows.children.length));
 
 byId("run-audit").addEventListener("click", async () => {
   await post("audit");
-  clearTimeout(timer);
-  if (list?.view === "audit") await load();
+  if (route().view === "audit" && !route().isChosen) await load();
 });
 
 byId("list").addEventListener("keydown", (event) => {
+  if (route().view === "labels") return;
   const isSubmit = event.key === "Enter" && event.target === input && !event.isComposing;
   const step = isSubmit ? 1 : { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;

@@ -1,165 +1,186 @@
-// Which view is shown, and the answers that lead from one sentence to the next.
+// Which view is shown, and the actions that lead from one sentence to the next.
 
-import { get, post, Refusal } from "./api.js";
+import { lastAccepted, redoAnswer, send, sendUnsent, undoAnswer } from "./answers.js";
+import { get, Refusal } from "./api.js";
 import { setUpTools } from "./dialogs.js";
-import { byId, capitalised, counted, fill, hideToast, toast } from "./dom.js";
+import { byId, capitalised, counted, fill, toast } from "./dom.js";
 import * as editor from "./editor.js";
+import { hideEffects, showEffects } from "./effects.js";
 import { listenToKeys } from "./keys.js";
-import { showLabels } from "./labels.js";
+import { labelSelection, showLabels } from "./labels.js";
 import { closeList, openList } from "./lists.js";
+import { listenToPointer } from "./pointer.js";
 import { showProgress } from "./progress.js";
-import { showEffects } from "./why.js";
+import { amend, go, goBack, listenToRoutes, route } from "./routes.js";
+import { app, exclusively, inTurn, onState, setState } from "./state.js";
+import { outbox, steps, update } from "./storage.js";
+import { showWhy } from "./why.js";
 
 const SECTIONS = ["starting", "finished", "editor", "list"];
 const POLL_MS = 2000;
-const SLOW_MS = 2000;
-const CONFLICT = 409;
+const LOOKING_MS = 350; // A sentence that is answered sooner, untouched, has not been seen.
 
-let state = null;
-let detour = null; // {view, place}: where to go back to, from a sentence that the user chose.
-let isBusy = false;
+const isEditing = () => !byId("editor").hidden;
 
-function setState(newState) {
-  state = newState;
-  document.title = `${state.name} · sknn annotate`;
-  fill(byId("name"), state.name);
-  fill(byId("problem"), capitalised(state.problem)).hidden = !state.problem;
-  showLabels(state.labels, editor.applyLabel, labelPicked);
-  showProgress(state);
-  editor.setCanUndo(state.canUndo);
-}
+// Showing
 
-function labelPicked(label, newState = state) {
-  setState(newState);
-  if (editor.buffer.selection) editor.applyLabel(label);
-}
-
-function reveal(section, view) {
+function reveal(section) {
   for (const id of SECTIONS) byId(id).hidden = id !== section;
   byId("evidence").hidden = section !== "editor";
-  byId("effects").hidden = section !== "editor" || !byId("changes").children.length;
-  for (const tab of byId("tabs").children) tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
+  for (const tab of byId("tabs").children) tab.ariaCurrent = tab.dataset.view === route().view ? "page" : null;
+  if (section !== "list") closeList();
+  if (section !== "editor") hideEffects();
 }
 
-/** Show a card from the server. from: the view that it was chosen in. dispute: see `openCard`. */
-function showTurn({ card, state: newState }, from = null, dispute = null) {
-  detour = from;
-  closeList();
-  setState(newState);
-  reveal(card ? "editor" : "finished", from?.view ?? "work");
-  if (!card) {
-    const skipped = state.skipped ? " What you skipped is under Answers." : "";
-    fill(byId("summary"), `You have labelled ${counted(state.accepted, "sentence")}.${skipped}`);
-    document.activeElement.blur();
-    return;
+function showFinished() {
+  const { accepted, skipped, canTag } = app.state;
+  const rest = skipped ? " What you skipped is under Answers." : "";
+  fill(byId("summary"), `You have labelled ${counted(accepted, "sentence")}.${rest}`);
+  const ready = "Press Ctrl-C in the terminal, and the pipeline is ready to use.";
+  fill(byId("outlook"), canTag ? ready : "The pipeline cannot tag until it has an answer to learn from.");
+  byId("export-all").hidden = !accepted;
+  reveal("finished");
+  editor.drawUndo();
+  document.activeElement.blur();
+}
+
+function showTurn({ card, state }) {
+  setState(state);
+  if (!card) return showFinished();
+  reveal("editor");
+  byId("back").hidden = !route().isChosen;
+  editor.openCard(card, route());
+  showEffects(lastAccepted());
+}
+
+/** Show the sentence that comes next, in place of any that the route names. */
+function showNext(turn) {
+  amend({ address: null, selection: null, dispute: null });
+  showTurn(turn);
+}
+
+async function showRoute() {
+  const { view, address, isChosen } = route();
+  if (view !== "work" && !isChosen) {
+    reveal("list");
+    return openList();
   }
-  byId("back").hidden = !from;
-  byId("skip").hidden = card.status !== "new";
-  editor.openCard(card, state, dispute);
-  editor.focusSentence();
+  const turn = address && (await get(`sentences/${address}`).catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+    toast(error.message);
+  }));
+  if (turn && (isChosen || turn.card.status === "new")) showTurn(turn);
+  else showNext(await get("next"));
 }
 
-async function show(view, place = null) {
-  if (!state) return;
-  if (view === "work") {
-    showTurn(await get("next"));
-    return;
-  }
-  reveal("list", view);
-  await openList(view, state.hasSpans, (row, at) => open(row.key, { view, place: at }, row.dispute), place);
-}
-
-async function open(key, from, dispute = null) {
-  showTurn(await get(`sentences/${key}`), from, dispute);
-}
-
-function back() {
-  if (!byId("list").hidden) return show("work");
-  if (detour) return show(detour.view, detour.place);
-}
-
-/** Run one answer at a time, so that a second key press cannot answer a sentence unseen. */
-async function exclusively(action) {
-  if (isBusy) return;
-  isBusy = true;
-  byId("editor").ariaBusy = "true";
-  hideToast();
-  const timer = setTimeout(() => (byId("slow").hidden = false), SLOW_MS);
-  try {
-    await action();
-  } finally {
-    clearTimeout(timer);
-    byId("slow").hidden = true;
-    isBusy = false;
-    byId("editor").ariaBusy = "false";
-  }
-  await refreshEffects();
-}
-
-async function refreshEffects() {
-  await showEffects((key) => open(key, { view: "work" }));
-  byId("effects").hidden = byId("editor").hidden || !byId("changes").children.length;
-}
+// Answering
 
 async function answer(verb) {
-  const { card, marks } = editor.buffer;
-  let turn;
+  const { card, marks, isTouched } = editor.buffer;
+  if (!isTouched && performance.now() - editor.shownAt < LOOKING_MS) return;
+  const { address, version } = card;
+  const confirmed = editor.dispute ? [editor.dispute.given] : [];
+  update(steps, ({ undone }) => undone.splice(0));
   try {
-    turn = await post(verb, { key: card.key, version: card.version, marks });
+    const turn = await send(verb, { address, version, marks, suggested: card.marks, confirmed });
+    if (route().isChosen) await goBack();
+    else showNext(turn);
   } catch (error) {
-    if (!(error instanceof Refusal && error.status === CONFLICT)) throw error;
-    await showConflict(card.key, marks);
-    return;
+    if (!error.isConflict) throw error;
+    await showConflict(address, marks);
   }
-  editor.forgetEdits(card);
-  if (detour && detour.view !== "work") {
-    setState(turn.state);
-    await back();
-  } else {
-    showTurn(turn);
-  }
+}
+
+/** Show a sentence that is not the next one, so that Esc leads on. */
+function showOutOfTurn(turn) {
+  const chosen = { view: "work", isChosen: true, address: turn.card.address };
+  if (route().isChosen) history.replaceState({ ...chosen, view: route().view }, "");
+  else history.pushState(chosen, "", "#work");
+  showTurn(turn);
 }
 
 /** After a conflict, show the other tab's answer. Undo brings back this tab's. */
-async function showConflict(key, marks) {
-  await open(key, detour ?? { view: "work" });
-  editor.buffer.earlier.push(marks);
-  editor.draw();
+async function showConflict(address, marks) {
+  const { text } = editor.buffer.card;
+  const turn = await get(`sentences/${address}`);
+  showOutOfTurn(turn);
+  if (turn.card.text !== text) return toast("Another tab has joined this sentence to its neighbour, as shown.");
+  editor.buffer.marks = marks;
+  editor.edit((buffer) => buffer.setMarks(turn.card.marks));
   toast("Another tab has answered this sentence, as shown. Undo brings your version back, and Esc moves on.");
 }
 
 async function undo() {
-  if (!byId("editor").hidden && editor.undoEdit()) return;
-  const turn = await post("undo");
-  editor.forgetEdits(turn.card);
-  showTurn(turn, turn.card.status === "new" ? null : { view: "work" });
-  toast("The last answer is taken back.");
+  if (isEditing() && editor.buffer.canUndo) return editor.edit((buffer) => buffer.undo());
+  const turn = await undoAnswer();
+  if (turn.card.status === "new" && !route().isChosen) showNext(turn);
+  else showOutOfTurn(turn);
+  toast("Your last answer is taken back.");
 }
 
+async function redo() {
+  if (isEditing() && editor.buffer.canRedo) return editor.edit((buffer) => buffer.redo());
+  const turn = await redoAnswer();
+  if (route().isChosen) await goBack();
+  else showNext(turn);
+  toast("That answer is given again.");
+}
+
+const actions = {
+  accept: () => exclusively(() => answer("accept")),
+  skip: () => !byId("skip").hidden && exclusively(() => answer("skip")),
+  undo: () => exclusively(undo),
+  redo: () => exclusively(redo),
+  back: () => (route().isChosen ? exclusively(goBack) : route().view !== "work" && go({ view: "work" })),
+};
+
+// Starting
+
+/** Keep up with refits and other tabs, and send what was kept while the server could not be reached. */
 async function poll() {
   try {
-    if (state && !isBusy && !document.hidden) setState(await get("state"));
+    if (app.isBusy || document.hidden) return;
+    const { model } = app.state;
+    const state = await get("state");
+    if (app.isBusy || app.state.model !== model) return;
+    setState(state);
+    if (Object.keys(outbox.get()).length) {
+      await inTurn(async () => (await sendUnsent()) && showRoute());
+    } else if (state.model !== model && isEditing()) {
+      showWhy(editor.buffer);
+      showEffects(lastAccepted());
+    }
   } finally {
     setTimeout(poll, POLL_MS);
   }
 }
 
-const actions = {
-  accept: () => exclusively(() => answer("accept")),
-  skip: () => exclusively(() => answer("skip")),
-  undo: () => exclusively(undo),
-  back,
-  show,
-};
+onState((state) => {
+  document.title = `${state.name} · sknn annotate`;
+  fill(byId("name"), state.name);
+  fill(byId("problem"), capitalised(state.problem)).hidden = !state.problem;
+  showLabels(state.labels);
+  showProgress(state);
+});
 
-for (const name of ["accept", "skip", "undo", "back"]) byId(name).addEventListener("click", actions[name]);
+for (const [name, action] of Object.entries(actions)) {
+  const isAnswer = name === "accept" || name === "skip";
+  byId(name).addEventListener("click", (event) => !(isAnswer && event.detail > 1) && action());
+}
 byId("undo-last").addEventListener("click", actions.undo);
-byId("remove").addEventListener("click", () => editor.applyLabel(null));
+byId("remove").addEventListener("click", () => labelSelection(null));
+byId("by-character").addEventListener("click", editor.switchUnit);
+for (const side of ["before", "after"]) byId(`join-${side}`).addEventListener("click", () => editor.join(side));
 for (const node of document.querySelectorAll("[data-view]")) {
-  node.addEventListener("click", () => show(node.dataset.view));
+  node.addEventListener("click", () => go({ view: node.dataset.view }));
 }
 setUpTools(editor.focusSentence);
 listenToKeys(actions);
-reveal("starting", "work");
-poll();
-exclusively(async () => showTurn(await get("next")));
+listenToPointer();
+listenToRoutes(() => inTurn(showRoute));
+inTurn(async () => {
+  setState(await get("state"));
+  setTimeout(poll, POLL_MS);
+  await sendUnsent();
+  await showRoute();
+});

@@ -1,6 +1,6 @@
 // The counts, and the curves of how well the model is doing.
 
-import { byId, counted, element, fill, number } from "./dom.js";
+import { byId, counted, element, fill, hint, number } from "./dom.js";
 
 const WIDTH = 300;
 const HEIGHT = 104;
@@ -13,7 +13,7 @@ function shape(tag, attributes, text = "") {
   return node;
 }
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 
 /** Draw the learning curves. series: each curve's points [answers, score], by its CSS class. */
 function chart(series) {
@@ -42,22 +42,33 @@ function legend(name, title, value) {
   return element("div.legend", element(`span.stroke.${name}`), title, element("b", value));
 }
 
-export function showProgress({ accepted, skipped, total, refitting, curve, dev, hasSpans }) {
+const outOf = (n, total) => `${number(n)} of ${number(total)}`;
+
+/** Describe how the last answers compare with what was suggested for them. */
+function agreement({ answers, right, suggested, given }, f1) {
+  const line = (title, value) => element("div.legend", title, element("b", value));
+  return [
+    legend("suggested", `F1 on your last ${counted(answers, "answer")}`, percent(f1)),
+    suggested > 0 && line("Suggestions that were right", outOf(right, suggested)),
+    given > 0 && line("Your labels that were suggested", outOf(right, given)),
+    hint("These are the hard cases, chosen because the model doubts them."),
+  ];
+}
+
+export function showProgress({ accepted, skipped, left, gone, refitting, recent, curve, dev, hasSpans }) {
   fill(byId("n-accepted"), number(accepted));
   fill(byId("n-skipped"), number(skipped));
-  fill(byId("n-total"), number(total));
+  fill(byId("n-left"), number(left));
   byId("refitting").hidden = !refitting;
-  if (!curve.length && !dev?.length) {
-    fill(byId("curve"), element("p.hint", "After a few answers, a curve shows how often the suggestions were right."));
-    return;
-  }
-  const measure = hasSpans ? "F1" : "Accuracy";
-  const caveat = "These are the hard cases, chosen because the model doubts them.";
+  const scores = dev?.curve ?? [];
   fill(
     byId("curve"),
-    chart({ suggested: curve, dev: dev ?? [] }),
-    dev?.length > 0 && legend("dev", `${measure} on the dev set`, (100 * dev.at(-1)[1]).toFixed(1)),
-    curve.length > 0 && legend("suggested", "Suggestions that were right", percent(curve.at(-1)[1])),
-    curve.length > 0 && element("p.hint", dev ? caveat : `${caveat} For a true score, give the command a dev set.`),
+    gone > 0 && hint(`The texts no longer have ${number(gone)} of the accepted sentences.`),
+    curve.length || scores.length
+      ? chart({ suggested: curve, dev: scores })
+      : hint("After a few answers, a curve shows how good the suggestions were."),
+    scores.length > 0 && legend("dev", `${hasSpans ? "F1" : "Accuracy"} on the dev set`, percent(scores.at(-1)[1], 1)),
+    dev?.caveat && hint(dev.caveat),
+    recent.suggested + recent.given > 0 && agreement(recent, curve.at(-1)[1]),
   );
 }

@@ -1,0 +1,94 @@
+"""The labels that the page offers, and the terms: listing, adding, renaming and removing them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..model.examples import Group
+from ..storage.journal import read_setting
+from .keeper import Keeper
+from .labelling import Labeller
+from .pool import key_of
+from .search import Index
+
+
+class Term(NamedTuple):
+    """A term as the page shows it."""
+
+    id: int
+    pattern: str
+    label: str | None  # None if it says that the phrase is no name.
+
+
+class Corrections(NamedTuple):
+    """What the page has renamed and removed, so that the same command does not bring it back."""
+
+    renamed: dict[str, str | None]  # None for a label that was removed.
+    removed_terms: Sequence[str]  # Hashes of their patterns.
+
+    @classmethod
+    def read(cls, path: Path, component: str) -> "Corrections":
+        """Read a component's corrections from an examples file, which need not exist."""
+        return cls(*read_setting(path, "corrections").get(component, ({}, [])))
+
+    def of_labels(self, names: Iterable[str]) -> list[str]:
+        """Return the labels by their new names, without those that were removed."""
+        return [new for name in names if (new := self.renamed.get(name, name))]
+
+    def of_terms(self, terms: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Return the terms with their new labels, without those that were removed."""
+        renamed = (term | {"label": new} for term in terms for new in self.of_labels([term["label"].strip()]))
+        removed = set(self.removed_terms)
+        return [term for term in renamed if not (removed and key_of([term["pattern"]]) in removed)]
+
+
+class Labels:
+    """The labels in the order of their keys, which is the same in every run, and the model's terms."""
+
+    def __init__(self, keeper: Keeper, labeller: Labeller, given: Sequence[str]) -> None:
+        self._keeper = keeper
+        self._labeller = labeller
+        self._terms: tuple[Group | None, list[Term], Index] = None, [], Index(())
+        with keeper.journal() as journal:
+            first = [*given, *journal.labels()] or keeper.pipe.target.standard_labels
+        self._corrections = Corrections.read(keeper.path, keeper.pipe.name)
+        self.names: list[str] = []
+        self._write([*first, *keeper.pipe.labels], self._corrections)
+
+    def _write(self, names: Iterable[str], corrections: Corrections) -> None:
+        names = list(dict.fromkeys(names))
+        with self._keeper.journal() as journal:
+            journal.set_labels(names)
+            journal.set_setting("corrections", corrections)
+        self.names = names
+        self._corrections = corrections
+
+    def add(self, name: Any) -> str:
+        """Offer another label, now and in later runs, and return it as it will be spelled."""
+        label = self._labeller.check_label(name)
+        renamed = {old: new for old, new in self._corrections.renamed.items() if old != label}
+        self._write([*self.names, label], self._corrections._replace(renamed=renamed))
+        return label
+
+    def terms(self, query: str = "") -> Iterator[Term]:
+        """Yield the terms, or those that contain the query."""
+        group = self._keeper.model.examples.terms
+        if self._terms[0] is not group:
+            public = self._labeller.scheme.public
+            terms = [
+                Term(term.id, term.text.words[0], next(iter(public(filter(None, term.labels[0]))), None))
+                for term in group
+                if term.text and term.labels
+            ]
+            self._terms = group, terms, Index(term.pattern for term in terms)
+        _, terms, index = self._terms
+        return (terms[row] for row in index.find(query)) if query.strip() else iter(terms)
+
+    def remove_term(self, id: Any) -> None:
+        """Forget a term, and keep it out when its file is read again."""
+        if (term := next((term for term in self.terms() if term.id == id), None)) is None:
+            raise ValueError("that term has been removed already.")
+        self._keeper.pipe.forget([term.id], refit=False)
+        self._keeper.save_soon()
+        removed = [*self._corrections.removed_terms, key_of([term.pattern])]
+        self._write(self.names, self._corrections._replace(removed_terms=removed))
