@@ -121,7 +121,8 @@ def _verdict(bench: Workbench, sentence: Sentence, selection: Mark) -> Data:
     model = bench.model
     suggestion = labeller.suggest(sentence.text, bench.labels.names)
     mark = next(filter(selection.overlaps, suggestion.marks), None)
-    verdict: Data = {"label": mark and mark.label, "neighbours": []}
+    is_part = mark is not None and mark[:2] != selection[:2]
+    verdict: Data = {"label": mark and mark.label, "isPart": is_part, "neighbours": []}
     if mark in suggestion.inherited and mark not in (bench.taught_marks(sentence) or ()):
         return verdict | {"decision": DECISIONS["base"]}
     if not model.stages:

@@ -152,7 +152,8 @@ def _open_disputes(bench: Workbench, suspects: Iterable[Suspect]) -> Iterator[tu
     for suspect in suspects:
         if (key := key_of(suspect.words)) not in bench.answers.digests:
             continue
-        sentence = bench.sentence(key)
+        if (sentence := bench.sentence(key)).key != key:  # It has been joined to another since.
+            continue
         claims = [
             Mark(len("".join(suspect.words[:start])), len("".join(suspect.words[:end])), label)
             for start, end, label in (
@@ -160,8 +161,6 @@ def _open_disputes(bench: Workbench, suspects: Iterable[Suspect]) -> Iterator[tu
                 (suspect.suggested_start, suspect.suggested_end, suspect.suggestion),
             )
         ]
-        if sentence.key != key:
-            continue
         given, proposed = carried(claims, "".join(suspect.words), sentence.string)
         marks = bench.taught_marks(sentence) or ()
         stands = not any(map(given.overlaps, marks)) if given.label == outside else given in marks
@@ -188,7 +187,7 @@ def state(background: Background) -> Data:
         "direction": bench.labeller.direction,
         "labels": bench.labels.names,
         "accepted": len(accepted),
-        "gone": sum(not bench.places(answer.key) for answer in accepted),
+        "gone": sum(not bench.is_in_pool(answer.key) for answer in accepted),
         "skipped": sum(
             answer.status == "skipped" and answer.key in bench.pool.index_of for answer in answers
         ),

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from ..doc.metadata import Origin
 from ..doc.tokens import Text
+from ..model.examples import StoredExample
 from ..model.model import Model
 from ..storage.journal import Answer
 from .answers import Answers, Given
@@ -98,6 +99,9 @@ class Workbench:
     def places(self, key: str) -> list[range]:
         """Return the places in the pool that have the sentence."""
         return self._joins.get(key) or [range(index, index + 1) for index in self.pool.indices(key)]
+
+    def is_in_pool(self, key: str) -> bool:
+        return key in self.pool.index_of or bool(self._joins.get(key))
 
     def is_respaced(self, key: str) -> bool:
         """Return whether the texts now part the words of an answered sentence otherwise than they did."""
@@ -207,25 +211,26 @@ class Workbench:
             return number
 
     def skip(self, address: Any, version: Any) -> int | None:
-        """Record that the sentence is skipped, and return the answer's number. One that is done stays so."""
+        """Skip a sentence, or each of those that it joins. Return the answer's number, if any was open."""
         with self.lock:
             sentence = self.sentence(address)
             self._check_version(sentence, version)
-            if self.parts(sentence):
-                raise ValueError("joined sentences cannot be skipped. Undo the join first.")
-            if self.is_done(sentence.key):
-                self._stop_waiting(sentence)
-                return None
-            return self._answer(sentence, Answer(sentence.key, 0, "skipped"), [])
+            self._stop_waiting(sentence)
+            number = self.answers.next_number
+            replaced = {key: Given() for key in sentence.address.split(JOINT) if not self.is_done(key)}
+            for key in replaced:
+                self._put(key, Given(Answer(key, number, "skipped")))
+            self._replaced[sentence.key, number] = replaced
+            return number if replaced else None
 
     def undo(self, address: Any, number: Any) -> Sentence:
         """Take back an answer of this run, and return its sentence. If that is then open, it comes next."""
         with self.lock:
             key = self.sentence(address).key
-            if number != self.answers.number(key):
-                raise Conflict("that sentence has been answered again in another tab, so its answer stays.")
-            if (key, number) not in self._replaced:
+            if not isinstance(number, int) or not self._replaced.get((key, number)):
                 raise ValueError("that answer can no longer be undone. You can change it under Answers.")
+            if number != max(map(self.answers.number, self._replaced[key, number])):
+                raise Conflict("that sentence has been answered again in another tab, so its answer stays.")
             for other, given in reversed(self._replaced[key, number].items()):
                 self._put(other, given)
             del self._replaced[key, number]
@@ -238,11 +243,6 @@ class Workbench:
             if not self.is_done(key):
                 self._waiting.insert(0, sentence.address)
             return sentence
-
-    def forget_history(self) -> None:
-        """Make the answers so far final, after a change that putting their lessons back would reverse."""
-        self._replaced.clear()
-        self.last_lesson = None
 
     def _has_answer(self, sentence: Sentence, given: Any) -> bool:
         marks = self.given_marks(sentence)
@@ -258,7 +258,7 @@ class Workbench:
         if version != self.version(sentence):
             raise Conflict("this sentence has changed since it was shown, as in another tab.")
 
-    def _answer(self, sentence: Sentence, answer: Answer, examples: Sequence) -> int:
+    def _answer(self, sentence: Sentence, answer: Answer, examples: Sequence[StoredExample]) -> int:
         """Record an answer, in place of those for any sentences that it joins, and return its number."""
         number = self.answers.next_number
         parts = {key_of([self.pool.at(part).text]) for part in self.parts(sentence)}

@@ -90,7 +90,7 @@ def test_undo_restores_the_answer_before_and_then_none(page):
     card = page.undo()["card"]
     assert card["status"] == "new" and page.get("next")["card"] == card
     assert lessons() == {} and page.marks(STOP) == []
-    assert "no longer" in page.post("undo", 400, address=card["address"], number=0)
+    assert "no longer" in page.post("undo", 400, address=card["address"], number=1)
 
 
 def test_a_second_tab_cannot_overwrite_or_undo_an_answer_unseen(page):

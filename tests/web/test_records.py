@@ -117,6 +117,13 @@ def test_joined_sentences_are_one_answer_in_this_run_and_the_next(start):
     assert counts(page) == (1, 0, 5) and page.answers() == [[("Staph.", "GERM")]]
 
 
+def test_skipping_joined_sentences_skips_each(start):
+    page = start()
+    page.answer("skip", page.card(*STAPH))
+    assert counts(page) == (0, 2, 4)
+    assert page.undo()["card"]["text"] == " ".join(STAPH) and counts(page) == (0, 0, 6)
+
+
 def test_a_whole_record_is_one_answer(start):
     page = start("--whole-records")
     assert counts(page) == (0, 0, 3)

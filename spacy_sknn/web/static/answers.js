@@ -6,12 +6,15 @@ import * as editor from "./editor.js";
 import { setState } from "./state.js";
 import { drafts, outbox, steps, update } from "./storage.js";
 
+export let hasUnsent = false; // Whether one of this tab's own answers is in the outbox.
+
 /** Send an answer, which stays in the outbox until the server has replied. Return the next turn. */
 export async function send(verb, body) {
   const settle = () => update(outbox, (unsent) => delete unsent[body.address]);
   update(outbox, (unsent) => (unsent[body.address] = { verb, body }));
   const turn = await post(verb, body).catch((error) => {
-    if (error instanceof Refusal) settle();
+    hasUnsent = !(error instanceof Refusal);
+    if (!hasUnsent) settle();
     throw error;
   });
   settle();
@@ -21,10 +24,10 @@ export async function send(verb, body) {
   return turn;
 }
 
-/** Send the answers that did not arrive when they were given. Return whether there were any. */
+/** Send the answers that did not arrive when they were given. */
 export async function sendUnsent() {
-  const unsent = Object.values(outbox.get());
-  for (const { verb, body } of unsent) {
+  hasUnsent = false;
+  for (const { verb, body } of Object.values(outbox.get())) {
     try {
       await send(verb, body);
       toast("The answer that this browser kept is now saved.");
@@ -33,7 +36,6 @@ export async function sendUnsent() {
       toast(`The answer that this browser kept could not be saved: ${error.message}`);
     }
   }
-  return unsent.length > 0;
 }
 
 /** Take back this tab's last answer, and return the turn with its sentence. Its marks stay as edits. */

@@ -56,7 +56,7 @@ export const reading = (step) => (sentence.dir === "rtl" ? -step : step);
 // Drawing
 
 function drawCard() {
-  const { before, after, source, status, address, text } = buffer.card;
+  const { before, after, source, status, text } = buffer.card;
   const isLong = (text) => text.length > MAX_CONTEXT;
   const texts = {
     before: isLong(before.text) ? `… ${before.text.slice(-MAX_CONTEXT).replace(/^\S{0,30} /, "")}` : before.text,
@@ -70,7 +70,7 @@ function drawCard() {
   sentence.lang = app.state.lang;
   fill(byId("source"), source);
   fill(byId("status"), STATUSES[status]).hidden = status === "new";
-  byId("skip").hidden = !["new", "respaced"].includes(status) || address.includes("+");
+  byId("skip").hidden = !["new", "respaced"].includes(status);
   byId("by-character").hidden = !buffer.splitsTokens;
   byId("dispute").hidden = !dispute;
   if (dispute) {

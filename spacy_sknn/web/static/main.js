@@ -1,6 +1,6 @@
 // Which view is shown, and the actions that lead from one sentence to the next.
 
-import { lastAccepted, redoAnswer, send, sendUnsent, undoAnswer } from "./answers.js";
+import { hasUnsent, lastAccepted, redoAnswer, send, sendUnsent, undoAnswer } from "./answers.js";
 import { get, Refusal } from "./api.js";
 import { setUpTools } from "./dialogs.js";
 import { byId, capitalised, counted, fill, toast } from "./dom.js";
@@ -13,7 +13,7 @@ import { listenToPointer } from "./pointer.js";
 import { showProgress } from "./progress.js";
 import { amend, go, goBack, listenToRoutes, route } from "./routes.js";
 import { app, exclusively, inTurn, onState, setState } from "./state.js";
-import { outbox, steps, update } from "./storage.js";
+import { steps, update } from "./storage.js";
 import { showWhy } from "./why.js";
 
 const SECTIONS = ["starting", "finished", "editor", "list"];
@@ -144,8 +144,8 @@ async function poll() {
     const state = await get("state");
     if (app.isBusy || app.state.model !== model) return;
     setState(state);
-    if (Object.keys(outbox.get()).length) {
-      await inTurn(async () => (await sendUnsent()) && showRoute());
+    if (hasUnsent) {
+      await inTurn(() => sendUnsent().then(showRoute));
     } else if (state.model !== model && isEditing()) {
       showWhy(editor.buffer);
       showEffects(lastAccepted());

@@ -59,11 +59,11 @@ function source({ title, counts, quotes: some }) {
   return [element("div.known", element("h3", title), cells), quotes(some, counts.length > 1)];
 }
 
-function reasons({ phrase, label, confidence, decision, terms, sources, neighbours, rival }) {
+function reasons({ phrase, label, isPart, confidence, decision, terms, sources, neighbours, rival }) {
   const sureness = confidence && element("span.sureness", `${confidence} sure`);
   const term = (one) => element("div.known", element("h3", "Term"), badge(one.label), termRemoval(one, reload));
   return [
-    element("div.verdict", element("bdi.phrase", phrase), badge(label), sureness),
+    element("div.verdict", element("bdi.phrase", phrase), labelOf({ label, isPart }), sureness),
     decision && element("p", decision),
     terms.map(term),
     sources.map(source),
