@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -15,8 +15,7 @@ from spacy.tokens import Doc
 from ..doc.metadata import is_linked, origin_of, unlinked
 from ..errors import Option, OptionError
 from ..formats import unannotated
-from ..formats.discovery import CORPUS_SUFFIXES, find_inputs
-from ..formats.options import CONLLU_FIELDS, check_choice
+from ..formats.options import check_choice
 from ..formats.records import Reading, Record, is_corpus, records_of
 from ..formats.sentence import Original
 from ..formats.source import Source, suffix_of
@@ -30,11 +29,9 @@ from ..targets.registry import TARGETS
 from .linking import linked
 from .texts import exact_input, is_rule_based, is_warm, zone
 
-Origin = Path | TextIO
 Tagged = Generator[Pair, None, None]
 
 BATCH_LENGTH = 100_000  # A batch ends early at this many characters of raw text, or tokens of a corpus.
-UNLABELLED: dict[str, Any] = {"label_type": "none", "ignore": CONLLU_FIELDS}
 
 
 class Item(NamedTuple):
@@ -74,11 +71,6 @@ class Task:
         unit = self.unit or ("paragraph" if self.paragraphs else "line")
         return Reading(self.format, self.encoding, self.text_column, self.id_column, unit, self.word_column)
 
-    def is_text(self, origin: Origin) -> bool:
-        """Return whether the input is read as raw text, by `format` or else by its extension."""
-        suffix = suffix_of(origin) if isinstance(origin, Path) else ""
-        return self.format == "text" if self.format else suffix not in CORPUS_SUFFIXES - {".txt"}
-
     def is_docbin(self, source: Source) -> bool:
         """Return whether the input is a .spacy file."""
         suffix = suffix_of(source.origin) if isinstance(source.origin, Path) else ""
@@ -107,14 +99,6 @@ class Task:
             raise ValueError(f"{self.to} takes entities or spans, and the pipeline has neither target.")
         chosen = self.fields or ([name for name in FIELDS if name in fields] if targets else None)
         return {"format": self.to, "fields": chosen, "spans_key": key}
-
-
-def find_origins(paths: Sequence[Any]) -> list[Origin]:
-    """Expand folders into their files, and warn of the files that are left out."""
-    passed_over: Counter[str] = Counter()
-    origins = find_inputs(paths, passed_over)
-    warn_dropped("Folders", passed_over)
-    return origins
 
 
 def warn_dropped(name: str, dropped: Counter[str]) -> None:

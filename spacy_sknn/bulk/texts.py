@@ -33,19 +33,18 @@ def _keeps_text(nlp: Language) -> bool:
 
 
 def exact_input(nlp: Language, text: str) -> str | Doc:
-    """Return what to give the pipeline so that the Doc's text, and so its offsets, are those of `text`.
+    """Return what to give the pipeline so that the Doc's text, and so its offsets, are those of `text`."""
+    return text if _keeps_text(nlp) else spelling_exactly(nlp.make_doc(text), text)
 
-    Some tokenizers, such as the Korean one, change whitespace. It is then put back.
-    """
-    if _keeps_text(nlp):
-        return text
-    doc = nlp.make_doc(text)
+
+def spelling_exactly(doc: Doc, text: str) -> Doc:
+    """Return the Doc of a text, with any whitespace that its tokenizer changed, as in Korean, put back."""
     if doc.text == text:
         return doc
     if (aligned := align_words([token.text for token in doc], text)) is None:
         raise ValueError(f"the tokenizer changes the words of {brief(text)}, so it has no offsets.")
-    exact = Doc(nlp.vocab, *aligned)
-    values = exact.to_array(_SET_BY_TOKENIZERS)
+    exact = Doc(doc.vocab, *aligned)
+    values: Any = exact.to_array(_SET_BY_TOKENIZERS)
     words = [token.i for token in doc if not token.text.isspace()]
     values[[token.i for token in exact if not token.text.isspace()]] = doc.to_array(_SET_BY_TOKENIZERS)[words]
     return exact.from_array(_SET_BY_TOKENIZERS, values)

@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -29,18 +28,12 @@ CORPUS_SUFFIXES = frozenset({*SUFFIX_FORMATS, *_OTHER_SUFFIXES})
 _NOT_CORPUS = re.compile(r"(readme|licen[cs]e|changelog)\b", re.IGNORECASE)
 
 
-def find_inputs(paths: Input | Iterable[Input], skipped: Counter[str]) -> list[Path | TextIO]:
-    """Return the files and streams to read, with each folder replaced by its corpus files, sorted.
-
-    The other files in the folders are counted in `skipped`, by reason.
-    """
-    return [origin for _, origin in find_named_inputs(paths, skipped, partial(corpus_refusal, Options()))]
-
-
 def find_named_inputs(
     paths: Input | Iterable[Input], skipped: Counter[str], refusal: Refusal
 ) -> list[tuple[str | None, Path | TextIO]]:
-    """Return the inputs as `find_inputs` does, each paired with its path as the user wrote it.
+    """Return the files and streams to read, each paired with its path as the user wrote it.
+
+    A folder is replaced by its files, sorted. Those that are left out are counted in `skipped`, by reason.
 
     refusal: gives the reason to leave out a file of a folder, or None.
     """

@@ -153,3 +153,26 @@ def test_suggestions_for_other_tools(sknn, ner):
     exported = io.StringIO(json.dumps(task | {"id": 1, "Comments": []}))
     [doc] = read_corpus(exported, spacy.blank("en").vocab)
     assert doc.ents[-1].text == "Wales"
+
+
+def test_select_keeps_records_and_their_spacing(sknn, ner):
+    text = "It rained. They moved to  Turin."
+    Path("in.jsonl").write_text(json.dumps({"id": "07", "text": text, "ward": "East"}))
+    for options in [], ["--model", ner]:
+        chosen = lines(sknn("select", "in.jsonl", "--to", "jsonl", *options).out)
+        assert sorted((entry["id"], entry["ward"], entry["offset"], entry["text"]) for entry in chosen) == [
+            ("07", "East", 0, text[:10]),
+            ("07", "East", 11, text[11:]),
+        ]
+    tasks = lines(sknn("select", "in.jsonl", "--model", ner, "--to", "doccano").out)
+    [task] = [task for task in tasks if task["label"]]
+    assert (task["label"], task["meta"]) == ([[15, 20, "LOC"]], {"id": "07", "offset": 11, "ward": "East"})
+
+
+def test_a_terms_id_reaches_both_commands(sknn):
+    Path("terms.jsonl").write_text('{"label": "DRUG", "pattern": "Tylenol", "id": "D000082"}')
+    for target, key in ("ner", "spans"), ("spans", "span_groups"):
+        sknn("train", "--terms", "terms.jsonl", "-t", target, "-o", target)
+        assert sknn("extract", target, stdin=b"Take Tylenol").out.endswith(",D000082\n")
+        [entry] = lines(sknn("tag", target, "--to", "jsonl", stdin=b"Take Tylenol").out)
+        assert '"entity_id": "D000082"' in json.dumps(entry[key])

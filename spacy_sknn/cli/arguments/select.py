@@ -2,7 +2,15 @@
 
 from argparse import ArgumentParser
 
-from .shared import WRITTEN_FORMATS, add_output, add_reading, add_terms, add_unlabelled_files, count
+from .shared import (
+    SUGGESTION_FORMATS,
+    WRITTEN_FORMATS,
+    add_output,
+    add_reading,
+    add_terms,
+    add_unlabelled_files,
+    count,
+)
 
 SUMMARY = "List the sentences of raw text that are most worth labelling."
 EXAMPLES = ("texts/ --limit 50", "texts/ --terms drugs.csv", "texts/ --model model --output next.jsonl")
@@ -15,5 +23,5 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-t", "--target", metavar="NAME", help="what is to be labelled (default: ner, or the pipeline's own)")
     parser.add_argument("-n", "--limit", type=count, default=20, metavar="N", help="(default: 20 sentences)")
     add_terms(parser)
-    add_output(parser, ("text", *WRITTEN_FORMATS), "text")
+    add_output(parser, ("text", *WRITTEN_FORMATS, *SUGGESTION_FORMATS), "text")
     add_reading(parser, labels=False)

@@ -91,10 +91,11 @@ def render(
     rows = ConlluWriter(chosen, dropped) if format == "conllu" else RowWriter(format, fields, dropped)
     for doc, origin in pairs:
         record = origin if isinstance(origin, Record) else None
+        lines = None if isinstance(origin, Record) else origin
         if format == "jsonl":
             yield to_json(jsonl_entry(doc, record, chosen, spans_key, dropped)) + "\n"
         elif format not in TASKS:
-            yield rows(doc, None if record else origin, entity_labels(doc, spans_key, dropped))
+            yield rows(doc, lines, entity_labels(doc, spans_key, dropped))
         elif (record := record or Record(None, doc.text)).text.strip():
             yield to_json(TASKS[format](doc, record, entity_spans(doc, spans_key))) + "\n"
         else:

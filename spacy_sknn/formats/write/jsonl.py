@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from ...doc.multiwords import true_forms, unspelled
 from ..records import Record
 from .annotation import entity_labels, entity_spans, morph_label, strings_of
 
-_LISTS = {
+_LISTS: dict[str, tuple[str, Callable[[Doc], list]]] = {
     "lemma": ("lemmas", partial(strings_of, attribute=attrs.LEMMA)),
     "pos": ("pos", partial(strings_of, attribute=attrs.POS)),
     "tag": ("tags", partial(strings_of, attribute=attrs.TAG)),
@@ -64,9 +64,9 @@ def jsonl_entry(
     words = strings_of(doc, attrs.ORTH)
     spaces = doc.to_array(attrs.SPACY).astype(bool).tolist()
     text = record.text if record else doc.text
-    entry = (
-        with_fields({"id": record.id, "text": text}, record.fields, _OWN_KEYS) if record else {"text": text}
-    )
+    entry: dict[str, Any] = {"text": text}
+    if record:
+        entry = with_fields({"id": record.id, "text": text}, record.fields, _OWN_KEYS)
     entry |= {"tokens": words, "spaces": spaces}
     if unspelled(doc) and (forms := true_forms(doc)) != words:
         entry["true_forms"] = forms
