@@ -101,9 +101,9 @@ class Source:
         return source
 
     def replay(self) -> Any:
-        """Return the input for another reader: a file's name, or a stream that starts again at its start."""
-        if self.is_file:
-            return self.name
+        """Return the input for another reader: a file's path, or a stream that starts again at its start."""
+        if self.is_file:  # Messages give the path as the user wrote it, if that still leads to the file.
+            return self.name if Path(self.name).expanduser() == self.origin else self.origin
         return io.TextIOWrapper(io.BytesIO(self._bytes[0])) if self._bytes else _Replay(self)
 
     def read_bytes(self) -> bytes:

@@ -26,7 +26,15 @@ def from_example(number: int, fields: Fields, source: Source, options: Options) 
     key = _answer_key(fields)
     has_ours = "ner_tags" in fields and "spans" in fields
     if key and options.label_column is None and ("Comments" in fields or has_ours):
-        kept = (key, "id", "offset", *TEXT_KEYS, str(options.word_column), *(() if has_ours else WORD_KEYS))
+        kept = (
+            key,
+            "id",
+            "offset",
+            "meta",
+            *TEXT_KEYS,
+            str(options.word_column),
+            *(() if has_ours else WORD_KEYS),
+        )
         source.skipped["suggestions that came back as metadata"] += bool(fields.get("spans"))
         fields = {name: value for name, value in fields.items() if name in kept}
     return Entry(number, fields, counts_utf16=True)
