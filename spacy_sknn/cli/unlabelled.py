@@ -29,7 +29,7 @@ def find_unlabelled(nlp: Language, args: Namespace) -> tuple[list[Source], Readi
     """Return the command's inputs, with the options for reading and splitting them."""
     names = ("format", "encoding", "text_column", "id_column", "word_column")
     reading = Reading(**{name: getattr(args, name) for name in names}, unit="file")
-    splitting = Splitting(nlp.lang, args.paragraphs, getattr(args, "whole_records", False))
+    splitting = Splitting(nlp.lang or "xx", args.paragraphs, getattr(args, "whole_records", False))
     return find_sources(with_stdin(args.files, args), reading), reading, splitting
 
 

@@ -49,9 +49,12 @@ def _with_blanks(words: Sequence[str], labels: Sequence[str], field: str) -> lis
     """Return a label for each token. Whitespace has no tag, and is in an entity that goes on after it."""
     labels = list(labels)
     for i in blanks_of(words):
-        following = labels[i] if i < len(labels) else "O"
-        outside = "O" if following else ""
-        labels.insert(i, "" if field != "ents" else following if following.startswith("I-") else outside)
+        before = labels[i - 1] if i else ""
+        after = labels[i] if i < len(labels) else before
+        if field == "ents":
+            labels.insert(i, after if after.startswith("I-") and i < len(labels) else after and "O")
+        else:
+            labels.insert(i, after if field == "kb_ids" and before == after else "")
     return labels
 
 

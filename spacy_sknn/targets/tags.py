@@ -66,11 +66,7 @@ class Pos(Tags):
 
     annotation = "parts of speech (token.pos_)"
     attributes = (POS,)
-    # The 17 of UD. The commonest come first, and so get the annotation page's digit keys.
-    standard_labels = (
-        *("NOUN", "VERB", "ADJ", "ADV", "PROPN", "PRON", "DET", "ADP", "PUNCT"),
-        *("AUX", "CCONJ", "SCONJ", "NUM", "PART", "INTJ", "SYM", "X"),
-    )
+    standard_labels = tuple(sorted(UD_TAGS.keys() - {"", "CONJ", "EOL", "SPACE"}))  # The 17 of UD.
     schemes = (WordClasses(blank="SPACE"),)
 
     def suits(self, docs: Sequence[Doc]) -> bool:

@@ -183,8 +183,14 @@ def _add_labels(route: Callable, background: Background) -> None:
         with bench.lock:
             return {"label": bench.labels.add(_field("name")), "state": reports.state(background)}
 
-    @route("POST", "remove-term")
-    def remove_term() -> reports.Data:
-        with bench.lock:
-            bench.labels.remove_term(_field("id"))
-            return {"state": reports.state(background)}
+    def add_change(path: str, change: Callable[..., None], *fields: str) -> None:
+        def view() -> reports.Data:
+            with bench.lock:
+                change(*map(_field, fields))
+                return {"state": reports.state(background)}
+
+        view.__name__ = path
+        route("POST", path)(view)
+
+    add_change("change-term", bench.labels.change_term, "id", "pattern", "label")
+    add_change("remove-term", bench.labels.remove_term, "id")

@@ -4,12 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..model.examples import Group
+from ..model.examples import Group, StoredExample
+from ..phrases.keys import MAX_WORDS
+from ..phrases.patterns import is_too_long
 from ..storage.journal import read_setting
 from .keeper import Keeper
 from .labelling import Labeller
 from .pool import key_of
 from .search import Index
+
+# Of a target's standard labels, these get the digit keys.
+COMMONEST = ("NOUN", "VERB", "ADJ", "ADV", "PROPN", "PRON", "DET", "ADP", "PUNCT")
 
 
 class Term(NamedTuple):
@@ -49,8 +54,9 @@ class Labels:
         self._keeper = keeper
         self._labeller = labeller
         self._terms: tuple[Group | None, list[Term], Index] = None, [], Index(())
+        standard = keeper.pipe.target.standard_labels
         with keeper.journal() as journal:
-            first = [*given, *journal.labels()] or keeper.pipe.target.standard_labels
+            first = [*given, *journal.labels()] or [*filter(standard.__contains__, COMMONEST), *standard]
         self._corrections = Corrections.read(keeper.path, keeper.pipe.name)
         self.names: list[str] = []
         self._write([*first, *keeper.pipe.labels], self._corrections)
@@ -84,11 +90,27 @@ class Labels:
         _, terms, index = self._terms
         return (terms[row] for row in index.find(query)) if query.strip() else iter(terms)
 
+    def change_term(self, id: Any, pattern: Any, label: Any) -> None:
+        """Give a term another spelling or label. It keeps its entity id."""
+        old = self._term(id)
+        if label not in self.names:
+            raise ValueError(f"there is no label {label!r:.80}. Add it first.")
+        if not isinstance(pattern, str) or not pattern.strip() or is_too_long(pattern):
+            raise ValueError(f"a term has 1 to {MAX_WORDS} words and marks.")
+        new = {"pattern": pattern, "label": label, "id": old.entity_id or None}
+        self._keeper.pipe.learn_terms([new | {"case_sensitive": old.case_sensitive}])
+        self.remove_term(id)
+
     def remove_term(self, id: Any) -> None:
         """Forget a term, and keep it out when its file is read again."""
-        if (term := next((term for term in self.terms() if term.id == id), None)) is None:
-            raise ValueError("that term has been removed already.")
+        term = self._term(id)
         self._keeper.pipe.forget([term.id], refit=False)
         self._keeper.save_soon()
-        removed = [*self._corrections.removed_terms, key_of([term.pattern])]
+        removed = [*self._corrections.removed_terms, key_of(term.text.words if term.text else ())]
         self._write(self.names, self._corrections._replace(removed_terms=removed))
+
+    def _term(self, id: Any) -> StoredExample:
+        terms = self._keeper.model.examples.terms.by_id
+        if not isinstance(id, int) or id not in terms:
+            raise ValueError("that term has been changed or removed already.")
+        return terms[id]

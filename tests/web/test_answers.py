@@ -290,7 +290,7 @@ def test_malformed_answers_are_refused(page, marks):
 
 
 def test_parts_of_speech_are_offered_unless_labels_are_named(annotate):
-    universal = "NOUN VERB ADJ ADV PROPN PRON DET ADP PUNCT AUX CCONJ SCONJ NUM PART INTJ SYM X"
+    universal = "NOUN VERB ADJ ADV PROPN PRON DET ADP PUNCT AUX CCONJ INTJ NUM PART SCONJ SYM X"
     assert annotate("--target", "pos").get("state")["labels"] == universal.split()
     named = annotate("--target", "pos", "--labels", "VERB,NOUN", output="other")
     assert named.get("state")["labels"] == ["VERB", "NOUN"]

@@ -316,13 +316,20 @@ def test_a_typed_label_is_not_taken_for_one_that_contains_it(visit):
     assert tab.marks == ["TenAGE", "yearsDOSAGE"]
 
 
-def test_a_wrong_term_is_removed_from_why(visit):
-    tab = visit("--terms", CORPUS / "drugs.csv", text="Stop the warfarin now.\n")
-    assert tab.marks == ["warfarinDRUG"]
+def test_a_wrong_term_is_changed_or_removed(visit):
+    tab = visit("--terms", CORPUS / "drugs.csv", "--labels", "DRUG,VERB", text="Stop the warfarin now.\n")
     tab.click(tab("#why").get_by_text("Remove"))
-    assert tab.marks == []
+    tab.press("Enter")
+    expect(tab("#sentence .mark")).to_have_count(0)
     tab.click(tab("#tabs").get_by_text("Labels"))
     expect(tab("#rows .row")).to_have_count(11)
+    tab.click(tab("#rows").get_by_text("Change").first)
+    tab("#question select").select_option("VERB")
+    tab("#question input").fill("stop")
+    tab.press("Enter")
+    expect(tab("#rows .row").last).to_contain_text("stopVERB")
+    tab.press("Escape")
+    assert tab.marks == ["StopVERB"]
 
 
 # Saying what is true

@@ -1,7 +1,7 @@
-// The header's tools: export, light or dark, and help.
+// The header's tools (export, light or dark, and help), and a dialog that asks before a change.
 
 import { request } from "./api.js";
-import { byId, element, moveFocus } from "./dom.js";
+import { byId, element, fill, moveFocus } from "./dom.js";
 import { app } from "./state.js";
 
 const exportDialog = byId("export");
@@ -21,6 +21,20 @@ function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
   localStorage.setItem("theme", root.dataset.theme);
+}
+
+/** Show a question with some fields or text. Return a promise of whether the user agreed. */
+export function ask(title, verb, ...fields) {
+  const dialog = byId("question");
+  fill(byId("question-title"), title);
+  fill(byId("question-fields"), fields);
+  fill(byId("question-yes"), verb);
+  dialog.returnValue = "";
+  dialog.showModal();
+  dialog.querySelector("input")?.select();
+  return new Promise((resolve) => {
+    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+  });
 }
 
 export function openExport() {

@@ -1,8 +1,9 @@
 // The rows of the Labels view, from which labels and terms are changed.
 
 import { post } from "./api.js";
-import { button, counted, element, toast } from "./dom.js";
-import { exclusively, setState } from "./state.js";
+import { ask } from "./dialogs.js";
+import { button, counted, element, hint, toast } from "./dom.js";
+import { app, exclusively, setState } from "./state.js";
 import { badge } from "./words.js";
 
 /** Ask the server for a change, and then call `onDone`. */
@@ -14,13 +15,28 @@ function change(path, body, message, onDone) {
   });
 }
 
-export function termRemoval({ id, pattern }, onDone) {
-  const remove = () => change("remove-term", { id }, `The term “${pattern}” is removed.`, onDone);
-  return button("button.small", (event) => event.detail < 2 && remove(), "Remove");
+const field = (name, value) => Object.assign(element("input"), { ariaLabel: name, value, required: true, dir: "auto" });
+
+async function editTerm({ id, pattern, label }, onDone) {
+  const spelling = field("Term", pattern);
+  const choice = element("select", app.state.labels.map((name) => new Option(name, name, false, name === label)));
+  choice.ariaLabel = "Label";
+  if (!(await ask("Change the term", "Save", spelling, choice))) return;
+  await change("change-term", { id, pattern: spelling.value, label: choice.value }, "The term is changed.", onDone);
+}
+
+async function removeTerm({ id, pattern }, onDone) {
+  if (!(await ask(`Remove the term “${pattern}”?`, "Remove", hint("Your answers stay as they are.")))) return;
+  await change("remove-term", { id }, "The term is removed.", onDone);
+}
+
+export function termTools(term, onDone) {
+  const edit = button("button.small", () => editTerm(term, onDone), "Change");
+  return element("span.change", edit, button("button.small", () => removeTerm(term, onDone), "Remove"));
 }
 
 export function termRow(term, onDone) {
-  return element("div.row", element("bdi", term.pattern), badge(term.label), termRemoval(term, onDone));
+  return element("div.row", element("bdi", term.pattern), badge(term.label), termTools(term, onDone));
 }
 
 export function labelRows(labels) {

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { button, byId, element, fill, hint, number } from "./dom.js";
-import { termRemoval } from "./manage.js";
+import { termTools } from "./manage.js";
 import { choose, reload } from "./routes.js";
 import { app } from "./state.js";
 import { overlap } from "./units.js";
@@ -61,7 +61,7 @@ function source({ title, counts, quotes: some }) {
 
 function reasons({ phrase, label, isPart, confidence, decision, terms, sources, neighbours, rival }) {
   const sureness = confidence && element("span.sureness", `${confidence} sure`);
-  const term = (one) => element("div.known", element("h3", "Term"), badge(one.label), termRemoval(one, reload));
+  const term = (one) => element("div.known", element("h3", "Term"), badge(one.label), termTools(one, reload));
   return [
     element("div.verdict", element("bdi.phrase", phrase), labelOf({ label, isPart }), sureness),
     decision && element("p", decision),
