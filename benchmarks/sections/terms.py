@@ -1,6 +1,7 @@
 """Terms, entity ids and abbreviations, on whole BC5CDR abstracts scored by characters."""
 
 import random
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -28,7 +29,9 @@ def run(setup: Setup) -> None:
     texts = [doc.text for doc in test]
     linking, _ = blank(setup, train)
     by_terms, ner = blank(setup)
-    ner.learn_terms(names_in(train))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # One name is too long.
+        ner.learn_terms(names_in(train))
     ruler = spacy.blank("en")
     rules: Any = ruler.add_pipe("entity_ruler")
     rules.add_patterns(names_in(train))

@@ -88,8 +88,10 @@ class Tokens:
         [kept] = (table[:, 1] == 0).nonzero()
         hashes, types = number_values(with_true_forms(table[:, 0], docs, doc_starts)[kept])
 
+        has_one_vocab = len(vocabs_of(docs)) == 1
+
         def spellings(some: np.ndarray | slice) -> list[str]:
-            if len(vocabs_of(docs)) == 1:
+            if has_one_vocab:
                 return list(map(docs[0].vocab.strings.__getitem__, hashes[some].tolist()))
             known = {get_string_id(form): form for doc in docs for form in true_forms(doc)}
             return [known[orth] for orth in hashes[some].tolist()]
@@ -164,7 +166,7 @@ class Tokens:
     @cached_property
     def written(self) -> dict[int, str]:
         """By word, the text of the multiword tokens whose words do not spell it. Later words have ""."""
-        written = {}
+        written: dict[int, str] = {}
         for doc, offset in zip(self.docs, self.doc_starts.tolist(), strict=False):
             for multiword in unspelled(doc) if doc.user_data else ():
                 bounds = self.kept.searchsorted([offset + multiword.start, offset + multiword.end])

@@ -100,9 +100,9 @@ class SignatureIndex(NamedTuple):
 
 
 @step
-def _count_equal(first: np.ndarray, second: np.ndarray) -> int:
+def _count_equal(first: np.ndarray, second: np.ndarray) -> np.int64:
     """Return how many picks two packed signatures agree on."""
-    n_equal = _N_PICKS
+    n_equal = np.int64(_N_PICKS)
     for i in range(len(first)):
         differences = first[i] ^ second[i]
         differences |= differences >> np.uint64(2)

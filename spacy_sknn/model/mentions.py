@@ -109,7 +109,7 @@ def _term_mentions(terms: Group, digests: Collection[int], scheme: Scheme, longe
     """Return a mention for each key and label of these phrases. The first of several labels is marked."""
     keys = []
     labels = []
-    firsts = []
+    firsts: list[int] = []
     for digest in digests:
         ids = terms.by_digest.get(digest, ())
         if len(ids) == 1 and not (term := terms.by_id[ids[0]]).variants:

@@ -96,6 +96,7 @@ class Stage:
     def decoder(self) -> Decoder:
         """What labels new words with this stage."""
         votes = "document" in self.scheme.priors
+        rates = self.short_form_rates if self.fitted_sizes else None
         return Decoder(
             self.scheme,
             self.names,
@@ -104,7 +105,7 @@ class Stage:
             self.calibration,
             self._few_shot_weight,
             list(self._priors()),
-            DocumentPrior(self.scheme, self.names, self.short_form_rates) if votes else None,
+            DocumentPrior(self.scheme, self.names, rates) if votes else None,
         )
 
     @cached_property

@@ -207,9 +207,9 @@ def _needs_gap(before: int, after: int) -> bool:
 
 
 @step
-def _flags_of(codes: np.ndarray, characters: np.ndarray) -> int:
+def _flags_of(codes: np.ndarray, characters: np.ndarray) -> np.int64:
     """Return a word's flags."""
-    flags = 0
+    flags = np.int64(0)
     is_first = True
     for code in codes:
         own = np.int64(characters[code, _FLAGS])

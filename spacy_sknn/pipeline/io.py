@@ -12,6 +12,7 @@ import spacy
 from filelock import FileLock, Timeout
 from spacy.language import Language
 
+from ..jit.collector import collector_paused
 from ..model.examples import ExampleStore
 from ..scratch import scratch_folder, sweep
 from ..storage import journal
@@ -51,7 +52,7 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
     if not (folder.is_dir() and file.exists()):
         return spacy.load(folder if folder.exists() else os.fspath(path), **options)
     # While this reads, no writer can commit, so whichever version of the folder it sees is in the file.
-    with ExamplesFile.open(file) as examples, examples.transaction(write=False):
+    with ExamplesFile.open(file) as examples, examples.transaction(write=False), collector_paused():
         nlp = spacy.load(folder, **options)
         names = examples.components()
         if names and not any((folder / name).is_dir() for name in names):

@@ -77,13 +77,18 @@ def _find_definitions(words: Words, documents: np.ndarray) -> Iterator[Abbreviat
     starts = (openers[is_short] + 1).tolist()
     limits = ends[is_short].tolist()
     firsts = documents[owners[is_short] - 1].tolist()
+    candidates = []
+    places: list[int] = []  # The words before each of them.
     for start, end, first, short in zip(starts, limits, firsts, words.text(starts, limits), strict=True):
         if 2 <= len(short) <= MAX_SHORT_LENGTH and short[0].isalnum() and short != short.lower():
             # The published limit counts words between spaces, and these may be parts of those.
-            n_words = min(len(short) + 5, 2 * len(short)) + 2
-            before = words.spell_some(words.types[max(first, start - 1 - n_words) : start - 1])
-            if long_form_size(short, before):
-                yield Abbreviation(start, end, start - 1)
+            n_words = min(min(len(short) + 5, 2 * len(short)) + 2, start - 1 - first)
+            candidates.append((start, end, short, slice(len(places), len(places) + n_words)))
+            places += range(start - 1 - n_words, start - 1)
+    spelled = words.spell_some(words.types[places])
+    for start, end, short, before in candidates:
+        if long_form_size(short, spelled[before]):
+            yield Abbreviation(start, end, start - 1)
 
 
 def long_form_size(short: str, before: list[str]) -> int:

@@ -21,14 +21,16 @@ class DocumentPrior:
     """Counts the votes for one list of labels. A kind is the number of a span type, and 0 is no span."""
 
     def __init__(
-        self, scheme: Scheme, names: Sequence[str], short_form_rates: Mapping[str, Sequence[float]]
+        self, scheme: Scheme, names: Sequence[str], short_form_rates: Mapping[str, Sequence[float]] | None
     ) -> None:
+        """Prepare the labels. Without `short_form_rates` nobody votes, as suits a model of terms alone."""
+        self._has_votes = short_form_rates is not None
         numbers = {name: label for label, name in enumerate(names)}
         units = list(map(scheme.spread, names))
         outside = scheme.spread(scheme.background or FOREIGN)
         forms = [outside, *sorted({unit for unit in units if len(set(unit)) > 1})]
         kinds = {unit: kind for kind, unit in enumerate(forms)}
-        rates = {scheme.unit_label(kind): both for kind, both in short_form_rates.items()}
+        rates = {scheme.unit_label(kind): both for kind, both in (short_form_rates or {}).items()}
         usual = [tuning.USUAL_SHORT_FORM_RATE] * 2
         self._kinds = np.array([kinds.get(unit, 0) for unit in units], np.int32)
         self._opens = np.array([name in unit[:2] for name, unit in zip(names, units, strict=True)])
@@ -45,7 +47,7 @@ class DocumentPrior:
         kinds = self._kinds[first.labels]
         if not kinds.any():
             return None
-        outvoted = self._outvoted(inputs, documents, first, kinds)
+        outvoted = self._outvoted(inputs, documents, first, kinds) if self._has_votes else []
         if not outvoted and not first.abbreviations:
             return None
         slots = Slots.empty(len(inputs))

@@ -61,7 +61,7 @@ class Found(NamedTuple):
     end: int
     key: np.uint64
     term_key: np.uint64  # Its key among the terms, or 0 if it is no term here.
-    cases: int  # The rows that count if none is in its own letter case.
+    cases: np.int64  # The rows that count if none is in its own letter case.
 
 
 class Weighing(NamedTuple):
@@ -97,9 +97,9 @@ def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 
 @step
-def _has(lookup: Lookup, key: np.uint64, cases: int) -> bool:
+def _has(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> bool:
     """Return whether the table has the phrase, with a name that is sought."""
-    if not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
+    if not lookup.longest or not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
         return False
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
@@ -110,7 +110,7 @@ def _has(lookup: Lookup, key: np.uint64, cases: int) -> bool:
 
 
 @step
-def _counts(lookup: Lookup, row: int, key: np.uint64, cases: int) -> bool:
+def _counts(lookup: Lookup, row: int, key: np.uint64, cases: int | np.int64) -> bool:
     """Return whether one of a phrase's rows counts, given their letter case."""
     own = (lookup.keys[row] & CASE_MASK) >> LABEL_BITS
     given = (key & CASE_MASK) >> LABEL_BITS
@@ -120,7 +120,7 @@ def _counts(lookup: Lookup, row: int, key: np.uint64, cases: int) -> bool:
 
 
 @kernel
-def _count(lookup: Lookup, key: np.uint64, cases: int) -> int:
+def _count(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> int:
     """Return the phrase's number of mentions."""
     count = 0
     row = _first_row(lookup, key)
@@ -131,7 +131,9 @@ def _count(lookup: Lookup, key: np.uint64, cases: int) -> int:
 
 
 @kernel
-def _gather(lookup: Lookup, key: np.uint64, cases: int, weights: np.ndarray, reasons: np.ndarray) -> None:
+def _gather(
+    lookup: Lookup, key: np.uint64, cases: int | np.int64, weights: np.ndarray, reasons: np.ndarray
+) -> None:
     """Add the phrase's weight for each label. The last place, -1, takes what is no label.
 
     The phrase's latest correction counts as several mentions: the more, the more it has to answer.
@@ -161,7 +163,7 @@ def _weigh(tables: Tables, weighing: Weighing, found: Found, t: int, out: Slots)
     weighing.reasons[:] = 0
     key = found.key
     any_case = _count(tables.lessons, key, _SAME_CASE) + _count(tables.terms, found.term_key, _SAME_CASE) == 0
-    cases = found.cases if any_case else _SAME_CASE
+    cases = found.cases if any_case else np.int64(_SAME_CASE)
     _gather(tables.lessons, key, cases, taught, reasons)
     _gather(tables.terms, found.term_key, cases, taught, reasons)
     all_taught = taught.sum()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from sys import intern
 
 import numpy as np
@@ -21,9 +22,12 @@ from ..model.examples import (
     State,
     StoredExample,
 )
+from ..model.gold import MAX_LABELS
 from ..model.segmenting import describe_splits
 from ..phrases.table import Mentions
 from .container import Data, require
+
+_NO_ORIGIN = Origin()
 
 
 def save_listing(store: ExampleStore) -> Data:
@@ -117,7 +121,7 @@ def save_example(example: StoredExample) -> Data:
         "checksum": example.checksum or 0,
         "words": text and text.words,
         "spaces": text and list(text.spaces),
-        "sentence_starts": text and np.frombuffer(text.sentence_starts, np.int8).tolist(),
+        "sentence_starts": text and memoryview(text.sentence_starts).cast("b").tolist(),
         "blanks": example.blanks,
         **({"splits": text.splits} if text and text.splits else {}),
         "labels": example.labels,
@@ -134,7 +138,7 @@ def load_example(data: Data) -> StoredExample:
     blanks = tuple(data["blanks"])
     text = None
     if data["words"] is not None:
-        starts = np.array(data["sentence_starts"], np.int8).tobytes()
+        starts = bytes([start & 0xFF for start in data["sentence_starts"]])
         text = Text(
             tuple(map(intern, data["words"])), bytes(data["spaces"]), starts, tuple(data.get("splits", ()))
         )
@@ -154,7 +158,7 @@ def load_example(data: Data) -> StoredExample:
         checksum=data["checksum"] or None,
         labels=labels,
         text=text,
-        origin=None if origin == Origin() else origin,
+        origin=None if origin == _NO_ORIGIN else origin,
         mentions=data["phrases"] and tuple(map(_load_mentions, data["phrases"])),
         blanks=blanks,
         splits=describe_splits(text) if text and data["kind"] == "lesson" else None,
@@ -171,7 +175,10 @@ def listed_in(store: ExampleStore, examples: Iterable[StoredExample]) -> list[St
         listed = store.get(example.id)
         is_same = listed and (listed.kind, listed.digest) == (example.kind, example.digest)
         if listed and is_same and listed.checksum in (example.checksum, None):
-            found[example.id] = example._replace(state=listed.state, splits=listed.splits)
+            is_alike = (example.state, example.splits) == (listed.state, listed.splits)
+            found[example.id] = (
+                example if is_alike else example._replace(state=listed.state, splits=listed.splits)
+            )
     return sorted(found.values(), key=lambda example: example.id)
 
 
@@ -211,7 +218,15 @@ def _load_splits(fields: list, n_words: int) -> Splits:
 
 
 def _load_labels(sequences: list[list[str | None]]) -> Sequences:
+    if len(sequences) == 1 and len(sequences[0]) == 1:
+        return _one_label(sequences[0][0])
     return tuple(tuple([label and intern(label) for label in labels]) for labels in sequences)
+
+
+@lru_cache(MAX_LABELS)
+def _one_label(label: str | None) -> Sequences:
+    """Return the labels of one word, as an object that a million terms can share."""
+    return ((label and intern(label),),)
 
 
 def _save_mentions(mentions: Mentions) -> Data:
