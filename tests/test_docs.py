@@ -79,7 +79,10 @@ def test_the_readme_example(capsys):
     [
         ("docs/training.md", "(Turin,) ('LOC', 'MISC', 'ORG', 'PER')\n"),
         ("docs/saving.md", "0\n"),
-        ("docs/terms.md", "('nitric oxide', 'D009569'), ('NO', 'D009569'), ('NO', 'D009569')]\n"),
+        (
+            "docs/terms.md",
+            f"{[('Folic Acid', 'D005492'), ('nitric oxide', 'D009569'), *[('NO', 'D009569')] * 2]}\n",
+        ),
         ("docs/documents.md", "['Give', 'aspirin', '(100', 'mg', ')']\n"),
     ],
 )
