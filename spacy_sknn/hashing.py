@@ -5,7 +5,7 @@ import numpy as np
 from .jit.compile import inlined, kernel, step
 from .jit.simd import prefetch
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
+ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
 _SHIFT = np.uint64(29)  # Folds the high bits back down.
 _PREFETCH = 24  # A slot is prefetched this many keys ahead.
 
@@ -13,7 +13,7 @@ _PREFETCH = 24  # A slot is prefetched this many keys ahead.
 @step
 def mix(state: np.uint64, value: np.uint64) -> np.uint64:
     """Combine a hash with one more value."""
-    mixed = (np.uint64(state) ^ np.uint64(value)) * _ODD + _ODD
+    mixed = (np.uint64(state) ^ np.uint64(value)) * ODD + ODD
     return mixed ^ (mixed >> _SHIFT)
 
 

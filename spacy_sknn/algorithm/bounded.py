@@ -6,6 +6,7 @@ nearest has a lower bound for a cost. Routes that are cheapest under those bound
 are the cheapest of all.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,32 @@ class TreeMemory:
 
     def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
         """Return up to n cheapest routes, tightening the edges' bounds until those are certain."""
-        searches = [_Position(self, element, row) for element, row in zip(elements, usable, strict=True)]
+        searches = [self._search(element, row) for element, row in zip(elements, usable, strict=True)]
         costs = np.where(usable, 0.0, np.inf)
         is_bound = usable.copy()
         while len(unsettled := _unsettled_positions(lattice, costs, is_bound, n)):
             for position in unsettled:
-                costs[position], is_bound[position] = searches[position].look_further()
+                costs[position], is_bound[position] = next(searches[position])
         return lattice.cheapest(costs, n)
+
+    def _search(self, element: Any, usable: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each edge's cost and whether it is only a bound, searching half as far again each time."""
+        edges = self.edges
+        k = float(self.k)
+        search = NearestFirst(self.tree, element)
+        n_missing = np.where(usable, self.n_needed, 0)
+        total = np.zeros(len(usable))
+        farthest = np.zeros(len(usable))
+        while True:
+            budget = max(_FIRST_BUDGET, search.n_measured // 2)
+            for index, distance in search.advance(budget, lambda index: n_missing[edges[index]] > 0):
+                n_missing[edges[index]] -= 1
+                total[edges[index]] += distance
+                farthest[edges[index]] = distance
+            is_bound = n_missing > 0
+            rest = np.where(is_bound, search.horizon * (1 - SLACK), farthest)
+            n_found = self.n_needed - n_missing
+            yield np.where(usable, (total + (k - n_found) * rest) / k, np.inf), is_bound
 
 
 def _unsettled_positions(lattice: Lattice, costs: np.ndarray, is_bound: np.ndarray, n: int) -> np.ndarray:
@@ -47,29 +67,3 @@ def _unsettled_positions(lattice: Lattice, costs: np.ndarray, is_bound: np.ndarr
     ceiling = settled[-1].cost if len(settled) == n else np.inf
     may_compete = is_bound & (lattice.through(costs) < ceiling)
     return np.flatnonzero(may_compete.any(axis=1) | on_routes.any(axis=0))
-
-
-class _Position:
-    """The search from one element, and the neighbours that it has found on each edge."""
-
-    def __init__(self, memory: TreeMemory, element: Any, usable: np.ndarray) -> None:
-        self.memory = memory
-        self.usable = usable
-        self.search = NearestFirst(memory.tree, element)
-        self.n_missing = np.where(usable, memory.n_needed, 0)
-        self.total = np.zeros(len(usable))
-        self.farthest = np.zeros(len(usable))
-
-    def look_further(self) -> tuple[np.ndarray, np.ndarray]:
-        """Extend the search by half, and return each edge's cost and whether it is only a bound."""
-        edges = self.memory.edges
-        k = float(self.memory.k)
-        budget = max(_FIRST_BUDGET, self.search.n_measured // 2)
-        for index, distance in self.search.advance(budget, lambda index: self.n_missing[edges[index]] > 0):
-            self.n_missing[edges[index]] -= 1
-            self.total[edges[index]] += distance
-            self.farthest[edges[index]] = distance
-        is_bound = self.n_missing > 0
-        rest = np.where(is_bound, self.search.horizon * (1 - SLACK), self.farthest)
-        n_found = self.memory.n_needed - self.n_missing
-        return np.where(self.usable, (self.total + (k - n_found) * rest) / k, np.inf), is_bound

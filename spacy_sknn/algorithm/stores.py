@@ -1,6 +1,6 @@
 """The protocols for spaces and stored elements, and the memory that has one store for each edge."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,6 +9,9 @@ import numpy as np
 from .lattice import Lattice, Route
 
 _SCAN_BLOCK = 1 << 20  # The distances that a scan holds at once.
+# The search of one edge's elements: from queries and k to the (n_queries, min(k, n_stored)) least distances,
+# ascending.
+Store = Callable[[np.ndarray, int], np.ndarray]
 
 
 class Memory(Protocol):
@@ -31,42 +34,29 @@ class Space(Protocol):
         """Build a memory with each element on its edge. Edges are numbered from 0, and none is empty."""
 
 
-class Store(Protocol):
-    """The elements of one edge."""
-
-    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        """Return the (n_queries, min(k, n_stored)) distances to the nearest elements, ascending."""
-
-
-@dataclass(frozen=True)
-class ScanStore:
-    """A `Store` that measures the distance to every element."""
-
-    space: Space
-    elements: np.ndarray
-
-    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        nearest = np.empty((len(queries), min(k, len(self.elements))))
-        step = max(1, _SCAN_BLOCK // len(self.elements))
-        for start in range(0, len(queries), step):
-            distances = self.space.pairwise(queries[start : start + step], self.elements)
-            distances.partition(nearest.shape[1] - 1, axis=1)
-            nearest[start : start + step] = np.sort(distances[:, : nearest.shape[1]], axis=1)
-        return nearest
+def scan(space: Space, elements: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
+    """Serve as the `Store` of these elements, by measuring the distance to each."""
+    nearest = np.empty((len(queries), min(k, len(elements))))
+    step = max(1, _SCAN_BLOCK // len(elements))
+    for start in range(0, len(queries), step):
+        distances = space.pairwise(queries[start : start + step], elements)
+        distances.partition(nearest.shape[1] - 1, axis=1)
+        nearest[start : start + step] = np.sort(distances[:, : nearest.shape[1]], axis=1)
+    return nearest
 
 
 @dataclass(frozen=True)
 class EdgeStores:
     """A memory that asks every usable edge for its cost."""
 
-    stores: Sequence[Store]
+    stores: list[Store]
     k: int
 
     def cheapest(self, lattice: Lattice, elements: np.ndarray, usable: np.ndarray, n: int) -> list[Route]:
         costs = np.full(usable.shape, np.inf)
         for edge in np.flatnonzero(usable.any(axis=0)).tolist():
             positions = usable[:, edge]
-            nearest = self.stores[edge].nearest(elements[positions], self.k)
+            nearest = self.stores[edge](elements[positions], self.k)
             # cumsum adds in the metric tree's order, so both round alike and break ties alike.
             total = nearest.cumsum(axis=1)[:, -1]
             if n_missing := self.k - nearest.shape[1]:

@@ -1,21 +1,20 @@
 """Structured kNN (Samarev, Vasnetsov and Smelkova, arXiv:1610.04718) on sequences of any elements."""
 
 import reprlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.graph import Labelling
+from ..core.graph import END, START, Labelling, Terminal
 from ..views import Graph
-from .labels import check_label, count_transitions
 from .lattice import Lattice
-from .objects import ObjectSpace
+from .spaces import ObjectSpace, VectorSpace, metric_name
 from .stages import Stage, find_stages
 from .stores import Memory, Space
-from .vectors import VectorSpace, metric_name
 
 
 class _Model(NamedTuple):
@@ -78,7 +77,7 @@ class StructuredKNN:
         for index, (sequence, row) in enumerate(zip(inputs, labels, strict=True)):
             _check_lengths(len(sequence), f"elements in sequences[{index}]", len(row), "labels")
             for label in row:
-                check_label(label, f"label_sequences[{index}]")
+                _check_label(label, f"label_sequences[{index}]")
         space, elements = self._prepare(inputs)
         return self._store(space, elements, [row for row in labels if row], has_classes=False)
 
@@ -103,7 +102,7 @@ class StructuredKNN:
         _check_classifiable(inputs)
         members = defaultdict(list)
         for index, label in enumerate(labels):
-            check_label(label, f"classes[{index}]")
+            _check_label(label, f"classes[{index}]")
             members[label].append(index)
         space, elements = self._prepare(inputs)
         rows: list[list[Stage]] = [[] for _ in inputs]
@@ -185,7 +184,7 @@ class StructuredKNN:
     def _store(
         self, space: Space, elements: list[np.ndarray], labels: list[list[Any]], *, has_classes: bool
     ) -> "StructuredKNN":
-        graph, lattice, edges = count_transitions(labels)
+        graph, lattice, edges = _count_transitions(labels)
         memory = space.store(np.concatenate(elements), edges, int(self.k))
         self._model = _Model(space, graph, lattice, memory, has_classes)
         return self
@@ -196,18 +195,36 @@ class StructuredKNN:
         return self._model
 
 
+def _count_transitions(label_sequences: list[list[Any]]) -> tuple[Graph, Lattice, np.ndarray]:
+    """Return the graph, its lattice, and the (n_elements,) lattice edge that stores each training element.
+
+    No sequence may be empty. The lattice's nodes are numbered as in `graph.nodes`.
+    """
+    steps = [step for labels in label_sequences for step in pairwise([START, *labels, END])]
+    counts = Counter(steps)
+    nodes: tuple[Hashable, ...] = (*dict.fromkeys(source for source, _ in counts), END)
+    number = {node: index for index, node in enumerate(nodes)}
+    edges = sorted((edge for edge in counts if edge[1] is not END), key=lambda edge: number[edge[0]])
+    edge_number = {edge: index for index, edge in enumerate(edges)}
+    lattice = Lattice(
+        sources=np.array([number[source] for source, _ in edges]),
+        targets=np.array([number[target] for _, target in edges]),
+        is_final=np.array([(node, END) in counts for node in nodes]),
+    )
+    stored_on = np.array([edge_number[step] for step in steps if step[1] is not END])
+    return Graph(nodes, dict(counts)), lattice, stored_on
+
+
 def _decode(model: _Model, sequence: list[Any], n: int, name: str) -> list[Labelling]:
     if not sequence:
         return [Labelling([], 0.0)]
     elements = model.space.prepare(sequence, name)
     usable = model.lattice.usable(len(elements))
     if not usable.any():
-        remedy = "Fit on a sequence of that length" + (
-            ", or with fewer stages." if model.has_classes else "."
-        )
+        remedy = "Fit on a sequence of that length" + ", or with fewer stages" * model.has_classes
         raise ValueError(
             f"StructuredKNN: the graph has no path of length {len(elements)} from START to END, as {name} "
-            f"needs. A path uses only transitions seen in training. {remedy}"
+            f"needs. A path uses only transitions seen in training. {remedy}."
         )
     routes = model.memory.cheapest(model.lattice, elements, usable, n)
     if not routes:
@@ -233,6 +250,19 @@ def _as_list(values: Iterable[Any], name: str) -> list[Any]:
             "Check how the lists are nested."
         ) from error
     return list(iterator)
+
+
+def _check_label(label: Any, name: str) -> None:
+    """Raise ValueError if the value cannot be a label. The error calls its sequence `name`."""
+    try:
+        hash(label)
+    except TypeError as error:
+        raise ValueError(
+            f"StructuredKNN: {name} has the unhashable label {reprlib.repr(label)}. "
+            "Use hashable labels, such as strings, numbers or tuples."
+        ) from error
+    if isinstance(label, Terminal) or (isinstance(label, float | np.floating) and np.isnan(label)):
+        raise ValueError(f"StructuredKNN: {name} has {label!r}, which cannot be a label. Use another value.")
 
 
 def _check_count(value: Any, name: str) -> None:

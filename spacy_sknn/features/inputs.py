@@ -13,6 +13,7 @@ KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out 
 
 
 Words = np.ndarray | slice  # Some of a batch's distinct words.
+_BY_TOKEN = ("words", "runs", "categories", "dense", "links")  # The fields with a row for each token.
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,8 @@ class Inputs:
         return len(self.words)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
-        columns = self.words, self.runs, self.categories, self.dense, self.links
-        words, runs, categories, dense, links = (column[rows] for column in columns)
-        gaps = None if self.gaps is None else self.gaps[rows]
-        return replace(
-            self, words=words, runs=runs, categories=categories, dense=dense, links=links, gaps=gaps
-        )
+        columns = {name: getattr(self, name)[rows] for name in _BY_TOKEN}
+        return replace(self, **columns, gaps=None if self.gaps is None else self.gaps[rows])
 
     def spellings(self) -> list[str]:
         """Return the text of each distinct word."""

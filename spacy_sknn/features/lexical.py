@@ -64,6 +64,12 @@ def _describe(character: str) -> tuple[int, int]:
     return ord(plain), ord(plain) or 1
 
 
+def code_points(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the words' code points end to end, and where each word ends."""
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
+
+
 def spell(words: Sequence[str]) -> np.ndarray:
     """Hash the words' atoms, as (word + 1, atom), with 0 where a word is too short for one.
 
@@ -71,23 +77,21 @@ def spell(words: Sequence[str]) -> np.ndarray:
     """
     if not is_normalized("NFC", "".join(words)):  # An accent typed on its own is part of its letter.
         words = [normalize("NFC", word) for word in words]
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes, ends = code_points(words)
     for code in set(codes[_CHARACTERS[codes, 1] == 0].tolist()):
         _CHARACTERS[code] = _describe(chr(code))
     atoms = np.zeros((len(words) + 1, N_ATOMS), np.uint64)
     atoms[-1:] = PAST_THE_END
-    _spell(codes, np.fromiter(map(len, words), np.int64, len(words)), _CHARACTERS, atoms)
+    _spell(codes, ends, _CHARACTERS, atoms)
     return atoms
 
 
 @kernel
-def _spell(codes: np.ndarray, lengths: np.ndarray, characters: np.ndarray, atoms: np.ndarray) -> None:
+def _spell(codes: np.ndarray, ends: np.ndarray, characters: np.ndarray, atoms: np.ndarray) -> None:
     """Fill `atoms[word]`, which is zero, from the words' code points laid end to end."""
-    end = 0
     seed = np.uint64(2)
-    for word in range(len(lengths)):
-        start = end
-        end = end + lengths[word]
+    for word, end in enumerate(ends):
+        start = ends[word - 1] if word else 0
         form = lower = shape = short = part = seed
         kind = run = 0
         for i in range(start, end):

@@ -57,17 +57,13 @@ def scheme_of(counts: Counter[str]) -> Scheme:
     has_starts = any(label[0] in "BIbi" for label in prefixed)
     if (has_starts and n_iob >= n_other) or (prefixed and not others):
         return Scheme("entities", outside)
-    if all(map(_SUFFIXED.fullmatch, others)) and not prefixed and _has_iob_suffixes(others, counts):
+    has_iob_endings = counts["O"] and {"B", "I"} <= {label[-1] for label in others}
+    if has_iob_endings and not prefixed and all(map(_SUFFIXED.fullmatch, others)):
         return Scheme("entities", outside, has_suffixes=True)
     is_mostly_outside = counts[outside] >= max(counts[label] for label in labels)
     if others and is_mostly_outside and all(map(_BARE_TYPE.fullmatch, others)):
         return Scheme("entities", outside, is_bare=True)
     return Scheme("tags", outside)
-
-
-def _has_iob_suffixes(suffixed: set[str], counts: Counter[str]) -> bool:
-    """Check whether the suffixes include both B and I, in a column that also has O."""
-    return bool(counts["O"]) and {"B", "I"} <= {label[-1] for label in suffixed}
 
 
 def _outside_label(counts: Counter[str]) -> str:
@@ -222,8 +218,7 @@ def to_iob2(labels: Sequence[str], numbers: Sequence[int], source: Source, schem
             inside = None
             continue
         if scheme.has_suffixes and (match := _SUFFIXED.fullmatch(label)):
-            prefix = match[2]
-            kind = match[1]
+            kind, prefix = match.groups()
         elif match := PREFIXED.fullmatch(label):
             prefix = match[1].upper()
             kind = match[2]

@@ -82,26 +82,9 @@ class CacheFolder:
         parts = [numba.__version__.encode(), *(sources[module] for module in sorted(sources))]
         self.stamp = _short_digest(b"\0".join(parts))
 
-    def _file(self, key: str) -> Path:
-        return self.path / f"{self.stamp}-{_short_digest(key.encode())}.nbc"
-
     def attach(self, dispatcher: Any) -> None:
         """Make a Numba dispatcher load and save its machine code here."""
         dispatcher._cache = KernelCache(dispatcher.py_func, self)
-
-    def read(self, key: str) -> bytes | None:
-        """Return the data for a key, or None if its file is damaged or still being written."""
-        content = self._file(key).read_bytes()
-        data = content[_DIGEST_SIZE:]
-        return data if sha256(key.encode() + data).digest() == content[:_DIGEST_SIZE] else None
-
-    def write(self, key: str, data: bytes) -> None:
-        """Write the data for a key, and remove the files compiled from any other source."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        self._file(key).write_bytes(sha256(key.encode() + data).digest() + data)
-        for file in self.path.glob("*.nb[ci]"):
-            if not file.name.startswith(self.stamp):
-                file.unlink(missing_ok=True)
 
 
 class KernelCache(NullCache):
@@ -125,18 +108,29 @@ class KernelCache(NullCache):
         with suppress(Exception):
             self._save(*args, **kwargs)
 
-    def _key(self, signature: Any, codegen: Any) -> str:
-        processor = codegen.magic_tuple()
-        return repr((self.name, signature, processor, sys.implementation.cache_tag))
+    def _locate(self, signature: Any, codegen: Any) -> tuple[bytes, Path]:
+        """Return the key of a signature's code on this processor, and its file."""
+        key = repr((self.name, signature, codegen.magic_tuple(), sys.implementation.cache_tag)).encode()
+        return key, self.folder.path / f"{self.folder.stamp}-{_short_digest(key)}.nbc"
 
     def _load(self, signature: Any, context: Any) -> Any:
-        data = self.folder.read(self._key(signature, context.codegen()))
-        if data is None:
+        key, file = self._locate(signature, context.codegen())
+        content = file.read_bytes()
+        data = content[_DIGEST_SIZE:]
+        if sha256(key + data).digest() != content[:_DIGEST_SIZE]:  # It is damaged, or still being written.
             return None
         saved_signature, reduced = pickle.loads(data)
         # Two named tuples of different classes can print alike.
         return CompileResult._rebuild(context, *reduced) if saved_signature == signature else None
 
     def _save(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # Those are addresses in this process.
-            self.folder.write(self._key(signature, result.codegen), dumps((signature, result._reduce())))
+        """Write the code, and remove the files compiled from any other source."""
+        if result.library.has_dynamic_globals:  # Those are addresses in this process.
+            return
+        key, file = self._locate(signature, result.codegen)
+        data = dumps((signature, result._reduce()))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(sha256(key + data).digest() + data)
+        for other in file.parent.glob("*.nb[ci]"):
+            if not other.name.startswith(self.folder.stamp):
+                other.unlink(missing_ok=True)

@@ -2,37 +2,26 @@
 
 import gc
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_LOCK = threading.RLock()
+# Whether each open pause found the collector enabled. Only the first can have, and the last to end pops it.
+_WAS_ENABLED: list[bool] = []
 
 
-class _Pause(AbstractContextManager[None]):
-    """The first to enter disables the collector, and the last to leave restores its state."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._depth = 0
-        self._was_enabled = False
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._depth:
-                self._was_enabled = gc.isenabled()
-                gc.disable()
-            self._depth += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._depth -= 1
-            if not self._depth and self._was_enabled:
-                gc.enable()
-
-
-_PAUSE = _Pause()
-
-
-def collector_paused() -> AbstractContextManager[None]:
-    """Return a context that pauses the garbage collector, for work that makes many lasting objects.
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause the garbage collector, for work that makes many lasting objects.
 
     One pass of the collector over spaCy's heap costs a tenth of a second.
     """
-    return _PAUSE
+    with _LOCK:
+        _WAS_ENABLED.append(gc.isenabled())
+        gc.disable()
+    try:
+        yield
+    finally:
+        with _LOCK:
+            if _WAS_ENABLED.pop():
+                gc.enable()

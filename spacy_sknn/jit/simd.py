@@ -184,25 +184,6 @@ def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
 
 
 @intrinsic
-def from_integers(_: Any, sums: Any) -> Any:
-    """Convert the int32 sums of `add_pair_products` to floats."""
-    return _lanes(_lanes), lambda _c, builder, _s, args: builder.sitofp(
-        builder.bitcast(args[0], _INTEGERS), _FLOATS
-    )
-
-
-@intrinsic
-def where_positive(_: Any, condition: Any, value: Any) -> Any:
-    """Return `value` in the lanes where `condition` is above zero, and zero in the others."""
-
-    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-        zero = ir.Constant(_FLOATS, None)
-        return builder.select(builder.fcmp_ordered(">", args[0], zero), args[1], zero)
-
-    return _lanes(_lanes, _lanes), build
-
-
-@intrinsic
 def below(_: Any, vector: Any, limit: Any) -> Any:
     """Return a mask with bit i set where lane i is less than `limit`."""
 
@@ -235,14 +216,27 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return operation
 
 
-def _unary(name: str) -> Any:
-    """Make a lane-wise intrinsic of one vector from the LLVM intrinsic of this name."""
+def _unary(emit: Callable[[Any, Any], Any]) -> Any:
+    """Make a lane-wise intrinsic of one vector."""
 
     @intrinsic
     def operation(_: Any, a: Any) -> Any:
-        return _lanes(_lanes), lambda _c, builder, _s, args: _call(builder, name, _FLOATS, *args)
+        return _lanes(_lanes), lambda _c, builder, _s, args: emit(builder, *args)
 
     return operation
+
+
+@_unary
+def from_integers(builder: Any, sums: Any) -> Any:
+    """Convert the int32 sums of `add_pair_products` to floats."""
+    return builder.sitofp(builder.bitcast(sums, _INTEGERS), _FLOATS)
+
+
+@_binary
+def where_positive(builder: Any, condition: Any, value: Any) -> Any:
+    """Return `value` in the lanes where `condition` is above zero, and zero in the others."""
+    zero = ir.Constant(_FLOATS, None)
+    return builder.select(builder.fcmp_ordered(">", condition, zero), value, zero)
 
 
 def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
@@ -280,8 +274,8 @@ maximum = _binary(_choose(">"))
 minimum = _binary(_choose("<"))
 total = _reduction(ir.IRBuilder.fadd)
 least = _reduction(_choose("<"))
-root = _unary(f"llvm.sqrt.v{LANES}f32")
-rounded = _unary(f"llvm.rint.v{LANES}f32")
+root = _unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, a))
+rounded = _unary(lambda builder, a: _call(builder, f"llvm.rint.v{LANES}f32", _FLOATS, a))
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)

@@ -35,6 +35,7 @@ class Network(NamedTuple):
     starts: np.ndarray  # (layer + 1,) rows of `weights`
     scales: np.ndarray  # (layer,)
     output: np.ndarray
+    width: int
 
 
 class _Tokens(NamedTuple):
@@ -100,14 +101,9 @@ def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None
 
 
 def forward(
-    network: Network,
-    inputs: Inputs,
-    entries: np.ndarray,
-    by_token: np.ndarray,
-    by_word: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Fill `out[token]` with its vector. For the other arguments, see `_Tokens`."""
+    network: Network, inputs: Inputs, entries: np.ndarray, by_token: np.ndarray, by_word: np.ndarray
+) -> np.ndarray:
+    """Return the (token, width) vectors. For the last three arguments, see `_Tokens`."""
     joint = inputs.templates.joint
     links = inputs.links
     reach = REACH + int(network.dilations.sum()) + (int(np.abs(links).max()) if links.size else 0)
@@ -128,7 +124,9 @@ def forward(
     )
     columns = inputs.atoms, inputs.words, inputs.runs, inputs.categories, links
     tokens = _Tokens(joint, *columns, entries, entries.view(np.int16), by_token, by_word)
+    out = np.empty((len(inputs), network.width), np.float32)
     _forward(network, tokens, size, reach, buffers, out)
+    return out
 
 
 @kernel

@@ -71,6 +71,7 @@ class Metric:
             starts=np.cumsum(list(map(len, weights))),
             scales=np.array([layer.scale for layer in layers], np.float64),
             output=aligned_copy(self.output),
+            width=self.width,
         )
 
     @cached_property
@@ -136,9 +137,7 @@ class Metric:
             raise ValueError(_OTHER_SHAPE)
         by_token = self._project(inputs.dense.__getitem__, len(inputs) if n_own else 0, slice(n_own))
         by_word = self._by_word(inputs.static, slice(n_own, None))
-        vectors = np.empty((len(inputs), self.width), np.float32)
-        forward(self._network, inputs, self._entries(inputs), by_token, by_word, vectors)
-        return vectors
+        return forward(self._network, inputs, self._entries(inputs), by_token, by_word)
 
     def is_rare(self, atoms: np.ndarray) -> np.ndarray:
         """Return a (word,) mask of the words whose lower-case form was rare in training."""

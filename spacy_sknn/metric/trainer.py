@@ -46,12 +46,11 @@ class Trainer:
         self.by_word = inputs.by_word(self.table)
         self.counts = counts = np.append(0, counts)
         self.rarity = (255 * hyperparameters.rarity / (hyperparameters.rarity + counts)).astype(np.uint8)
+        hidden = hyperparameters.hidden
         # Rare features start at zero, so that they add no noise before they have learned anything.
-        self.embeddings = zeros(len(self.keys), hyperparameters.hidden)
+        self.embeddings = zeros(len(self.keys), hidden)
         common = np.flatnonzero(counts > min(COMMON, len(inputs) // 100))
-        self.embeddings[common] = 0.05 * rng.standard_normal(
-            (len(common), hyperparameters.hidden), np.float32
-        )
+        self.embeddings[common] = 0.05 * rng.standard_normal((len(common), hidden), np.float32)
         self.history = np.full(len(counts), 0.1, np.float32)
 
         sample = inputs[:: 1 + len(inputs) // 20_000].all_dense().astype(np.float32)
@@ -60,7 +59,6 @@ class Trainer:
         floor = 0.1 * spread.sum() / max(len(spread), 1) + 1e-12
         self.gain = (64 / max(len(spread), 64)) ** 0.5 / (spread + floor)
 
-        hidden = hyperparameters.hidden
         width = padded(hyperparameters.width)
         decay = hyperparameters.decay
         self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
@@ -72,11 +70,9 @@ class Trainer:
             random_matrix(rng, hidden, width, 1) * (np.arange(width) < hyperparameters.width), decay
         )
         self.directions = Directions(supervision, hyperparameters, rng)
-        self.auxiliary = (
-            AuxiliaryHeads(supervision, self.starts, hyperparameters, rng)
-            if hyperparameters.neighbour_weight
-            else None
-        )
+        self.auxiliary = None
+        if hyperparameters.neighbour_weight:
+            self.auxiliary = AuxiliaryHeads(supervision, self.starts, hyperparameters, rng)
         self.masks: dict[float, np.ndarray] = {}
 
     def _mask(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
@@ -107,12 +103,8 @@ class Trainer:
         # Batches end with a sentence, unless that is far off.
         cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
         for start, end in pairwise(np.unique([0, *cuts, n]).tolist()):
-            self._step(
-                tokens[start:end],
-                shown[start:end],
-                runs[start:end],
-                rates[0] + (rates[1] - rates[0]) * start / n,
-            )
+            rate_factor = rates[0] + (rates[1] - rates[0]) * start / n
+            self._step(tokens[start:end], shown[start:end], runs[start:end], rate_factor)
             progress((end - start) / n)
 
     def _swap(self, tokens: np.ndarray) -> np.ndarray:
@@ -122,11 +114,8 @@ class Trainer:
         """
         labels = self.labels[tokens]
         order = np.argsort(self.labels, kind="stable")
-        chosen = (
-            (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
-            & (labels >= 0)
-            & ~self.background[labels]
-        )
+        in_span = (labels >= 0) & ~self.background[labels]
+        chosen = in_span & (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
         low, high = (self.labels[order].searchsorted(labels[chosen], side) for side in ("left", "right"))
         shown = tokens.copy()
         shown[chosen] = order[self.rng.integers(low, high)]

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..features.inputs import KEYS_ONLY, Inputs
 from ..features.lexical import FORM, LOWER, N_ATOMS, REACH
+from ..hashing import ODD
 
 FEW_FEATURES = 100_000  # Up to here, all of a word's own features are kept, even those seen once.
 MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
-_BASE = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number, for hashing a window.
 
 
 def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +39,7 @@ def _repeats_window(inputs: Inputs) -> np.ndarray:
     seen = (np.roll(words, offset) * (np.roll(inputs.runs, offset) == inputs.runs) for offset in offsets)
     windows = np.zeros(len(words), np.uint64)
     for column in *seen, *inputs.categories.T:
-        windows = (windows + column) * _BASE
+        windows = (windows + column) * ODD
     repeats = np.ones(len(words), bool)
     repeats[np.unique(windows, return_index=True)[1]] = False
     return repeats

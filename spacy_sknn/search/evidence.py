@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel
-from .forest import Nearest
 from .priors import penalty_of, weight_of
 from .records import AT_START
 from .search import Search
-from .stores import Queries, Rules, Stores, find_store, measure, route
+from .stores import Queries, Stores, find_store, measure, route
 
 
 class Evidence(NamedTuple):
@@ -62,7 +61,7 @@ def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
     arcs = lattice.best[nodes]
     moves = search.listed.moves
     before = search.grammar.labels[moves[lattice.sources[arcs].clip(0)]]
-    shape = len(nodes), len(search.nearest.owners)
+    shape = len(nodes), len(search.queries.nearest.owners)
     edges = _Edges(
         elements=search.listed.starts.searchsorted(nodes, "right") - 1,
         previous=np.where(lattice.restarts[arcs], AT_START, before).astype(np.int64),
@@ -72,31 +71,26 @@ def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
         owners=np.full(shape, -1),
         distances=np.zeros(shape),
     )
-    _measure_edges(search.memory.stores, search.queries, search.rules, search.nearest, edges)
-    return [
-        Evidence(
-            label,
-            previous,
-            cost,
-            unseen,
-            [pair for pair in zip(owners, distances, strict=True) if pair[0] >= 0],
-        )
-        for _, previous, label, cost, unseen, owners, distances in zip(
-            *(c.tolist() for c in edges), strict=True
-        )
-    ]
+    _measure_edges(search.memory.stores, search.queries, edges)
+    found = []
+    for _, previous, label, cost, unseen, owners, distances in zip(*(c.tolist() for c in edges), strict=True):
+        neighbours = [pair for pair in zip(owners, distances, strict=True) if pair[0] >= 0]
+        found.append(Evidence(label, previous, cost, unseen, neighbours))
+    return found
 
 
 @kernel
-def _measure_edges(stores: Stores, queries: Queries, rules: Rules, nearest: Nearest, edges: _Edges) -> None:
+def _measure_edges(stores: Stores, queries: Queries, edges: _Edges) -> None:
     """Search each edge's stores without a limit, and fill in its cost and neighbours."""
+    rules = queries.rules
+    nearest = queries.nearest
     for edge, t in enumerate(edges.elements):
         previous = edges.previous[edge]
         label = edges.labels[edge]
-        store, second, surcharge = route(stores, previous, label, queries.priors, t, rules)
+        store, second, surcharge = route(stores, previous, label, queries, t)
         distance = rules.absent[label]
         if store >= 0:
-            distance = measure(stores, store, second, queries, t, np.inf, rules, nearest)
+            distance = measure(stores, store, second, queries, t, np.inf)
             for i in range(len(nearest.owners)):
                 edges.owners[edge, i] = nearest.owners[i]
                 edges.distances[edge, i] = np.sqrt(np.float64(nearest.squares[i])) * stores.unit

@@ -33,7 +33,6 @@ MAX_DEPTH = 8  # 16 ** 8 leaves are more than an int32 can number.
 NO_BUDGET = 1 << 40  # More cells than any tree has.
 _NEAR = 100.0  # A squared distance that is short among int8 vectors.
 _SAMPLE = 24  # Points looked at to find the widest dimension.
-_MAX_PENDING = 64  # Cells waiting to be split: one for each halving, so int32 sizes need fewer.
 _LIKELY = 3  # A leaf is prefetched if its bound is within this factor of its nearest sibling's, plus _NEAR.
 
 
@@ -88,8 +87,7 @@ def build_trees(
     roots = np.empty(len(sizes), np.int64)
     if len(sizes):
         order = members.astype(np.int32)
-        pending = np.empty((_MAX_PENDING, 2), np.int64)
-        _arrange(vectors, order, sizes, np.empty(len(order), np.float32), pending)
+        _arrange(vectors, order, sizes, np.empty(len(order), np.float32))
         _pack(vectors, order, sizes, forest, roots)
     return forest, roots
 
@@ -148,20 +146,15 @@ def _select(keys: np.ndarray, order: np.ndarray, start: int, end: int, rank: int
 
 
 @kernel
-def _arrange(
-    vectors: np.ndarray, order: np.ndarray, sizes: np.ndarray, keys: np.ndarray, pending: np.ndarray
-) -> None:
+def _arrange(vectors: np.ndarray, order: np.ndarray, sizes: np.ndarray, keys: np.ndarray) -> None:
     """Sort each tree's points so that every aligned run of a power of two of leaves is a KD cell."""
-    tree_end = 0
+    first = 0
     for size in sizes:
-        pending[0, 0] = tree_end
-        pending[0, 1] = tree_end + size
-        tree_end += size
-        n_pending = 1
-        while n_pending:
-            n_pending -= 1
-            start = pending[n_pending, 0]
-            end = pending[n_pending, 1]
+        for offset in range(0, size, LANES):
+            # The largest cell that starts here is as long as the offset's lowest set bit. Split it, and
+            # then its left part, down to one leaf. The right parts come at later offsets.
+            start = first + offset
+            end = first + (min(offset + (offset & -offset), size) if offset else size)
             while end - start > LANES:
                 half = LANES
                 while 2 * half < end - start:
@@ -170,10 +163,8 @@ def _arrange(
                 for i in range(start, end):
                     keys[i] = vectors[order[i], dimension]
                 _select(keys, order, start, end, start + half)
-                pending[n_pending, 0] = start + half
-                pending[n_pending, 1] = end
-                n_pending += 1
                 end = start + half
+        first += size
 
 
 @inlined

@@ -71,9 +71,8 @@ class Memory:
         held = records[:end].by_example()
         centres = space.centres(held, n_labels)
         base = space.segment(held, 0, centres)
-        return cls(space, n_labels, n_fitted, base, centres, base, centres)._with_delta(
-            records[end:], n_labels
-        )
+        memory = cls(space, n_labels, n_fitted, base, centres, base, centres)
+        return memory._with_delta(records[end:], n_labels)
 
     def _with_delta(self, records: Records, n_labels: int) -> "Memory":
         """Return a copy whose delta holds exactly these records."""
@@ -116,16 +115,7 @@ class Memory:
 
     def hiding(self, hidden: Mapping[int, Set[int]]) -> "Memory":
         """Return a memory in which, for each example in `hidden`, exactly the given positions are hidden."""
-        segments = []
-        for segment in self.segments:
-            rows: list[int] = []
-            alive: list[bool] = []
-            for example, positions in hidden.items():
-                own = segment.records.rows_of(example)
-                rows += range(own.start, own.stop)
-                alive += (position not in positions for position in segment.records.position[own].tolist())
-            segments.append(segment.with_alive(np.array(rows, int), np.array(alive, bool)))
-        return replace(self, base=segments[0], delta=segments[1])
+        return replace(self, base=self.base.hiding(hidden), delta=self.delta.hiding(hidden))
 
     def origin(self, element: int) -> tuple[int, int]:
         """Return the example id and the position of an element, given its number in a search result."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from ..hashing import ODD
 from ..jit.compile import kernel
 
 # Values of `previous` that are not labels.
@@ -13,8 +14,6 @@ ANYWHERE = -3  # Names the store that holds all of a label's elements.
 
 UNLINKED = -1  # The example and the position of an element whose origin is not known.
 TEACHER = -2  # The example id of model-labelled raw text. The position is then an index into the raw sample.
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,8 @@ class Records:
 @kernel
 def _hash_rows(rows: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(rows)):
-        state = _ODD
+        state = ODD
         for value in rows[i]:
-            state = (state ^ np.uint64(value)) * _ODD
+            state = (state ^ np.uint64(value)) * ODD
             state ^= state >> np.uint64(29)
         out[i] = state

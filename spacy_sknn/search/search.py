@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
@@ -11,9 +12,8 @@ from .forest import Nearest
 from .grammar import Grammar
 from .memory import Memory
 from .priors import Priors
-from .rivals import shortlist_with_rivals
 from .scan import scan
-from .shortlist import Constraints, shortlist
+from .shortlist import Constraints, shortlist, shortlist_with_rivals
 from .stores import Queries, Rules, end_costs
 from .viterbi import Decoded, Lattice, relax, trace_back
 
@@ -47,20 +47,19 @@ class Search:
         self.memory = memory
         self.grammar = grammar
         self.rules = rules
-        self.nearest = Nearest.create(k)
-        self._end_costs = end_costs(memory.stores, rules)
         n = len(vectors)
         width = memory.base.records.vectors.shape[1]
         if vectors.shape[1] != width:
             raise ValueError(
                 f"the vectors have width {vectors.shape[1]}, but those stored have {width}. Fit again."
             )
-        self.queries = Queries(vectors, *self._scan(vectors, k), priors)
+        known = np.empty((len(memory.stores.keys), 3))
+        self.queries = Queries(vectors, *self._scan(vectors, k), priors, rules, Nearest.create(k), known)
         list_moves = shortlist_with_rivals if with_rivals else shortlist
         self.listed = list_moves(grammar, given, self._coarse_costs, rules.beam)
         self.lattice = self._relax(given, skip_forced)
         self.decoded = Decoded(np.empty(n, np.int32), np.empty(n, np.int32), np.empty((n, 2), np.float32))
-        trace_back(self._end_costs, grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
+        trace_back(grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
 
     def _scan(self, vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Find each vector's k nearest in every store, if the memory has no trees to search later."""
@@ -82,7 +81,7 @@ class Search:
         costs = aligned(len(vectors), memory.centres.shape[1])
         priors = self.queries.priors
         priors = priors._replace(labels=priors.labels[elements], weights=priors.weights[elements])
-        nearest = self.nearest._replace(squares=self.nearest.squares[:1])
+        nearest = self.queries.nearest._replace(squares=self.queries.nearest.squares[:1])
         coarse_costs(memory.coarse_index, vectors, priors, self.rules, nearest, costs)
         return costs
 
@@ -90,20 +89,13 @@ class Search:
         """Run the forward pass, with larger buffers for the arcs until they suffice."""
         stores = self.memory.stores
         n_nodes = int(self.listed.starts[-1])
-        nodes = (
-            np.empty(n_nodes),
-            np.empty(n_nodes),
-            np.empty(n_nodes, np.int64),
-            np.empty(n_nodes + 1, np.int64),
-        )
         max_arcs = 16 * n_nodes + 256
         while True:
-            lattice = Lattice(
-                *nodes, np.empty(max_arcs, np.int32), np.empty(max_arcs), np.empty(max_arcs, bool)
-            )
-            known = np.full((len(stores.keys), 3), -1.0)
-            arguments = self.grammar, given, self.queries, self.listed, self.rules, skip_forced, self.nearest
-            if relax(stores, self._end_costs, *arguments, known, lattice):
+            nodes = np.empty(n_nodes), np.empty(n_nodes), np.empty(n_nodes, np.int64)
+            arcs = np.empty(max_arcs, np.int32), np.empty(max_arcs), np.empty(max_arcs, bool)
+            lattice = Lattice(*nodes, np.empty(n_nodes + 1, np.int64), *arcs, end_costs(stores, self.rules))
+            self.queries.known.fill(-1)
+            if relax(stores, self.grammar, given, self.queries, self.listed, skip_forced, lattice):
                 return lattice
             max_arcs *= 4
 
@@ -116,12 +108,12 @@ class Search:
         Paths that cost `Rules.cap` more than the best may be missing.
         """
         lattice = self.lattice
+        ages = count()
         # Entries are (cost of the best whole path, -age, node, linked labels after it).
         queue: list[tuple[float, int, int, tuple]] = []
         for node in range(*self.listed.starts[-2:]):
-            after = self._end_costs[self._label(node)]
-            heapq.heappush(queue, (lattice.forward[node] + after, -len(queue), node, ()))
-        age = len(queue)
+            after = lattice.end_costs[self._label(node)]
+            heapq.heappush(queue, (lattice.forward[node] + after, -next(ages), node, ()))
         while queue:
             cost, _, node, chain = heapq.heappop(queue)
             if node < 0:
@@ -134,11 +126,7 @@ class Search:
             chain = self._label(node), chain
             for arc in range(*lattice.arc_starts[node : node + 2]):
                 source = int(lattice.sources[arc])
-                age = age + 1
+                before = lattice.forward[source] if source >= 0 else 0.0
                 # The detour is exactly 0 on the best arc, so rounding cannot make us wander among ties.
-                detour = (
-                    (lattice.forward[source] if source >= 0 else 0.0)
-                    + lattice.costs[arc]
-                    - lattice.forward[node]
-                )
-                heapq.heappush(queue, (cost + detour, -age, source, chain))
+                detour = before + lattice.costs[arc] - lattice.forward[node]
+                heapq.heappush(queue, (cost + detour, -next(ages), source, chain))

@@ -1,5 +1,6 @@
 """A part of a memory's elements, sorted into stores, each with its KD-tree."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,17 +54,20 @@ class Segment:
         ends = np.bincount(stores[records.alive & records.ends].ravel(), minlength=len(keys))
         return cls(records, order, keys, stores, counts, ends, roots, forest)
 
-    def with_alive(self, rows: np.ndarray, alive: np.ndarray) -> "Segment":
-        """Return a segment with the same trees, in which these rows are hidden or restored."""
-        change = (alive.astype(int) - self.records.alive[rows])[:, None]
-        if not change.any():
+    def hiding(self, hidden: Mapping[int, Set[int]]) -> "Segment":
+        """Return a segment with the same trees, in which these examples have just these positions hidden."""
+        flags = self.records.alive.copy()
+        for example, positions in hidden.items():
+            own = self.records.rows_of(example)
+            flags[own] = [position not in positions for position in self.records.position[own].tolist()]
+        rows = np.flatnonzero(flags != self.records.alive)
+        if not len(rows):
             return self
+        change = np.where(flags[rows], 1, -1)[:, None]
         counts = self.counts.copy()
         np.add.at(counts, self.stores[rows], change)
         ends = self.ends.copy()
         np.add.at(ends, self.stores[rows], change * self.records.ends[rows, None])
-        flags = self.records.alive.copy()
-        flags[rows] = alive
         records = replace(self.records, alive=flags)
         forest = self.forest._replace(alive=flags, all_alive=bool(flags.all()))
         return replace(self, records=records, counts=counts, ends=ends, forest=forest)

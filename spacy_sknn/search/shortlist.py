@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel, step
+from .coarse import LAST_RESORT
 from .grammar import Grammar
 
 BREAK = 1
 MAYBE_BREAK = 0
 NO_BREAK = -1
 
+MAX_RIVAL_CELLS = 10_000_000  # Elements times moves. Past this, only labels within the beam are rivals.
 _BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. For a longer batch they are computed twice.
 
 
@@ -46,6 +48,8 @@ class _Block(NamedTuple):
     backward: np.ndarray  # (element + 1, state): the cost of finishing from the state before the element
     opens: np.ndarray  # (all elements + 1,) bool: whether a sequence starts there
     totals: np.ndarray  # (all elements,): where a sequence starts, the cost of its best coarse path
+    forward: np.ndarray  # (2, state): the cost of reaching each state after an even and an odd element
+    beam: float
 
 
 def shortlist(
@@ -60,12 +64,14 @@ def shortlist(
     opens = np.zeros(n + 1, bool)
     opens[given.starts] = True
     totals = np.empty(n)
+    forward = np.empty((2, grammar.n_states))
     is_free = grammar.n_states == 1  # Any label may follow any other, so each is judged alone.
 
     def block_at(first: int, after: np.ndarray) -> _Block:
         coarse = coarse_costs(slice(first, first + size))
-        block = _Block(first, coarse, np.empty((len(coarse) + 1, grammar.n_states)), opens, totals)
-        block.backward[-1] = after
+        backward = np.empty((len(coarse) + 1, grammar.n_states))
+        backward[-1] = after
+        block = _Block(first, coarse, backward, opens, totals, forward, beam)
         if not is_free:
             _backward_pass(grammar, given, block)
         return block
@@ -76,23 +82,58 @@ def shortlist(
         afters[i - 1] = block_at(firsts[i], afters[i]).backward[0].copy()
 
     out = Shortlist(np.zeros(n + 1, np.int64), *_node_buffers(2 * n + len(grammar.labels)), np.empty(n))
-    forward = np.empty((2, grammar.n_states))
+    list_nodes = _list_labels if is_free else _list_moves
     for first, after in zip(firsts, afters, strict=True):
         block = block_at(first, after)
         t = first
-        while True:
-            t = (
-                _list_labels(grammar, given, block, beam, t, out)
-                if is_free
-                else _list_moves(grammar, given, block, beam, t, forward, out)
-            )
-            if t == first + len(block.coarse):
-                break
-            moves, margins, costs = map(
-                np.concatenate, zip(out[1:4], _node_buffers(2 * len(out.moves)), strict=True)
-            )
+        while (t := list_nodes(grammar, given, block, t, out)) < first + len(block.coarse):
+            buffers = zip(out[1:4], _node_buffers(2 * len(out.moves)), strict=True)
+            moves, margins, costs = map(np.concatenate, buffers)
             out = out._replace(moves=moves, margins=margins, costs=costs)
     return out
+
+
+def shortlist_with_rivals(
+    grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
+) -> Shortlist:
+    """Shortlist a single sequence, and add for each element the best coarse path with another label.
+
+    Every element then has a second label, so that an explanation can name one.
+    """
+    n = len(given.breaks)
+    if n * len(grammar.labels) > MAX_RIVAL_CELLS:
+        return shortlist(grammar, given, coarse_costs, beam)
+    every = shortlist(grammar, given, coarse_costs, np.inf)
+    margins = every.margins[: every.starts[-1]].reshape(n, -1)
+    is_listed = margins <= beam
+
+    best = margins.argmin(axis=1)
+
+    def follow(t: int, move: int, direction: int) -> None:
+        """Add the best moves before or after this one to the list, until one is listed already."""
+        near, far = (grammar.targets, grammar.origins)[::direction]
+        ends, begins = (grammar.final, 0)[::direction]
+        t += direction
+        while 0 <= t < n and far[best[t]] != near[move]:
+            fits = (far == near[move]) | ((far == begins) & (near[move] == ends))
+            move = int(np.where(fits, margins[t], np.inf).argmin())
+            if is_listed[t, move]:
+                return
+            is_listed[t, move] = True
+            t += direction
+
+    others = np.where(grammar.labels == grammar.labels[best, None], np.inf, margins)
+    rivals = others.argmin(axis=1)
+    for t in np.flatnonzero(others.min(axis=1) < LAST_RESORT / 2).tolist():
+        if not is_listed[t, rivals[t]]:
+            is_listed[t, rivals[t]] = True
+            follow(t, rivals[t], -1)
+            follow(t, rivals[t], 1)
+
+    nodes = np.flatnonzero(is_listed)
+    starts = np.append(0, is_listed.sum(axis=1).cumsum())
+    cut = np.where(is_listed, np.inf, margins).min(axis=1)
+    return Shortlist(starts, every.moves[nodes], every.margins[nodes], every.costs[nodes], cut)
 
 
 def _node_buffers(n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -128,27 +169,18 @@ def _backward_pass(grammar: Grammar, given: Constraints, block: _Block) -> None:
 
 
 @kernel
-def _list_moves(
-    grammar: Grammar,
-    given: Constraints,
-    block: _Block,
-    beam: float,
-    start: int,
-    forward: np.ndarray,
-    out: Shortlist,
-) -> int:
+def _list_moves(grammar: Grammar, given: Constraints, block: _Block, start: int, out: Shortlist) -> int:
     """Run the forward pass from element `start`, and list the moves within the beam in `out`.
 
     Return the element at which the block ends or `out` is full.
-    forward: (2, state), the cost of reaching each state after an even and an odd element.
     """
     n = out.starts[start]
     for t in range(start, block.first + len(block.coarse)):
         if n + len(grammar.labels) > len(out.moves):
             return t
         i = t - block.first
-        old = forward[(t + 1) & 1]
-        new = forward[t & 1]
+        old = block.forward[(t + 1) & 1]
+        new = block.forward[t & 1]
         if not block.opens[t]:
             block.totals[t] = block.totals[t - 1]
         fresh = 0.0 if block.opens[t] else old[grammar.final]
@@ -169,7 +201,7 @@ def _list_moves(
             cost = old[np.uint32(grammar.origins[move])] + coarse[label] + mask[label]
             new[target] = min(new[target], cost)
             margin = cost + after[target] - total
-            if margin <= beam:
+            if margin <= block.beam:
                 _add_node(out, n, move, margin, coarse[label])
                 n += 1
             else:
@@ -180,9 +212,7 @@ def _list_moves(
 
 
 @kernel
-def _list_labels(
-    grammar: Grammar, given: Constraints, block: _Block, beam: float, start: int, out: Shortlist
-) -> int:
+def _list_labels(grammar: Grammar, given: Constraints, block: _Block, start: int, out: Shortlist) -> int:
     """Do the work of `_list_moves` for a grammar of one state, where each element stands alone."""
     n = out.starts[start]
     for t in range(start, block.first + len(block.coarse)):
@@ -199,7 +229,7 @@ def _list_labels(
             second = min(second, max(best, cost))
             best = min(best, cost)
         cut = second - best
-        if cut > beam:
+        if cut > block.beam:
             _add_node(out, n, best_move, 0.0, coarse[grammar.labels[best_move]])
             n += 1
         else:
@@ -207,7 +237,7 @@ def _list_labels(
             for move in range(len(grammar.labels)):
                 label = np.uint32(grammar.labels[move])
                 margin = coarse[label] + mask[label] - best
-                if margin <= beam:
+                if margin <= block.beam:
                     _add_node(out, n, move, margin, coarse[label])
                     n += 1
                 elif margin < cut:

@@ -44,12 +44,15 @@ class Rules(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """The elements to label."""
+    """The elements to label, with the rules and the buffers of their search."""
 
     vectors: np.ndarray  # (element, width) float32
     squares: np.ndarray  # (element, store, k): results of `scan`, or empty to search the trees
     owners: np.ndarray
     priors: Priors
+    rules: Rules
+    nearest: Nearest
+    known: np.ndarray  # (store, 3): a cache of the element, limit and result of the last search of each store
 
 
 @step
@@ -70,22 +73,15 @@ def find_store(stores: Stores, previous: int, label: int) -> int:
 
 
 @inlined
-def measure(
-    stores: Stores,
-    first: int,
-    second: int,
-    queries: Queries,
-    t: int,
-    limit: float,
-    rules: Rules,
-    nearest: Nearest,
-) -> float:
+def measure(stores: Stores, first: int, second: int, queries: Queries, t: int, limit: float) -> float:
     """Return the mean distance from element t to its k nearest in one or two stores.
 
     A result that is not below `limit` may be given as infinite.
     """
     if limit <= 0:
         return np.inf
+    rules = queries.rules
+    nearest = queries.nearest
     k = len(nearest.squares)
     square = (limit / stores.unit) ** 2 * _ROUNDING
     n_held = (stores.counts[first] if first >= 0 else 0) + (stores.counts[second] if second >= 0 else 0)
@@ -127,23 +123,22 @@ def measure(
 
 
 @inlined
-def route(
-    stores: Stores, previous: int, label: int, priors: Priors, t: int, rules: Rules
-) -> tuple[int, int, float]:
+def route(stores: Stores, previous: int, label: int, queries: Queries, t: int) -> tuple[int, int, float]:
     """Return the two stores to search for an edge into element t, and the edge's extra cost.
 
     A store is -1 if there is none. A sparse or unseen edge backs off to all of its label's elements. A label
     prior on either end makes that likelier and cheaper, since a lesson shows only one edge in and one out.
     """
+    priors = queries.priors
     prior_weight = weight_of(priors, t, label) if label != priors.background else 0.0
     if previous >= 0 and previous != priors.background:
         prior_weight = max(prior_weight, weight_of(priors, t - 1, previous))
     own = find_store(stores, previous, label)
-    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(rules.backoff, prior_weight):
+    if own >= 0 and stores.counts[own] + 0.5 >= SPARSE * max(queries.rules.backoff, prior_weight):
         return own, find_store(stores, AT_UNKNOWN, label), 0.0
     # Nothing is known of the edges of a label without elements: a preset one, say.
     unknown = stores.sizes[label] == 0 or (previous >= 0 and stores.sizes[previous] == 0)
-    surcharge = 0.0 if own >= 0 or unknown else rules.unseen * (1 - prior_weight)
+    surcharge = 0.0 if own >= 0 or unknown else queries.rules.unseen * (1 - prior_weight)
     return find_store(stores, ANYWHERE, label), -1, surcharge
 
 
@@ -153,22 +148,11 @@ def end_costs(stores: Stores, rules: Rules) -> np.ndarray:
 
 
 @inlined
-def edge_cost(
-    stores: Stores,
-    previous: int,
-    label: int,
-    queries: Queries,
-    t: int,
-    limit: float,
-    rules: Rules,
-    nearest: Nearest,
-    known: np.ndarray,
-) -> float:
-    """Return the cost of an edge into element t. One that is not below `limit` may be given as infinite.
-
-    known: (store, 3), a cache of the element, limit and result of the last search of each store.
-    """
-    store, second, surcharge = route(stores, previous, label, queries.priors, t, rules)
+def edge_cost(stores: Stores, previous: int, label: int, queries: Queries, t: int, limit: float) -> float:
+    """Return the cost of an edge into element t. One that is not below `limit` may be given as infinite."""
+    rules = queries.rules
+    known = queries.known
+    store, second, surcharge = route(stores, previous, label, queries, t)
     factor = 1.0 - weight_of(queries.priors, t, label)
     fixed = surcharge + penalty_of(queries.priors, t, label) + factor * rules.opening[label]
     if store < 0 or factor <= 0:
@@ -177,5 +161,5 @@ def edge_cost(
     if known[store, 0] != t or (known[store, 2] == np.inf and known[store, 1] < room):
         known[store, 0] = t
         known[store, 1] = room
-        known[store, 2] = measure(stores, store, second, queries, t, room, rules, nearest)
+        known[store, 2] = measure(stores, store, second, queries, t, room)
     return fixed + factor * known[store, 2]

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel
-from .forest import Nearest
 from .grammar import Grammar
 from .records import AT_START
 from .shortlist import BREAK, NO_BREAK, Constraints, Shortlist
-from .stores import Queries, Rules, Stores, edge_cost
+from .stores import Queries, Stores, edge_cost
 
 
 class Lattice(NamedTuple):
@@ -25,6 +24,7 @@ class Lattice(NamedTuple):
     sources: np.ndarray  # (arc,): a node, or -1 at the start of a sequence
     costs: np.ndarray  # (arc,)
     restarts: np.ndarray  # (arc,) bool: whether it comes from START
+    end_costs: np.ndarray  # (label,): the cost of the edge to END
 
 
 class Decoded(NamedTuple):
@@ -38,15 +38,11 @@ class Decoded(NamedTuple):
 @kernel
 def relax(
     stores: Stores,
-    end_costs: np.ndarray,
     grammar: Grammar,
     given: Constraints,
     queries: Queries,
     listed: Shortlist,
-    rules: Rules,
     skip_forced: bool,
-    nearest: Nearest,
-    known: np.ndarray,
     out: Lattice,
 ) -> bool:
     """Find the cheapest path to every node, or return False if there is no room for the arcs.
@@ -85,20 +81,20 @@ def relax(
                         previous = grammar.labels[move]
                         state = grammar.targets[move]
                     cheapest = np.inf
-                    limit = out.forward[node] + rules.cap - score
+                    limit = out.forward[node] + queries.rules.cap - score
                     for restart in (False, True):
                         if not restart:
                             legal = given.breaks[t] != BREAK and state == origin
                             cost = 0.0
                         else:
                             legal = given.breaks[t] != NO_BREAK and state == grammar.final and origin == 0
-                            cost = end_costs[previous] if source >= 0 else 0.0
-                            cost += 0.0 if given.breaks[t] == BREAK else rules.boundary
+                            cost = out.end_costs[previous] if source >= 0 else 0.0
+                            cost += 0.0 if given.breaks[t] == BREAK else queries.rules.boundary
                         room = min(limit, cheapest) - cost
                         if legal and room > 0:
                             if not forced:
                                 at = AT_START if restart else previous
-                                cost += edge_cost(stores, at, label, queries, t, room, rules, nearest, known)
+                                cost += edge_cost(stores, at, label, queries, t, room)
                             if cost < cheapest:
                                 cheapest = cost
                                 out.restarts[n_arcs] = restart
@@ -115,13 +111,7 @@ def relax(
 
 @kernel
 def trace_back(
-    end_costs: np.ndarray,
-    grammar: Grammar,
-    starts: np.ndarray,
-    listed: Shortlist,
-    cap: float,
-    lattice: Lattice,
-    out: Decoded,
+    grammar: Grammar, starts: np.ndarray, listed: Shortlist, cap: float, lattice: Lattice, out: Decoded
 ) -> None:
     """Follow the cheapest path back from END, and compute each label's margin on the way."""
     for sequence in range(len(starts) - 1):
@@ -134,7 +124,7 @@ def trace_back(
         winner = listed.starts[end - 1]
         cost = np.inf
         for node in range(listed.starts[end - 1], listed.starts[end]):
-            lattice.backward[node] = end_costs[grammar.labels[listed.moves[node]]]
+            lattice.backward[node] = lattice.end_costs[grammar.labels[listed.moves[node]]]
             if lattice.forward[node] + lattice.backward[node] < cost:
                 winner = node
                 cost = lattice.forward[node] + lattice.backward[node]

@@ -4,28 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import kernel
+from ..jit.compile import inlined, kernel
+from ..search.shortlist import BREAK
+from . import transitions
 from .templates import ATTRIBUTES, TEMPLATES, VALUES
-from .transitions import (
-    ACTION,
-    BELOW,
-    BREAK,
-    FINISH,
-    HEAD,
-    LEFT_ARC,
-    N_ACTIONS,
-    N_COLUMNS,
-    NEXT,
-    PARENT,
-    RIGHT_ARC,
-    SHIFT,
-    START,
-    Sequence,
-    advance,
-    describe,
-    find_rows,
-    is_legal,
-)
+from .transitions import ACTION, N_ACTIONS, PARENT, SHIFT, START, Sequence, advance, arc_of, is_legal
 
 BEAM = 8
 STRIDE = BEAM + 1  # The states of one step: its beam, best first, and then the gold state in training.
@@ -59,9 +42,7 @@ class Workspace(NamedTuple):
     def create(cls, words: Words, reach: float = np.inf) -> "Workspace":
         """Allocate buffers for the longest of the sequences."""
         longest = int(np.diff(words.starts).max(initial=0))
-        states = np.empty((1 + 2 * longest * STRIDE, N_COLUMNS), np.int32)
-        states[START] = 0
-        states[START, NEXT] = 1
+        states = transitions.new_states(1 + 2 * longest * STRIDE)
         return cls(
             TEMPLATES,
             Sequence(np.empty((longest + 2, len(ATTRIBUTES)), np.uint32), np.empty(longest + 2, np.int8)),
@@ -94,21 +75,6 @@ def load_sequence(words: Words, index: int, buffer: Sequence) -> Sequence:
 
 
 @kernel
-def sum_weights(weights: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
-    """Fill `totals` with each action's score: the sum of these rows of the weights."""
-    shift = left = right = finish = np.float32(0)
-    for row in rows:
-        shift += np.float32(weights[row, SHIFT])
-        left += np.float32(weights[row, LEFT_ARC])
-        right += np.float32(weights[row, RIGHT_ARC])
-        finish += np.float32(weights[row, FINISH])
-    totals[SHIFT] = shift
-    totals[LEFT_ARC] = left
-    totals[RIGHT_ARC] = right
-    totals[FINISH] = finish
-
-
-@kernel
 def _offer(work: Workspace, n_kept: int, state: int, action: int, score: float) -> int:
     """Insert a successor among the best, which stay sorted, and return how many they are."""
     place = n_kept
@@ -125,14 +91,11 @@ def _offer(work: Workspace, n_kept: int, state: int, action: int, score: float) 
     return min(n_kept + 1, BEAM)
 
 
-@kernel
-def _is_wrong(work: Workspace, state: int, action: int) -> bool:
-    """Return whether the action gives a word a head other than its gold one."""
-    top = work.states[state, HEAD]
-    second = work.states[work.states[state, BELOW], HEAD]
-    if action == LEFT_ARC:
-        return work.heads[second] != top
-    return action != SHIFT and work.heads[top] != second
+@inlined
+def find_rows(weights: np.ndarray, sequence: Sequence, state: int, work: Workspace, rows: np.ndarray) -> None:
+    """Fill `rows` with the row of the weights for each of the state's features."""
+    transitions.describe(work.states, state, sequence, work.values)
+    transitions.hash_templates(work.templates, work.values, weights, rows)
 
 
 @kernel
@@ -144,16 +107,16 @@ def expand(weights: np.ndarray, sequence: Sequence, step: int, n: int, margin: f
     states = work.states
     first = max(1 + (step - 1) * STRIDE, START)
     for i in range(n):
-        describe(states, first + i, sequence, work.values)
-        find_rows(work.templates, work.values, weights, work.rows[i])
+        find_rows(weights, sequence, first + i, work, work.rows[i])
     n_kept = 0
     for state in range(first, first + n):
-        sum_weights(weights, work.rows[state - first], work.totals)
+        transitions.sum_weights(weights, work.rows[state - first], work.totals)
         for action in range(N_ACTIONS):
             if is_legal(states, state, action, sequence):
                 score = work.scores[state] + work.totals[action]
-                if margin and _is_wrong(work, state, action):
-                    score += margin
+                if margin and action != SHIFT:
+                    word, head = arc_of(states, state, action)
+                    score += margin if work.heads[word] != head else 0.0
                 n_kept = _offer(work, n_kept, state, action, score)
     while work.best_scores[n_kept - 1] < work.best_scores[0] - work.reach:
         n_kept -= 1
@@ -177,9 +140,6 @@ def parse(weights: np.ndarray, words: Words, work: Workspace, out: np.ndarray) -
         while state != START:
             action = states[state, ACTION]
             state = states[state, PARENT]
-            top = states[state, HEAD]
-            second = states[states[state, BELOW], HEAD]
-            if action == LEFT_ARC:
-                out[words.starts[index] + second - 1] = top - second
-            elif action != SHIFT:
-                out[words.starts[index] + top - 1] = second - top if action == RIGHT_ARC else 0
+            if action != SHIFT:
+                word, head = arc_of(states, state, action)
+                out[words.starts[index] + word - 1] = head - word if head else 0

@@ -6,9 +6,11 @@ import numpy as np
 
 from ..features.inputs import Inputs
 from ..features.lexical import LOWER, SHORT_SHAPE, SUFFIX
+from ..hashing import ODD
+from ..search.shortlist import BREAK
 from .beam import Words, Workspace, parse
 from .perceptron import train
-from .transitions import BREAK, N_ACTIONS
+from .transitions import N_ACTIONS
 
 N_DRAFTS = 2  # From left to right, and from right to left.
 MAX_SEQUENCE = 20_000  # The most words parsed at once without a known boundary. It bounds the memory.
@@ -19,7 +21,6 @@ MAX_ROWS = 1 << 21
 # Epochs by the number of training words, interpolated. A larger corpus needs fewer.
 EPOCHS = {10_000: 8, 50_000: 5, 200_000: 3}
 REACH = 250.0  # See `Workspace`. The largest weight is 127.
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # It spreads a hash's low bits upwards.
 
 
 def _attributes(inputs: Inputs) -> np.ndarray:
@@ -34,8 +35,8 @@ def _attributes(inputs: Inputs) -> np.ndarray:
         tags = tags or [shape + inputs.atoms[inputs.words, SUFFIX + 1]]
     # A morphologizer gives its features, its part of speech and its class. Any other tagger gives one tag.
     full, tag, fine = (tags[min(i, len(tags) - 1)] if tags else word for i in range(3))
-    columns = np.stack([word, tag, tag + fine * _MULTIPLIER, tag + full * _MULTIPLIER, suffix], axis=1)
-    return (columns * _MULTIPLIER >> np.uint64(32)).astype(np.uint32)
+    columns = np.stack([word, tag, tag + fine * ODD, tag + full * ODD, suffix], axis=1)
+    return (columns * ODD >> np.uint64(32)).astype(np.uint32)
 
 
 def _reversed(words: Words) -> Words:

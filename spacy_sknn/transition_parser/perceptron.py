@@ -5,19 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import kernel
-from .beam import STRIDE, Words, Workspace, expand, load_sequence, sum_weights
-from .transitions import (
-    ACTION,
-    N_ACTIONS,
-    NO_BREAK,
-    PARENT,
-    START,
-    Sequence,
-    advance,
-    describe,
-    find_rows,
-    oracle,
-)
+from ..search.shortlist import NO_BREAK
+from .beam import STRIDE, Words, Workspace, expand, find_rows, load_sequence
+from .transitions import ACTION, N_ACTIONS, PARENT, START, Sequence, advance, oracle, sum_weights
 
 MARGIN = 100.0  # For each wrong arc. One update moves a state's score by about as much.
 JOINING = 0.15  # The chance that a sentence runs on from another, as in a paragraph.
@@ -36,8 +26,7 @@ class Weights(NamedTuple):
 def _follow_gold(weights: np.ndarray, sequence: Sequence, state: int, new: int, work: Workspace) -> None:
     """Apply the oracle's action to the gold state, and score the result in the row `new`."""
     action = oracle(work.states, state, work.heads, work.n_dependents)
-    describe(work.states, state, sequence, work.values)
-    find_rows(work.templates, work.values, weights, work.rows[0])
+    find_rows(weights, sequence, state, work, work.rows[0])
     sum_weights(weights, work.rows[0], work.totals)
     advance(work.states, state, action, sequence, new)
     work.scores[new] = work.scores[state] + work.totals[action]
@@ -48,8 +37,7 @@ def _change(
     weights: Weights, sequence: Sequence, state: int, change: int, time: int, work: Workspace
 ) -> None:
     """Change the weights of the transition that led to the state."""
-    describe(work.states, work.states[state, PARENT], sequence, work.values)
-    find_rows(work.templates, work.values, weights.current, work.rows[0])
+    find_rows(weights.current, sequence, work.states[state, PARENT], work, work.rows[0])
     action = work.states[state, ACTION]
     for row in work.rows[0]:
         weights.current[row, action] += change

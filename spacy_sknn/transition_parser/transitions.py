@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import kernel
+from ..hashing import ODD
+from ..jit.compile import kernel, step
 from ..jit.simd import prefetch
+from ..search.shortlist import NO_BREAK
 from .templates import ATTRIBUTES, MAX_PARTS, NODES, VALUES
 
 SHIFT, LEFT_ARC, RIGHT_ARC, FINISH = range(4)  # FINISH takes a whole sentence off the stack.
@@ -20,8 +22,6 @@ PARENT, ACTION, BELOW, NEXT, HEAD, FIRST, LEFT, LEFT2, RIGHT, RIGHT2, N_LEFTS, N
 N_COLUMNS = 16
 START = 0  # The row of the first state, whose stack is empty.
 
-BREAK = 1  # As in `search.shortlist`.
-NO_BREAK = -1
 WORD, TAG = range(2)
 _N_ATTRIBUTES = len(ATTRIBUTES)
 _S0, _S2, _B0, _S0_LEFT, _S1_LEFT = map(NODES.index, ("s0", "s2", "b0", "s0l", "s1l"))
@@ -29,7 +29,6 @@ _DISTANCE, _LEFTS, _SET, _GAP, _NONE = map(VALUES.index, ("distance", "s0.lefts"
 _N_SET_BITS = 31
 _MAX_COUNT = 4  # More dependents than this all count the same.
 _EXACT_DISTANCE = 5  # Longer ones are rounded: 6 to 10, 11 to 15, and more.
-_ODD = np.uint64(0x9E3779B97F4A7C15)  # 2 ** 64 over the golden ratio: multiplying spreads bits upwards.
 _HALF = np.uint64(32)
 
 
@@ -38,6 +37,22 @@ class Sequence(NamedTuple):
 
     attributes: np.ndarray  # (word + 2, attribute) uint32
     breaks: np.ndarray  # (word + 2,) int8: whether a sentence starts here. The last is BREAK.
+
+
+def new_states(n: int) -> np.ndarray:
+    """Return rows for n states, of which only START is filled in."""
+    states = np.empty((n, N_COLUMNS), np.int32)
+    states[START] = 0
+    states[START, NEXT] = 1
+    return states
+
+
+@step
+def arc_of(states: np.ndarray, state: int, action: int) -> tuple[int, int]:
+    """Return the word that an action other than SHIFT attaches, and its head, which is 0 for a root."""
+    top = states[state, HEAD]
+    second = states[states[state, BELOW], HEAD]
+    return (second, top) if action == LEFT_ARC else (top, second)
 
 
 @kernel
@@ -122,11 +137,26 @@ def describe(states: np.ndarray, state: int, sequence: Sequence, values: np.ndar
 
 
 @kernel
-def find_rows(templates: np.ndarray, values: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> None:
+def hash_templates(templates: np.ndarray, values: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> None:
     """Hash each template's values to a row of the weights, and start to load it."""
     for i in range(len(templates)):
         key = np.uint64(i)
         for part in range(MAX_PARTS):
-            key = (key ^ np.uint64(values[templates[i, part]])) * _ODD
+            key = (key ^ np.uint64(values[templates[i, part]])) * ODD
         rows[i] = ((key >> _HALF) * np.uint64(len(weights))) >> _HALF
         prefetch(weights, rows[i], 0)
+
+
+@kernel
+def sum_weights(weights: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
+    """Fill `totals` with each action's score: the sum of these rows of the weights."""
+    shift = left = right = finish = np.float32(0)
+    for row in rows:
+        shift += np.float32(weights[row, SHIFT])
+        left += np.float32(weights[row, LEFT_ARC])
+        right += np.float32(weights[row, RIGHT_ARC])
+        finish += np.float32(weights[row, FINISH])
+    totals[SHIFT] = shift
+    totals[LEFT_ARC] = left
+    totals[RIGHT_ARC] = right
+    totals[FINISH] = finish

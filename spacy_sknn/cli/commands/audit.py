@@ -21,25 +21,17 @@ def run(args: Namespace) -> None:
         print_json({name: list(map(asdict, suspects[: args.limit])) for name, suspects in found.items()})
         return
     limit = args.limit or LIMIT
-    print_table(
-        ("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT", "FILE"),
-        (
-            (
-                name,
-                suspect.example_id,
-                suspect.score,
-                suspect.label,
-                _suggestion(suspect),
-                _context(suspect),
-                _origin(suspect),
-            )
-            for name, suspects in found.items()
-            for suspect in suspects[:limit]
-        ),
-    )
+    rows = (_row(name, suspect) for name, suspects in found.items() for suspect in suspects[:limit])
+    print_table(("COMPONENT", "EXAMPLE", "SCORE", "LABEL", "SUGGESTION", "TEXT", "FILE"), rows)
     for name, suspects in found.items():
         if len(suspects) > limit:
             say(f"{name}: these are the likeliest {limit:,} of {len(suspects):,}. --limit shows more.")
+
+
+def _row(name: str, suspect: Suspect) -> tuple:
+    """Return the table's row for one of a component's suspects."""
+    formatted = _suggestion(suspect), _context(suspect), _origin(suspect)
+    return name, suspect.example_id, suspect.score, suspect.label, *formatted
 
 
 def _suggestion(suspect: Suspect) -> str:

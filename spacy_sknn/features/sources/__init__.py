@@ -6,8 +6,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.util import registry
 
-from .base import Source
-from .function import Function
+from .base import Function, Source
 
 BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions", "spacing")
 

@@ -1,13 +1,14 @@
-"""The base classes of a feature source."""
+"""The base classes of a feature source, and the source that wraps a user's function."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import registry
 from spacy.vocab import Vocab
 
 from ...doc.tokens import Text, Tokens
@@ -15,6 +16,8 @@ from ..inputs import Words
 
 _ROUNDING = 2e-3  # The relative error of a sketch that is put down to rounding, as to float16.
 _MAX_CACHED = 1 << 16  # values
+
+Annotator = Callable[[list[Doc]], object]  # Annotates a batch of Docs in place.
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,7 @@ class Source:
     def survey(self, labelled: Tokens) -> None:
         """Add to the state, after `bind`, any counts from the labelled examples. Raw text is not included."""
 
-    def annotator(
-        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
-    ) -> Callable[[list[Doc]], object]:
+    def annotator(self, context: PipelineContext, texts: Sequence[Text], held_out: bool) -> Annotator:
         """Return a function that annotates bare Docs of these texts as the earlier components would.
 
         It is called on batches of the Docs, in order.
@@ -88,6 +89,38 @@ class StaticSource(Source):
 
     def __call__(self, tokens: Tokens) -> np.ndarray:
         return self.of_words(tokens, tokens.docs[0].vocab, slice(None))[tokens.types]
+
+
+class Function(Source):
+    """A source that calls a function from spaCy's `misc` registry on each Doc, for a row a token."""
+
+    def __init__(self, name: str, arguments: dict[str, Any]) -> None:
+        self.name = name
+        self.arguments = arguments
+        if not callable(self.function):
+            raise ValueError(
+                f"the feature source {name!r} must return a function of a Doc, not {self.function!r}."
+            )
+
+    @cached_property
+    def function(self) -> Callable[[Doc], Any]:
+        return registry.get("misc", self.name)(**self.arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the function out, as a closure cannot be pickled. It is created again when needed."""
+        return {key: value for key, value in vars(self).items() if key != "function"}
+
+    def __call__(self, tokens: Tokens) -> np.ndarray:
+        arrays: list[np.ndarray] = []
+        for doc in filter(len, tokens.docs):
+            array = to_numpy(self.function(doc))
+            if array.ndim != 2 or len(array) != len(doc) or (arrays and array.shape[1] != arrays[0].shape[1]):
+                raise ValueError(
+                    f"the feature source {self.name!r} gave shape {array.shape} for {len(doc)} tokens. "
+                    "It must give one row a token, of the same width for every Doc."
+                )
+            arrays.append(array.astype(np.float32, copy=False))
+        return np.concatenate(arrays)[tokens.kept]
 
 
 def to_numpy(array: Any) -> np.ndarray:

@@ -18,6 +18,7 @@ _SHARDS = "model.safetensors.index.json"
 # How the table's name ends in the families of BERT, ModernBERT, GPT-2, T5 and Llama, and in Model2Vec.
 _TABLES = ("word_embeddings", "tok_embeddings", "wte", "shared", "embed_tokens", "embeddings")
 _SPACE_MARK = "\N{LOWER ONE EIGHTH BLOCK}"  # SentencePiece's sign for a space
+_BROKEN = "\N{REPLACEMENT CHARACTER}"  # What a part of a character is decoded as.
 
 
 class UnsupportedModelError(ValueError):
@@ -68,24 +69,16 @@ def create_tokenizer(definition: dict[str, Any]) -> Any:
         raise UnsupportedModelError(f"its tokenizer.json cannot be loaded: {_reason(error)}") from None
 
 
-def surface_forms(definition: dict[str, Any], n_pieces: int) -> tuple[list[int], list[str], list[bool]]:
-    """Return the pieces that are whole characters: their ids, their texts, and whether each starts a word.
+def surface_forms(definition: dict[str, Any], n_pieces: int) -> dict[int, str]:
+    """Return, by id, the text of each piece that is whole characters. One that starts a word has a space.
 
     Tokenizers mark a word's start in their own ways, but all decode it as a space after another piece.
     """
     tokenizer = create_tokenizer(definition)
     anchor = tokenizer.encode("a", add_special_tokens=False).ids[:1]
     n_before = len(tokenizer.decode(anchor))
-    ids = []
-    forms = []
-    opens = []
-    for piece in range(n_pieces):
-        text = tokenizer.decode([*anchor, piece])[n_before:]
-        if text.strip() and "\N{REPLACEMENT CHARACTER}" not in text:
-            ids.append(piece)
-            forms.append(text.strip())
-            opens.append(text[0] == " ")
-    return ids, forms, opens
+    texts = {piece: tokenizer.decode([*anchor, piece])[n_before:] for piece in range(n_pieces)}
+    return {piece: text for piece, text in texts.items() if text.strip() and _BROKEN not in text}
 
 
 def replacements(definition: dict[str, Any]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The labels that earlier `sknn_*` components have written, such as tags for the parser."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 
 from ...doc.arrays import read_columns
 from ...doc.tokens import Text, Tokens
-from .base import PipelineContext, Source
+from .base import Annotator, PipelineContext, Source
 
 # By factory, in order of preference. The first attribute is set on every token that has been tagged.
 ATTRIBUTES: dict[str, list[Any]] = {
@@ -54,9 +54,7 @@ class Predictions(Source):
             )
         return {"factories": {name: factories[name] for name in names}, "inflection": True}
 
-    def annotator(
-        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
-    ) -> Callable[[list[Doc]], object]:
+    def annotator(self, context: PipelineContext, texts: Sequence[Text], held_out: bool) -> Annotator:
         if change := self.change(context, []):
             raise ValueError(f"{change}. Put it back.")
         earlier = context.earlier()

@@ -4,7 +4,7 @@ Its features look past the end of a sentence, so a corpus's sentences are read a
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
@@ -17,7 +17,7 @@ from spacy.tokens import Doc
 
 from ...doc.arrays import read_columns
 from ...doc.tokens import Text, Tokens
-from .base import PipelineContext, Source
+from .base import Annotator, PipelineContext, Source
 from .habits import CAPITAL, CLOSES, OPENS, Habits, grades
 
 # Kinds of word. The first three can end a sentence, and the next two cannot start one.
@@ -184,9 +184,7 @@ class Spacing(Source):
             habits = Habits.create(keys, _habits_seen(labelled), labelled.digests(labelled.starts))
             self.state["habits"] = list(habits)
 
-    def annotator(
-        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
-    ) -> Callable[[list[Doc]], object]:
+    def annotator(self, context: PipelineContext, texts: Sequence[Text], held_out: bool) -> Annotator:
         tokens = Tokens.of_texts(texts)
         if not len(tokens):
             return lambda docs: None

@@ -5,7 +5,6 @@ and again. That is WordPiece's own rule and close to the others'. It is several 
 tokenizer, which is needed only for the fit.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -17,6 +16,7 @@ from ...doc.tokens import Tokens
 from ...hashing import mix, wide_slot
 from ...jit.compile import kernel
 from ..inputs import Words
+from ..lexical import code_points
 from .base import PipelineContext, StaticSource
 from .pieces import N_NORMALISED, composes, fetch, replacements, surface_forms
 
@@ -29,10 +29,11 @@ _CONTINUING = np.uint64(2 << 32)  # and any other with this. Both lie above ever
 
 
 class _Index(NamedTuple):
-    """A hash table from a piece's key to its row."""
+    """The pieces' vectors, and a hash table from a piece's key to its row."""
 
     keys: np.ndarray  # (slot,) uint64, open-addressed
     rows: np.ndarray  # (slot,) int32 rows of the table, -1 where it is free
+    table: np.ndarray  # (row, width) int8
 
 
 class Subwords(StaticSource):
@@ -48,12 +49,13 @@ class Subwords(StaticSource):
 
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         definition, table = fetch(self.model)
-        rows, forms, opens = surface_forms(definition, len(table))
-        keys = np.empty(len(rows), np.uint64)
-        _hash_pieces(*_characters(forms), np.where(opens, _OPENING, _CONTINUING), keys)
+        forms = surface_forms(definition, len(table))
+        seeds = np.where([text[0] == " " for text in forms.values()], _OPENING, _CONTINUING)
+        keys = np.empty(len(forms), np.uint64)
+        _hash_pieces(*code_points([text.strip() for text in forms.values()]), seeds, keys)
         return {
             "keys": keys,
-            "table": _reduced(table)[rows],
+            "table": _reduced(table)[list(forms)],
             "replacements": replacements(definition),
             "composes": composes(definition),
         }
@@ -68,7 +70,7 @@ class Subwords(StaticSource):
         if self.state["table"].shape[:-1] != keys.shape:
             raise ValueError("its table of word pieces is malformed. Restore the file, or train again.")
         n_slots = 2 << len(keys).bit_length()
-        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32))
+        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32), self.state["table"])
         _fill_index(keys, index)
         return index
 
@@ -85,17 +87,10 @@ class Subwords(StaticSource):
         if self.state.get("composes"):
             words = [normalize("NFC", word) for word in words]
         translation = self._translation
-        codes, ends = _characters([word.translate(translation) for word in words])
-        table = self.state["table"]
-        rows = np.zeros((len(ends), 2 * table.shape[1]), np.float32)
-        _pool(codes, ends, self._index, table, np.empty(MAX_PIECE, np.uint64), rows)
+        codes, ends = code_points([word.translate(translation) for word in words])
+        rows = np.zeros((len(ends), 2 * self._index.table.shape[1]), np.float32)
+        _pool(codes, ends, self._index, np.empty(MAX_PIECE, np.uint64), rows)
         return rows
-
-
-def _characters(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the words' code points end to end, and where each word ends."""
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
 
 
 def _reduced(table: np.ndarray) -> np.ndarray:
@@ -152,16 +147,9 @@ def _longest_piece(
 
 
 @kernel
-def _pool(
-    codes: np.ndarray,
-    ends: np.ndarray,
-    index: _Index,
-    table: np.ndarray,
-    prefixes: np.ndarray,
-    out: np.ndarray,
-) -> None:
+def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, prefixes: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[word]`, which is zero, with its pieces' vectors. A character in no piece is skipped."""
-    width = table.shape[1]
+    width = index.table.shape[1]
     start = 0
     for word, end in enumerate(ends):
         first = out[word, :width]
@@ -169,15 +157,14 @@ def _pool(
         n_pieces = 0
         opens = True
         while start < end:
-            row, stop = _longest_piece(codes, start, end, _OPENING if opens else _CONTINUING, index, prefixes)
-            if row < 0:
-                row, stop = _longest_piece(
-                    codes, start, end, _CONTINUING if opens else _OPENING, index, prefixes
-                )
+            for seed in (_OPENING, _CONTINUING) if opens else (_CONTINUING, _OPENING):
+                row, stop = _longest_piece(codes, start, end, seed, index, prefixes)
+                if row >= 0:
+                    break
             opens = codes[start] == ord(" ")
             start = max(stop, start + 1)
             if row >= 0:
-                piece = table[row]
+                piece = index.table[row]
                 for d in range(width if n_pieces == 0 else 0):
                     first[d] = piece[d]
                 for d in range(width):

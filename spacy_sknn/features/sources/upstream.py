@@ -1,6 +1,6 @@
 """The base class of the sources that read an encoder earlier in the pipeline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
@@ -9,7 +9,7 @@ from spacy.tokens import Doc, Span
 from thinc.api import Model
 
 from ...doc.tokens import Text, Tokens
-from .base import PipelineContext, Source, to_numpy
+from .base import Annotator, PipelineContext, Source, to_numpy
 from .vectors import Vectors
 
 ENCODER_OUTPUTS = {"doc.tensor", "doc._.trf_data"}
@@ -90,9 +90,7 @@ class Upstream(Source):
         name = self.state["component"]
         return name if name in context.earlier() else next(reversed(self._encoders(context)), None)
 
-    def annotator(
-        self, context: PipelineContext, texts: Sequence[Text], held_out: bool
-    ) -> Callable[[list[Doc]], object]:
+    def annotator(self, context: PipelineContext, texts: Sequence[Text], held_out: bool) -> Annotator:
         self._pipe = context.nlp.get_pipe(self._find(context) or self._choose(context))
         return super().annotator(context, texts, held_out)
 

@@ -73,10 +73,10 @@ def _char_spans(item: Any, label_names: Sequence[str] | None) -> list[CharSpan]:
             kb_id = item["id"]
     elif isinstance(item, list | tuple) and len(item) == 3:
         start, end, label = item
-    labels = [named_label(one, label_names, "a span's label") for one in _as_list(label)]
-    if not (
-        is_whole(start) and is_whole(end) and all(isinstance(one, str) and one.strip() for one in labels)
-    ):
+    given = label if isinstance(label, list) else [label]
+    labels = [named_label(one, label_names, "a span's label") for one in given]
+    are_named = all(isinstance(one, str) and one.strip() for one in labels)
+    if not (is_whole(start) and is_whole(end) and are_named):
         cause = "Give whole-number offsets start and end, and a label by its name."
         raise EntryError(f"{brief(item)} is not a span. {cause}")
     text = text if isinstance(text, str) else None
@@ -87,10 +87,6 @@ def _char_spans(item: Any, label_names: Sequence[str] | None) -> list[CharSpan]:
 def _first(item: dict, keys: Sequence[str]) -> Any:
     """Return the value of the first of the keys that has one, or None."""
     return next((item[key] for key in keys if item.get(key) is not None), None)
-
-
-def _as_list(value: Any) -> list:
-    return value if isinstance(value, list) else [value]
 
 
 def is_whole(number: Any) -> bool:

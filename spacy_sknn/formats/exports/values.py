@@ -149,19 +149,17 @@ def _check_characters(value: Any, number: int, source: Source) -> None:
 
 def _python_values(source: Source) -> Values:
     """Yield the items of a Python list, as in spaCy 2's examples. Nothing in the file is run."""
-    pieces = []
-    n_chars = 0
+    text = ""
     for piece in source.pieces():
-        pieces.append(piece)
-        n_chars += len(piece)
-        if n_chars > MAX_LITERAL_CHARS:
+        text += piece
+        if len(text) > MAX_LITERAL_CHARS:
             limit = f"the limit of {MAX_LITERAL_CHARS:,} characters"
             raise source.error(1, f"the Python list is longer than {limit}. Save it with json.dump.")
     number = 1
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About backslashes in the user's strings.
-            statements = ast.parse("".join(pieces).lstrip(BYTE_ORDER_MARK)).body
+            statements = ast.parse(text.lstrip(BYTE_ORDER_MARK)).body
         values = []
         for statement in statements:
             number = statement.lineno

@@ -1,13 +1,19 @@
-"""The space of vectors under a metric that SciPy names."""
+"""The two spaces: vectors under a metric that SciPy names, and any objects under the user's function."""
 
+import math
 import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .stores import EdgeStores, Memory, ScanStore, Store, split_by_edge
+from .bounded import TreeMemory
+from .metric_tree import MetricTree
+from .stores import EdgeStores, Memory, Store, scan, split_by_edge
 
 # The Minkowski p of each metric that a KD-tree serves, and the power to which it raises that distance.
 _KD_TREE_METRICS = {
@@ -44,17 +50,10 @@ def metric_name(name: str) -> str:
     return canonical
 
 
-class KDTreeStore:
-    """A `Store` for Minkowski distances, raised to a power."""
-
-    def __init__(self, vectors: np.ndarray, p: float, power: int) -> None:
-        self.tree = KDTree(vectors)
-        self.p = p
-        self.power = power
-
-    def nearest(self, queries: np.ndarray, k: int) -> np.ndarray:
-        distances, _ = self.tree.query(queries, k=min(k, self.tree.n), p=self.p)
-        return distances.reshape(len(queries), -1) ** self.power
+def _query_tree(tree: KDTree, p: float, power: int, queries: np.ndarray, k: int) -> np.ndarray:
+    """Serve as a `Store` for Minkowski distances, raised to a power."""
+    distances, _ = tree.query(queries, k=min(k, tree.n), p=p)
+    return distances.reshape(len(queries), -1) ** power
 
 
 class VectorSpace:
@@ -122,8 +121,8 @@ class VectorSpace:
 
     def _store(self, vectors: np.ndarray) -> Store:
         if self.metric in _KD_TREE_METRICS:
-            return KDTreeStore(vectors, *_KD_TREE_METRICS[self.metric])
-        return ScanStore(self, vectors)
+            return partial(_query_tree, KDTree(vectors), *_KD_TREE_METRICS[self.metric])
+        return partial(scan, self, vectors)
 
     def _refuse(self, is_bad: np.ndarray, fault: str, vectors: np.ndarray, name: str) -> None:
         """Raise ValueError for the first vector that `is_bad` marks, if there is one."""
@@ -153,3 +152,39 @@ def _as_matrix(sequence: list[Any], name: str) -> np.ndarray:
 
 def _show(vector: np.ndarray) -> str:
     return reprlib.repr(vector.tolist())
+
+
+@dataclass(frozen=True)
+class ObjectSpace:
+    """A `Space` that uses a metric tree if the function is a true metric, and a scan otherwise."""
+
+    function: Callable[[Any, Any], float]
+    is_metric: bool
+
+    def prepare(self, sequence: list[Any], name: str) -> np.ndarray:
+        # Unlike np.array, fromiter does not look inside elements that are tuples or arrays.
+        return np.fromiter(sequence, dtype=object, count=len(sequence))
+
+    def distance(self, query: Any, stored: Any) -> float:
+        """Call the user's function, and raise ValueError if its result is not a valid distance."""
+        value = self.function(query, stored)
+        try:
+            distance = float(value)
+        except (TypeError, ValueError):
+            distance = math.nan
+        if not distance >= 0 or (self.is_metric and distance == math.inf):
+            wanted = "a finite number, since true_metric is set," if self.is_metric else "a number"
+            raise ValueError(
+                f"StructuredKNN: the metric returned {reprlib.repr(value)} for {reprlib.repr(query)} and "
+                f"{reprlib.repr(stored)}. Make it return {wanted} that is at least 0."
+            )
+        return distance
+
+    def pairwise(self, queries: np.ndarray, stored: np.ndarray) -> np.ndarray:
+        distances = (self.distance(query, element) for query in queries for element in stored)
+        return np.fromiter(distances, dtype=np.float64).reshape(len(queries), len(stored))
+
+    def store(self, elements: np.ndarray, edges: np.ndarray, k: int) -> Memory:
+        if self.is_metric:
+            return TreeMemory(MetricTree(elements, self.distance), edges, k)
+        return EdgeStores([partial(scan, self, stored) for stored in split_by_edge(elements, edges)], k)
