@@ -51,5 +51,6 @@ def test_a_thread_may_leave_just_after_another_has_read_the_state(monkeypatch):
         patch.setattr(gc, "isenabled", read_then_let_it_leave)
         with collector_paused():
             pass
+    leaver.join()
     first.close()
     assert gc.isenabled()
