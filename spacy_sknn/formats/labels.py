@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import Option
+from .exports.spans import clean_label
 from .options import either
 from .sentence import UD_TAGS, Sentence
 from .source import Source, brief
@@ -33,11 +34,6 @@ class Scheme(NamedTuple):
 def is_entity_label(label: str) -> bool:
     """Check whether the label is O, a lone B or I, or a prefixed type such as B-PER."""
     return label in _OUTSIDE or label in _UNTYPED or PREFIXED.fullmatch(label) is not None
-
-
-def clean_label(label: str) -> str:
-    """Strip the label and normalise it to NFC, so that labels that look the same are equal."""
-    return unicodedata.normalize("NFC", label).strip()
 
 
 def scheme_of(counts: Counter[str]) -> Scheme:

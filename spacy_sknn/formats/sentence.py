@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from spacy import attrs
@@ -12,10 +12,8 @@ from spacy.vocab import Vocab
 
 from ..doc.metadata import Layout, Origin, set_layout
 from ..doc.multiwords import Multiword, mark_multiword, multiwords
-
-if TYPE_CHECKING:
-    from .exports.drift import SpanCounts
-    from .exports.spans import TokenSpan
+from .exports.drift import SpanCounts
+from .exports.spans import TokenSpan
 
 # SPACE is not UD's, but spaCy gives it to whitespace tokens.
 UD_TAGS = frozenset(POS_IDS) - {"", "CONJ", "EOL"}
@@ -43,8 +41,8 @@ class Sentence:
     deps: Sequence[str] | None = None
     ents: Sequence[str] | None = None  # Well-formed IOB2.
     kb_ids: Sequence[str] | None = None  # The id of the entity that each word is in.
-    span_groups: dict[str, list["TokenSpan"]] = field(default_factory=dict)
-    span_counts: "SpanCounts | None" = None  # How well its spans' offsets fit the text.
+    span_groups: dict[str, list[TokenSpan]] = field(default_factory=dict)
+    span_counts: SpanCounts | None = None  # How well its spans' offsets fit the text.
     origin: Origin = field(default_factory=Origin)  # Its record and annotator. The file is added later.
     has_own_tokens: bool = True  # False if the file gave only text.
     is_one_sentence: bool = True

@@ -10,9 +10,9 @@ from typing import Any, TextIO
 from ..errors import OptionError, Remedy
 from ..phrases.keys import MAX_WORDS
 from ..phrases.patterns import is_too_long, spell_token_pattern
-from .exports.spans import clean_id
+from .exports.spans import clean_id, clean_label
 from .exports.values import read_start, read_values
-from .labels import clean_label, report_lookalikes
+from .labels import report_lookalikes
 from .options import check_encoding
 from .source import Source, brief, suffix_of
 from .term_sheets import LABEL_COLUMN, Column, Columns, TermRow, read_sheet

@@ -1,11 +1,11 @@
 """Labelled spans, and the keys under which exports write their parts."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...errors import Option
-from ..labels import clean_label
 from ..source import brief
 from .entry import EntryError
 
@@ -105,6 +105,11 @@ def named_label(value: Any, names: Sequence[str] | None, holder: str) -> Any:
         cause = f"{holder} holds {value}, but {known}."
         raise EntryError(f"{cause} List the labels in order in ", Option("label_names"), ".")
     return names[value]  # type: ignore[index]
+
+
+def clean_label(label: str) -> str:
+    """Strip the label and normalise it to NFC, so that labels that look the same are equal."""
+    return unicodedata.normalize("NFC", label).strip()
 
 
 def clean_id(value: Any) -> str:
