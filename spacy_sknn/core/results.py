@@ -5,6 +5,8 @@ from typing import Literal
 
 from .graph import Labelling, Terminal
 
+PART_OF_A_SPAN = "part of a longer span"
+
 
 @dataclass(frozen=True)
 class Neighbour:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..core.results import EntityLink, LabelCount, Phrase, TokenExplanation
+from ..core.results import PART_OF_A_SPAN, EntityLink, LabelCount, Phrase, TokenExplanation
 from .evidence import doubtful, is_bilou, shown
 
 MAX_COUNTS = 4  # Labels named for each source.
-SOURCES = {"term": "terms", "lesson": "lessons", "corpus": "corpus"}
+SOURCES = {"term": "terms", "lesson": "lessons", "corpus": "training set"}
 EXAMPLES = {"term": "term", "lesson": "lesson", "corpus": "example"}
 DECISIONS = {
     "term": "A term decided the label.",
@@ -44,8 +44,20 @@ def is_remarkable(tokens: list[TokenExplanation]) -> bool:
     return usual != first.label and not (in_span and usual == first.label[2:])
 
 
+def shows_counts(tokens: list[TokenExplanation]) -> bool:
+    """Return whether a phrase is remarkable, is a name, or has been one. A confident label may be wrong."""
+    first = tokens[0]
+    if is_remarkable(tokens):
+        return True
+    if first.phrase is None or not is_bilou([first.label]):
+        return False
+    return first.label != "O" or any(
+        count.label not in ("O", PART_OF_A_SPAN) for count in first.phrase.counts
+    )
+
+
 def summary(phrase: Phrase) -> str:
-    """Describe a phrase's counts, such as `"Jordan" in lessons: PER ×1; in corpus: LOC ×12, PER ×3.`"""
+    """Describe a phrase's counts, such as `"Jordan" in lessons: PER ×1; in training set: LOC ×12.`"""
     parts = []
     for source, group in groupby(phrase.counts, key=lambda count: count.source):
         counts = list(group)

@@ -65,7 +65,7 @@ def explanation_table(
 ) -> str:
     """Return a table of each token's label and nearest stored token. The width defaults to the terminal's.
 
-    A phrase that `is_remarkable` also gets its counts, above its tokens, and each token's rival label.
+    A name also gets its counts, above its tokens. A phrase that `is_remarkable` gets its rival labels too.
     """
     width = max(width or shutil.get_terminal_size((100, 24)).columns, MIN_WIDTH)
     groups = list(phrases.by_phrase(explanation))
@@ -74,7 +74,7 @@ def explanation_table(
     layout = _layout(flat, width, colour)
     lines = _row_lines(Row(HEADINGS, None, BOLD), layout)
     for tokens, group in zip(groups, rows, strict=True):
-        if phrases.is_remarkable(tokens):
+        if phrases.shows_counts(tokens):
             lines += [layout.paint(line, CYAN) for line in _phrase_lines(tokens, width)]
         for row in group:
             lines += _row_lines(row, layout)

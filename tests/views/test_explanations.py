@@ -132,10 +132,10 @@ def test_what_is_known_of_a_phrase_comes_first_and_once():
         LabelCount("LOC", 2, "corpus", Mention(5, 0, 2, ["New", "York", "sleeps"])),
     ]
     explanation = explain(*name(["New", "York"], counts, reason="phrase", rival=None))
-    known = '"New York" in lessons: LOC ×1; in corpus: ORG ×1,200, LOC ×2.'
+    known = '"New York" in lessons: LOC ×1; in training set: ORG ×1,200, LOC ×2.'
     assert squeezed(explanation)[1:] == [
-        known + " A lesson with the same words decided",
-        "the label.",
+        known + " A lesson with the same words",
+        "decided the label.",
         "LOC, example 40: in [New York] today",
         "ORG, example 3: [NEW YORK] won",
         "New B-LOC 99% 0.25 7 a [dog] ran",
@@ -146,26 +146,22 @@ def test_what_is_known_of_a_phrase_comes_first_and_once():
     assert page.index(known) < page.index("decided by a lesson") < page.index("a dog ran")
 
 
-def test_only_remarkable_phrases_get_extra_lines():
+def test_names_get_their_counts_and_only_remarkable_ones_their_rivals():
+    outside = LabelCount("O", 50, "corpus")
+    inside = LabelCount("part of a longer span", 2, "corpus")
     explanation = explain(
         replace(token("zorbed", "O"), phrase=Phrase("zorbed", 0, 1, [])),
         *name(["Turin"], [LabelCount("LOC", 9, "corpus")], 1),
         *name(["Ajax"], [LabelCount("ORG", 4, "corpus")], 2),
         *name(["Zorb"], [], 3),
+        replace(token("may", "O"), phrase=Phrase("may", 4, 5, [outside, LabelCount("PER", 1, "corpus")])),
+        replace(token("of", "O"), phrase=Phrase("of", 5, 6, [outside, inside])),
     )
     lines = squeezed(explanation)
-    assert [line.split()[0] for line in lines[1:9]] == [
-        "zorbed",
-        "Turin",
-        '"Ajax"',
-        "Ajax",
-        "or",
-        '"Zorb"',
-        "Zorb",
-        "or",
-    ]
-    assert lines[6] == '"Zorb" was never seen.'
-    assert '"Turin" in corpus: LOC ×9.' in Page(explanation.to_html()).text
+    firsts = " ".join(line.split()[0] for line in lines[1:13])
+    assert firsts == 'zorbed "Turin" Turin "Ajax" Ajax or "Zorb" Zorb or "may" may of'
+    assert lines[7] == '"Zorb" was never seen.'
+    assert '"Turin" in training set: LOC ×9.' in Page(explanation.to_html()).text
 
 
 def test_a_term_or_another_component_is_named_as_the_cause():

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.results import LabelCount, Mention
+from ...core.results import PART_OF_A_SPAN, LabelCount, Mention
 from ...phrases.keys import HASH_SHIFT
 from ...phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..examples import StoredExample
@@ -16,7 +16,6 @@ from ..gold import Gold
 from ..mentions import mentions_of
 from ..model import Model
 
-PART_OF_A_SPAN = "part of a longer span"
 Source = Literal["corpus", "lesson", "term"]
 
 
