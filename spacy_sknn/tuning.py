@@ -145,7 +145,8 @@ EDGE_VOTE = 12.0
 USUAL_SHORT_FORM_RATE = 0.3
 SHORT_FORM_SMOOTHING = 2  # The usual rate counts as this many names.
 
-# The prior of an abbreviation, for its long form's label. It gains 1.8 on CDR, against 1.5 at 0.5 (one seed).
+# The prior of an abbreviation, for its long form's label, times the weight of that one's vote. With one seed,
+# it gains 1.7 on CDR and changes CoNLL-2003 by -0.03.
 DEFINITION_WEIGHT = 0.9
 
 # ---- Entity ids

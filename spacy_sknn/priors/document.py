@@ -66,7 +66,8 @@ class DocumentPrior:
             # A lesson or a veto outranks the document. A term may have a long form that the list lacks.
             if reason <= BY_DOCUMENT or (reason == BY_TERM and kind != OUTSIDE and kinds[start] != OUTSIDE):
                 is_taught = kind != OUTSIDE and reasons[long_end - 1] > BY_DOCUMENT
-                weight = 1.0 if is_taught else tuning.DEFINITION_WEIGHT
+                vote = first.confidence[long_end - 1] ** tuning.VOTE_POWER
+                weight = 1.0 if is_taught else tuning.DEFINITION_WEIGHT * vote
                 self._favour(slots, start, end, kind, weight, BY_DEFINITION)
         return LabelPriors(slots) if slots.reasons.any() else None
 
