@@ -8,13 +8,14 @@ had the edge of a span.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from unicodedata import category, decomposition, east_asian_width
 
 import numpy as np
 from spacy.strings import get_string_id
 
 from ..hashing import number_values
+from ..word_cache import WordCache
 from .gaps import JOINED
 from .tokens import Pieces, Tokens
 
@@ -76,12 +77,26 @@ def find_cuts(tokens: Tokens, kinds: frozenset[str]) -> dict[int, tuple[int, ...
     """Return all the places of these kinds inside the words."""
     if not kinds:
         return {}
-    by_type = [_offsets_in(word, kinds) for word in tokens.spellings()]
-    is_cut = np.fromiter(map(bool, by_type), bool, len(by_type))[tokens.types]
+
+    def have_places(some: np.ndarray) -> np.ndarray:
+        return np.array([[bool(_offsets_in(word, kinds))] for word in tokens.spell_some(some)])
+
+    has_places = _cache_for(kinds).get(tokens.hashes, have_places)[:, 0]
+    [types] = has_places.nonzero()
+    by_type = dict(
+        zip(types.tolist(), map(_offsets_in, tokens.spell_some(types), repeat(kinds)), strict=True)
+    )
+    is_cut = has_places[tokens.types]
     if tokens.orths is not None:  # A word of a multiword token is not its text, so it has no offsets there.
         is_cut &= tokens.hashes[tokens.types] == tokens.orths[tokens.kept]
     words = np.flatnonzero(is_cut)
     return dict(zip(words.tolist(), map(by_type.__getitem__, tokens.types[words].tolist()), strict=True))
+
+
+@lru_cache(8)
+def _cache_for(kinds: frozenset[str]) -> WordCache:
+    """Return the cache of whether each word has a place of these kinds, which spares spelling most."""
+    return WordCache(1, bool)
 
 
 def add_cut(cuts: dict[int, tuple[int, ...]], word: int, offset: int) -> None:

@@ -8,12 +8,12 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..doc.tokens import Text, Tokens
+from ..word_cache import WordCache
 from .inputs import NO_STATIC, Inputs, Static, Words
 from .lexical import N_ATOMS, PAST_THE_END, spell
 from .segmentation import Segmentation
 from .sources import create_source
 from .sources.base import PipelineContext, Source, StaticSource
-from .word_cache import WordCache
 from .word_vectors import WordVectors
 
 MAX_DENSE_WIDTH = 8192

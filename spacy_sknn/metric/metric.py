@@ -8,9 +8,9 @@ import numpy as np
 
 from ..features.inputs import NO_STATIC, Inputs, Static
 from ..features.lexical import FORM, lower_case_keys
-from ..features.word_cache import WordCache
 from ..hashing import look_up, make_table, number_values
 from ..jit.simd import LANES, aligned, aligned_copy, padded
+from ..word_cache import WordCache
 from .fixed_point import Layer
 from .forward import Network, entry_width, forward, make_entries
 from .layers import multiply, n_taps, own_rows

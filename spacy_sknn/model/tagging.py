@@ -137,7 +137,8 @@ class TaggingBatch:
         rows["confidence"] = 1
         confidence = reduce(mul, (some.confidence for some in self.predictions))
         if self.tokens.pieces:
-            np.minimum.at(rows["confidence"], batch.words, confidence)
+            firsts = np.flatnonzero(np.diff(batch.words, prepend=-1))
+            rows["confidence"][batch.words[firsts]] = np.minimum.reduceat(confidence, firsts)
         else:
             rows["confidence"][batch.words] = confidence
         rows["preset"] = self.model.target.is_preset(batch)

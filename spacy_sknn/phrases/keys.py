@@ -19,8 +19,8 @@ import numpy as np
 
 from ..doc.gaps import JOINED
 from ..doc.pieces import is_attached, is_letter_or_digit, is_unspaced
-from ..features.word_cache import WordCache
 from ..jit.compile import kernel, step
+from ..word_cache import WordCache
 
 LABEL_BITS = np.uint64(16)
 HASH_SHIFT = np.uint64(18)  # Above the label and two bits of letter case.

@@ -97,9 +97,20 @@ def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 
 @step
+def _may_have(lookup: Lookup, key: np.uint64) -> bool:
+    return lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]
+
+
+@step
+def _may_have_any(tables: Tables, key: np.uint64) -> bool:
+    """Return whether any table's filter lets the phrase through. It takes no branch, and most fail it."""
+    return _may_have(tables.terms, key) | _may_have(tables.lessons, key) | _may_have(tables.corpus, key)
+
+
+@step
 def _has(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> bool:
     """Return whether the table has the phrase, with a name that is sought."""
-    if not lookup.longest or not lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]:
+    if not lookup.longest or not _may_have(lookup, key):
         return False
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
@@ -281,6 +292,8 @@ def _longest(
             if t < change or t < found.end or not (text.spellings.lengths[word] or text.joined[reading, t]):
                 continue
             key = key_of(prefix)
+            if not (tables.terms.has_exact_keys or _may_have_any(tables, key)):
+                continue
             cases = _WITH_CAPITALS if prefix.length <= SHORT_NAME else _ANY_CASE
             term_key = _term_key(tables.terms, prefix, cases, is_unaccented) if may_be_term else _NO_KEY
             if term_key and not _is_edge(text, reading, t + 1):

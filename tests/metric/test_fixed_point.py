@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from spacy_sknn.features import word_cache
+from spacy_sknn import word_cache
 from spacy_sknn.metric.fixed_point import Layer, add_layer
 
 

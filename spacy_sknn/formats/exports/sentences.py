@@ -13,16 +13,7 @@ from ..sentence import Sentence
 from ..source import MAX_TOKENS, Source, brief
 from ..text import size_problem
 from .entities import add_spans
-from .entry import (
-    LABEL_KEYS,
-    SPAN_KEYS,
-    TEXT_KEYS,
-    WORD_KEYS,
-    Entry,
-    EntryError,
-    Fields,
-    errors_at,
-)
+from .entry import LABEL_KEYS, SPAN_KEYS, TEXT_KEYS, WORD_KEYS, Entry, EntryError, Fields, errors_at
 from .offsets import align_words
 from .spans import is_span_list, named_label
 from .tools import read_entries
