@@ -9,7 +9,7 @@ from ..features.inputs import Inputs
 from ..features.pipeline import Features
 from ..features.sources.base import PipelineContext
 from ..search.records import TEACHER
-from ..targets.base import Scheme, Target
+from ..targets.base import LEFT_TO_BASE, Scheme, Target
 from .examples import ExampleStore
 from .settings import Settings
 from .stage import Stage
@@ -76,7 +76,7 @@ class Model:
         """The labels that it can give, as the user knows them."""
         if not self.stages:
             return ()
-        return tuple(sorted(self.stages[-1].scheme.public(self.stages[-1].living_names)))
+        return tuple(sorted(self.stages[-1].scheme.public(self.stages[-1].living_names) - {LEFT_TO_BASE}))
 
 
 def stage_inputs(inputs: Inputs, scheme: Scheme, index: int, first_labels: Sequence[str | None]) -> Inputs:

@@ -13,7 +13,7 @@ from ..doc.metadata import Origin, set_origin
 from ..doc.tokens import Text
 from ..formats.sentence import Sentence
 from ..model.examples import ExampleStore, StoredExample, blanks_of
-from ..targets.base import Labels, Scheme
+from ..targets.base import LEFT_TO_BASE, Labels, Scheme
 from ..targets.bilou import Bilou
 from .examples_file import SUFFIX, ExamplesFile
 from .journal import Journal
@@ -59,9 +59,13 @@ def _with_blanks(words: Sequence[str], labels: Sequence[str], field: str) -> lis
 
 
 def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme: Scheme) -> Labels:
-    """Return the labels of one sentence from all its copies, where each lesson overrides those before it."""
+    """Return the labels of one sentence from all its copies, where each lesson overrides those before it.
+
+    The words of a span that is left to a base pipeline count as unlabelled.
+    """
     layers = [store.labels_in_force([copy], scheme, 0) for copy in copies if copy.labels]
-    return [next(filter(None, reversed(labels)), None) for labels in zip(*layers, strict=False)]
+    latest = (next(filter(None, reversed(labels)), None) for labels in zip(*layers, strict=False))
+    return [None if label and label[2:] == LEFT_TO_BASE else label for label in latest]
 
 
 def _stored(file: ExamplesFile, component: str) -> ExampleStore:

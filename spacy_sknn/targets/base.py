@@ -16,6 +16,8 @@ from .alignment import Alignment
 from .tuning import Tuning
 
 FOREIGN = ""  # Stands in for a preset label that the memory has never seen.
+# With `extend`, the type of a span that is the base's business. It is learned, but never written.
+LEFT_TO_BASE = "(left to the base)"
 
 Labels = list[str | None]
 Units = dict[tuple[int, int], str]  # The label of each (start, end), or in a tree of each (token, head).

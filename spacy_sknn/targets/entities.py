@@ -12,7 +12,7 @@ from spacy.training import Example
 
 from ..doc.arrays import read_columns, write_columns
 from .alignment import Alignment
-from .base import Batch, Labels, Prediction, Preset, Units, Written, by_doc
+from .base import LEFT_TO_BASE, Batch, Labels, Prediction, Preset, Units, Written, by_doc
 from .bilou import (
     Bilou,
     Extent,
@@ -110,7 +110,10 @@ class Entities(SpanTarget):
 
     def _add(self, batch: Batch, prediction: Prediction) -> Written:
         """Write the predicted entities beside the existing ones that survive them."""
-        spans = find_spans(batch, prediction)
+        found = find_spans(batch, prediction)
+        kinds = [prediction.names[label][2:] for label in prediction.labels[span_bounds(prediction)[0]]]
+        is_ours = np.array([kind != LEFT_TO_BASE for kind in kinds], bool)
+        spans = Written(*(column[is_ours] for column in found))
         columns = _entity_columns(spans, len(batch.columns))
         kept = np.zeros(len(columns), bool)
         for start, end, _ in self._surviving(batch, prediction):
@@ -118,18 +121,21 @@ class Entities(SpanTarget):
         columns[kept] = batch.columns[kept]
         write_columns(batch.docs, self.attributes, columns)
         given = set(self._given(batch))
-        kinds = [prediction.names[label][2:] for label in prediction.labels[span_bounds(prediction)[0]]]
-        for start, end, kind in zip(spans.firsts.tolist(), (spans.lasts + 1).tolist(), kinds, strict=True):
-            kept[start:end] = (start, end, kind) in given
-        _write_ids(batch, spans, prediction, kept, outranks=True)
+        for start, end, kind in zip(found.firsts.tolist(), (found.lasts + 1).tolist(), kinds, strict=True):
+            if kind != LEFT_TO_BASE:
+                kept[start:end] = (start, end, kind) in given
+        _write_ids(batch, found, prediction, kept, outranks=True)
         return spans
 
     def _surviving(self, batch: Batch, prediction: Prediction) -> Iterator[Extent]:
         """Yield the existing entities that neither overlap a predicted one nor are denied."""
-        is_span = np.array([name != "O" for name in prediction.names])[prediction.labels]
+        is_span = np.array([name[2:] not in ("", LEFT_TO_BASE) for name in prediction.names])[
+            prediction.labels
+        ]
+        is_outside = np.array([name == "O" for name in prediction.names])[prediction.labels]
         for start, end, kind in self._given(batch):
             words = slice(*batch.words.searchsorted([start, end]))
-            is_denied = prediction.denied is not None and prediction.denied[words].all()
+            is_denied = prediction.denied is not None and (prediction.denied[words] & is_outside[words]).all()
             if not is_denied and not is_span[words].any():
                 yield start, end, kind
 

@@ -15,7 +15,7 @@ from ..model.model import Model
 from ..model.segmenting import with_splits
 from ..model.tagging import decode
 from ..pipeline.component import SkNN
-from ..targets.base import Labels
+from ..targets.base import LEFT_TO_BASE, Labels
 from ..targets.bilou import encode
 from ..views.evidence import LOW_CONFIDENCE
 from .marks import Bounds, Mark, cut_at, word_bounds
@@ -117,22 +117,13 @@ class Labeller:
 
     # From marks to labels
 
-    def left_to_base(self, text: Text, marks: Sequence[Mark], taught: Sequence[Mark]) -> list[Mark]:
-        """Return the marks that only confirm an extended base, and that the component must not learn.
-
-        It has priority, so it would override the base with what a few examples have shown it of those types.
-        taught: the marks that the sentence has been taught with before.
-        """
-        if not self.pipe.target.extends:
-            return []
-        return [mark for mark in self.suggest(text, ()).inherited if mark in marks and mark not in taught]
-
     def lesson(
-        self, text: Text, marks: Sequence[Mark], unknown: Sequence[Mark] = (), origin: Origin | None = None
+        self, text: Text, marks: Sequence[Mark], theirs: Sequence[Mark] = (), origin: Origin | None = None
     ) -> StoredExample:
         """Encode an answer as a lesson, or raise ValueError if the marks do not suit the target.
 
-        unknown: marks whose words are left unlabelled.
+        theirs: marks that only confirm an extended base. The component has priority, so it must not learn
+            their types: it would override the base with what a few examples have shown it.
         """
         if self.pipe.target.splits_tokens:
             text = cut_at(text, marks)
@@ -147,8 +138,8 @@ class Labeller:
             n_words = some.stop - some.start
             if not self.has_spans and n_words > 1:
                 raise ValueError("a tag belongs to one word.")
-            own = encode(n_words, mark.label) if self.has_spans else [mark.label]
-            labels[some] = [None] * n_words if mark in unknown else own
+            label = LEFT_TO_BASE if mark in theirs else mark.label
+            labels[some] = encode(n_words, label) if self.has_spans else [label]
         if not marks and not self.has_spans:
             raise ValueError("no word has a tag yet. Tag at least one, or skip the sentence.")
         if self.pipe.target.splits_tokens:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..core.results import Suspect
 from ..doc.metadata import Origin
+from ..targets.base import LEFT_TO_BASE
 from . import progress
 from .background import Background
 from .labelling import Suggestion
@@ -150,7 +151,8 @@ def _open_disputes(bench: Workbench, suspects: Iterable[Suspect]) -> Iterator[tu
     """Yield the sentence of each suspect that still has the disputed label, with both claims."""
     outside = bench.labeller.scheme.background
     for suspect in suspects:
-        if (key := key_of(suspect.words)) not in bench.answers.digests:
+        key = key_of(suspect.words)
+        if key not in bench.answers.digests or LEFT_TO_BASE in (suspect.label, suspect.suggestion):
             continue
         if (sentence := bench.sentence(key)).key != key:  # It has been joined to another since.
             continue

@@ -191,13 +191,14 @@ class Workbench:
                 return None
             self._check_version(sentence, version)
             marks = read_marks(given, string)
-            self._check_labels(sentence, marks)
+            theirs = self.labeller.base_marks(sentence.text)
+            if strange := [m.label for m in marks if m.label not in self.labels.names and m not in theirs]:
+                raise ValueError(f"there is no label {strange[0]!r:.80}. Add it first.")
             taught = self.taught_marks(sentence)
-            unknown = self.labeller.left_to_base(sentence.text, marks, taught or ())
-            lesson = self.labeller.lesson(sentence.text, marks, unknown, sentence.origin)
+            lesson = self.labeller.lesson(sentence.text, marks, theirs, sentence.origin)
 
-            ours = set(marks).difference(unknown)
-            shown = set(read_marks(suggested, string) if taught is None else taught).difference(unknown)
+            ours = set(marks).difference(theirs)
+            shown = set(read_marks(suggested, string) if taught is None else taught).difference(theirs)
             answer, examples = self.answers.get(sentence.key)
             if taught is None:
                 answer = Answer(sentence.key, 0, "accepted", len(shown & ours), len(shown), len(ours))
@@ -247,12 +248,6 @@ class Workbench:
     def _has_answer(self, sentence: Sentence, given: Any) -> bool:
         marks = self.given_marks(sentence)
         return marks is not None and given == list(map(list, marks)) and not self.is_respaced(sentence.key)
-
-    def _check_labels(self, sentence: Sentence, marks: Sequence[Mark]) -> None:
-        """Raise ValueError if a mark has a label that is not offered, unless it is an extended base's."""
-        strange = {mark for mark in marks if mark.label not in self.labels.names}
-        if strange and (strange := strange.difference(self.labeller.base_marks(sentence.text))):
-            raise ValueError(f"there is no label {min(strange).label!r:.80}. Add it first.")
 
     def _check_version(self, sentence: Sentence, version: Any) -> None:
         if version != self.version(sentence):

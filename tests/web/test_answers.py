@@ -241,7 +241,10 @@ def test_an_extended_bases_entities_are_shown_and_kept_but_not_learned(annotate,
     page.accept(QUIET, ("ward", "PLACE"))
     assert page.bench.pipe.labels == ("DRUG",) and page.marks(NURSES) == both
     page.background.finish()
-    assert entities(spacy.load("model")(NURSES)) == both
+    nlp = spacy.load("model")
+    assert (entities(nlp(NURSES)), entities(nlp(QUIET))) == (both, [("ward", "PLACE")])
+    assert entities(nlp("Imre left the ward.")) == [("Imre", "NAME"), ("ward", "PLACE")]
+    assert b"left to" not in page.get("export/records")
     page.accept(QUIET)
     assert page.marks(QUIET) == [] == entities(spacy_sknn.load("model")(QUIET))
 
