@@ -100,6 +100,50 @@ MIN_FREQUENCY_RATIO = 0.1
 # A teacher has the user's labels if it has those of this fraction of their annotation. By design.
 MIN_TEACHER_COVERAGE = 0.95
 
+# ---- Terms in raw text
+
+# Chosen on the dev sets of AutoNER's dictionary, and of BC5CDR and CoNLL-2003 with a share of their names as
+# terms, with one seed. Figures are for AutoNER's.
+DISTANT_SAMPLE_SIZE = 300_000  # The tokens that terms label, without labelled sentences. By design.
+DISTANT_TEACHER_SIZE = 30_000  # A teacher that lacks the terms' labels learns them on this many. By design.
+ENSEMBLE_SMOOTHING = 5  # A type's labelled spans are weighed against its terms and this many. By design.
+# The terms label no text with fewer other words than the second number. The first will do if under this share
+# of them occur once. With half of BC5CDR's names, ten sentences of raw text would take F1 from 51 to 28.
+UNMATCHED_WORDS = 50, 2000
+MAX_NEW_WORD_RATE = 0.2
+
+MAX_CANDIDATE_WORDS = 5
+# A stop word has more than this count and this frequency. It starts or ends no longer candidate if it has
+# that place in a match less often than the first rate, and is in none if it is under the second. By design.
+STOP_WORD_COUNT = 100
+STOP_WORD_FREQUENCY = 1 / 700
+STOP_WORD_EDGE_RATE = 0.01
+STOP_WORD_INSIDE_RATE = 0.002
+
+# The classifier of phrases. A short text is repeated until PHRASES_PASSED phrases have passed. A hidden layer
+# and character n-grams gain nothing. Nor does a round of self-training after it.
+PHRASE_FOLDS = 5
+PHRASE_EPOCHS = 2
+PHRASES_PASSED = 20_000
+PHRASE_RATE = 0.15
+PHRASE_DROPOUT = 0.3
+CONTEXT_POOLING = 0.5  # A phrase's contexts are added up, and divided by their number to this power.
+
+# The mean and deviation of the calibration curve's slope, its intercept, and the log odds of completeness.
+# By design: they matter only with a few terms.
+COMPLETENESS_PRIOR = (1.0, 1.0), (2.0, 4.0), (-2.0, 3.0)
+# A real list favours typical names, by which completeness is judged, so the estimate is trusted only up to
+# this. That gains 5 F1, and costs 3 on a list of all the text's names.
+MAX_COMPLETENESS = 0.7
+
+# By its probability of being in an unlisted name, a word or a match is left unlabelled above the first two,
+# and a phrase is labelled above the third. Of phrases that overlap, a longer one gains the bonus for a word.
+DOUBTFUL_WORD = 0.07
+DOUBTFUL_MATCH = 0.4
+LIKELY_NAME = 0.6
+LENGTH_BONUS = 0.1
+NEGLIGIBLE_NAME = 0.04  # Less is not counted. In a short text, a word is in many phrases with about that.
+
 # ---- The search
 
 # Costs are in units of the metric's scale. Chosen on dev.

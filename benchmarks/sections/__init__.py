@@ -7,6 +7,7 @@ from . import (
     accuracy,
     annotating,
     answering,
+    distant,
     documents,
     end_to_end,
     few_shot,
@@ -36,5 +37,6 @@ SECTIONS: dict[str, Callable[[Setup], None]] = {
     "end-to-end": end_to_end.run,
     "pretrained": pretrained.run,
     "raw-text": raw_text.run,
+    "distant": distant.run,
     "few-shot": few_shot.run,
 }

@@ -1,5 +1,6 @@
-"""The sample of raw text that is labelled by a teacher or by self-training, and then learned."""
+"""The sample of raw text that is labelled by a teacher, by self-training or by terms, and then learned."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,19 @@ class Sample:
     texts: list[Text]
     labels: list[Labels] | None = None  # A teacher's, by scheme. None means self-training, at each fit.
     confidence: list[float] | None = None  # The teacher's mean on the probe: see `limit_confidence`.
+    # The number of terms of each type at the last fit, if the terms label it too. They do so at each fit.
+    term_counts: Mapping[str, int] | None = None
+    is_taught_by_terms: bool = False  # Whether the teacher learned its labels from the terms' matches.
+
+    @property
+    def uses_terms(self) -> bool:
+        """Whether the terms label it."""
+        return self.term_counts is not None
+
+    @property
+    def has_own_labels(self) -> bool:
+        """Whether it has labels that depend on none of the user's sentences and terms."""
+        return self.labels is not None and not self.is_taught_by_terms
 
     @cached_property
     def tokens(self) -> Tokens:

@@ -34,31 +34,45 @@ class LearningMethods(BaseComponent):
         self,
         examples: Iterable[Doc | Example],
         *,
+        terms: Iterable[Mapping[str, Any]] | None = None,
         raw_text: RawTexts | None = None,
         teacher: str | Path | Language | Teacher | None = None,
     ) -> "Self":
         """Train on a corpus, in place of all that the component knows.
 
         examples (Iterable[Doc | Example]): The annotated corpus. Its examples get the ids 0, 1, 2 and so on.
+            It may be empty if there are terms or a teacher.
+        terms (Iterable[Mapping] | None): Terms, as for `learn_terms`, which get the next ids. For entities
+            and spans they also label the raw text, so that names which the list lacks are found too.
         raw_text (Iterable[str | Doc] | None): Unlabelled text to learn from as well. It is read once, and any
             annotation on it is ignored.
         teacher (str | Path | Language | None): What labels the raw text: a Hugging Face model's name, or a
             spaCy pipeline.
         RETURNS (SkNN): The component itself.
         RAISES (ValueError): If the corpus has no annotation for this component, has more labels or tokens
-            than the limit, or a teacher has no raw text. The component then stays as it was.
+            than the limit, a term is malformed, or a teacher has no raw text. The component then stays as it
+            was.
         """
         with errors_named(self.name):
+            with collector_paused():
+                checked, skipped = check_terms(() if terms is None else terms, self.target)
             loaded = None if teacher is None else Teacher.create(teacher)
             gold = read_gold(examples, self.target, self._context.nlp.tokenizer)
+            progress_bar = self.holder.progress_bar
 
             def step(model: Model) -> Model:
                 waiting = model.examples.word_vectors if model.has_new_raw_text else None
-                return fit_with(self._setup, gold, raw_text, loaded, waiting, self.holder.progress_bar)
+                return fit_with(self._setup, gold, checked, raw_text, loaded, waiting, progress_bar)
 
-            self.holder.replace(step)
+            model = self.holder.replace(step)
         self._report_skipped(gold, gold.skipped)
+        self._report_terms(model, list(model.examples.terms.by_id), skipped)
         return self
+
+    def _report_terms(self, model: Model, ids: list[int], skipped: str) -> None:
+        """Warn the caller of the terms that were skipped, and of the new ones that have several labels."""
+        for message in filter(None, [skipped, describe_ambiguous(model, ids)]):
+            warnings.warn(f"[{self.name}] {message}", stacklevel=3)
 
     def _report_skipped(self, gold: Gold, notable: Counter[str]) -> None:
         """Record the skipped tokens, and warn the caller of the notable ones."""
@@ -74,28 +88,33 @@ class LearningMethods(BaseComponent):
         *,
         nlp: Language | None = None,
         corpus: Callable[[Language], Iterable[Example]] | None = None,
+        terms: str | list[str] | None = None,
         raw_text: str | list[str] | None = None,
         teacher: str | None = None,
     ) -> None:
         """Fit on the training corpus, if there is one. `nlp.initialize` and `spacy train` call this.
 
-        The last three arguments come from the config's block `[initialize.components.NAME]`.
+        The last four arguments come from the config's block `[initialize.components.NAME]`.
 
         get_examples (Callable[[], Iterable[Example]]): A function that returns the training corpus.
         nlp (Language | None): The pipeline, whose config names the corpus if spaCy shows only a sample.
         corpus (Callable | None): A reader of another corpus, to use in its place.
+        terms (str | list[str] | None): The paths of lists of terms. With them, no corpus is needed.
         raw_text (str | list[str] | None): The paths of files or folders of unlabelled text.
         teacher (str | None): The name or path of a model that labels the raw text.
         RAISES (ValueError): As `fit` does.
         """
         # These import every reader, which tagging does not need.
+        from ..formats.terms import read_terms
         from ..formats.unlabelled import RawText
         from .initialize import training_corpus
 
         examples = corpus(nlp) if corpus and nlp else training_corpus(get_examples, nlp)
-        if examples is not None:
+        if examples is not None or terms:
+            paths = [terms] if isinstance(terms, str) else terms or []
+            listed = [term for path in paths for term in read_terms(path)]
             texts = None if raw_text is None else RawText(raw_text, self._context.nlp)
-            self.fit(examples, raw_text=texts, teacher=teacher)
+            self.fit(examples or (), terms=listed, raw_text=texts, teacher=teacher)
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
         """Learn the examples that the component does not have yet. `nlp.update` calls this.
@@ -161,8 +180,7 @@ class LearningMethods(BaseComponent):
             checked, skipped = check_terms(terms, self.target)
             before, after = self.holder.change(lambda model: learn_terms(model, checked))
         ids = list(range(before.examples.next_id, after.examples.next_id))
-        for message in filter(None, [skipped, describe_ambiguous(after, ids)]):
-            warnings.warn(f"[{self.name}] {message}", stacklevel=2)
+        self._report_terms(after, ids, skipped)
         return ids
 
     def learn_raw_text(self, texts: RawTexts) -> None:

@@ -36,6 +36,8 @@ def save_sample(sample: Sample | None) -> Data | None:
         "sentence_starts": np.frombuffer(b"".join(text.sentence_starts for text in sample.texts), np.int8),
         "labels": sample.labels,
         "confidence": sample.confidence,
+        "term_counts": sample.term_counts,
+        "is_taught_by_terms": sample.is_taught_by_terms,
     }
 
 
@@ -48,7 +50,8 @@ def load_sample(data: Data | None, n_schemes: int) -> Sample | None:
     require(len(words) == len(spaces) == len(sentence_starts), "its raw text is malformed")
     parts = (slice(*bounds) for bounds in pairwise(data["starts"].tolist()))
     texts = [Text(words[part], spaces[part], sentence_starts[part]) for part in parts]
-    sample = Sample(texts, data["labels"], data["confidence"])
+    is_taught_by_terms = bool(data.get("is_taught_by_terms"))
+    sample = Sample(texts, data["labels"], data["confidence"], data.get("term_counts"), is_taught_by_terms)
     if sample.labels is not None:
         lengths = list(map(len, sample.labels))
         require(lengths == [len(sample.tokens)] * n_schemes, "its teacher's labels are malformed")

@@ -9,9 +9,10 @@ import spacy
 from ..core.results import Suspect
 from ..doc.tokens import Text
 from ..model.examples import StoredExample
+from ..model.raw.distant import relies_on_terms
+from ..model.raw.fit import draw_sample
 from ..model.sample import Sample
 from ..model.teach.revise import start_anew
-from ..tuning import SELF_TRAINING_SIZE
 from .labelling import Labeller
 from .marks import Mark
 from .picker import FIRST_SAMPLE, SAMPLE
@@ -91,8 +92,12 @@ class Background:
     def catch_up(self) -> None:
         """Refit if enough has changed, and bring the shortlist and the score up to date."""
         bench = self.bench
-        # Drop the last run's self-training sample. Beside it, new answers would seldom trigger a refit.
-        if bench.model.is_trained and bench.model.examples.sample is not None and self._owns_raw_text():
+        # Beside a sample, new answers seldom trigger a refit. So there is one only while terms teach more.
+        held = bench.model.examples.sample
+        is_wanted = relies_on_terms(bench.model)
+        if is_wanted and not (held and held.uses_terms) and self._owns_raw_text() and (new := self._sample()):
+            self.keeper.refit(lambda model: start_anew(model, new))
+        elif not is_wanted and held and bench.model.is_trained and self._owns_raw_text():
             self.keeper.refit(lambda model: start_anew(model, None))
         elif self.keeper.is_due:
             self.keeper.refit()
@@ -157,17 +162,19 @@ class Background:
         bench = self.bench
         with bench.lock:
             model = bench.model
-            if not model.is_trained or not model.can_refit_whole:
+            if not (model.is_trained or relies_on_terms(model)) or not model.can_refit_whole:
                 return
             sample = model.examples.sample
-            if self._owns_raw_text() and model.features.is_static and bench.pipe.settings.learn_metric:
-                n_labelled = sum(len(e.text.words) for e in model.examples.sentences if e.text)
-                texts = bench.picker.sample(SELF_TRAINING_SIZE - n_labelled)
-                sample = Sample(texts) if texts else None
+            if self._owns_raw_text():
+                sample = self._sample()
             settled = self._lessons_to_promote()
             is_due = self.keeper.is_due or self.keeper.is_refitting
             if is_due or settled or sample is not model.examples.sample:
                 bench.pipe.holder.refit(lambda model: start_anew(model, sample, settled))
+
+    def _sample(self) -> Sample | None:
+        """Draw a sample of the unanswered sentences, for the answers and the terms to label."""
+        return draw_sample(self.bench.pipe.holder.setup, self.bench.model, self.bench.picker.sample)
 
     def _lessons_to_promote(self) -> list[StoredExample]:
         """Return the older answers, which should change from lessons into corpus examples.

@@ -1,6 +1,7 @@
 """--raw-text, --teacher, and scoring by document."""
 
 import json
+from pathlib import Path
 
 import spacy
 from helpers import CORPUS
@@ -31,3 +32,13 @@ def test_scores_are_by_document(sknn, ner, tmp_path):
         return nlp.evaluate([Example(unannotated(doc, keep_sentences=True), doc) for doc in docs])["ents_f"]
 
     assert json.loads(sknn("evaluate", ner, path, "--json").out)["ents_f"] == score(documents=True) > score()
+
+
+def test_terms_label_it_without_an_annotated_file(sknn):
+    names = [f"{a}{b}amol" for a in "bcdfgh" for b in "aeiou"]
+    frames = "She takes {} daily.", "He was given {} at night.", "We stopped the {} on Monday."
+    Path("raw.txt").write_text("\n".join(frame.format(name) for name in names for frame in frames))
+    Path("terms.tsv").write_text("".join(f"{name}\tDRUG\n" for name in names[::2]))
+    result = sknn("train", "--terms", "terms.tsv", "--raw-text", "raw.txt", "-t", "ner", "--output", "model")
+    assert "15 terms (ids 0-14)" in result.err
+    assert [span.text for span in spacy.load("model")("She takes zuzamol daily.").ents] == ["zuzamol"]

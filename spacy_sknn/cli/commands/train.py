@@ -67,9 +67,13 @@ def run(args: Namespace) -> None:
     scored = annotated(labellers(pipes), dev, args.dev, all_needed=False) if dev and labellers(pipes) else []
     if learns_tokenizer and args.raw_text:  # It must split that text, so it is fitted first.
         nlp.tokenizer.fit(docs)  # type: ignore[union-attr]
-    if docs:
-        _fit(nlp, pipes, docs, args)
-    term_ids = [(pipe.name, pipe.learn_terms(terms)) for pipe in term_pipes]
+    if args.raw_text:
+        _fit(nlp, pipes, docs, args, {pipe.name: terms for pipe in term_pipes})
+        term_ids = [(pipe.name, list(pipe.holder.model.examples.terms.by_id)) for pipe in term_pipes]
+    else:
+        if docs:
+            _fit(nlp, pipes, docs, args, {})
+        term_ids = [(pipe.name, pipe.learn_terms(terms)) for pipe in term_pipes]
     scores = _score(nlp, pipes, scored, dev)
     splits_text = learns_tokenizer or any(pipe.target.splits_text for pipe in pipes)
     raw_scores = _score_raw(nlp, dev) if dev and splits_text else {}
@@ -97,8 +101,8 @@ def _check_arguments(args: Namespace) -> None:
     """Raise ValueError for a mistake in the arguments, before the corpus is read."""
     if not args.files and not args.terms:
         raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
-    if (args.raw_text or args.teacher) and not args.files:
-        raise ValueError("--raw-text and --teacher add to annotated files. Give some of those too.")
+    if args.teacher and not args.raw_text:
+        raise OptionError(Option("teacher"), " needs ", Option("raw_text"), " to label.")
     if args.extend and not (args.base and {*EXTENDABLE, ALL} & set(args.target)):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
@@ -211,24 +215,23 @@ def _score_raw(nlp: Language, dev: list[Doc]) -> dict[str, PRFScore]:
     return scores
 
 
-def _fit(nlp: Language, pipes: list[SkNN], docs: list[Doc], args: Namespace) -> None:
-    """Fit the new components, and a learned tokenizer with them."""
+def _fit(nlp: Language, pipes: list[SkNN], docs: list[Doc], args: Namespace, terms: dict[str, list]) -> None:
+    """Fit the new components, and a learned tokenizer with them. terms: by component, to label raw text."""
     raw_text = RawText(args.raw_text, nlp, args.encoding, args.text_column) if args.raw_text else None
     teacher = _teacher(args)
     if args.base or raw_text:  # `nlp.initialize` would wipe the base's weights.
         for pipe in pipes:
-            pipe.fit(docs, raw_text=raw_text, teacher=teacher)
+            pipe.fit(docs, terms=terms.get(pipe.name), raw_text=raw_text, teacher=teacher)
     else:
         nlp.initialize(lambda: (Example(unannotated(doc), doc) for doc in docs))
-    nlp(unannotated(docs[0]))  # A component that reads one of these may refuse the change.
+    for doc in docs[:1]:
+        nlp(unannotated(doc))  # A component that reads one of these may refuse the change.
 
 
 def _teacher(args: Namespace) -> Teacher | None:
     """Create the model of --teacher, which labels the raw text for distillation."""
     if args.teacher is None:
         return None
-    if not args.raw_text:
-        raise OptionError(Option("teacher"), " needs ", Option("raw_text"), " to label.")
     if not args.base:  # A base is on the CPU already, and spaCy cannot serve both.
         spacy.prefer_gpu()
     return Teacher.create(args.teacher)

@@ -25,6 +25,7 @@ from ..sample import Sample
 from ..settings import Settings
 from ..stage import Stage
 from ..train.stage import fit_stages
+from .distant import span_labels
 
 _SHIFTS = np.linspace(0, -8, 161)  # Candidate shifts of the log odds. The last turns 0.999 into 0.25.
 
@@ -71,7 +72,8 @@ class Ensemble:
 def self_label(setup: Setup, features: Features, gold: Gold, sample: Sample, progress: Progress) -> Sample:
     """Label the sample with an ensemble that is fitted to the gold."""
     ensemble = Ensemble.fit(setup, features, gold, progress)
-    return Sample(sample.texts, ensemble.label(sample.texts), ensemble.mean_confidence(sample.probe))
+    labels = ensemble.label(sample.texts)
+    return replace(sample, labels=labels, confidence=ensemble.mean_confidence(sample.probe))
 
 
 def join_sample(sample: Sample, gold: Gold, scheme: Scheme, segmentation: Segmentation | None) -> Gold:
@@ -166,8 +168,7 @@ def _drop_doubtful(scheme: Scheme, labels: Labels, is_doubtful: np.ndarray) -> L
     if scheme.background:
         is_kept &= np.array([label == scheme.background for label in labels], bool)
         for start, end, kind in scheme.units(labels):
-            alone, first, inner, last = scheme.spread(scheme.unit_label(kind))
-            whole = [first, *[inner] * (end - start - 2), last] if end > start + 1 else [alone]
-            if labels[start:end] == whole and not is_doubtful[start:end].any():
+            is_whole = labels[start:end] == span_labels(scheme, kind, end - start)
+            if is_whole and not is_doubtful[start:end].any():
                 is_kept[start:end] = True
     return [label if kept else None for label, kept in zip(labels, is_kept.tolist(), strict=True)]

@@ -18,11 +18,12 @@ from ...features.pipeline import Features
 from ...features.sources import offered_sources
 from ...features.sources.base import PipelineContext
 from ...features.word_vectors import WordVectors
-from ...targets.base import Labels, Scheme
+from ...targets.base import Labels
 from ..gold import Gold, align
-from ..model import Progress, Setup
+from ..model import Model, Progress, Setup
 from ..sample import Sample
 from ..segmenting import default_segmentation
+from .distant import keep_only, label_by_terms
 from .self_training import Ensemble
 
 BATCH = 4000  # Tokens whose encoder output is held at once.
@@ -77,19 +78,32 @@ def _transformer_pipeline(name: str) -> Language:
 def label_sample(
     teacher: Teacher,
     setup: Setup,
+    model: Model,
     gold: Gold,
-    texts: list[Text],
+    sample: Sample,
     word_vectors: WordVectors | None,
     progress: Progress,
 ) -> Sample:
-    """Label the texts with the teacher.
+    """Label the sample with the teacher.
 
     A teacher that has the gold's labels gives them itself. Otherwise an ensemble learns them on its encoders.
+    Without gold, the terms' matches stand in for it.
+
+    model: an untrained one that holds the terms.
     """
     scheme = setup.target.schemes[-1]
+    has_gold = any(gold.labels[-1])
+    own = _labels_of(teacher.nlp, setup, gold.texts or sample.texts)
+    if not has_gold and sample.term_counts and own.isdisjoint(sample.term_counts) and teacher.encoders:
+        matched = label_by_terms(setup, model.stages[0].phrases.terms, sample, gold, word_vectors)
+        if matched.labels is None:
+            return sample
+        n_texts = int(sample.tokens.starts[:-1].searchsorted(tuning.DISTANT_TEACHER_SIZE))
+        gold = Gold(sample.texts[:n_texts], [matched.labels[0][: sample.tokens.starts[n_texts]]])
+        sample = replace(sample, is_taught_by_terms=True)
     wanted = Counter(kind for _, _, kind in scheme.units(gold.labels[-1]))
-    missing = wanted.keys() - _labels_of(teacher.nlp, setup, gold)
-    n_words = sum(len(text.words) for text in texts)
+    missing = wanted.keys() - own
+    n_words = sum(len(text.words) for text in sample.texts)
     labelling = 1.0  # The fraction of the work that goes into labelling the texts.
     confidence = None
     if sum(wanted[kind] for kind in missing) <= (1 - tuning.MIN_TEACHER_COVERAGE) * wanted.total():
@@ -100,7 +114,7 @@ def label_sample(
         labelling = n_words / (n_words + len(gold.tokens))
         ensemble = _fit_on_encoder(teacher, setup, gold, word_vectors)
         labeller = ensemble.label
-        confidence = ensemble.mean_confidence(Sample(texts).probe)
+        confidence = ensemble.mean_confidence(sample.probe)
         progress(1 - labelling)
     else:
         raise ValueError(
@@ -108,7 +122,7 @@ def label_sample(
             "vectors to learn them with. Give a pipeline that has them, or a Hugging Face model's name."
         )
     labels: list[Labels] = [[] for _ in setup.target.schemes]
-    for batch in _batches(texts):
+    for batch in _batches(sample.texts):
         for sequence, part in zip(labels, labeller(batch), strict=True):
             sequence += part
         progress(labelling * sum(len(text.words) for text in batch) / n_words)
@@ -118,8 +132,8 @@ def label_sample(
                 "sentences for it to learn from. Give some."
             )
     if wanted:
-        labels[-1] = _keep_only(scheme, labels[-1], set(wanted))
-    return Sample(texts, labels, confidence)
+        labels[-1] = keep_only(scheme, labels[-1], {*wanted, *(sample.term_counts or ())})
+    return replace(sample, labels=labels, confidence=confidence)
 
 
 def _list_some(labels: set[str]) -> str:
@@ -141,10 +155,10 @@ def _batches(texts: list[Text]) -> Iterator[list[Text]]:
         yield batch
 
 
-def _labels_of(nlp: Language, setup: Setup, gold: Gold) -> set[str]:
-    """Return the labels that the pipeline declares, and those that it gives some of the gold's texts."""
+def _labels_of(nlp: Language, setup: Setup, texts: list[Text]) -> set[str]:
+    """Return the labels that the pipeline declares, and those that it gives some of these texts."""
     declared = chain.from_iterable(getattr(pipe, "labels", ()) for _, pipe in nlp.pipeline)
-    probes = next(_batches(gold.texts[:N_PROBES]), [])
+    probes = next(_batches(texts[:N_PROBES]), [])
     found = _pipeline_labeller(nlp, setup)(probes)[-1]
     return {*declared, *(kind for _, _, kind in setup.target.schemes[-1].units(found))}
 
@@ -174,11 +188,3 @@ def _fit_on_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: Wo
     features = Features(specs, word_vectors, default_segmentation(setup.target))
     features.bind(context)
     return Ensemble.fit(Setup(setup.target, settings, context), features, gold, lambda _: None)
-
-
-def _keep_only(scheme: Scheme, labels: Labels, wanted: set[str]) -> Labels:
-    """Replace unwanted labels by None, in place. They may be the user's labels under other names."""
-    for start, end, kind in list(scheme.units(labels)):
-        if kind not in wanted:
-            labels[start:end] = [None] * (end - start)
-    return labels

@@ -19,7 +19,7 @@ from ..gold import Gold, check_size
 from ..mentions import Bounds, by_example, mentions_of, outside, recount_lessons, recount_terms, taught_names
 from ..model import Model, Setup, stage_inputs
 from ..stage import Stage
-from ..train.fit import RESTORE, refit, untrained
+from ..train.fit import RESTORE, is_orphaned, refit, untrained, with_phrases_only
 
 
 def learn(setup: Setup, model: Model, gold: Gold) -> Model:
@@ -172,18 +172,10 @@ def forget(model: Model, ids: Sequence[int]) -> Model:
     _check_forgettable(gone)
     examples = model.examples.without(ids)
     stages = [_stage_without(model, index, gone, examples) for index in range(len(model.stages))]
-    # Self-training's labels came from the user's sentences, so they go with the last of those.
-    is_orphaned = examples.sample and examples.sample.labels is None and not examples.has_sentences
-    if stages and not is_orphaned and all(stage.memory.stores.sizes.any() for stage in stages):
-        return replace(model, examples=examples, stages=stages)
-    if not any(stage.phrases.taught_names for stage in stages):
-        return Model(model.target, model.features, examples)
-    blank = untrained(model.target, examples)
-    stages = [
-        replace(new, phrases=old.phrases).with_names(taught_names(examples, old.phrases, index))
-        for index, (new, old) in enumerate(zip(blank.stages, stages, strict=True))
-    ]
-    return replace(blank, stages=stages)
+    left = replace(model, examples=examples, stages=stages)
+    if stages and not is_orphaned(left) and all(stage.memory.stores.sizes.any() for stage in stages):
+        return left
+    return with_phrases_only(left, examples)
 
 
 def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left: ExampleStore) -> Stage:

@@ -157,7 +157,7 @@ def attach(setup: Setup, model: Model, given: Sequence[StoredExample], progress:
 
 def catch_up(setup: Setup, refitted: Model, current: Model) -> Model:
     """Return the refitted model with what the current one has learned and forgotten since the refit began."""
-    if not current.is_trained:
+    if not current.is_trained and not refitted.n_teacher_tokens:  # Terms and raw text need no sentence.
         return current
     taught = [*current.examples.lessons, *current.examples.terms]
     model = reconcile(setup, refitted, [each for each in taught if each.id >= refitted.examples.next_id])

@@ -19,6 +19,7 @@ from ..examples import ExampleStore, StoredExample
 from ..gold import Gold
 from ..mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
 from ..model import Model, Progress, Setup
+from ..raw.distant import count_terms, following_terms, label_by_terms
 from ..raw.self_training import join_sample, limit_confidence, self_label
 from ..segmenting import default_segmentation, learn_segmentation
 from ..stage import Stage
@@ -39,20 +40,19 @@ RESTORE = Remedy(
 )
 
 
-def fit(
-    setup: Setup, gold: Gold, raw: ExampleStore, progress: Progress, bound: Features | None = None
-) -> Model:
+def fit(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Features | None = None) -> Model:
     """Fit a model to a corpus.
 
-    raw: a store that holds only what raw text has given: word vectors and a sample.
+    model: an untrained one that holds the corpus, any terms, and what raw text has given.
     bound: features that are bound to the pipeline already, if there are any.
     """
-    if not len(gold.tokens) and not (raw.sample and raw.sample.labels):
+    sample = model.examples.sample
+    has_span_terms = setup.target.marks_spans and len(model.examples.terms)
+    if not (len(gold.tokens) or has_span_terms or (sample and sample.labels)):
         raise ValueError(
             "there is nothing to learn: the corpus has no words. Check its path; and read_corpus "
             "returns an iterator, which is empty the second time."
         )
-    model = Model(setup.target, Features(setup.settings.features), raw.updated(gold.examples("corpus", 0)))
     return _train(setup, model, gold, progress, bound)
 
 
@@ -67,7 +67,7 @@ def refit(setup: Setup, model: Model, progress: Progress) -> Model:
     is_costly = count_dropped_words(model.examples) > max(len(gold.tokens), MAX_DROPPED_WORDS)
     if lacking and (is_costly or not sentences):
         raise _missing_text_error("refit", len(lacking), len(sentences) + len(lacking))
-    if not sentences:
+    if not sentences and not (model.examples.sample and model.examples.sample.uses_terms):
         return model
     if model.lacks_sample:
         warnings.warn(_LOST_SAMPLE, stacklevel=2)
@@ -89,17 +89,25 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     n_late = count_late_words(model, gold, ids, hidden)
     if not n_late:
         examples = with_corrections_absorbed(examples)
+    if examples.sample and examples.sample.uses_terms:
+        examples = replace(examples, sample=following_terms(schemes[0], examples.sample, count_terms(model)))
     sample = examples.sample
     if sample is not None and sample.repeats(gold.tokens).all():
         sample = None
     labelling = 0.0  # The fraction of the work that goes into labelling the sample.
-    if sample is not None and sample.labels is None:
+    if sample is not None and sample.labels is None and len(gold.tokens):
         n_passed = tuning.ENSEMBLE_SIZE * len(gold.tokens)
         labelling = n_passed / (n_passed + len(sample.tokens) + len(gold.tokens))
         labels = examples.labels_in_force(sentences, schemes[0], 0)
         labels[len(labels) - n_late :] = [None] * n_late  # The main training omits the late words.
         own = Gold(gold.texts, [labels])
         sample = self_label(setup, features, own, sample, lambda done: progress(done * labelling))
+    if sample is not None and sample.term_counts:
+        sample = label_by_terms(setup, model.stages[0].phrases.terms, sample, gold, examples.word_vectors)
+    if sample is not None and sample.labels is None:
+        sample = None
+    if sample is None and not len(gold.tokens) and not examples.has_sentences:
+        return with_phrases_only(model, examples)
     whole = gold if sample is None else join_sample(sample, gold, schemes[0], segmentation)
     whole = whole.cut(schemes[0], segmentation)
     n_late_pieces = int(np.sum(whole.tokens.owners >= len(whole.tokens.whole) - n_late))
@@ -136,6 +144,26 @@ def untrained(target: Target, examples: ExampleStore) -> Model:
         for scheme in target.schemes
     ]
     return Model(target, Features.lexical_only(default_segmentation(target)), examples, stages)
+
+
+def is_orphaned(model: Model) -> bool:
+    """Return whether the sample's labels came from sentences and terms that have all been forgotten."""
+    sample = model.examples.sample
+    if sample is None or sample.has_own_labels or model.examples.has_sentences:
+        return False
+    return not (sample.uses_terms and count_terms(model))
+
+
+def with_phrases_only(model: Model, examples: ExampleStore) -> Model:
+    """Return an untrained model with these examples, which keeps the model's terms and taught phrases."""
+    if not any(stage.phrases.taught_names for stage in model.stages):
+        return Model(model.target, model.features, examples)
+    blank = untrained(model.target, examples)
+    stages = [
+        replace(new, phrases=old.phrases).with_names(taught_names(examples, old.phrases, index))
+        for index, (new, old) in enumerate(zip(blank.stages, model.stages, strict=True))
+    ]
+    return replace(blank, stages=stages)
 
 
 def readable(examples: ExampleStore, purpose: str) -> list[StoredExample]:

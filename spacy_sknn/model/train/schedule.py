@@ -15,6 +15,7 @@ from ...targets.base import Scheme
 from ..examples import ExampleStore
 from ..gold import Gold
 from ..model import Model
+from ..raw.distant import count_terms, have_terms_changed
 from ..settings import Settings
 
 MIN_READABLE = 4  # An automatic refit needs this many words with their text for each one that it would drop.
@@ -89,7 +90,17 @@ def is_stale(model: Model) -> bool:
 
 
 def _has_changed(model: Model) -> bool:
-    """Return whether enough tokens have come or gone since the metric was trained, in all or of one label."""
+    """Return whether enough tokens have come or gone since the metric was trained, in all or of one label.
+
+    Terms count too, if they have labelled raw text.
+    """
+    sample = model.examples.sample
+    if (
+        sample
+        and sample.term_counts is not None
+        and have_terms_changed(sample.term_counts, count_terms(model))
+    ):
+        return True
     stage = model.stages[-1]
     memory = stage.memory
     n_trained = sum(stage.fitted_sizes.values())
