@@ -1,4 +1,4 @@
-"""The result types of `explain`, `n_best` and `audit`."""
+"""The result types of `explain`, `n_best`, `audit` and `examples`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -116,3 +116,17 @@ class Suspect:
     suggested_end: int
     file: str | None = None  # The file and line that the example was read from.
     line: int | None = None
+
+
+@dataclass(frozen=True)
+class LearnedExample:
+    """A training sentence, a lesson or a term that a component holds."""
+
+    id: int
+    kind: Literal["corpus", "lesson", "term"]
+    text: str | None  # None if the pipeline was loaded without its examples.
+    labels: list[str]  # The distinct ones, sorted. Without its text, a training sentence's are not known.
+    source: str | None  # The file and the line that it was read from, as "train.conll:12".
+    spans: list[tuple[int, int, str]]  # Each labelled span or word: its offsets in `text`, and its label.
+    entity_id: str | None = None  # For a term.
+    case_sensitive: bool | None = None  # For a term, as it was given.

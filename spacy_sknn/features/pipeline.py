@@ -59,6 +59,11 @@ class Features:
         """Whether all the features can be computed from the words alone."""
         return not self._by_token
 
+    @property
+    def read_components(self) -> set[str]:
+        """The names of the earlier components whose labels are features."""
+        return {name for source in self.sources for name in source.state.get("factories", ())}
+
     def bind(self, context: PipelineContext, earlier: "Features | None" = None) -> None:
         """Set each source's state before a fit. earlier: the bound features of the last fit, for a refit."""
         if earlier is None or earlier.specs != self.specs:

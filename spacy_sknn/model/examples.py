@@ -82,6 +82,13 @@ class Splits(NamedTuple):
     kinds: tuple[str, ...]  # The kinds of those places.
 
 
+class Relabelling(NamedTuple):
+    """The renaming of a label as users know it or, if `new` is None, its removal."""
+
+    old: str
+    new: str | None
+
+
 class StoredExample(NamedTuple):
     """A sentence or a term. A pipeline that was loaded alone knows little of it but its id and hashes."""
 
@@ -99,6 +106,7 @@ class StoredExample(NamedTuple):
     links: tuple[Link, ...] = ()  # Its spans that have an entity id. A detached sentence's are not known.
     case_sensitive: bool | None = None  # For a term, as it was given. Known only with its text.
     variants: tuple[int, ...] = ()  # For a term, the exact keys of its capitals without their accents.
+    checksum_lag: int = 0  # How many of the last relabellings its checksum lacks, for want of its words.
 
     @property
     def entity_id(self) -> str:
@@ -258,6 +266,7 @@ class ExampleStore:
     forgotten: frozenset[tuple[int, int]] = frozenset()  # Pairs of an id and a digest or 0: see `without`.
     word_vectors: WordVectors | None = None  # From raw text, for the next metric that is trained.
     sample: Sample | None = None  # The raw text for self-training. A pipeline that was loaded alone lacks it.
+    relabellings: tuple[Relabelling, ...] = ()  # Oldest first. They are made again in an older corpus file.
 
     @property
     def corpus(self) -> Group:

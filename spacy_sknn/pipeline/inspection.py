@@ -6,10 +6,12 @@ import numpy as np
 from spacy.tokens import Doc
 
 from ..core.graph import Labelling
-from ..core.results import Suspect
+from ..core.results import LearnedExample, Suspect
+from ..jit.collector import collector_paused
 from ..model.inspect import explain as explaining
 from ..model.inspect import select as selection
 from ..model.inspect.audit import audit
+from ..model.inspect.listing import list_examples
 from ..model.tagging import TaggingBatch
 from ..views import Explanation, Graph
 from .base import BaseComponent
@@ -17,7 +19,17 @@ from .holder import errors_named
 
 
 class InspectionMethods(BaseComponent):
-    """The part of `SkNN` that explains, audits and selects."""
+    """The part of `SkNN` that lists, explains, audits and selects."""
+
+    def examples(self, kind: str | None = None) -> list[LearnedExample]:
+        """List the training sentences, lessons and terms that the component holds.
+
+        kind (str | None): Only those of this kind: "corpus", "lesson" or "term".
+        RETURNS (list[LearnedExample]): The examples, in order of id.
+        RAISES (ValueError): If the kind is unknown.
+        """
+        with errors_named(self.name), collector_paused():
+            return list_examples(self._model, kind)
 
     def explain(self, doc: Doc, *, sequence: str | None = None) -> Explanation:
         """Explain the label of each token. The Doc is not changed.

@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..errors import OptionError
 from ..jit.collector import collector_paused
 from ..model.gold import UNLABELLED, Gold, read_gold
 from ..model.model import Model
@@ -18,8 +19,10 @@ from ..model.raw.fit import fit_with
 from ..model.raw.read import RawTexts, read_raw_text
 from ..model.raw.teacher import Teacher
 from ..model.teach import lessons, reconcile
+from ..model.teach.relabel import relabel
 from ..model.teach.revise import Revision, refit_revised
 from ..model.teach.terms import check_terms, describe_ambiguous, learn_terms
+from ..model.train.fit import RESTORE
 from .base import BaseComponent
 from .holder import errors_named
 
@@ -214,6 +217,47 @@ class LearningMethods(BaseComponent):
             self.holder.change(lambda model: lessons.forget(model, lessons.checked_ids(model, wanted)))
             if refit:
                 self.refit_if_stale()
+
+    def rename_label(self, old: str, new: str, *, refit: bool = True) -> None:
+        """Rename a label in the training set, the lessons and the terms. It is in effect at once.
+
+        old (str): One of `labels`.
+        new (str): Its new name. If the component has that label too, the two are merged.
+        refit (bool): Whether to refit if a merge has changed enough.
+        RAISES (ValueError): If there is no such label, or the target cannot have the new one.
+        """
+        with errors_named(self.name):
+            if not (isinstance(new, str) and new.strip() and new.isprintable()):
+                raise ValueError(f"a label's new name must be printable text, and not {new!r}.")
+            self._relabel(old, new.strip(), refit)
+
+    def remove_label(self, label: str, *, refit: bool = True) -> None:
+        """Remove a label, and forget its terms. The sentences stay: its spans become O, and its tags unknown.
+
+        label (str): One of `labels`.
+        refit (bool): Whether to refit if enough has changed.
+        RAISES (ValueError): If there is no such label, or the target cannot do without it.
+        """
+        with errors_named(self.name):
+            self._relabel(label, None, refit)
+
+    def _relabel(self, old: str, new: str | None, refit: bool) -> None:
+        """Rename or remove a label, and refit the later components that have its labels as features."""
+        readers = [
+            pipe
+            for _, pipe in self._context.nlp.components
+            if isinstance(pipe, LearningMethods)
+            and pipe._model.is_trained
+            and self.name in pipe._model.features.read_components
+        ]
+        for reader in readers:
+            if not reader._model.can_refit_whole:
+                raise OptionError(f"{reader.name} reads its labels, and lacks the text to refit. ", RESTORE)
+        self.holder.replace(lambda model: relabel(model, old, new))
+        if refit:
+            self.refit_if_stale()
+        for reader in readers:
+            reader.refit()
 
     def refit(self) -> None:
         """Train the metric anew on all the examples. Ids, lessons and terms stay.

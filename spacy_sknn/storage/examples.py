@@ -17,6 +17,7 @@ from ..model.examples import (
     ExampleStore,
     Group,
     Kind,
+    Relabelling,
     Sequences,
     Splits,
     State,
@@ -24,7 +25,9 @@ from ..model.examples import (
 )
 from ..model.gold import MAX_LABELS
 from ..model.segmenting import describe_splits
+from ..model.teach.relabel import with_current_labels
 from ..phrases.table import Mentions
+from ..targets.base import Scheme
 from .container import Data, require
 
 _NO_ORIGIN = Origin()
@@ -45,6 +48,8 @@ def save_listing(store: ExampleStore) -> Data:
         "splits": [[lesson.id, *lesson.splits] for lesson in store.lessons if lesson.splits],
         "variants": [[term.id, *term.variants] for term in store.terms if term.variants],
         "names": {kind: _save_names(group.names, kind) for kind, group in store.groups.items()},
+        "relabellings": store.relabellings,
+        "checksum_lags": np.array([example.checksum_lag for example in examples], np.int32),
     }
 
 
@@ -62,6 +67,8 @@ def load_listing(data: Data) -> ExampleStore:
     names = {kind: _load_names(table) for kind, table in data["names"].items()}
     of_terms = names.get("term", NameTable())
     entity_ids = dict(zip(of_terms.examples.tolist(), of_terms.entity_ids, strict=True))
+    edits = tuple(Relabelling(str(old), new and str(new)) for old, new in data.get("relabellings", ()))
+    lags = dict(zip(ids.tolist(), data["checksum_lags"].tolist(), strict=True)) if edits else {}
     examples = []
     for example_id, kind, digest, checksum, has_tokens in zip(ids.tolist(), kinds, *columns, strict=True):
         labels = None if kind == "corpus" else next(taught)
@@ -75,11 +82,10 @@ def load_listing(data: Data) -> ExampleStore:
             continue
         state = shared[State.LINKED if has_tokens else State.PHRASES_ONLY]
         own = _load_splits(splits[example_id], len(labels[0])) if labels and example_id in splits else None
-        examples.append(
-            StoredExample(example_id, kind, digest, checksum or None, labels, state=state, splits=own)
-        )
+        example = StoredExample(example_id, kind, digest, checksum or None, labels, state=state, splits=own)
+        examples.append(example._replace(checksum_lag=lags[example_id]) if lags else example)
     groups = {kind: Group(names=names.get(kind, NameTable())) for kind in KINDS}
-    return ExampleStore(int(data["next_id"]), groups).updated(examples)
+    return ExampleStore(int(data["next_id"]), groups, relabellings=edits).updated(examples)
 
 
 def _save_names(table: NameTable, kind: Kind) -> Data:
@@ -168,17 +174,21 @@ def load_example(data: Data) -> StoredExample:
     )
 
 
-def listed_in(store: ExampleStore, examples: Iterable[StoredExample]) -> list[StoredExample]:
-    """Return those of the examples that the store lists, in order of id and in the state it has them in."""
+def listed_in(store: ExampleStore, scheme: Scheme, examples: Iterable[StoredExample]) -> list[StoredExample]:
+    """Return those of the examples that the store lists, in order of id, with the labels and state it has."""
     found = {}
     for example in examples:
         listed = store.get(example.id)
-        is_same = listed and (listed.kind, listed.digest) == (example.kind, example.digest)
-        if listed and is_same and listed.checksum in (example.checksum, None):
-            is_alike = (example.state, example.splits) == (listed.state, listed.splits)
-            found[example.id] = (
-                example if is_alike else example._replace(state=listed.state, splits=listed.splits)
-            )
+        if not listed or (listed.kind, listed.digest) != (example.kind, example.digest):
+            continue
+        same: StoredExample | None = example
+        if listed.kind == "term":
+            same = example._replace(labels=listed.labels, links=listed.links)
+        elif listed.checksum is not None:
+            same = with_current_labels(store, scheme, example, listed)
+        if same:
+            is_alike = (same.state, same.splits) == (listed.state, listed.splits)
+            found[same.id] = same if is_alike else same._replace(state=listed.state, splits=listed.splits)
     return sorted(found.values(), key=lambda example: example.id)
 
 
@@ -192,14 +202,16 @@ def save_states(store: ExampleStore) -> Data:
     }
 
 
-def restore(listing: ExampleStore, states: Data, examples: Iterable[StoredExample]) -> ExampleStore:
+def restore(
+    listing: ExampleStore, scheme: Scheme, states: Data, examples: Iterable[StoredExample]
+) -> ExampleStore:
     """Return the store as it was saved. An example that was detached then stays so, without its text."""
     detached = set(states["detached"].tolist())
     unpaired = set(states["unpaired"].tolist())
     store = listing.updated(
         [
             example.after(Event.MISMATCH if example.id in unpaired else Event.ATTACH)
-            for example in listed_in(listing, examples)
+            for example in listed_in(listing, scheme, examples)
             if example.id not in detached
         ]
     )

@@ -138,7 +138,8 @@ class ExamplesFile:
                 continue
             held = store.get(example_id)
             is_same = held is not None and _hex(held.digest) == digest and held.kind == kind
-            n += not (is_same and held and (kind == "corpus" or checksum in (_hex(held.checksum), _hex(0))))
+            may_differ = kind == "corpus" or store.relabellings
+            n += not (is_same and held and (may_differ or checksum in (_hex(held.checksum), _hex(0))))
         return n
 
     def copy_aside(self) -> Path:

@@ -22,7 +22,7 @@ from ..model.segmenting import default_segmentation
 from ..model.settings import Settings
 from ..model.teach.reconcile import reconcile
 from ..search.records import TEACHER, UNLINKED
-from ..targets.base import Target
+from ..targets.base import Scheme, Target
 from .container import Data, pack, reading, require, unpack, version_of
 from .examples import (
     has_content,
@@ -168,7 +168,7 @@ def _load(data: Data, target: Target, private: Private | None) -> Model:
     examples = load_listing(data["examples"])
     links = [None] * len(data["stages"])
     if private is not None:
-        examples = restore(examples, private.links, private.examples)
+        examples = restore(examples, target.schemes[-1], private.links, private.examples)
         examples = replace(examples, sample=load_sample(private.links["sample"], len(target.schemes)))
         links = private.links["stages"]
     schemes = target.schemes if data["stages"] else ()
@@ -210,20 +210,21 @@ def load_with_examples(setup: Setup, packed: bytes, found: Found) -> Model | Non
     """
     model = load(packed, setup.target, setup.settings, setup.context.nlp.vocab.strings, found.private)
     store = model.examples
+    scheme = setup.target.schemes[-1]
     if not found.is_known:
-        if not _descends(store, found.examples):
+        if not _descends(store, scheme, found.examples):
             return None
         gone = {(example.id, example.digest) for example in found.examples if example.id not in store}
         model = replace(model, examples=replace(store, forgotten=store.forgotten | gone))
     lacking = [example for example in found.examples if example.id in store and not store[example.id].text]
-    return reconcile(setup, model, [example for example in listed_in(store, lacking) if example.text])
+    return reconcile(setup, model, [example for example in listed_in(store, scheme, lacking) if example.text])
 
 
-def _descends(store: ExampleStore, earlier: list[StoredExample]) -> bool:
+def _descends(store: ExampleStore, scheme: Scheme, earlier: list[StoredExample]) -> bool:
     """Return whether learning and forgetting could have led from these examples to the store."""
     held = [example for example in earlier if example.id in store]
     return (
         all(example.id < store.next_id for example in earlier)
-        and len(listed_in(store, held)) == len({example.id for example in held})
+        and len(listed_in(store, scheme, held)) == len({example.id for example in held})
         and (bool(held) or not earlier)
     )

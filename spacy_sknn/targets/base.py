@@ -126,6 +126,10 @@ class Scheme:
         """Return the label's forms for a unit of one word, and for a first, an inner and a last word."""
         return label, label, label, label
 
+    def relabelled(self, label: str, old: str, new: str | None) -> str | None:
+        """Return what a label becomes when the public label `old` is renamed, or removed if `new` is None."""
+        return new if label == old else label
+
     def parts(self, label: str) -> list[str]:
         """Return the classes that the label shares with others, the broadest first.
 
@@ -232,6 +236,10 @@ class Target:
     def term_label(self, label: str) -> str:
         """Return the last scheme's label for a term with this label, or raise ValueError if it has none."""
         raise ValueError("it takes no terms, which are for entities, spans and tags. Teach it sentences.")
+
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        """Raise ValueError unless a public label may be renamed so, or removed if `new` is None."""
+        raise ValueError("its labels are not the user's own, so they cannot be renamed or removed.")
 
     def score(self, examples: Iterable[Example], labels: Sequence[str]) -> dict[str, Any] | None:
         """Return scores for our own `labels` alone, or None if the registered scorer will do."""

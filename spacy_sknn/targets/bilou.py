@@ -45,6 +45,11 @@ class Bilou(Scheme):
         kind = label[2:]
         return (f"U-{kind}", f"B-{kind}", f"I-{kind}", f"L-{kind}") if kind else super().spread(label)
 
+    def relabelled(self, label: str, old: str, new: str | None) -> str:
+        if label[2:] != old:
+            return label
+        return intern(label[:2] + new) if new else "O"
+
     def parts(self, label: str) -> list[str]:
         return [label[2:] or label, label[:2]]
 
@@ -79,6 +84,10 @@ class SpanTarget(Target):
 
     def term_label(self, label: str) -> str:
         return self.schemes[0].unit_label(label)
+
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        if new == "O":
+            raise ValueError(f"O stands for no span, and is no name for one. Remove {old!r} instead.")
 
 
 def read_spans(

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from spacy.attrs import MORPH, POS
+from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.tokens import Doc
 
 from ..doc.arrays import write_columns
@@ -70,6 +71,17 @@ class Morphology(Target):
         strings = gold.vocab.strings
         rows = gold.to_array([POS, MORPH]).tolist()
         return [alignment.project([join(strings[a], strings[b]) if b else None for a, b in rows])]
+
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        if new in (None, NO_FEATURES):
+            return
+        pos, features = split(new)
+        if (
+            pos not in UD_TAGS
+            or new != join(pos, features)
+            or not all("=" in part for part in new.split("|"))
+        ):
+            raise ValueError(f"a label is like Number=Sing|POS=NOUN, in alphabetical order, and not {new!r}.")
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         words = np.flatnonzero(batch.columns[batch.words].any(axis=1))

@@ -47,6 +47,10 @@ class Tags(Target):
     def term_label(self, label: str) -> str:
         return label
 
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        if new is not None:
+            self.term_label(new)
+
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         words = np.flatnonzero(batch.columns[batch.words, 0])
         docs = batch.doc_starts.searchsorted(batch.words[words], "right") - 1

@@ -73,6 +73,9 @@ class Relations(Scheme):
     def public(self, labels: Iterable[str]) -> set[str]:
         return {label.partition(MARK)[0] for label in labels}
 
+    def relabelled(self, label: str, old: str, new: str | None) -> str:
+        return MARK.join(new or UNSPECIFIED if part == old else part for part in label.split(MARK))
+
     def parts(self, label: str) -> list[str]:
         return [label.partition(MARK)[0].partition(":")[0]]
 
@@ -157,6 +160,12 @@ class Trees(Target):
             else:
                 trees.append((first, (arcs, marked)))
         return _concatenated(trees, len(alignment))
+
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        if ROOT in (old, new) or (old, new) == (UNSPECIFIED, None):
+            raise ValueError(f"every tree needs {ROOT}, and an arc without another label is {UNSPECIFIED}.")
+        if new and MARK in new:
+            raise ValueError(f"a relation cannot contain {MARK}.")
 
     def _given(self, batch: Batch) -> Iterator[tuple[int, list[int], list[str]]]:
         """Yield the existing trees that may not be overwritten, as `_trees` does, by the batch's words."""

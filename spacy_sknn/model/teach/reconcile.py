@@ -8,6 +8,7 @@ that was in use during a refit. `examples.TRANSITIONS` lists the changes of stat
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..model import Model, Progress, Setup
 from ..train.fit import refit
 from .lessons import add_lessons, forget
 from .pairing import link_tokens
+from .relabel import with_current_labels
 from .terms import add_terms
 
 
@@ -97,31 +99,35 @@ def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, inherited: Table) -
     return mentions.select(np.flatnonzero(is_labelled | (rows >= 0)))
 
 
-def recognise(store: ExampleStore, given: Sequence[StoredExample]) -> list[StoredExample]:
-    """Return the store's sentences that lack their text and are among those given, with that text.
+def recognise(model: Model, given: Sequence[StoredExample]) -> list[StoredExample]:
+    """Return the model's sentences that lack their text and are among those given, with that text.
 
-    Where the store does not know a sentence's labels, the given ones must be those that were learned.
+    Where it does not know a sentence's labels, the given ones must be those that were learned.
     """
+    store = model.examples
+    scheme = model.target.schemes[-1]
     by_digest: dict[int, list[StoredExample]] = {}
-    by_checksum: dict[int | None, list[StoredExample]] = {}
-    for other in reversed(given):
+    for other in given:
         by_digest.setdefault(other.digest, []).append(other)
-        by_checksum.setdefault(other.checksum, []).append(other)
     found = []
     for example in store.sentences:
-        needs_labels = example.labels is None and example.checksum
-        others = by_checksum.get(example.checksum) if needs_labels else by_digest.get(example.digest)
-        if example.text or not others:
+        if example.text or not (others := by_digest.get(example.digest)):
             continue
-        other = others.pop() if len(others) > 1 else others[0]  # Copies may differ in their whitespace.
+        versions = (with_current_labels(store, scheme, other, example) for other in others)
+        place, other = next((pair for pair in enumerate(versions) if pair[1]), (0, None))
+        if other is None and example.labels is None and example.checksum:
+            continue
+        other = other or others[0]
+        if any(later.checksum == others[place].checksum for later in islice(others, place + 1, None)):
+            del others[place]  # Copies may differ in their whitespace.
         assert other.text and other.labels
         if example.labels is None and not example.checksum and not any(other.labels[0]):
             continue
         labels = padded(example.labels or other.labels, len(other.labels[0]))
-        checksum = checksum_of(other.text.words, labels)
         found.append(
             example._replace(
-                checksum=checksum,
+                checksum=checksum_of(other.text.words, labels),
+                checksum_lag=0,
                 labels=labels,
                 text=other.text,
                 origin=other.origin,
@@ -135,7 +141,7 @@ def recognise(store: ExampleStore, given: Sequence[StoredExample]) -> list[Store
 def attach(setup: Setup, model: Model, given: Sequence[StoredExample], progress: Progress) -> Model:
     """Give the model the text of the sentences that it has learned, and refit it if they do not pair."""
     store = model.examples
-    found = recognise(store, given)
+    found = recognise(model, given)
     copies = [copy for digest in {other.digest for other in given} for copy in store.copies(digest)]
     if given and not copies:
         raise ValueError(

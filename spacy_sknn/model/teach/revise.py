@@ -10,6 +10,7 @@ from ..model import Model, Progress, Setup
 from ..sample import Sample
 from ..train.fit import refit, untrained
 from .reconcile import recognise, reconcile, renumbered
+from .relabel import up_to_date
 
 
 class Revision(NamedTuple):
@@ -28,8 +29,8 @@ def refit_revised(
 
     given: the sentences of the edited corpus, and perhaps those of lessons that lack their text.
     """
-    model = reconcile(setup, model, recognise(model.examples, given), pair=False)
-    examples, revision = _revise(model.examples, given)
+    model = reconcile(setup, model, recognise(model, given), pair=False)
+    examples, revision = _revise(model.examples, up_to_date(model, given))
     return refit(setup, replace(model, examples=examples), progress), revision
 
 
