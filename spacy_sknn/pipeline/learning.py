@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..errors import OptionError
+from ..errors import Option, OptionError
 from ..jit.collector import collector_paused
 from ..model.gold import UNLABELLED, Gold, read_gold
 from ..model.model import Model
@@ -40,6 +40,7 @@ class LearningMethods(BaseComponent):
         terms: Iterable[Mapping[str, Any]] | None = None,
         raw_text: RawTexts | None = None,
         teacher: str | Path | Language | Teacher | None = None,
+        teacher_labels: Mapping[str, str] | None = None,
     ) -> "Self":
         """Train on a corpus, in place of all that the component knows.
 
@@ -51,6 +52,8 @@ class LearningMethods(BaseComponent):
             annotation on it is ignored.
         teacher (str | Path | Language | None): What labels the raw text: a Hugging Face model's name, or a
             spaCy pipeline.
+        teacher_labels (Mapping[str, str] | None): Your name for some of the teacher's labels, such as
+            {"GPE": "LOC"}. Spans of a type that is mapped to "O" are dropped.
         RETURNS (SkNN): The component itself.
         RAISES (ValueError): If the corpus has no annotation for this component, has more labels or tokens
             than the limit, a term is malformed, or a teacher has no raw text. The component then stays as it
@@ -59,7 +62,9 @@ class LearningMethods(BaseComponent):
         with errors_named(self.name):
             with collector_paused():
                 checked, skipped = check_terms(() if terms is None else terms, self.target)
-            loaded = None if teacher is None else Teacher.create(teacher)
+            if teacher_labels and teacher is None:
+                raise OptionError(Option("teacher_labels"), " needs a ", Option("teacher"), ".")
+            loaded = None if teacher is None else Teacher.create(teacher, teacher_labels)
             gold = read_gold(examples, self.target, self._context.nlp.tokenizer)
             progress_bar = self.holder.progress_bar
 
@@ -94,10 +99,11 @@ class LearningMethods(BaseComponent):
         terms: str | list[str] | None = None,
         raw_text: str | list[str] | None = None,
         teacher: str | None = None,
+        teacher_labels: dict[str, str] | None = None,
     ) -> None:
         """Fit on the training corpus, if there is one. `nlp.initialize` and `spacy train` call this.
 
-        The last four arguments come from the config's block `[initialize.components.NAME]`.
+        The last five arguments come from the config's block `[initialize.components.NAME]`.
 
         get_examples (Callable[[], Iterable[Example]]): A function that returns the training corpus.
         nlp (Language | None): The pipeline, whose config names the corpus if spaCy shows only a sample.
@@ -105,6 +111,7 @@ class LearningMethods(BaseComponent):
         terms (str | list[str] | None): The paths of lists of terms. With them, no corpus is needed.
         raw_text (str | list[str] | None): The paths of files or folders of unlabelled text.
         teacher (str | None): The name or path of a model that labels the raw text.
+        teacher_labels (dict[str, str] | None): Your name for some of the teacher's labels.
         RAISES (ValueError): As `fit` does.
         """
         # These import every reader, which tagging does not need.
@@ -117,7 +124,9 @@ class LearningMethods(BaseComponent):
             paths = [terms] if isinstance(terms, str) else terms or []
             listed = [term for path in paths for term in read_terms(path)]
             texts = None if raw_text is None else RawText(raw_text, self._context.nlp)
-            self.fit(examples or (), terms=listed, raw_text=texts, teacher=teacher)
+            self.fit(
+                examples or (), terms=listed, raw_text=texts, teacher=teacher, teacher_labels=teacher_labels
+            )
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:
         """Learn the examples that the component does not have yet. `nlp.update` calls this.

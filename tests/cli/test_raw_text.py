@@ -42,3 +42,15 @@ def test_terms_label_it_without_an_annotated_file(sknn):
     result = sknn("train", "--terms", "terms.tsv", "--raw-text", "raw.txt", "-t", "ner", "--output", "model")
     assert "15 terms (ids 0-14)" in result.err
     assert [span.text for span in spacy.load("model")("She takes zuzamol daily.").ents] == ["zuzamol"]
+
+
+def test_a_teachers_labels_are_renamed(sknn):
+    teacher = spacy.blank("en")
+    teacher.add_pipe("entity_ruler").add_patterns([{"label": "GPE", "pattern": "Rome"}])
+    teacher.to_disk("teacher")
+    Path("raw.txt").write_text("\n".join(f"We gave aspirin in Rome on day {i}" for i in range(20)))
+    Path("terms.tsv").write_text("aspirin\tDRUG\n")
+    train = "train", "--terms", "terms.tsv", "--raw-text", "raw.txt", "-t", "ner", "-o", "model"
+    sknn(*train, "--teacher-labels", "GPE=LOC", error="needs --teacher")
+    sknn(*train, "--teacher", "teacher", "--teacher-labels", "GPE=LOC")
+    assert spacy.load("model").get_pipe("sknn_ner").labels == ("DRUG", "LOC")

@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_terms(parser)
     add("--raw-text", action="append", metavar="PATH", help="learn from this unlabelled file or folder too")
     add("--teacher", metavar="MODEL", help="a Hugging Face model or a pipeline, to label the raw text")
+    add_list(parser, "--teacher-labels", metavar="THEIRS=YOURS", help="your names for the teacher's labels")
     about = "lexical, vectors, subwords[=MODEL], tensor, transformer, predictions"
     add_list(parser, "--features", help=about)
     add("--set", action="append", metavar="NAME=VALUE", help="a setting, such as k=8 or ner.k=8")

@@ -103,6 +103,8 @@ def _check_arguments(args: Namespace) -> None:
         raise ValueError("there is nothing to learn from. Give annotated files, or --terms.")
     if args.teacher and not args.raw_text:
         raise OptionError(Option("teacher"), " needs ", Option("raw_text"), " to label.")
+    if args.teacher_labels and not (args.teacher and all("=" in pair for pair in args.teacher_labels)):
+        raise ValueError("--teacher-labels needs --teacher, and takes pairs such as GPE=LOC,PERSON=PER.")
     if args.extend and not (args.base and {*EXTENDABLE, ALL} & set(args.target)):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
@@ -234,7 +236,7 @@ def _teacher(args: Namespace) -> Teacher | None:
         return None
     if not args.base:  # A base is on the CPU already, and spaCy cannot serve both.
         spacy.prefer_gpu()
-    return Teacher.create(args.teacher)
+    return Teacher.create(args.teacher, dict(pair.split("=", 1) for pair in args.teacher_labels or ()))
 
 
 def _needs_learned_tokenizer(nlp: Language, docs: Sequence[Doc]) -> bool:

@@ -2,8 +2,9 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,24 @@ from spacy.language import Language
 
 from ... import tuning
 from ...doc.tokens import Text
-from ...errors import Option, OptionError
+from ...errors import Option, OptionError, OptionWarning
 from ...features.pipeline import Features
 from ...features.sources import offered_sources
 from ...features.sources.base import PipelineContext
 from ...features.word_vectors import WordVectors
-from ...targets.base import Labels
+from ...targets.base import Labels, Scheme, Target
 from ..gold import Gold, align
 from ..model import Model, Progress, Setup
 from ..sample import Sample
 from ..segmenting import default_segmentation
-from .distant import keep_only, label_by_terms
+from .checkpoints import Checkpoints, Labeller
+from .distant import keep_only, label_by_terms, span_labels
+from .hugging_face import EntityTagger, transformer_pipeline
 from .self_training import Ensemble
 
 BATCH = 4000  # Tokens whose encoder output is held at once.
 N_PROBES = 50  # Labelled texts that a pipeline is tried on, to see which labels it has.
-
-Labeller = Callable[[list[Text]], list[Labels]]
+N_WITNESSES = 10  # A run resumes only if the teacher labels this many passages as it did.
 
 
 @dataclass(frozen=True)
@@ -38,41 +40,67 @@ class Teacher:
 
     nlp: Language
     encoders: Sequence[dict[str, Any]]  # The feature sources to fit on, if it lacks the user's labels.
+    tagger: EntityTagger | None = None  # A Hugging Face model's own classifier.
+    mapping: Mapping[str, str] = field(default_factory=dict)  # The user's name for some of its labels.
 
     @classmethod
-    def create(cls, given: "str | Path | Language | Teacher") -> "Teacher":
+    def create(
+        cls, given: "str | Path | Language | Teacher", mapping: Mapping[str, str] | None = None
+    ) -> "Teacher":
         """Load a teacher from a pipeline, its name or folder, or a Hugging Face model's name or folder."""
+        if mapping is not None and not (
+            isinstance(mapping, Mapping)
+            and all(isinstance(name, str) and name for name in chain(*mapping.items()))
+        ):
+            raise OptionError(
+                Option("teacher_labels"),
+                f" maps its labels to yours, like {{'GPE': 'LOC'}}, not {mapping!r}.",
+            )
         if isinstance(given, Teacher):
-            return given
+            return replace(given, mapping=mapping or given.mapping)
+        tagger = None
         if isinstance(given, str | Path):
-            is_pipeline = spacy.util.is_package(str(given)) or Path(given, "config.cfg").is_file()
-            given = spacy.load(given) if is_pipeline else _transformer_pipeline(str(given))
+            name = str(given)
+            is_pipeline = spacy.util.is_package(name) or Path(given, "config.cfg").is_file()
+            given = spacy.load(given) if is_pipeline else transformer_pipeline(name)
+            tagger = None if is_pipeline else EntityTagger.find(name, given)
         if not isinstance(given, Language):
             raise OptionError(
                 Option("teacher"),
                 f" takes a Hugging Face model's name or a spaCy pipeline, not {type(given).__name__}.",
             )
-        return cls(given, [{"name": name} for name in offered_sources(given)])
+        return cls(given, [{"name": name} for name in offered_sources(given)], tagger, dict(mapping or {}))
 
+    def label(self, target: Target, texts: list[Text]) -> list[Labels]:
+        """Return its own labels for each of the target's schemes, under the user's names."""
+        scheme = target.schemes[-1]
+        if self.tagger and target.marks_spans:
+            sequences = [self.tagger.label(scheme, texts)]
+        else:
+            sequences = _run_pipeline(self.nlp, target, texts)
+        for start, end, kind in list(scheme.units(sequences[-1])) if self.mapping else ():
+            if kind in self.mapping:
+                sequences[-1][start:end] = span_labels(scheme, self.mapping[kind], end - start)
+        return sequences
 
-def _transformer_pipeline(name: str) -> Language:
-    """Return a pipeline that has only this Hugging Face model."""
-    nlp = spacy.blank("xx")
-    if not nlp.has_factory("transformer"):
-        raise ValueError(
-            f"the teacher {name!r} is no installed spaCy pipeline, and a Hugging Face model needs "
-            'spacy-transformers. In a clone of spacy-sknn, run: pip install ".[transformers]"'
-        )
-    try:
-        nlp.add_pipe("transformer", config={"model": {"name": name}})
-        nlp.initialize()
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ValueError(
-            f"cannot get the teacher {name!r}: {reason}. Give the name or folder of a Hugging Face model, or "
-            "of a spaCy pipeline."
-        ) from None
-    return nlp
+    def labels(self, target: Target, texts: list[Text]) -> set[str]:
+        """Return the labels that it declares, and those that it gives some of these texts."""
+        if self.tagger and target.marks_spans:
+            declared = self.tagger.labels
+            texts = []
+        else:
+            declared = {label for _, pipe in self.nlp.pipeline for label in getattr(pipe, "labels", ())}
+        probes = next(_batches(texts[:N_PROBES]), [])
+        found = {
+            kind for _, _, kind in target.schemes[-1].units(self.label(target, probes)[-1] if probes else [])
+        }
+        return found | {self.mapping.get(label, label) for label in declared or self.mapping}
+
+    @property
+    def identity(self) -> object:
+        """Its settings and its rules, which tell it from another teacher. Its weights are left out."""
+        rules = [getattr(pipe, "patterns", None) for _, pipe in self.nlp.pipeline]
+        return self.nlp.config.to_str(interpolate=False), self.nlp.meta["version"], rules, self.mapping
 
 
 def label_sample(
@@ -91,10 +119,11 @@ def label_sample(
 
     model: an untrained one that holds the terms.
     """
-    scheme = setup.target.schemes[-1]
-    has_gold = any(gold.labels[-1])
-    own = _labels_of(teacher.nlp, setup, gold.texts or sample.texts)
-    if not has_gold and sample.term_counts and own.isdisjoint(sample.term_counts) and teacher.encoders:
+    target = setup.target
+    scheme = target.schemes[-1]
+    may_learn_terms = not any(gold.labels[-1]) and sample.uses_terms and bool(teacher.encoders)
+    own = teacher.labels(target, sample.texts if may_learn_terms else gold.texts)
+    if may_learn_terms and own.isdisjoint(sample.term_counts or ()):
         matched = label_by_terms(setup, model.stages[0].phrases.terms, sample, gold, word_vectors)
         if matched.labels is None:
             return sample
@@ -102,38 +131,51 @@ def label_sample(
         gold = Gold(sample.texts[:n_texts], [matched.labels[0][: sample.tokens.starts[n_texts]]])
         sample = replace(sample, is_taught_by_terms=True)
     wanted = Counter(kind for _, _, kind in scheme.units(gold.labels[-1]))
-    missing = wanted.keys() - own
-    n_words = sum(len(text.words) for text in sample.texts)
     labelling = 1.0  # The fraction of the work that goes into labelling the texts.
-    confidence = None
-    if sum(wanted[kind] for kind in missing) <= (1 - tuning.MIN_TEACHER_COVERAGE) * wanted.total():
-        labeller = _pipeline_labeller(teacher.nlp, setup)
-        if missing:
-            warnings.warn(f"The teacher seems to lack the labels {_list_some(missing)}.", stacklevel=3)
-    elif teacher.encoders:
-        labelling = n_words / (n_words + len(gold.tokens))
+    labeller: Labeller = partial(teacher.label, target)
+    if _needs_ensemble(teacher, scheme, own, wanted):
+        labelling = len(sample.tokens) / (len(sample.tokens) + len(gold.tokens))
         ensemble = _fit_on_encoder(teacher, setup, gold, word_vectors)
         labeller = ensemble.label
-        confidence = ensemble.mean_confidence(sample.probe)
+        sample = replace(sample, confidence=ensemble.mean_confidence(sample.probe))
         progress(1 - labelling)
-    else:
-        raise ValueError(
-            f"the teacher lacks the labels {_list_some(missing)}, and has no transformer, tok2vec or word "
-            "vectors to learn them with. Give a pipeline that has them, or a Hugging Face model's name."
-        )
-    labels: list[Labels] = [[] for _ in setup.target.schemes]
+    identity = teacher.identity, setup.settings, gold.texts, gold.labels, labeller(sample.texts[:N_WITNESSES])
+    checkpoints = Checkpoints(labeller, identity)
+    labels: list[Labels] = [[] for _ in target.schemes]
     for batch in _batches(sample.texts):
-        for sequence, part in zip(labels, labeller(batch), strict=True):
+        for sequence, part in zip(labels, checkpoints(batch), strict=True):
             sequence += part
-        progress(labelling * sum(len(text.words) for text in batch) / n_words)
+        progress(labelling * sum(len(text.words) for text in batch) / sample.tokens.doc_starts[-1])
         if not any(labels[0]) and not wanted:
+            checkpoints.clear()
             raise ValueError(
-                f"the teacher gives the raw text no {setup.target.annotation}, and there are no labelled "
+                f"the teacher gives the raw text no {target.annotation}, and there are no labelled "
                 "sentences for it to learn from. Give some."
             )
+    checkpoints.clear()
     if wanted:
         labels[-1] = keep_only(scheme, labels[-1], {*wanted, *(sample.term_counts or ())})
-    return replace(sample, labels=labels, confidence=confidence)
+    return replace(sample, labels=labels)
+
+
+def _needs_ensemble(teacher: Teacher, scheme: Scheme, own: set[str], wanted: Counter[str]) -> bool:
+    """Return whether the teacher lacks the wanted labels. Raise ValueError if it cannot learn them either."""
+    missing = wanted.keys() - own
+    if sum(wanted[kind] for kind in missing) <= (1 - tuning.MIN_TEACHER_COVERAGE) * wanted.total():
+        if missing:
+            warnings.warn(f"The teacher seems to lack the labels {_list_some(missing)}.", stacklevel=4)
+        return False
+    advice = "If it has them under other names, give ", Option("teacher_labels"), "."
+    if not teacher.encoders:
+        raise OptionError(
+            f"the teacher lacks the labels {_list_some(missing)}, and has no transformer, tok2vec or word "
+            "vectors to learn them with. Give a pipeline that has them, or a Hugging Face model's name. ",
+            *advice,
+        )
+    if teacher.mapping or (teacher.tagger and scheme.background):
+        problem = f"The teacher lacks the labels {_list_some(missing)}, so only its encoder is used. "
+        warnings.warn(OptionWarning(problem, *advice), stacklevel=4)
+    return True
 
 
 def _list_some(labels: set[str]) -> str:
@@ -155,29 +197,16 @@ def _batches(texts: list[Text]) -> Iterator[list[Text]]:
         yield batch
 
 
-def _labels_of(nlp: Language, setup: Setup, texts: list[Text]) -> set[str]:
-    """Return the labels that the pipeline declares, and those that it gives some of these texts."""
-    declared = chain.from_iterable(getattr(pipe, "labels", ()) for _, pipe in nlp.pipeline)
-    probes = next(_batches(texts[:N_PROBES]), [])
-    found = _pipeline_labeller(nlp, setup)(probes)[-1]
-    return {*declared, *(kind for _, _, kind in setup.target.schemes[-1].units(found))}
-
-
-def _pipeline_labeller(nlp: Language, setup: Setup) -> Labeller:
-    """Return a function that runs the pipeline on texts, and reads the target's labels from its output."""
-    target = setup.target
-
-    def labeller(texts: list[Text]) -> list[Labels]:
-        sequences: list[Labels] = [[] for _ in target.schemes]
-        for text, doc in zip(texts, nlp.pipe(text.to_doc(nlp.vocab) for text in texts), strict=True):
-            if len(doc) != len(text.words):
-                raise ValueError("the teacher merges or splits tokens. Disable the component that does.")
-            _, _, alignment = align(doc, target)
-            for sequence, part in zip(sequences, target.read(doc, alignment, Counter()), strict=True):
-                sequence += part
-        return sequences
-
-    return labeller
+def _run_pipeline(nlp: Language, target: Target, texts: list[Text]) -> list[Labels]:
+    """Run the pipeline on the texts, and read the target's labels from its output."""
+    sequences: list[Labels] = [[] for _ in target.schemes]
+    for text, doc in zip(texts, nlp.pipe(text.to_doc(nlp.vocab) for text in texts), strict=True):
+        if len(doc) != len(text.words):
+            raise ValueError("the teacher merges or splits tokens. Disable the component that does.")
+        _, _, alignment = align(doc, target)
+        for sequence, part in zip(sequences, target.read(doc, alignment, Counter()), strict=True):
+            sequence += part
+    return sequences
 
 
 def _fit_on_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None) -> Ensemble:

@@ -1,9 +1,12 @@
 """A teacher that labels the raw text."""
 
+import os
+
 import numpy as np
 import pytest
 import spacy
 from helpers import bare, blank, entities, marked, sample, trained
+from spacy.tokens import Span
 from spacy.vectors import Vectors
 
 import spacy_sknn
@@ -117,3 +120,62 @@ def test_faults_are_named_before_the_text_is_read(world):
         pipe.fit([], raw_text=world.raw_text, teacher=spacy.blank("en"))
     with pytest.raises(ValueError, match="lacks the labels LOC, and has no transformer"):
         pipe.fit(docs, raw_text=world.raw_text, teacher=ruler(world, LOC="GPE"))
+
+
+def test_its_labels_are_mapped_to_the_users(world):
+    teacher = ruler(world, LOC="GPE")
+    nlp, pipe = blank("sknn_ner")
+    pipe.fit(
+        world.labelled(nlp.vocab), raw_text=world.raw_text, teacher=teacher, teacher_labels={"GPE": "LOC"}
+    )
+    assert set(pipe.holder.model.examples.sample.labels[0]) == {"O", "U-PER", "U-LOC"}
+    pipe.fit([], raw_text=world.raw_text, teacher=teacher, teacher_labels={"GPE": "PLACE", "PER": "O"})
+    assert set(pipe.holder.model.examples.sample.labels[0]) == {"O", "U-PLACE"}
+    with pytest.raises(ValueError, match="teacher_labels needs a teacher"):
+        pipe.fit([], raw_text=world.raw_text, teacher_labels={"GPE": "LOC"})
+    with pytest.raises(ValueError, match="teacher_labels maps"):
+        pipe.fit([], raw_text=world.raw_text, teacher=teacher, teacher_labels=["LOC"])
+
+
+class Slow:
+    """A stand-in for GLiNER or an LLM: it declares no labels, and may be interrupted."""
+
+    def __init__(self, nlp, name):
+        self.label = "name"
+        self.limit = None
+        self.n_calls = 0
+
+    def __call__(self, doc):
+        if self.n_calls == self.limit:
+            raise KeyboardInterrupt
+        self.n_calls += 1
+        doc.ents = [Span(doc, token.i, token.i + 1, self.label) for token in doc if token.is_title]
+        return doc
+
+
+spacy.Language.factory("slow_teacher", func=Slow)
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_an_interrupted_run_resumes_unless_the_teacher_has_changed(world, is_changed, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("spacy_sknn.model.raw.teacher.BATCH", 100)
+    teacher = spacy.blank("en")
+    slow = teacher.add_pipe("slow_teacher")
+    slow.limit = 250
+    with pytest.raises(KeyboardInterrupt):
+        blank("sknn_ner")[1].fit([], raw_text=world.raw_text, teacher=teacher)
+    paths = list(tmp_path.rglob("*"))
+    assert len(paths) > 5
+    assert os.name == "nt" or not any(path.stat().st_mode & 0o077 for path in paths)
+    assert not any(b"smiled" in path.read_bytes() for path in paths if path.is_file())
+
+    slow.limit = None
+    slow.n_calls = 0
+    slow.label = "other" if is_changed else "name"
+    nlp, pipe = blank("sknn_ner")
+    pipe.fit([], raw_text=world.raw_text, teacher=teacher)
+    assert slow.n_calls == 330 if is_changed else slow.n_calls < 120
+    assert pipe.labels == (slow.label,)
+    assert entities(nlp("we asked Zorbex again")) == [("Zorbex", slow.label)]
+    assert is_changed or not any(path.is_file() for path in tmp_path.rglob("*"))
