@@ -43,7 +43,7 @@ def _selected(nlp: Language, args: Namespace) -> list[SkNN]:
         return pipes or tokenizer
     if args.forget and len(pipes) == 1:
         say(f"The tokenizer numbers its own examples. It forgets them with --target {TOKENIZER}.")
-    return pipes if args.forget or args.terms else tokenizer + pipes
+    return pipes if args.forget or args.terms or args.rename or args.remove_label else tokenizer + pipes
 
 
 def only_component(nlp: Language, name: str, args: Namespace) -> SkNN:

@@ -57,8 +57,13 @@ def open_corpus(files: Sequence[str], nlp: Language, args: Namespace, **options:
     return read_corpus(with_stdin(files, args), nlp.vocab, tokenizer=nlp.tokenizer, **options)
 
 
-def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: Any) -> list[Doc]:
-    """Read corpus files and examples files into Docs. Raise ValueError if they hold no sentences."""
+def read_docs(
+    files: Sequence[str], nlp: Language, args: Namespace, *, takes_terms: bool = False, **options: Any
+) -> list[Doc]:
+    """Read corpus files and examples files into Docs. Raise ValueError if they hold no sentences.
+
+    takes_terms: whether the caller reads the terms of the examples files, which may then hold nothing else.
+    """
     from ..storage.examples_corpus import is_examples_file, read_examples
 
     others = [file for file in files if not is_examples_file(file)]
@@ -66,8 +71,9 @@ def read_docs(files: Sequence[str], nlp: Language, args: Namespace, **options: A
     if others:
         corpus = open_corpus(others, nlp, args, **options)
         docs = [doc for doc, _ in progress(linked(corpus, _marked(corpus)), "reading")]
-    docs += [doc for file in files if is_examples_file(file) for doc in read_examples(file, nlp.vocab)]
-    if not docs:
+    for file in filter(is_examples_file, files):
+        docs += read_examples(file, nlp.vocab, warn_of_terms=not takes_terms)
+    if not docs and (others or not takes_terms):
         raise ValueError(f"there are no sentences in {', '.join(files)}.")
     return docs
 
@@ -96,6 +102,9 @@ def attach_corpus(nlp: Language, pipes: "list[SkNN]", args: Namespace) -> None:
 
 def read_given_terms(args: Namespace) -> list[dict[str, Any]]:
     """Read the files of --terms, as EntityRuler patterns."""
+    from ..storage.examples_corpus import is_examples_file
+    from ..storage.examples_stores import read_stores, stored_terms
+
     if args.term_label and not args.terms:
         raise ValueError("--term-label names the label of a plain list of terms. Give the list with --terms.")
     files = with_stdin(args.terms or (), args)
@@ -106,4 +115,17 @@ def read_given_terms(args: Namespace) -> list[dict[str, Any]]:
         "label_column": args.term_label_column,
         "id_column": args.term_id_column,
     }
-    return [term for file in files for term in read_terms(file, **options)]
+    terms = []
+    for file in files:
+        if isinstance(file, str) and is_examples_file(file):
+            # Their sources are dropped, or they would pass for an edited copy of those files.
+            stores = read_stores(file).items()
+            terms += [term | {"source": None} for pair in stores for term in stored_terms(*pair)]
+            continue
+        own = read_terms(file, **options)
+        for term in (
+            own if args.term_column is not None else ()
+        ):  # Each column of a sheet is a list of its own.
+            term["source"] += (args.term_column,)
+        terms += own
+    return terms

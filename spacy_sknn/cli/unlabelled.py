@@ -1,28 +1,15 @@
-"""The steps that `annotate` and `select` share: learning the terms, and reading the unlabelled text."""
+"""The steps that `annotate` and `select` share: finding and reading the unlabelled text."""
 
 import warnings
 from argparse import Namespace
-from typing import Any
 
 from spacy.language import Language
 
 from ..formats.records import Reading, find_sources
 from ..formats.source import Source
-from ..pipeline.component import SkNN
 from ..web.pool import Pool
 from ..web.reading import Splitting, read_entries
 from .inputs import with_stdin
-
-
-def learn_new_terms(pipe: SkNN, terms: list[dict[str, Any]]) -> None:
-    """Teach the terms that the component lacks, so that running a command again adds no duplicates."""
-    held = {term.text.words[0]: term.labels for term in pipe.holder.model.examples.terms if term.text}
-    wanted = {term["pattern"].strip(): term for term in terms}
-    pipe.learn_terms(
-        term
-        for pattern, term in wanted.items()
-        if held.get(pattern) != ((pipe.target.term_label(term["label"].strip()),),)
-    )
 
 
 def find_unlabelled(nlp: Language, args: Namespace) -> tuple[list[Source], Reading, Splitting]:

@@ -1,4 +1,4 @@
-"""The result types of `explain`, `n_best`, `audit` and `examples`."""
+"""The result types of `explain`, `n_best`, `audit`, `examples` and `merge`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -130,3 +130,21 @@ class LearnedExample:
     spans: list[tuple[int, int, str]]  # Each labelled span or word: its offsets in `text`, and its label.
     entity_id: str | None = None  # For a term.
     case_sensitive: bool | None = None  # For a term, as it was given.
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """A sentence or a term that each side of a merge has given its own labels or ids."""
+
+    ours: LearnedExample
+    theirs: LearnedExample
+    kept: Literal["ours", "theirs"]
+
+
+@dataclass(frozen=True)
+class MergeReport:
+    """What a merge has done."""
+
+    added: list[int]  # The new ids of the examples that came from the other component.
+    removed: list[int]  # The ids of our examples that the other had removed.
+    disagreements: list[Disagreement]

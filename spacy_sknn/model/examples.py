@@ -263,7 +263,7 @@ class ExampleStore:
 
     next_id: int = 0
     groups: Mapping[Kind, Group] = field(default_factory=lambda: {kind: Group() for kind in KINDS})
-    forgotten: frozenset[tuple[int, int]] = frozenset()  # Pairs of an id and a digest or 0: see `without`.
+    forgotten: frozenset[tuple[int, int]] = frozenset()  # Ids with their digests, or 0: see `without`.
     word_vectors: WordVectors | None = None  # From raw text, for the next metric that is trained.
     sample: Sample | None = None  # The raw text for self-training. A pipeline that was loaded alone lacks it.
     relabellings: tuple[Relabelling, ...] = ()  # Oldest first. They are made again in an older corpus file.
@@ -335,11 +335,12 @@ class ExampleStore:
     def without(self, ids: Iterable[int], *, for_good: bool = True) -> "ExampleStore":
         """Return a store without these examples, which it records as forgotten.
 
-        for_good: whether to record their digests too, which keeps them out when the corpus is read again.
+        for_good: whether they stay out when their file is read again. If not, their digests are negated.
         """
         ids = set(ids)
         groups = {kind: group.without(ids) for kind, group in self.groups.items()}
-        forgotten = self.forgotten | {(example_id, self[example_id].digest * for_good) for example_id in ids}
+        sign = 1 if for_good else -1
+        forgotten = self.forgotten | {(example_id, sign * self[example_id].digest) for example_id in ids}
         return replace(self, groups=groups, forgotten=forgotten)
 
     def refitted(self) -> "ExampleStore":

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from threading import RLock
+from typing import TypeVar
 from weakref import WeakSet
 
 from spacy.tokens import Doc
@@ -22,6 +23,7 @@ from ..model.train.fit import refit
 from ..model.train.schedule import is_stale
 from ..storage.migrations.hashed_names import with_names_from
 
+T = TypeVar("T")
 Step = Callable[[Model], Model]
 
 # The first lesson of all trains a metric. A rough one will do until a refit, and keeps nobody waiting.
@@ -126,6 +128,12 @@ class ModelHolder:
         """Apply any other step once no refit is under way, and return the new model."""
         with self._refit_lock:
             return self.change(step)[1]
+
+    def replace_reporting(self, step: Callable[[Model], tuple[Model, T]]) -> T:
+        """Apply a step that returns a model and a report, as `replace` does, and return the report."""
+        with self._refit_lock, self._change_lock:
+            self.model, report = step(self.model)
+            return report
 
     def refit(self, prepare: Step = lambda model: model) -> None:
         """Refit the model, or what `prepare` makes of it, and keep what others teach meanwhile."""

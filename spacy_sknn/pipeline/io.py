@@ -57,11 +57,11 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
         names = examples.components()
         if names and not any((folder / name).is_dir() for name in names):
             raise _foreign(file, folder)
-        for name, pipe in _ours(nlp).items():
+        for name, pipe in own_parts(nlp).items():
             packed = (folder / name / MODEL_FILE).read_bytes()
             if name in names and not _load_examples(pipe, packed, examples.find(name, packed)):
                 raise _foreign(file, folder)
-        changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in _ours(nlp).items()}
+        changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in own_parts(nlp).items()}
     for pipe, some in changes.items():
         pipe.holder.replay(some)
     return nlp
@@ -88,7 +88,7 @@ def _foreign(file: Path, folder: Path) -> ValueError:
     )
 
 
-def _ours(nlp: Language) -> dict[str, SkNN]:
+def own_parts(nlp: Language) -> dict[str, SkNN]:
     """Return the pipeline's sknn components, and its tokenizer if that is learned, by folder name."""
     parts = [("tokenizer", nlp.tokenizer), *nlp.components]
     return {name: pipe for name, pipe in parts if isinstance(pipe, SkNN)}
@@ -138,7 +138,7 @@ def write(nlp: Language, folder: Path, *, replace_all: bool) -> None:
     """
     with locked(folder):
         recover(folder)
-        saved = {name: _saved(pipe) for name, pipe in _ours(nlp).items()}
+        saved = {name: _saved(pipe) for name, pipe in own_parts(nlp).items()}
         is_new = replace_all or not folder.exists()
         with _staging_folder(folder, inside=not is_new) as staged:
             nlp.to_disk(staged, exclude=list(saved))

@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..core.results import MergeReport
 from ..errors import Option, OptionError
 from ..jit.collector import collector_paused
 from ..model.gold import UNLABELLED, Gold, read_gold
@@ -19,8 +20,10 @@ from ..model.raw.fit import fit_with
 from ..model.raw.read import RawTexts, read_raw_text
 from ..model.raw.teacher import Teacher
 from ..model.teach import lessons, reconcile
+from ..model.teach.merge import merge
 from ..model.teach.relabel import relabel
 from ..model.teach.revise import Revision, refit_revised
+from ..model.teach.term_files import TermChanges, follow_terms
 from ..model.teach.terms import check_terms, describe_ambiguous, learn_terms
 from ..model.train.fit import RESTORE
 from .base import BaseComponent
@@ -268,6 +271,25 @@ class LearningMethods(BaseComponent):
         for reader in readers:
             reader.refit()
 
+    def merge(self, other: "LearningMethods") -> MergeReport:
+        """Add what another component was taught: its sentences, terms, removals and renamed labels.
+
+        Examples that both have count once. Where each has its own labels for a sentence or a term, a lesson
+        wins over a training sentence, and otherwise this component wins. It refits if its corpus grows.
+
+        other (SkNN): A component with the same target, loaded with its examples. It is not changed.
+        RETURNS (MergeReport): The ids that were `added` and `removed`, and the `disagreements`.
+        RAISES (ValueError): If the targets differ, or either lacks text that the merge needs. The component
+            then stays as it was.
+        """
+        with errors_named(self.name), self.holder.progress_bar("merging") as progress:
+            if not isinstance(other, LearningMethods) or other.target.name != self.target.name:
+                raise ValueError(f"it merges only with another sknn_{self.target.name}, from nlp.get_pipe.")
+            theirs = other._model
+            report = self.holder.replace_reporting(lambda model: merge(self._setup, model, theirs, progress))
+            self.refit_if_stale()
+        return report
+
     def refit(self) -> None:
         """Train the metric anew on all the examples. Ids, lessons and terms stay.
 
@@ -298,15 +320,9 @@ class LearningMethods(BaseComponent):
         """
         with errors_named(self.name), self.holder.progress_bar("refitting") as progress:
             given = read_gold(corpus, self.target, self._context.nlp.tokenizer).examples("corpus", 0)
-            revisions = []
-
-            def step(model: Model) -> Model:
-                model, revision = refit_revised(self._setup, model, given, progress)
-                revisions.append(revision)
-                return model
-
-            self.holder.replace(step)
-        return revisions[0]
+            return self.holder.replace_reporting(
+                lambda model: refit_revised(self._setup, model, given, progress)
+            )
 
     def attach(self, examples: Iterable[Doc | Example]) -> int:
         """Give the text of its examples back to a component that was loaded without them.
@@ -323,3 +339,12 @@ class LearningMethods(BaseComponent):
             given = read_gold(examples, self.target, self._context.nlp.tokenizer).examples("corpus", 0)
             model = self.holder.replace(lambda model: reconcile.attach(self._setup, model, given, progress))
         return sum(example.text is None for example in model.examples.sentences)
+
+
+def follow_term_files(pipe: LearningMethods, terms: Iterable[Mapping[str, Any]]) -> TermChanges:
+    """Teach terms from files that the component may have read before, and follow the files' edits."""
+    with errors_named(pipe.name), collector_paused():
+        checked, skipped = check_terms(terms, pipe.target)
+        changes = pipe.holder.replace_reporting(lambda model: follow_terms(model, checked))
+    pipe._report_terms(pipe.holder.model, changes.ids, skipped)
+    return changes

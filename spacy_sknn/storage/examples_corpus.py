@@ -15,8 +15,8 @@ from ..formats.sentence import Sentence
 from ..model.examples import ExampleStore, StoredExample, blanks_of
 from ..targets.base import LEFT_TO_BASE, Labels, Scheme
 from ..targets.bilou import Bilou
-from .examples_file import SUFFIX, ExamplesFile
-from .journal import Journal
+from .examples_file import SUFFIX
+from .examples_stores import read_stores
 
 # The field of a `Sentence` that takes each target's labels.
 FIELDS = {"ner": "ents", "spans": "ents", "tagger": "tags", "pos": "pos"}
@@ -68,15 +68,6 @@ def labels_in_force(store: ExampleStore, copies: Sequence[StoredExample], scheme
     return [None if label and label[2:] == LEFT_TO_BASE else label for label in latest]
 
 
-def _stored(file: ExamplesFile, component: str) -> ExampleStore:
-    """Return a component's examples, with the answers that no save has taken in yet."""
-    store = ExampleStore().updated(list({e.id: e for e in file.examples(component)}.values()))
-    changes = Journal(file, component).changes()
-    lessons = [lesson for change in changes if not change.is_learned(store) for lesson in change.lessons]
-    replaced = [example_id for change in changes for example_id in change.replaced(store)]
-    return store.without(replaced).updated(lessons)
-
-
 def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[StoredExample, Labels]]:
     """Yield each sentence with its labels. One that was taught comes once, at its last lesson."""
     for example in store.sentences:
@@ -85,9 +76,9 @@ def _sentences(store: ExampleStore, scheme: Scheme) -> Iterator[tuple[StoredExam
             yield example, labels_in_force(store, copies, scheme)
 
 
-def read_examples(path: str | os.PathLike, vocab: Vocab) -> list[Doc]:
+def read_examples(path: str | os.PathLike, vocab: Vocab, *, warn_of_terms: bool = True) -> list[Doc]:
     """Return the sentences of an examples file as Docs, with the labels in force."""
-    return [sentence.to_doc(vocab) for sentence in read_labelled(path)]
+    return [sentence.to_doc(vocab) for sentence in read_labelled(path, warn_of_terms=warn_of_terms)]
 
 
 def read_labelled(
@@ -97,12 +88,8 @@ def read_labelled(
 
     targets: the target of each component to read. By default all are read, and their names tell.
     """
-    place = Path(path).expanduser().resolve()
-    if not place.is_file():
-        raise ValueError(f"{path} does not exist. An examples file lies beside its pipeline's folder.")
-    with ExamplesFile.open(place) as file, file.transaction(write=False):
-        targets = targets or {name: name.removeprefix("sknn_") for name in sorted(file.components())}
-        stores = {name: _stored(file, name) for name in targets}
+    stores = read_stores(path, targets)
+    targets = targets or {name: name.removeprefix("sknn_") for name in stores}
     # Components that learned one sentence give one Doc. The last number counts a corpus's own repeats.
     merged: dict[tuple[int, int], tuple[StoredExample, dict[str, Any]]] = {}
     filled = set()

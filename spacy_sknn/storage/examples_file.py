@@ -131,7 +131,7 @@ class ExamplesFile:
 
     def count_foreign(self, component: str, store: ExampleStore) -> int:
         """Count the file's examples that the store neither has nor has forgotten."""
-        forgotten = {(i, _hex(digest)) for i, digest in store.forgotten}
+        forgotten = {(i, _hex(abs(digest))) for i, digest in store.forgotten}
         n = 0
         for example_id, digest, checksum, kind in self._keys(component):
             if (example_id, digest) in forgotten or (example_id, _hex(0)) in forgotten:

@@ -22,6 +22,8 @@ COMMANDS = (
     "evaluate",
     "explain",
     "learn",
+    "list",
+    "merge",
     "audit",
     "graph",
     "inspect",

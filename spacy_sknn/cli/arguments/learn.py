@@ -13,12 +13,13 @@ from .shared import (
     names,
 )
 
-SUMMARY = "Teach a saved pipeline more sentences or terms, or make it forget some."
+SUMMARY = "Teach a saved pipeline more sentences or terms, make it forget some, or change its labels."
 EXAMPLES = (
     "model corrections.conll",
     "model --terms drugs.txt --term-label DRUG",
     "model --refit --corpus edited.conll",
     "model --forget 300-304",
+    "model --rename DRGU=DRUG --remove-label MISC",
 )
 
 
@@ -27,6 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", default=[], metavar="FILE", help="annotated files; - is stdin")
     add_target_filter(parser)
     add_list(parser, "--forget", type=_ids, metavar="IDS", help="remove these examples, such as 7 or 300-304")
+    for flag, metavar, about in (
+        ("--rename", "OLD=NEW", "rename a label, or merge it into another; may be repeated"),
+        ("--remove-label", "LABEL", "remove a label and its terms; may be repeated"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=about)
     add_terms(parser)
     add_switch(parser, "--refit", "train the metric anew now; with --corpus, on that edited corpus")
     parser.add_argument(

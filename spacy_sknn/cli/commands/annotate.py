@@ -31,7 +31,8 @@ from ..components import EXTENDABLE, choose_features, only_component
 from ..console import in_flags, say
 from ..inputs import blank_pipeline, read_docs, read_given_terms
 from ..outputs import announce_examples, check_writable, output_folder
-from ..unlabelled import find_unlabelled, learn_new_terms, read_pool
+from ..teaching import learn_new_terms
+from ..unlabelled import find_unlabelled, read_pool
 
 
 def run(args: Namespace) -> None:

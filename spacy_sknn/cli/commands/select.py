@@ -20,7 +20,8 @@ from ..components import only_component
 from ..console import progress, say
 from ..inputs import blank_pipeline, read_given_terms
 from ..outputs import output_file, output_format, standard_output, write_text
-from ..unlabelled import learn_new_terms, read_unlabelled
+from ..teaching import learn_new_terms
+from ..unlabelled import read_unlabelled
 
 
 def run(args: Namespace) -> None:

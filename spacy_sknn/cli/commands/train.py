@@ -1,6 +1,7 @@
 """`sknn train`: build a pipeline, train it on annotated files, and save it."""
 
 import json
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from inspect import signature
@@ -23,6 +24,8 @@ from ...pipeline.initialize import annotated_targets, differs_much, share_missed
 from ...pipeline.io import write
 from ...pipeline.lookup import components, load
 from ...pipeline.tokenizer import Tokenizer
+from ...storage.examples_corpus import is_examples_file
+from ...storage.examples_stores import read_stores, stored_terms
 from ...targets.registry import ALL, TARGETS, TOKENIZER, create_target
 from ...tokenizer import LEARNED, create_tokenizer
 from ...tokenizing.reading import records_spacing
@@ -42,7 +45,7 @@ def run(args: Namespace) -> None:
     inputs = [*args.files, *(args.dev or ()), *(args.terms or ()), *(args.raw_text or ())]
     output_folder(args, inputs)
     nlp, import_error = (_base(args), None) if args.base else _blank(args)
-    docs = read_docs(args.files, nlp, args) if args.files else []
+    docs = read_docs(args.files, nlp, args, takes_terms=True) if args.files else []
     targets = _choose_targets(nlp, docs, args)
     settings = _settings(args.set or (), targets)
     if learns_tokenizer := TOKENIZER in targets:
@@ -53,8 +56,8 @@ def run(args: Namespace) -> None:
     args.target = targets
     names = [_add(nlp, target, settings[target], args) for target in targets]
     pipes = components(nlp, names) if names else []
-    terms = read_given_terms(args)
-    term_pipes = for_terms(pipes) if terms else []
+    terms = _read_terms(pipes, args)
+    term_pipes = [pipe for pipe in pipes if pipe.name in terms]
     if docs:
         if pipes:
             annotated(pipes, docs, args.files, all_needed=True)
@@ -68,12 +71,12 @@ def run(args: Namespace) -> None:
     if learns_tokenizer and args.raw_text:  # It must split that text, so it is fitted first.
         nlp.tokenizer.fit(docs)  # type: ignore[union-attr]
     if args.raw_text:
-        _fit(nlp, pipes, docs, args, {pipe.name: terms for pipe in term_pipes})
+        _fit(nlp, pipes, docs, args, terms)
         term_ids = [(pipe.name, list(pipe.holder.model.examples.terms.by_id)) for pipe in term_pipes]
     else:
         if docs:
             _fit(nlp, pipes, docs, args, {})
-        term_ids = [(pipe.name, pipe.learn_terms(terms)) for pipe in term_pipes]
+        term_ids = [(pipe.name, pipe.learn_terms(terms[pipe.name])) for pipe in term_pipes]
     scores = _score(nlp, pipes, scored, dev)
     splits_text = learns_tokenizer or any(pipe.target.splits_text for pipe in pipes)
     raw_scores = _score_raw(nlp, dev) if dev and splits_text else {}
@@ -113,6 +116,28 @@ def _check_arguments(args: Namespace) -> None:
         flag = "--base keeps its own" if args.base else "--keep-tokenizer keeps spaCy's"
         raise ValueError(f"--target {TOKENIZER} learns a tokenizer, and {flag}. Leave one of them out.")
     _settings(args.set or (), [TOKENIZER, *TARGETS] if ALL in args.target else [TOKENIZER, *args.target])
+
+
+def _read_terms(pipes: list[SkNN], args: Namespace) -> dict[str, list[dict[str, Any]]]:
+    """Return the terms of the examples files and of --terms, by the component that is to learn them.
+
+    A file of --terms replaces what an examples file remembers of it.
+    """
+    given = read_given_terms(args)
+    newer = {os.path.realpath(file) for file in args.terms or ()}
+    terms: dict[str, list[dict[str, Any]]] = {}
+    for file in filter(is_examples_file, args.files):
+        for name, store in read_stores(file).items():
+            own = [term for term in stored_terms(name, store) if (term["source"] or [""])[0] not in newer]
+            is_for_spans = own and create_target(name.removeprefix("sknn_")).marks_spans
+            like = [pipe.name for pipe in pipes if is_for_spans and pipe.target.marks_spans]
+            if own and (owners := [pipe.name for pipe in pipes if pipe.name == name] or like):
+                terms.setdefault(owners[0], []).extend(own)
+            elif own:
+                say(f"Leaving out the {len(own):,} terms of {name} in {file}.")
+    if given:
+        terms.setdefault(for_terms(pipes)[0].name, []).extend(given)
+    return terms
 
 
 def _choose_targets(nlp: Language, docs: list[Doc], args: Namespace) -> list[str]:

@@ -13,10 +13,11 @@ def list_examples(model: Model, kind: str | None) -> list[LearnedExample]:
         raise ValueError(f"there is no kind of example called {kind!r}. Choose from {', '.join(KINDS)}.")
     examples = (example for example in model.examples if kind in (None, example.kind))
     scheme = model.target.schemes[-1]
-    return [_describe(example, scheme) for example in sorted(examples, key=lambda example: example.id)]
+    return [describe_example(example, scheme) for example in sorted(examples, key=lambda example: example.id)]
 
 
-def _describe(example: StoredExample, scheme: Scheme) -> LearnedExample:
+def describe_example(example: StoredExample, scheme: Scheme) -> LearnedExample:
+    """Return an example with its text and its labels as users know them."""
     own = example.labels[-1] if example.labels else ()
     labels = sorted(scheme.public(filter(None, own)))
     text = None

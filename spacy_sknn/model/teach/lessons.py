@@ -164,13 +164,13 @@ def _check_forgettable(examples: Sequence[StoredExample]) -> None:
             )
 
 
-def forget(model: Model, ids: Sequence[int]) -> Model:
-    """Remove the examples, with their stored tokens and their phrases."""
+def forget(model: Model, ids: Sequence[int], *, for_good: bool = True) -> Model:
+    """Remove the examples, with their stored tokens and phrases. for_good: see `ExampleStore.without`."""
     if not ids:
         return model
     gone = [model.examples[example_id] for example_id in ids]
     _check_forgettable(gone)
-    examples = model.examples.without(ids)
+    examples = model.examples.without(ids, for_good=for_good)
     stages = [_stage_without(model, index, gone, examples) for index in range(len(model.stages))]
     left = replace(model, examples=examples, stages=stages)
     if stages and not is_orphaned(left) and all(stage.memory.stores.sizes.any() for stage in stages):

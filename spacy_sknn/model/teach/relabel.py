@@ -1,5 +1,6 @@
 """Renaming and removing a label, in all that a model knows, and in examples that still have the old one."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import cache, partial, reduce
@@ -33,10 +34,9 @@ def relabel(model: Model, old: str, new: str | None) -> Model:
     if new is None:
         if model.labels == (old,) and not scheme.background:
             raise ValueError(f"{old!r} is its only label, so it would know nothing. Rename it instead.")
-        label = scheme.unit_label(old)
-        model = forget(model, [term.id for term in model.examples.terms if term_label(term) == label])
+        model = forget(model, _terms_labelled(model.examples, scheme, old), for_good=False)
     edit = Relabelling(old, new)
-    examples = _relabelled_store(model.examples, scheme, edit)
+    examples = relabelled_store(model.examples, scheme, edit)
     if not model.stages:
         return replace(model, examples=examples)
     stage = _relabelled_stage(model, examples, edit)
@@ -53,8 +53,10 @@ def _mapper(scheme: Scheme, edit: Relabelling) -> Mapper:
 # Examples
 
 
-def _relabelled_store(store: ExampleStore, scheme: Scheme, edit: Relabelling) -> ExampleStore:
+def relabelled_store(store: ExampleStore, scheme: Scheme, edit: Relabelling) -> ExampleStore:
     """Return the store with the edit made and recorded."""
+    if edit.new is None:
+        store = store.without(_terms_labelled(store, scheme, edit.old), for_good=False)
     groups = {}
     for kind, group in store.groups.items():
         by_id = {example.id: _relabelled_held(scheme, example, edit) for example in group}
@@ -64,7 +66,15 @@ def _relabelled_store(store: ExampleStore, scheme: Scheme, edit: Relabelling) ->
         sample = replace(
             sample, labels=[*sample.labels[:-1], list(map(_mapper(scheme, edit), sample.labels[-1]))]
         )
+    if sample and edit.new and edit.old in (counts := Counter(sample.term_counts)):
+        counts[edit.new] += counts.pop(edit.old)
+        sample = replace(sample, term_counts=dict(counts))
     return replace(store, groups=groups, sample=sample, relabellings=(*store.relabellings, edit))
+
+
+def _terms_labelled(store: ExampleStore, scheme: Scheme, public: str) -> list[int]:
+    label = scheme.unit_label(public)
+    return [term.id for term in store.terms if term_label(term) == label]
 
 
 def _relabelled_held(scheme: Scheme, example: StoredExample, edit: Relabelling) -> StoredExample:
@@ -213,6 +223,12 @@ def _bridges(edits: Sequence[Relabelling], n: int) -> Iterator[Sequence[Relabell
         yield [Relabelling(new, old) for old, new in reversed(edits[n:end]) if new]
 
 
+def lasting_edits(model: Model) -> list[Relabelling]:
+    """Return the model's relabellings whose old label has not come back since, oldest first."""
+    living = set(model.labels)
+    return [edit for edit in model.examples.relabellings if edit.old not in living]
+
+
 def up_to_date(model: Model, given: Sequence[StoredExample]) -> Sequence[StoredExample]:
     """Return sentences from outside with the model's relabellings made, so that an old file undoes none.
 
@@ -222,8 +238,7 @@ def up_to_date(model: Model, given: Sequence[StoredExample]) -> Sequence[StoredE
     if not store.relabellings:
         return given
     scheme = model.target.schemes[-1]
-    living = set(model.labels)
-    gone = [edit for edit in store.relabellings if edit.old not in living]
+    gone = lasting_edits(model)
     updated = []
     for example in given:
         versions = (

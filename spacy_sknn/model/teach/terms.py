@@ -1,6 +1,7 @@
 """Terms: phrases with a label and perhaps an entity id, and without a sentence."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from sys import intern
@@ -43,8 +44,9 @@ def check_terms(given: Iterable[Mapping[str, Any]], target: Target) -> tuple[lis
         raise ValueError(f"it takes a list of terms, each like {_LIKE}.")
     terms = []
     skipped = []
+    locate = cache(_absolute)
     for fields in given:
-        term = _check(fields, target)
+        term = _check(fields, target, locate)
         if visible(term.pattern).strip() and not is_too_long(term.pattern):
             terms.append(term)
         else:
@@ -63,8 +65,13 @@ def _check_number(n_terms: int) -> None:
         raise ValueError(f"there are more than {MAX_TERMS:,} terms, which is the limit.")
 
 
-def _check(term: Mapping[str, Any], target: Target) -> Term:
-    """Validate one term."""
+def _absolute(name: str) -> str:
+    """Return the absolute path of a file, by which it is known if it is given again. A stream has none."""
+    return os.path.realpath(name) if os.path.isfile(name) else name
+
+
+def _check(term: Mapping[str, Any], target: Target, locate: Callable[[str], str]) -> Term:
+    """Validate one term. locate: gives the path of the file that its source names."""
     if not isinstance(term, dict | Mapping):
         raise ValueError(f"a term is like {_LIKE}, and not {term!r:.80}.")
     pattern = term.get("pattern")
@@ -85,18 +92,22 @@ def _check(term: Mapping[str, Any], target: Target) -> Term:
     label = intern(target.term_label(label.strip()))
     can_link = entity_id is not None and target.marks_spans and label != target.schemes[-1].background
     source = term.get("source")
-    origin = Origin(*source) if isinstance(source, tuple) else None
+    origin = Origin(source[0] and locate(source[0]), *source[1:]) if isinstance(source, tuple) else None
     return Term(pattern.strip(), label, str(entity_id).strip() if can_link else "", case_sensitive, origin)
 
 
 def learn_terms(model: Model, terms: Sequence[Term]) -> Model:
     """Add validated terms with the next ids."""
-    _check_number(len(model.examples.terms) + len(terms))
+    return add_terms(model, term_examples(terms, model.examples.next_id))
+
+
+def term_examples(terms: Sequence[Term], first_id: int) -> list[StoredExample]:
+    """Return a stored example for each validated term, with consecutive ids."""
     as_sequences = cache(lambda label: ((label,),))
     variants = _variant_keys(terms)
-    examples = [
+    return [
         StoredExample(
-            model.examples.next_id + i,
+            first_id + i,
             "term",
             key,
             None,
@@ -109,7 +120,6 @@ def learn_terms(model: Model, terms: Sequence[Term]) -> Model:
         )
         for i, (term, key) in enumerate(zip(terms, _keys(terms).tolist(), strict=True))
     ]
-    return add_terms(model, examples)
 
 
 def _keys(terms: Sequence[Term]) -> np.ndarray:
@@ -153,6 +163,7 @@ def add_terms(model: Model, terms: Sequence[StoredExample]) -> Model:
     """Add terms that have their ids and their text."""
     if not terms:
         return model
+    _check_number(len(model.examples.terms) + len(terms))
     if not model.stages:
         model = untrained(model.target, model.examples)
     patterns = [term.text.words[0] for term in terms if term.text]
