@@ -113,6 +113,11 @@ class StoredExample(NamedTuple):
         """A term's entity id, or "" if it has none."""
         return self.links[0].entity_id if self.links else ""
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is a lesson whose phrases count as the corpus's. It still comes back as taught."""
+        return self.mentions is not None and not self.mentions
+
     def name(self, link: Link) -> str:
         """Return the text of one of its spans."""
         assert self.text
@@ -284,6 +289,11 @@ class ExampleStore:
     def sentences(self) -> list[StoredExample]:
         """The corpus and the lessons, in order of id."""
         return sorted(chain(self.corpus, self.lessons), key=lambda example: example.id)
+
+    @property
+    def counted_in_corpus(self) -> list[StoredExample]:
+        """The sentences whose phrases count as the corpus's, but for settled lessons that lack their text."""
+        return [*self.corpus, *(lesson for lesson in self.lessons if lesson.is_settled and lesson.text)]
 
     @cached_property
     def name_indexes(self) -> dict[Kind, NameIndex]:

@@ -124,6 +124,14 @@ class TaggingBatch:
             self.predictions[-1] = self.predictions[-1]._replace(entity_ids=self.linked.entity_ids())
         return self
 
+    def is_current(self) -> bool:
+        """Return whether the Docs still have the tokens that were read."""
+        now = _read(self.tokens.docs, self.model.target)
+        then = self.tokens.whole
+        return np.array_equal(now.doc_starts, then.doc_starts) and np.array_equal(
+            now.columns[:, 1:3], then.columns[:, 1:3]
+        )
+
     def write(self, name: str) -> None:
         """Write the predictions to the Docs, with their confidence under the component's name."""
         tokens, batch = self._split_at_edges()

@@ -9,6 +9,8 @@ from ..doc.pieces import ANYWHERE, WORD_EDGES, add_cut, cut_tokens, find_cuts, k
 from ..doc.tokens import Tokens, placed_hashes, sentence_bounds
 from ..phrases.readings import Words
 from ..priors.base import BY_LESSON, BY_TERM
+from ..search.shortlist import BREAK
+from ..targets.base import Labels
 from .examples import Group, StoredExample
 from .model import Model
 from .segmenting import spread_labels
@@ -45,11 +47,17 @@ def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]],
         tokens = cut_tokens(tokens, cuts)
     labels: list[dict[int, int]] = [{} for _ in model.stages]
     placed = []
+    if model.target.splits_text:  # Of two lessons that overlap, the longer knows more of the text.
+        found.sort(key=lambda occurrence: _length(model.examples[occurrence.lesson]))
+        found_ends = {each.start + _length(model.examples[each.lesson]) for each in found}
+        found_starts = {each.start for each in found}
     for occurrence in found:
         lesson = model.examples[occurrence.lesson]
         for index, stage in enumerate(model.stages):
             start = occurrence.start
             names = model.examples.labels_in_force([lesson], stage.scheme, index)
+            if model.target.splits_text and start + len(names) not in found_starts:
+                names = _with_open_end(model, tokens, start + len(names), names, start in found_ends)
             if tokens.pieces:
                 bounds = tokens.pieces.find(*_places(lesson, occurrence, len(names)))
                 start = int(bounds[0])
@@ -57,6 +65,26 @@ def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]],
             labels[index].update((start + i, stage.numbers[name]) for i, name in enumerate(names) if name)
         placed.append(Placed(lesson.id, start, start + len(names)))
     return tokens, labels, placed
+
+
+def _length(lesson: StoredExample) -> int:
+    return len(lesson.labels[0]) if lesson.labels else 0
+
+
+def _with_open_end(model: Model, tokens: Tokens, end: int, labels: Labels, follows_lesson: bool) -> Labels:
+    """Return a lesson's labels without those of its last unit, if the text may carry that on.
+
+    A lesson shows how its words end when nothing follows. end: the word of the text that follows it.
+    """
+    if end == len(tokens) or tokens.breaks[end] == BREAK:
+        return labels
+    last, following = tokens.spell_some(tokens.types[end - 1 : end + 1])
+    if model.target.ends_lesson(last, following, follows_lesson):
+        return labels
+    first = len(labels) - 1
+    while first and (label := labels[first]) and model.target.schemes[0].continues(label):
+        first -= 1
+    return [*labels[:first], *[None] * (len(labels) - first)]
 
 
 def _find_lessons(model: Model, tokens: Tokens, splits: bool) -> Iterator[Occurrence]:
@@ -78,7 +106,7 @@ def _find_lessons(model: Model, tokens: Tokens, splits: bool) -> Iterator[Occurr
 
 def _find_embedded(lessons: Group, tokens: Tokens) -> Iterator[Occurrence]:
     """Yield the lessons whose words stand together anywhere, for a target that runs before the senter."""
-    sizes = {len(lesson.labels[0]) for lesson in lessons if lesson.labels}
+    sizes = set(map(_length, lessons))
     lengths = np.array(sorted(n for n in sizes if MIN_EMBEDDED <= n <= min(MAX_EMBEDDED, len(tokens))))
     if not len(lengths):
         return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,9 +21,15 @@ from ..model.settings import Settings
 from ..storage import saving
 from ..targets.base import Target
 from .holder import ModelHolder, errors_named
+from .versions import Versions
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+# While `spacy_sknn.load` runs: a function from a model's file and its bytes to its private part, if any.
+find_private: ContextVar[Callable[[Path, bytes], saving.Private | None]] = ContextVar(
+    "find_private", default=lambda file, packed: None
+)
 
 
 class BaseComponent(Pipe):
@@ -91,11 +98,15 @@ class BaseComponent(Pipe):
         RAISES (ValueError): If the data is damaged, from a newer release, or for another target or other
             features. The component then stays as it was.
         """
+        self._load(data, None)
+        return self
+
+    def _load(self, data: bytes, private: saving.Private | None) -> None:
         strings = self._context.nlp.vocab.strings
         with errors_named(self.name), collector_paused():
-            self.holder.replace(lambda _: saving.load(data, self.target, self.settings, strings))
+            self.holder.replace(lambda _: saving.load(data, self.target, self.settings, strings, private))
         self.holder.is_training = False
-        return self
+        self.holder.versions = Versions()
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         """Write the result of `to_bytes` to a folder. To keep the examples too, use `spacy_sknn.save`.
@@ -103,8 +114,14 @@ class BaseComponent(Pipe):
         path (str | Path): The folder, which is created if need be.
         exclude (Iterable[str]): Ignored. spaCy passes it to every component.
         RAISES (OSError): If the file cannot be written. An earlier file then stays as it was.
+        RAISES (ValueError): If another writer has changed the file since the component read or wrote it.
         """
-        saving.write_file(Path(path) / saving.MODEL_FILE, self.to_bytes())
+        file = Path(path) / saving.MODEL_FILE
+        packed = self.to_bytes()
+        with errors_named(self.name):
+            self.holder.versions.check(file)
+        self.holder.versions.add(file, packed)
+        saving.write_file(file, packed)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "Self":
         """Load a saved model from a folder, in place of all that the component knows.
@@ -119,11 +136,14 @@ class BaseComponent(Pipe):
             raise ValueError(
                 f"[{self.name}] cannot load the saved model: {file} is missing. Restore it, or train again."
             )
-        return self.from_bytes(file.read_bytes())
+        packed = file.read_bytes()
+        self._load(packed, find_private.get()(file, packed))
+        self.holder.versions.add(file, packed)
+        return self
 
     def __reduce__(self) -> tuple:
         """Pickle the component with its examples. Cython's method for `Pipe` would skip `__getstate__`."""
-        held = saving.save(self._model, keep_text=True), self.holder.is_training
+        held = saving.save(self._model, keep_text=True), self.holder.is_training, self.holder.versions
         state = {**vars(self), "name": self.name, "holder": held}
         del state["_last_batch"]
         return Pipe.__new__, (type(self),), state
@@ -131,7 +151,8 @@ class BaseComponent(Pipe):
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
             setattr(self, name, value)
-        packed, is_training = state["holder"]
+        packed, is_training, versions = state["holder"]
         self.holder = ModelHolder(self._setup, saving.load(packed, self.target, self.settings))
         self.holder.is_training = is_training
+        self.holder.versions = versions
         self._last_batch = WeakSet()

@@ -34,7 +34,7 @@ class SkNN(LearningMethods, InspectionMethods):
         RETURNS (Doc): The same Doc.
         RAISES (ValueError): If the component has learned nothing, or the source of its features has changed.
         """
-        self.set_annotations([doc], self.predict([doc]))
+        self._tag([doc])
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
@@ -46,8 +46,7 @@ class SkNN(LearningMethods, InspectionMethods):
         """
         for docs in whole_batches(stream, batch_size * self.settings.n_threads):
             try:
-                self.target.prepare(docs)
-                self._decode(docs, lambda batch: batch.write(self.name))
+                self._tag(docs)
             except Exception as error:
                 self.get_error_handler()(self.name, self, docs, error)
             else:
@@ -69,7 +68,15 @@ class SkNN(LearningMethods, InspectionMethods):
 
         docs (Sequence[Doc]): The Docs that `predict` was given.
         predictions (Iterable[TaggingBatch]): What it returned.
+        RAISES (ValueError): If these are other Docs, or their tokens have changed since.
         """
+        predictions = list(predictions)
+        predicted = {id(doc) for batch in predictions for doc in batch.tokens.docs}
+        if predicted != set(map(id, filter(len, docs))) or not all(b.is_current() for b in predictions):
+            raise ValueError(
+                f"[{self.name}] the predictions are for other Docs, or the tokens have changed since. Call "
+                "predict again."
+            )
         self.target.prepare(docs)
         for batch in predictions:
             batch.write(self.name)
@@ -83,6 +90,10 @@ class SkNN(LearningMethods, InspectionMethods):
         """
         own = self.target.score(examples, self.labels)
         return own or super().score(examples, **(self.target.scorer_options | options))
+
+    def _tag(self, docs: Sequence[Doc]) -> None:
+        self.target.prepare(docs)
+        self._decode(docs, lambda batch: batch.write(self.name))
 
     def _decode(self, docs: Sequence[Doc], finish: Callable[[TaggingBatch], object]) -> None:
         with errors_named(self.name):

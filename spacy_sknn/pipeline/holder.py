@@ -22,6 +22,7 @@ from ..model.train import crossfit
 from ..model.train.fit import refit
 from ..model.train.schedule import is_stale
 from ..storage.migrations.hashed_names import with_names_from
+from .versions import Versions
 
 T = TypeVar("T")
 Step = Callable[[Model], Model]
@@ -54,6 +55,7 @@ class ModelHolder:
         self.setup = setup
         self.model = model
         self.is_training = False  # Whether `update` has been called, so that an upstream encoder may change.
+        self.versions = Versions()
         self._make_locks()
         _HOLDERS.add(self)
 

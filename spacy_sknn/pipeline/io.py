@@ -17,9 +17,12 @@ from ..model.examples import ExampleStore
 from ..scratch import scratch_folder, sweep
 from ..storage import journal
 from ..storage.examples_file import ExamplesFile, path_beside
-from ..storage.saving import MODEL_FILE, Found, Saved, load_with_examples, save_both
+from ..storage.folders import can_replace, exchange
+from ..storage.saving import MODEL_FILE, Found, Private, Saved, save_both, with_examples
+from .base import find_private
 from .component import SkNN
 from .holder import errors_named
+from .versions import stale_error
 
 
 def save(nlp: Language, path: str | os.PathLike) -> None:
@@ -30,7 +33,8 @@ def save(nlp: Language, path: str | os.PathLike) -> None:
 
     nlp (Language): The pipeline.
     path (str | PathLike): The folder, which is created if need be.
-    RAISES (ValueError): If the examples file is damaged, from a newer release, or another program's.
+    RAISES (ValueError): If another writer has changed the pipeline since it was loaded from this folder or
+        saved there. Also if the examples file cannot be written, is from a newer release, or is not ours.
     RAISES (OSError): If the folder cannot be written.
     """
     write(nlp, Path(path).expanduser().resolve(), replace_all=False)
@@ -53,13 +57,25 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
         return spacy.load(folder if folder.exists() else os.fspath(path), **options)
     # While this reads, no writer can commit, so whichever version of the folder it sees is in the file.
     with ExamplesFile.open(file) as examples, examples.transaction(write=False), collector_paused():
-        nlp = spacy.load(folder, **options)
         names = examples.components()
+        found: dict[str, Found] = {}
+
+        def private_part(model_file: Path, packed: bytes) -> Private | None:
+            name = model_file.parent.name
+            if name not in names or model_file != folder / name / MODEL_FILE:
+                return None
+            found[name] = examples.find(name, packed)
+            return found[name].private
+
+        token = find_private.set(private_part)
+        try:
+            nlp = spacy.load(folder, **options)
+        finally:
+            find_private.reset(token)
         if names and not any((folder / name).is_dir() for name in names):
             raise _foreign(file, folder)
         for name, pipe in own_parts(nlp).items():
-            packed = (folder / name / MODEL_FILE).read_bytes()
-            if name in names and not _load_examples(pipe, packed, examples.find(name, packed)):
+            if name in found and not _add_examples(pipe, found[name]):
                 raise _foreign(file, folder)
         changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in own_parts(nlp).items()}
     for pipe, some in changes.items():
@@ -67,18 +83,23 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
     return nlp
 
 
-def _load_examples(pipe: SkNN, packed: bytes, found: Found) -> bool:
-    """Load a component's model again with its examples, or return False if they are another model's."""
+def _add_examples(pipe: SkNN, found: Found) -> bool:
+    """Give a loaded component the rest of its examples, or return False if they are another model's."""
     with errors_named(pipe.name):
-        model = load_with_examples(pipe.holder.setup, packed, found)
+        model = with_examples(pipe.holder.setup, pipe.holder.model, found)
     if model is not None:
         pipe.holder.replace(lambda _: model)
     return model is not None
 
 
-def _saved(pipe: SkNN) -> Saved:
-    with errors_named(pipe.name):
-        return save_both(pipe.holder.snapshot(), keep_text=pipe.settings.keep_text)
+def _saved(parts: Mapping[str, SkNN], folder: Path) -> dict[str, Saved]:
+    """Serialise components for a folder, or raise ValueError if that would undo another writer's work."""
+    saved = {}
+    for name, pipe in parts.items():
+        with errors_named(pipe.name):
+            pipe.holder.versions.check(folder / name / MODEL_FILE)
+            saved[name] = save_both(pipe.holder.snapshot(), keep_text=pipe.settings.keep_text)
+    return saved
 
 
 def _foreign(file: Path, folder: Path) -> ValueError:
@@ -138,22 +159,24 @@ def write(nlp: Language, folder: Path, *, replace_all: bool) -> None:
     """
     with locked(folder):
         recover(folder)
-        saved = {name: _saved(pipe) for name, pipe in own_parts(nlp).items()}
+        parts = own_parts(nlp)
+        saved = _saved(parts, folder)
         is_new = replace_all or not folder.exists()
-        with _staging_folder(folder, inside=not is_new) as staged:
+        with _staging_folder(folder, inside=not (is_new or can_replace(folder))) as staged:
             nlp.to_disk(staged, exclude=list(saved))
             _write_models(staged, saved)
-            with _examples_written(folder, saved, is_whole=True):
-                (_swap if is_new else _merge)(staged, folder)
+            with _examples_written(folder, parts, saved, is_whole=True):
+                (_swap if is_new else _update)(staged, folder)
 
 
 def write_components(pipes: Sequence[SkNN], folder: Path) -> None:
     """Write only these components and their examples. The vocabulary would give the lessons' words away."""
     with locked(folder):
-        saved = {pipe.name: _saved(pipe) for pipe in pipes}
+        parts = {pipe.name: pipe for pipe in pipes}
+        saved = _saved(parts, folder)
         with _staging_folder(folder, inside=True) as staged:
             _write_models(staged, saved)
-            with _examples_written(folder, saved, is_whole=False):
+            with _examples_written(folder, parts, saved, is_whole=False):
                 _merge(staged, folder)
 
 
@@ -184,11 +207,28 @@ def _write_models(staged: Path, saved: Mapping[str, Saved]) -> None:
 
 
 def _swap(staged: Path, folder: Path) -> None:
-    """Put the staged folder in place of the old one, which `recover` can bring back until then."""
+    """Put the staged folder in place of the old one. Without an atomic exchange, `recover` covers the gap."""
     if folder.exists():
         shutil.copymode(folder, staged)
+        if exchange(staged, folder):
+            return
         folder.rename(_beside(folder, "old"))
     staged.rename(folder)
+
+
+def _update(staged: Path, folder: Path) -> None:
+    """Put the staged files in the folder, and keep its others.
+
+    A new config and the old one need different files, so it is then a copy of the folder that is updated.
+    """
+    config = folder / "config.cfg"
+    is_reshaped = config.is_file() and config.read_bytes() != (staged / config.name).read_bytes()
+    if is_reshaped and can_replace(folder):
+        copy = shutil.copytree(folder, staged.with_name("copy"), symlinks=True)
+        _merge(staged, copy)
+        _swap(copy, folder)
+    else:
+        _merge(staged, folder)
 
 
 def _merge(staged: Path, folder: Path) -> None:
@@ -207,7 +247,9 @@ def _merge(staged: Path, folder: Path) -> None:
 
 
 @contextmanager
-def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: bool) -> Iterator[None]:
+def _examples_written(
+    folder: Path, parts: Mapping[str, SkNN], saved: Mapping[str, Saved], *, is_whole: bool
+) -> Iterator[None]:
     """Write the examples file around a body that puts the saved components in the folder.
 
     is_whole: whether the folder will have no other components.
@@ -223,8 +265,10 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
             names = [name for name in examples.components() if is_whole or name in saved]
             stores = {name: saved[name].store if name in saved else ExampleStore() for name in names}
             n_foreign = sum(examples.count_foreign(name, store) for name, store in stores.items())
-            n_foreign += journal.count_unlearned(examples, stores) if is_whole else 0
-        if n_foreign:
+            n_unlearned = journal.count_unlearned(examples, stores) if is_whole else 0
+        if n_unlearned and any(folder / name / MODEL_FILE in parts[name].holder.versions for name in saved):
+            raise stale_error(folder)  # A server has journalled lessons since.
+        if n_foreign := n_foreign + n_unlearned:
             aside = examples.copy_aside()
             warnings.warn(
                 f"{path.name} held {n_foreign:,} example{'s' * (n_foreign > 1)} that this pipeline "
@@ -233,6 +277,8 @@ def _examples_written(folder: Path, saved: Mapping[str, Saved], *, is_whole: boo
             )
         with examples.transaction(write=True):
             examples.add(saved, replaced)
+        for name, some in saved.items():
+            parts[name].holder.versions.add(folder / name / MODEL_FILE, some.packed)
         yield
         with examples.transaction(write=True):
             examples.prune(saved, [name for name in names if name not in saved])

@@ -28,6 +28,7 @@ from ..model.teach.terms import check_terms, describe_ambiguous, learn_terms
 from ..model.train.fit import RESTORE
 from .base import BaseComponent
 from .holder import errors_named
+from .versions import Versions
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -76,6 +77,7 @@ class LearningMethods(BaseComponent):
                 return fit_with(self._setup, gold, checked, raw_text, loaded, waiting, progress_bar)
 
             model = self.holder.replace(step)
+        self.holder.versions = Versions()  # It is a new model, and no copy of a saved one.
         self._report_skipped(gold, gold.skipped)
         self._report_terms(model, list(model.examples.terms.by_id), skipped)
         return self
@@ -287,6 +289,7 @@ class LearningMethods(BaseComponent):
                 raise ValueError(f"it merges only with another sknn_{self.target.name}, from nlp.get_pipe.")
             theirs = other._model
             report = self.holder.replace_reporting(lambda model: merge(self._setup, model, theirs, progress))
+            self.holder.versions.update(other.holder.versions)
             self.refit_if_stale()
         return report
 

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from ..model.examples import ExampleStore, StoredExample
+from ..model.examples import ExampleStore, Kind, StoredExample
 from .container import FORMAT_VERSION, checksum_of, pack, reading, require
 from .examples import load_example, save_example
 from .saving import Found, Private, Saved, unpack_links
@@ -77,6 +77,11 @@ class ExamplesFile:
             with closing(connection):
                 connection.execute("PRAGMA secure_delete = ON")  # What is forgotten leaves the disk.
                 yield cls(path, connection)
+        except sqlite3.OperationalError as error:  # The disk is full, say. The file itself is sound.
+            raise ValueError(
+                f"cannot use the examples file {path}: {error}. It keeps all that was saved before. Free "
+                "some space, check that you may write to the file and its folder, and try again."
+            ) from None
         except sqlite3.Error as error:
             raise ValueError(
                 f"cannot use the examples file {path}: {error}. Restore it, or move it away."
@@ -125,29 +130,35 @@ class ExamplesFile:
             private = Private(unpack_links(row[-1]), examples) if row and row[-1] else None
         return Found(examples, row is not None, private)
 
-    def _keys(self, component: str) -> list[tuple[int, str, str, str]]:
+    def _keys(self, component: str) -> list[tuple[int, str, str, Kind]]:
         query = "SELECT id, digest, checksum, kind FROM examples WHERE component = ?"
         return self.connection.execute(query, [component]).fetchall()
 
     def count_foreign(self, component: str, store: ExampleStore) -> int:
-        """Count the file's examples that the store neither has nor has forgotten."""
-        forgotten = {(i, _hex(abs(digest))) for i, digest in store.forgotten}
+        """Count the file's examples that the store has not forgotten, and does not have under any id."""
+        forgotten = {(example_id, abs(digest)) for example_id, digest in store.forgotten}
         n = 0
-        for example_id, digest, checksum, kind in self._keys(component):
-            if (example_id, digest) in forgotten or (example_id, _hex(0)) in forgotten:
+        for example_id, key, checksum, kind in self._keys(component):
+            digest = int(key, 16)
+            if (example_id, digest) in forgotten or (example_id, 0) in forgotten:
                 continue
-            held = store.get(example_id)
-            is_same = held is not None and _hex(held.digest) == digest and held.kind == kind
-            may_differ = kind == "corpus" or store.relabellings
-            n += not (is_same and held and (may_differ or checksum in (_hex(held.checksum), _hex(0))))
+            may_differ = kind == "corpus" or store.relabellings or checksum == _hex(0)
+            group = store.groups[kind]
+            held = group.by_id.get(example_id)
+            if not (held and held.digest == digest and may_differ):
+                n += all(_hex(copy.checksum) != checksum for copy in group.copies(digest))
         return n
 
     def copy_aside(self) -> Path:
         """Copy the file to a free name, such as model.1.examples, and return that."""
         names = (self.path.with_suffix(f".{n}{SUFFIX}") for n in count(1))
         aside = next(name for name in names if not name.exists())
-        with ExamplesFile.open(aside, create=True) as other:
-            self.connection.backup(other.connection)
+        try:
+            with ExamplesFile.open(aside, create=True) as other:
+                self.connection.backup(other.connection)
+        except ValueError:
+            aside.unlink(missing_ok=True)
+            raise
         return aside
 
     def add(self, saved: Mapping[str, Saved], replaced: Mapping[str, bytes]) -> None:

@@ -203,12 +203,11 @@ def _check(model: Model) -> None:
         require(np.isin(np.concatenate(owners), known).all(), "its stored tokens lack examples")
 
 
-def load_with_examples(setup: Setup, packed: bytes, found: Found) -> Model | None:
-    """Load a model with what its examples file has, or return None if the file is another model's.
+def with_examples(setup: Setup, model: Model, found: Found) -> Model | None:
+    """Complete a model that was loaded with `found.private`, or return None if the file is another model's.
 
     The file has no links for a model that spaCy alone has saved since. Its tokens are then found by pairing.
     """
-    model = load(packed, setup.target, setup.settings, setup.context.nlp.vocab.strings, found.private)
     store = model.examples
     scheme = setup.target.schemes[-1]
     if not found.is_known:
@@ -216,7 +215,8 @@ def load_with_examples(setup: Setup, packed: bytes, found: Found) -> Model | Non
             return None
         gone = {(example.id, example.digest) for example in found.examples if example.id not in store}
         model = replace(model, examples=replace(store, forgotten=store.forgotten | gone))
-    lacking = [example for example in found.examples if example.id in store and not store[example.id].text]
+    without_text = {example.id for example in store if not example.text}
+    lacking = [example for example in found.examples if example.id in without_text]
     return reconcile(setup, model, [example for example in listed_in(store, scheme, lacking) if example.text])
 
 

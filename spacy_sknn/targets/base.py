@@ -233,6 +233,13 @@ class Target:
         """Return labels as `read` does, but ones that decode to exactly this annotation."""
         return self.read(gold, alignment, skipped)
 
+    def ends_lesson(self, last: str, following: str, follows_lesson: bool) -> bool:
+        """Return whether a lesson's last word keeps its label before this word. See `splits_text`.
+
+        follows_lesson: whether the text has another lesson just before this one.
+        """
+        return True
+
     def term_label(self, label: str) -> str:
         """Return the last scheme's label for a term with this label, or raise ValueError if it has none."""
         raise ValueError("it takes no terms, which are for entities, spans and tags. Teach it sentences.")

@@ -6,8 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 from spacy.attrs import MORPH, POS
+from spacy.morphology import Morphology as MorphologyTable
 from spacy.parts_of_speech import IDS as UD_TAGS
+from spacy.strings import StringStore
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ..doc.arrays import write_columns
 from ..doc.tokens import vocabs_of
@@ -99,12 +102,30 @@ class Morphology(Target):
         pairs = list(map(split, labels))
         # A token's morphology is a key of its Doc's table, which spells the features in its own order.
         for vocab in vocabs_of(batch.docs):
-            keys = [vocab.morphology.add(features) for _, features in pairs]
+            keys = [_add_morph(vocab, features) for _, features in pairs]
         ids = np.stack([string_ids(batch, [pos for pos, _ in pairs]), np.array(keys, np.uint64)], axis=1)
         columns = np.tile(ids[-1], (len(batch.columns), 1))
         columns[batch.words] = ids[places]
         np.copyto(columns, batch.columns, where=batch.columns != 0)
         write_columns(batch.docs, self.attributes, columns)
+
+
+def _add_morph(vocab: Vocab, features: str) -> int:
+    """Add features to the vocabulary's table, and return their key.
+
+    The table outlives a memory zone, but the strings that first came in one do not, so they are added anew.
+    """
+    for string in _morph_strings(features):
+        vocab.strings.add(string)
+    return int(vocab.morphology.add(features))
+
+
+@lru_cache(maxsize=1 << 14)
+def _morph_strings(features: str) -> list[str]:
+    """Return the strings that spaCy's table refers to for these features."""
+    strings = StringStore()
+    MorphologyTable(strings).add(features)
+    return list(strings)
 
 
 def _options(given: list[str], names: Sequence[str]) -> Preset:

@@ -69,6 +69,11 @@ class Sentences(Target):
         # No sentence ends inside a gold token.
         return [[labels[token] if token >= 0 else INSIDE for token in alignment.closes]]
 
+    def ends_lesson(self, last: str, following: str, follows_lesson: bool) -> bool:
+        """Return whether what follows looks like a start, and punctuation or another lesson backs that up."""
+        may_start = following[0].isalnum() and not following[0].islower()
+        return may_start and (follows_lesson or not last[-1].isalnum())
+
     def is_preset(self, batch: Batch) -> np.ndarray:
         return np.append(batch.columns[1:, 0] != 0, False)
 

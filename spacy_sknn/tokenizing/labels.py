@@ -158,5 +158,8 @@ class Tokenization(Target):
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         return [[intern(token.tag_) or None for token in gold]]
 
+    def ends_lesson(self, last: str, following: str, follows_lesson: bool) -> bool:
+        return following[0].isspace()
+
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         return {}

@@ -155,7 +155,7 @@ class Background:
         self.keeper.save()
 
     def last_refit(self) -> None:
-        """Refit with self-training on the pool, and move the older answers into the training set.
+        """Refit with self-training on the pool, and let the older answers count as training sentences.
 
         Self-training is worth several points, but takes too long to run between answers.
         """
@@ -177,15 +177,19 @@ class Background:
         return draw_sample(self.bench.pipe.holder.setup, self.bench.model, self.bench.picker.sample)
 
     def _lessons_to_promote(self) -> list[StoredExample]:
-        """Return the older answers, which should change from lessons into corpus examples.
+        """Return the older answers, whose phrases should count as those of training sentences.
 
         A lesson's phrases keep their label in almost any context. That makes a correction stick, but a metric
         trained on hundreds of answers is more accurate. An answer that overrules the corpus or a base
-        pipeline must stay a lesson.
+        pipeline must stay as it is.
         """
         answers = self.bench.answers
         copies = (answers.examples(key) for key in answers.by_key if not self.bench.pipe.target.extends)
-        lessons = [some[0] for some in copies if len(some) == 1 and some[0].kind == "lesson"]
+        lessons = [
+            some[0]
+            for some in copies
+            if len(some) == 1 and some[0].kind == "lesson" and not some[0].is_settled
+        ]
         return sorted(lessons, key=lambda lesson: lesson.id)[:-N_RECENT]
 
     def _owns_raw_text(self) -> bool:

@@ -6,12 +6,15 @@ import shutil
 import signal
 import sqlite3
 import sys
+import warnings
 from contextlib import closing
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 import spacy
+import treebank
 from helpers import ROOT, blank, entities, marked, output, sample, trained
 
 import spacy_sknn
@@ -114,8 +117,8 @@ def test_a_damaged_file_is_named(model, statement, message):
         spacy_sknn.load(model)
 
 
-def test_a_save_over_anothers_lesson_moves_it_aside(model):
-    first, second = spacy_sknn.load(model), spacy_sknn.load(model)
+def test_a_save_over_another_pipelines_lesson_moves_it_aside(model):
+    first, second = spacy_sknn.load(model), trained("sknn_ner", epochs=2)[0]
     teach(first)
     spacy_sknn.save(first, model)
     teach(second, "We grow teasel/B-PLANT here")
@@ -174,6 +177,7 @@ def test_the_two_agree_wherever_a_save_is_killed(model, whole, has_file):
             return folders.write_components([nlp.get_pipe("sknn_ner")], copy)
 
         killed = is_killed(write, step)
+        assert (copy / "config.cfg").is_file() or sys.platform not in ("linux", "darwin")
         pipe = spacy_sknn.load(copy).get_pipe("sknn_ner")
         outcomes.append("PLANT" in pipe.labels)
         assert pipe.attach([]) == (0 if has_file else 300)
@@ -182,6 +186,29 @@ def test_the_two_agree_wherever_a_save_is_killed(model, whole, has_file):
         if not killed:
             break
     assert outcomes == sorted(outcomes) and outcomes.count(False) > 1 < outcomes.count(True)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+@pytest.mark.parametrize("can_exchange", [True, False])
+@pytest.mark.parametrize("is_learned", [True, False])
+def test_a_folder_loads_wherever_a_change_of_tokenizer_is_killed(
+    tmp_path, monkeypatch, can_exchange, is_learned
+):
+    if not can_exchange:
+        monkeypatch.setattr(folders, "exchange", lambda *_: False)
+    old, new = [spacy.blank("xx"), treebank.tokenizing()][:: 1 if is_learned else -1]
+    for step in count():
+        folder = tmp_path / str(step) / "model"
+        spacy_sknn.save(old, folder)
+        (folder / "NOTES.txt").write_text("mine")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            killed = is_killed(partial(spacy_sknn.save, new, folder), step)
+        assert len((spacy.load if can_exchange else spacy_sknn.load)(folder)("Le chat")) == 2
+        assert (folder / "NOTES.txt").read_text() == "mine"
+        if not killed:
+            break
+    assert type(spacy_sknn.load(folder).tokenizer) is type(new.tokenizer) and step > 2
 
 
 def test_a_format_1_pipeline_without_text_keeps_its_ids_in_the_file(tmp_path):

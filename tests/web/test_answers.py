@@ -171,18 +171,33 @@ def test_stopping_self_trains_and_resuming_goes_back_to_the_answers(page, annota
     assert ("warfarin", "DRUG") in resumed.marks(STOP)
 
 
-def test_older_answers_join_the_corpus_and_can_still_be_changed(page, annotate, monkeypatch):
+def test_older_answers_are_settled_and_can_still_be_changed(page, annotate, monkeypatch):
     monkeypatch.setattr("spacy_sknn.web.background.N_RECENT", 1)
     page.accept(NURSES, ("warfarin", "DRUG"))
     page.accept(FOLIC, ("folic acid", "DRUG"))
     page.background.finish()
-    assert set(lessons()) == {"She"} and n_unsaved() == 0 and not Path("model.1.examples").exists()
+    saved = spacy_sknn.load("model").get_pipe("sknn_ner")._model.examples
+    assert [lesson.is_settled for lesson in saved.lessons] == [True, False]
+    assert n_unsaved() == 0 and not Path("model.1.examples").exists()
     resumed = annotate("--labels", "NAME")
     assert resumed.answers() == [[("folic acid", "DRUG")], [("warfarin", "DRUG")]]
     resumed.accept(NURSES, ("Imre", "NAME"))
     resumed.background.finish()
     assert entities(spacy.load("model")(NURSES)) == [("Imre", "NAME")]
     assert resumed.get("export/columns").count(b"B-") == 2
+
+
+def test_an_older_answer_comes_back_as_given_after_the_last_refit(page, monkeypatch):
+    monkeypatch.setattr("spacy_sknn.web.background.N_RECENT", 2)
+    page.accept(STOP)
+    page.accept(NURSES, ("warfarin", "DRUG"))
+    page.accept(FOLIC, ("folic acid", "DRUG"))
+    page.background.finish()
+    with_examples = spacy_sknn.load("model")
+    with_examples.get_pipe("sknn_ner").refit()
+    for nlp in spacy.load("model"), with_examples:
+        assert entities(nlp(STOP)) == [] and entities(nlp(NURSES)) == [("warfarin", "DRUG")]
+        assert {token.reason for token in nlp.get_pipe("sknn_ner").explain(nlp(STOP))} == {"lesson"}
 
 
 def test_terms_suggest_from_the_start_and_are_learned_once(annotate):

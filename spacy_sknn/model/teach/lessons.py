@@ -188,8 +188,7 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
     if sentences := [example for example in gone if example.kind != "term"]:
         memory = memory.without([example.id for example in sentences], model.first_late_id)
         memory = memory.hiding(left.hidden({example.digest for example in sentences}, scheme, index))
-    if "corpus" in kinds:
-        readable = [example for example in gone if example.kind == "corpus" and example.text]
+    if readable := [each for each in gone if each.text and (each.kind == "corpus" or each.is_settled)]:
         gold = Gold.of_examples(readable, len(model.stages))
         phrases = replace(phrases, corpus=phrases.corpus.removed(mentions_of(scheme, gold, index)))
     if "lesson" in kinds:

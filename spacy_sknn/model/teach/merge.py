@@ -112,7 +112,7 @@ def _unshared(
 ) -> tuple[Sequence[StoredExample], Sequence[StoredExample]]:
     """Pair off the equal examples among the copies of one sentence or term, and return each side's others.
 
-    Those of one kind pair first. A lesson may then pair with a training sentence, as `annotate` makes one.
+    Those of one kind pair first. A lesson may then pair with a training sentence, as retraining makes one.
     """
     has_links = all(example.text or example.kind == "term" for example in (*ours, *theirs))
 

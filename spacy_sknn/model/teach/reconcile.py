@@ -70,7 +70,7 @@ def _restore_text(setup: Setup, model: Model, restored: Sequence[StoredExample],
     if any(example.kind == "corpus" for example in restored) and all(
         example.text for example in store.corpus
     ):
-        corpus = Gold.of_examples(list(store.corpus), len(model.stages))
+        corpus = Gold.of_examples(store.counted_in_corpus, len(model.stages))
     stages = []
     for index, (stage, memory) in enumerate(zip(model.stages, memories, strict=True)):
         inherited = stage.phrases.inherited.removed(mentions[index]) if has_detached_lessons else Table()

@@ -153,7 +153,9 @@ def _relabelled_stage(model: Model, examples: ExampleStore, edit: Relabelling) -
     tables = {field.name: getattr(phrases, field.name) for field in fields(phrases)}
     tables = {name: _relabelled_table(table, _phrase_mapper(scheme, edit)) for name, table in tables.items()}
     if edit.new is None and all(example.text for example in examples.corpus):
-        tables["corpus"] = count_corpus(scheme, Gold.of_examples(list(examples.corpus), index + 1), index)
+        tables["corpus"] = count_corpus(
+            scheme, Gold.of_examples(examples.counted_in_corpus, index + 1), index
+        )
     phrases = recount_lessons(replace(phrases, **tables | {"terms": terms}), examples, scheme, index)
 
     rates = dict(stage.short_form_rates)

@@ -9,7 +9,7 @@ from ..mentions import recount_lessons
 from ..model import Model, Progress, Setup
 from ..sample import Sample
 from ..train.fit import refit, untrained
-from .reconcile import recognise, reconcile, renumbered
+from .reconcile import recognise, reconcile
 from .relabel import up_to_date
 
 
@@ -77,12 +77,10 @@ def start_anew(model: Model, sample: Sample | None, settled: Sequence[StoredExam
     """Return an untrained model with the same examples, so that a refit starts from nothing.
 
     sample: the raw text for self-training, in place of the model's.
-    settled: lessons that are to join the corpus, under new ids. If there are any, nobody may teach the
-        component until the refit has ended.
+    settled: lessons whose phrases are to count as the corpus's. See `StoredExample.is_settled`.
     """
     store = model.examples
-    corpus = [lesson._replace(kind="corpus") for lesson in renumbered(settled, store.next_id)]
-    store = store.without((lesson.id for lesson in settled), for_good=False).updated(corpus)
+    store = store.updated([lesson._replace(mentions=()) for lesson in settled if lesson.id in store])
     blank = untrained(model.target, replace(store, sample=sample))
     stages = [
         replace(new, phrases=recount_lessons(old.phrases, store, old.scheme, index))

@@ -122,7 +122,7 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     )
     if sample is not None:
         stages[0] = limit_confidence(setup, features, stages[0], sample)
-    corpus = Gold.of_examples(list(examples.corpus), len(schemes)) if len(examples.lessons) else gold
+    corpus = Gold.of_examples(examples.counted_in_corpus, len(schemes)) if len(examples.lessons) else gold
     for index, stage in enumerate(stages):
         phrases = model.stages[index].phrases if model.stages else PhraseMemory()
         phrases = replace(phrases, corpus=count_corpus(stage.scheme, corpus, index))
