@@ -72,7 +72,7 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
             nlp = spacy.load(folder, **options)
         finally:
             find_private.reset(token)
-        if names and not any((folder / name).is_dir() for name in names):
+        if names and not any((folder / name).is_dir() for name in names) and not examples.is_half_saved():
             raise _foreign(file, folder)
         for name, pipe in own_parts(nlp).items():
             if name in found and not _add_examples(pipe, found[name]):

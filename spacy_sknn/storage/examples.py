@@ -49,7 +49,7 @@ def save_listing(store: ExampleStore) -> Data:
         "variants": [[term.id, *term.variants] for term in store.terms if term.variants],
         "names": {kind: _save_names(group.names, kind) for kind, group in store.groups.items()},
         "relabellings": store.relabellings,
-        "checksum_lags": np.array([example.checksum_lag for example in examples], np.int32),
+        "checksum_lags": [[each.id, each.checksum_lag] for each in examples if each.checksum_lag],
     }
 
 
@@ -68,7 +68,7 @@ def load_listing(data: Data) -> ExampleStore:
     of_terms = names.get("term", NameTable())
     entity_ids = dict(zip(of_terms.examples.tolist(), of_terms.entity_ids, strict=True))
     edits = tuple(Relabelling(str(old), new and str(new)) for old, new in data.get("relabellings", ()))
-    lags = dict(zip(ids.tolist(), data["checksum_lags"].tolist(), strict=True)) if edits else {}
+    lags = {example_id: int(lag) for example_id, lag in data.get("checksum_lags", ())}
     examples = []
     for example_id, kind, digest, checksum, has_tokens in zip(ids.tolist(), kinds, *columns, strict=True):
         labels = None if kind == "corpus" else next(taught)
@@ -83,7 +83,7 @@ def load_listing(data: Data) -> ExampleStore:
         state = shared[State.LINKED if has_tokens else State.PHRASES_ONLY]
         own = _load_splits(splits[example_id], len(labels[0])) if labels and example_id in splits else None
         example = StoredExample(example_id, kind, digest, checksum or None, labels, state=state, splits=own)
-        examples.append(example._replace(checksum_lag=lags[example_id]) if lags else example)
+        examples.append(example._replace(checksum_lag=lags[example_id]) if example_id in lags else example)
     groups = {kind: Group(names=names.get(kind, NameTable())) for kind in KINDS}
     return ExampleStore(int(data["next_id"]), groups, relabellings=edits).updated(examples)
 

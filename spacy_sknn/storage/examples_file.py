@@ -34,6 +34,7 @@ _SCHEMA = [
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 ]
+_SAVING = ""  # `models` has a row with this component from `add` until `prune`.
 _KEY = "component = ? AND id = ? AND digest = ? AND checksum = ?"
 
 
@@ -111,7 +112,11 @@ class ExamplesFile:
     def components(self) -> list[str]:
         """Return the names of the components that the file has models for."""
         rows = self.connection.execute("SELECT DISTINCT component FROM models") if self._has_tables() else ()
-        return [name for [name] in rows]
+        return [name for [name] in rows if name != _SAVING]
+
+    def is_half_saved(self) -> bool:
+        """Return whether a save has not ended, so that the folder may lack all of the file's components."""
+        return bool(self.connection.execute("SELECT 1 FROM models WHERE component = ?", [_SAVING]).fetchone())
 
     def examples(self, component: str) -> list[StoredExample]:
         """Return a component's examples, in order of id. An id may repeat after an interrupted save."""
@@ -167,6 +172,7 @@ class ExamplesFile:
         replaced: the model files that are in the folder now, by component.
         """
         self.connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.connection.execute("INSERT OR IGNORE INTO models VALUES (?, x'', NULL)", [_SAVING])
         for component, packed in replaced.items():
             self.connection.execute(
                 "INSERT OR IGNORE INTO models VALUES (?, ?, NULL)", [component, checksum_of(packed)]
@@ -187,7 +193,7 @@ class ExamplesFile:
 
     def prune(self, saved: Mapping[str, Saved], others: list[str]) -> None:
         """Remove what the saved components no longer have, and all of the `others`."""
-        for component in others:
+        for component in _SAVING, *others:
             self.connection.execute("DELETE FROM examples WHERE component = ?", [component])
             self.connection.execute("DELETE FROM models WHERE component = ?", [component])
         for component, (packed, store, _) in saved.items():
