@@ -103,7 +103,7 @@ MIN_TEACHER_COVERAGE = 0.95
 # ---- Terms in raw text
 
 # Chosen on the dev sets of AutoNER's dictionary, and of BC5CDR and CoNLL-2003 with a share of their names as
-# terms, with one seed. Figures are for AutoNER's.
+# terms, with one seed. AutoNER's raw text has its dev sentences, so those were taken out.
 DISTANT_SAMPLE_SIZE = 300_000  # The tokens that terms label, without labelled sentences. By design.
 DISTANT_TEACHER_SIZE = 30_000  # A teacher that lacks the terms' labels learns them on this many. By design.
 ENSEMBLE_SMOOTHING = 5  # A type's labelled spans are weighed against its terms and this many. By design.
@@ -133,16 +133,19 @@ CONTEXT_POOLING = 0.5  # A phrase's contexts are added up, and divided by their 
 # By design: they matter only with a few terms.
 COMPLETENESS_PRIOR = (1.0, 1.0), (2.0, 4.0), (-2.0, 3.0)
 # A real list favours typical names, by which completeness is judged, so the estimate is trusted only up to
-# this. That gains 5 F1, and costs 3 on a list of all the text's names.
-MAX_COMPLETENESS = 0.7
+# this.
+MAX_COMPLETENESS = 0.85
 
 # By its probability of being in an unlisted name, a word or a match is left unlabelled above the first two,
 # and a phrase is labelled above the third. Of phrases that overlap, a longer one gains the bonus for a word.
-DOUBTFUL_WORD = 0.07
+DOUBTFUL_WORD = 0.3
 DOUBTFUL_MATCH = 0.4
 LIKELY_NAME = 0.6
 LENGTH_BONUS = 0.1
-NEGLIGIBLE_NAME = 0.04  # Less is not counted. In a short text, a word is in many phrases with about that.
+# A word with this count, or this frequency if that is more, has half of the first limit. New names are like
+# rare words, so a rare name that is labelled as outside costs the most.
+RARE_WORD_COUNT = 30
+RARE_WORD_FREQUENCY = 1 / 2000
 
 # ---- The search
 

@@ -50,6 +50,9 @@ class Model:
     @property
     def has_new_raw_text(self) -> bool:
         """Whether it has read raw text that no metric has been trained with yet."""
+        sample = self.examples.sample
+        if self.is_trained and self.features.word_vectors is None and sample and sample.uses_terms:
+            return False  # Its word vectors serve only to label the sample.
         return not self.is_trained or self.examples.word_vectors is not self.features.word_vectors
 
     @property

@@ -87,7 +87,10 @@ def label_by_terms(
         return sample
     labels = np.full(len(tokens), scheme.background, object)
     doubt, guesses = _guess(tokens, matches, word_vectors, setup.settings.seed)
-    labels[(doubt > tuning.DOUBTFUL_WORD) | is_partial] = None
+    counts = np.bincount(tokens.types)[tokens.types]
+    rare = max(tuning.RARE_WORD_COUNT, tuning.RARE_WORD_FREQUENCY * len(tokens))
+    limits = tuning.DOUBTFUL_WORD * counts / (counts + rare)
+    labels[(doubt > limits) | is_partial] = None
     theirs = []
     if sample.labels is not None:
         trust, overall = _trust(scheme, sample, gold)
@@ -177,7 +180,6 @@ def _guess(
     features = sparse_features(text, candidates), dense_features(text, candidates, word_vectors)
     found = held_out_probabilities(*features, candidates.kinds, folds, seed)
     chances = name_probabilities(found[:, 1:].sum(axis=1), is_listed)[candidates.phrases]
-    chances[chances < tuning.NEGLIGIBLE_NAME] = 0
     starts = candidates.starts
     ends = candidates.lasts + 1
     doubt = np.cumsum(

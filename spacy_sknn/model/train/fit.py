@@ -19,7 +19,7 @@ from ..examples import ExampleStore, StoredExample
 from ..gold import Gold
 from ..mentions import count_corpus, recount_lessons, taught_names, with_corrections_absorbed
 from ..model import Model, Progress, Setup
-from ..raw.distant import count_terms, following_terms, label_by_terms
+from ..raw.distant import count_terms, following_terms, label_by_terms, relies_on_terms
 from ..raw.self_training import join_sample, limit_confidence, self_label
 from ..segmenting import default_segmentation, learn_segmentation
 from ..stage import Stage
@@ -80,7 +80,10 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     examples = model.examples
     schemes = setup.target.schemes
     segmentation = learn_segmentation(setup.target, gold.texts, gold.tokens, gold.labels[0])
-    features = Features(setup.settings.features, examples.word_vectors, segmentation)
+    # Word vectors would let the metric learn by heart which words the terms lack. That costs 2 F1.
+    is_distant = examples.sample and examples.sample.uses_terms and examples.sample.labels is None
+    word_vectors = None if is_distant and relies_on_terms(model) else examples.word_vectors
+    features = Features(setup.settings.features, word_vectors, segmentation)
     features.bind(setup.context, bound)
     features.survey(gold.tokens)
     sentences = [example for example in examples.sentences if example.text]
