@@ -192,5 +192,6 @@ def _add_labels(route: Callable, background: Background) -> None:
         view.__name__ = path
         route("POST", path)(view)
 
+    add_change("replace-label", bench.replace_label, "old", "new")
     add_change("change-term", bench.labels.change_term, "id", "pattern", "label")
     add_change("remove-term", bench.labels.remove_term, "id")

@@ -76,6 +76,35 @@ class Labels:
         self._write([*self.names, label], self._corrections._replace(renamed=renamed))
         return label
 
+    @property
+    def renamed(self) -> dict[str, str | None]:
+        """The new name of each label that was renamed, and None for each that was removed."""
+        return self._corrections.renamed
+
+    def replace(self, old: Any, name: Any) -> None:
+        """Rename a label in all answers and terms, or remove it from them if `name` is None.
+
+        It keeps its key. Renaming it to another label merges the two.
+        """
+        if old not in self.names:
+            raise ValueError(f"there is no label {old!r:.80}.")
+        new = None if name is None else self._labeller.check_label(name)
+        if new == old:
+            return
+        pipe = self._keeper.pipe
+        if old in pipe.labels:
+            if new is None:
+                pipe.remove_label(old)
+            else:
+                pipe.rename_label(old, new)
+        self._keeper.save_soon()
+        renamed = {
+            first: new if last == old else last for first, last in self.renamed.items() if first != new
+        }
+        names = (new if label == old and new not in self.names else label for label in self.names)
+        kept = (label for label in names if label and label != old)
+        self._write(kept, self._corrections._replace(renamed=renamed | {old: new}))
+
     def terms(self, query: str = "") -> Iterator[Term]:
         """Yield the terms, or those that contain the query."""
         group = self._keeper.model.examples.terms

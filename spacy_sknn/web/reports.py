@@ -188,6 +188,7 @@ def state(background: Background) -> Data:
         "lang": bench.labeller.lang,
         "direction": bench.labeller.direction,
         "labels": bench.labels.names,
+        "renamed": bench.labels.renamed,
         "accepted": len(accepted),
         "gone": sum(not bench.is_in_pool(answer.key) for answer in accepted),
         "skipped": sum(

@@ -245,6 +245,14 @@ class Workbench:
                 self._waiting.insert(0, sentence.address)
             return sentence
 
+    def replace_label(self, old: Any, new: Any) -> None:
+        """Rename or remove a label. The answers so far become final, as undoing one could bring it back."""
+        with self.lock:
+            self.labels.replace(old, new)
+            self.answers = Answers(self.keeper)
+            self._replaced.clear()
+            self.last_lesson = None
+
     def _has_answer(self, sentence: Sentence, given: Any) -> bool:
         marks = self.given_marks(sentence)
         return marks is not None and given == list(map(list, marks)) and not self.is_respaced(sentence.key)

@@ -270,6 +270,19 @@ def test_labels_keep_their_keys_when_resumed_without_the_option(annotate):
     assert annotate().get("state")["labels"] == ["NAME", "DRUG", "AGE"]
 
 
+def test_a_label_in_use_is_renamed_or_removed_for_good(annotate):
+    options = "--labels", "NAME,DRUG", "--terms", CORPUS / "drugs.csv"
+    page = annotate(*options)
+    page.accept(NURSES, ("Imre", "NAME"), ("warfarin", "DRUG"))
+    page.post("replace-label", old="DRUG", new="MEDICINE")
+    page.post("replace-label", old="NAME", new=None)
+    assert "no longer" in page.undo(400)
+    page.keeper.save()
+    for run in page, annotate(*options):
+        assert run.answers() == [[("warfarin", "MEDICINE")]]
+        assert run.get("labels")["labels"] == [{"name": "MEDICINE", "marks": 1, "terms": 12}]
+
+
 def test_a_removed_term_stays_out_when_the_command_is_run_again(annotate):
     page = annotate("--terms", CORPUS / "drugs.csv")
     [term] = page.why(STOP, "warfarin")["terms"]

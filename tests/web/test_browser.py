@@ -316,6 +316,23 @@ def test_a_typed_label_is_not_taken_for_one_that_contains_it(visit):
     assert tab.marks == ["TenAGE", "yearsDOSAGE"]
 
 
+def test_a_mistyped_label_is_renamed_or_removed(visit):
+    tab = visit("--labels", "DRGU,OOPS", text="Stop warfarin now.\n")
+    tab.press("ArrowRight", "2", "ArrowRight", "1")
+    tab.click(tab("#tabs").get_by_text("Labels"))
+    tab.click(tab("#label-rows").get_by_text("Rename").first)
+    tab("#question input").fill("DRUG")
+    tab.press("Enter")
+    expect(tab("#label-rows .badge")).to_have_text(["DRUG", "OOPS"])
+    tab.click(tab("#label-rows").get_by_text("Remove").last)
+    tab.press("Enter")
+    expect(tab("#label-rows .badge")).to_have_text(["DRUG"])
+    tab.click(tab("#tabs").get_by_text("Annotate"))
+    assert tab.marks == ["warfarinDRUG"]
+    assert visit("--labels", "DRGU,OOPS").marks == ["warfarinDRUG"]
+    assert visit.server.get("state")["labels"] == ["DRUG"]
+
+
 def test_a_wrong_term_is_changed_or_removed(visit):
     tab = visit("--terms", CORPUS / "drugs.csv", "--labels", "DRUG,VERB", text="Stop the warfarin now.\n")
     tab.click(tab("#why").get_by_text("Remove"))

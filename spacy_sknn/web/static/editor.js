@@ -31,6 +31,8 @@ export function openCard(card, { dispute: disputed = null, selection = null } = 
   shownAt = performance.now();
   const draft = drafts.get(card.address);
   if (draft?.version === card.version) {
+    const renamed = (label) => (Object.hasOwn(app.state.renamed, label) ? app.state.renamed[label] : label);
+    draft.marks = draft.marks.map((mark) => mark.with(2, renamed(mark[2]))).filter((mark) => mark[2] !== null);
     if (draft.isAnswer) buffer.marks = buffer.withDraft(draft);
     else buffer.setMarks(buffer.withDraft(draft));
   }

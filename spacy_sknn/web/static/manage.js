@@ -4,6 +4,7 @@ import { post } from "./api.js";
 import { ask } from "./dialogs.js";
 import { button, counted, element, hint, toast } from "./dom.js";
 import { app, exclusively, setState } from "./state.js";
+import { steps } from "./storage.js";
 import { badge } from "./words.js";
 
 /** Ask the server for a change, and then call `onDone`. */
@@ -39,10 +40,32 @@ export function termRow(term, onDone) {
   return element("div.row", element("bdi", term.pattern), badge(term.label), termTools(term, onDone));
 }
 
-export function labelRows(labels) {
+function replaceLabel(old, name, message, onDone) {
+  return change("replace-label", { old, new: name }, message, () => {
+    steps.remove();
+    return onDone();
+  });
+}
+
+async function renameLabel(old, onDone) {
+  const name = field("Label", old);
+  const note = hint("It changes in all answers and terms. Giving it another label's name merges the two.");
+  if (await ask(`Rename ${old}`, "Rename", name, note)) await replaceLabel(old, name.value, "The label is renamed.", onDone);
+}
+
+async function removeLabel(old, uses, onDone) {
+  const note = hint(`It is taken off all sentences, and its terms are removed: ${uses}. This cannot be undone.`);
+  if (await ask(`Remove the label ${old}?`, "Remove", note)) await replaceLabel(old, null, "The label is removed.", onDone);
+}
+
+export function labelRows(labels, onDone) {
   const rows = labels.map(({ name, marks, terms }) => {
     const uses = `${counted(marks, "mention")}, ${counted(terms, "term")}`;
-    return element("div.row", element("span", badge(name)), element("span.hint", uses));
+    const tools = [
+      button("button.small", () => renameLabel(name, onDone), "Rename"),
+      button("button.small", () => removeLabel(name, uses, onDone), "Remove"),
+    ];
+    return element("div.row", element("span", badge(name)), element("span.hint", uses), element("span.change", tools));
   });
   return [element("h2", "Labels"), rows, element("h2", "Terms")];
 }
