@@ -80,7 +80,7 @@ def _source(model: str) -> Any:
     """The real source, on a transformer that computes in bfloat16 for speed."""
     nlp = spacy.blank("en")
     if not nlp.has_factory("transformer"):
-        sys.exit(f"Encoding with {model} needs `pip install spacy-sknn[transformers]`.")
+        sys.exit(f"Encoding with {model} needs the extra `transformers`.")
     pipe: Any = nlp.add_pipe("transformer", config={"model": {"name": model}})
     nlp.initialize()
     pipe.model.transformer.bfloat16().register_forward_hook(_to_float32)

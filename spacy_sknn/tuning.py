@@ -157,6 +157,10 @@ OUTLIER_REACH = 0.5  # See `search.stores.Rules`. 0.45 scores the same on EWT, T
 WIDENING = 20, 50  # labels
 WIDEST_BEAM = 0.52
 
+# The part of a positive recall bias that a span's later words pay. At 0 spans grow too long, and at 1 they
+# break up. Recall at a bias of 0.4 is then highest on BC5CDR and CoNLL-2003, and within 0.1 on MEDDOCAN.
+INNER_BIAS = 0.75
+
 # What other labels pay against a label prior of weight 1. A word of a longer span pays less, since a name
 # may be part of another. Chosen on dev.
 PRIOR_PENALTY = 0.2

@@ -10,7 +10,9 @@ def _import_distributed() -> Any:
     try:
         import distributed
     except ImportError:
-        raise ImportError("Dask is not installed. Run: pip install 'spacy-sknn[dask]'") from None
+        raise ImportError(
+            'Dask is not installed. In a clone of spacy-sknn, run: pip install ".[dask]"'
+        ) from None
     return distributed
 
 

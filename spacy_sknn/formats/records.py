@@ -361,7 +361,9 @@ def import_parquet() -> Any:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise ImportError("Parquet needs pyarrow. Run: pip install 'spacy-sknn[parquet]'") from None
+        raise ImportError(
+            'Parquet needs pyarrow. In a clone of spacy-sknn, run: pip install ".[parquet]"'
+        ) from None
     return pyarrow
 
 

@@ -176,8 +176,8 @@ class Decoder:
         """Return the labels that a search found, with their confidence."""
         features = self.calibration_features(search, given.inputs)
         if given.recall_bias:  # The bias makes a label win, but no likelier.
-            costs = self._bias_costs(given.recall_bias)
-            features[:, COARSE_MARGIN] -= costs.max() - 2 * costs[search.decoded.labels]
+            is_outside = search.decoded.labels == self._no_priors.background
+            features[:, COARSE_MARGIN] += given.recall_bias * self.encoder.scale * np.where(is_outside, 1, -1)
         confidence = probabilities(self.calibration, features)
         if priors and priors.drafts is not None:  # An arc is judged like a span of labels.
             offsets = offsets_of(search.decoded.labels, self.names)
@@ -244,11 +244,13 @@ class Decoder:
         return {**dict.fromkeys(vetoed, self._no_priors.background), **given.lessons}
 
     def _bias_costs(self, bias: float) -> np.ndarray:
-        """Return (label,) what a recall bias adds to its cost: to the background's, or to a span's first."""
-        pays = [
-            name == self.scheme.background if bias > 0 else self.scheme.opens(name) for name in self.names
-        ]
-        return abs(bias) * self.encoder.scale * np.array(pays)
+        """Return (label,) what a recall bias adds to its cost.
+
+        Below 0, a span's first word pays. Above 0 all other words do, which favours opening a span.
+        """
+        opens = np.array(list(map(self.scheme.opens, self.names)))
+        others = np.where(np.array(self.names) == self.scheme.background, 1, tuning.INNER_BIAS)
+        return np.asarray(abs(bias) * self.encoder.scale * (others * ~opens if bias > 0 else opens))
 
     def _breaks(self, given: DecoderInput, priors: LabelPriors | None) -> np.ndarray:
         """Return the sentence boundaries, with one after each short line that nothing taught goes past."""

@@ -189,7 +189,7 @@ class Target:
     pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
     marks_spans = False  # Whether its units are spans, with unlabelled words between them.
     splits_tokens = False  # Whether a span may begin or end inside a token.
-    recall_bias = 0.0  # What each word outside a span costs or, if negative, what each span does.
+    recall_bias = 0.0  # How much cheaper it is to open a span. It may be negative.
     spans_key: str | None = None  # The group of `doc.spans` that it writes, if any.
     has_open_labels = False  # Whether another corpus of the same kind may share none of its `labels`.
     standard_labels: Sequence[str] = ()  # The labels to offer an annotator who names none.

@@ -65,4 +65,4 @@ def test_without_dask_it_says_how_to_install_it(model, texts, tmp_path, monkeypa
     monkeypatch.setitem(sys.modules, "distributed", None)
     options = ["--output-dir", str(tmp_path / "out"), "--scheduler", "inproc://unused"]
     assert main(["tag", str(model), str(texts), *options]) == 1
-    assert capsys.readouterr().err.endswith("Run: pip install 'spacy-sknn[dask]'\n")
+    assert capsys.readouterr().err.endswith('In a clone of spacy-sknn, run: pip install ".[dask]"\n')
