@@ -150,17 +150,25 @@ class Tokenizer(SkNN):
         """
         super().initialize(get_examples, nlp=nlp, corpus=corpus)
 
-    def fit(self, examples: Annotated, *, raw_text: Any = None, teacher: Any = None) -> "Tokenizer":
+    def fit(
+        self,
+        examples: Annotated,
+        *,
+        terms: Any = None,
+        raw_text: Any = None,
+        teacher: Any = None,
+        teacher_labels: Any = None,
+    ) -> "Tokenizer":
         """Train on a corpus, in place of all that the tokenizer knows.
 
         examples (Iterable[Doc | Example]): Docs with the right tokens and spacing. Their ids count from 0.
-        raw_text, teacher: Must be None.
+        terms, raw_text, teacher, teacher_labels: Must be None.
         RETURNS (Tokenizer): The tokenizer itself.
         RAISES (ValueError): If the corpus is empty or records no spacing, or raw text or a teacher is given.
         """
-        if raw_text is not None or teacher is not None:
+        if terms or teacher_labels or raw_text is not None or teacher is not None:
             raise ValueError(
-                f"[{self.name}] it learns from annotated Docs alone, with no raw text or teacher."
+                f"[{self.name}] it learns from annotated Docs alone, with no raw text or teacher, or terms."
             )
         references = _references(examples)
         if isinstance(references, list) and references and _lack_spacing(references):

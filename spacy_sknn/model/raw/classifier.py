@@ -83,7 +83,7 @@ def _predict(model: Regression, n: int, out: np.ndarray) -> None:
         for i in range(n):
             score += model.values[i] * model.weights[model.features[i], kind]
         out[kind] = score
-        highest = max(highest, score)
+        highest = max(highest, float(score))
     total = 0.0
     for kind in range(len(out)):
         out[kind] = np.exp(out[kind] - highest)
