@@ -151,6 +151,11 @@ def checksum_of(words: Sequence[str], labels: Sequences) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little") | 1
 
 
+def term_text(pattern: str) -> Text:
+    """Return a term's text, which is one word however many it spells."""
+    return Text((pattern,), b"\0", b"\1")
+
+
 def padded(labels: Sequences, n_words: int) -> Sequences:
     """Extend each sequence to `n_words` with None, which stands for an unknown label."""
     return tuple(some + (None,) * (n_words - len(some)) for some in labels)

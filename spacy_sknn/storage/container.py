@@ -65,6 +65,8 @@ def reading(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, IndexError, AttributeError, OverflowError, zlib.error) as error:
+        if str(error).startswith("cannot load"):  # It is about other data, which this has read from.
+            raise
         reason = str(error) if type(error) is ValueError else f"it is malformed ({error!r})"
         raise ValueError(f"cannot load {what}: {reason}. {remedy}") from None
 

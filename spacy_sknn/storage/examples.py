@@ -22,6 +22,7 @@ from ..model.examples import (
     Splits,
     State,
     StoredExample,
+    term_text,
 )
 from ..model.gold import MAX_LABELS
 from ..model.segmenting import describe_splits
@@ -143,7 +144,10 @@ def load_example(data: Data) -> StoredExample:
     labels = _load_labels(data["labels"])
     blanks = tuple(data["blanks"])
     text = None
-    if data["words"] is not None:
+    if data["kind"] == "term" and data["words"] is not None:
+        [pattern] = data["words"]
+        text = term_text(pattern)
+    elif data["words"] is not None:
         starts = bytes([start & 0xFF for start in data["sentence_starts"]])
         text = Text(
             tuple(map(intern, data["words"])), bytes(data["spaces"]), starts, tuple(data.get("splits", ()))
@@ -151,7 +155,7 @@ def load_example(data: Data) -> StoredExample:
         lengths = {*map(len, text[:3]), *(len(some) + len(blanks) for some in labels)}
         are_inside = all(0 < token < len(text.words) for token in text.splits)
         require(len(lengths) == 1 and are_inside, f"its example {data['id']} is malformed")
-    links = tuple(Link(a, b, intern(label), intern(name)) for a, b, label, name in data.get("links", ()))
+    links = tuple(Link(a, b, intern(label), name) for a, b, label, name in data.get("links", ()))
     are_spans = all(0 <= link.start < link.end <= len(labels[-1]) for link in links)
     require(are_spans, f"its example {data['id']} is malformed")
     origin = Origin._make(map(data.get, Origin._fields))
@@ -183,7 +187,9 @@ def listed_in(store: ExampleStore, scheme: Scheme, examples: Iterable[StoredExam
             continue
         same: StoredExample | None = example
         if listed.kind == "term":
-            same = example._replace(labels=listed.labels, links=listed.links)
+            same = listed._replace(
+                text=example.text, origin=example.origin, case_sensitive=example.case_sensitive
+            )
         elif listed.checksum is not None:
             same = with_current_labels(store, scheme, example, listed)
         if same:

@@ -11,6 +11,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
 from urllib.parse import quote
@@ -118,21 +119,22 @@ class ExamplesFile:
         """Return whether a save has not ended, so that the folder may lack all of the file's components."""
         return bool(self.connection.execute("SELECT 1 FROM models WHERE component = ?", [_SAVING]).fetchone())
 
-    def examples(self, component: str) -> list[StoredExample]:
-        """Return a component's examples, in order of id. An id may repeat after an interrupted save."""
+    def examples(self, component: str) -> Iterator[StoredExample]:
+        """Yield a component's examples, in order of id. An id may repeat after an interrupted save."""
         rows = self.connection.execute(
             "SELECT content FROM examples WHERE component = ? ORDER BY id", [component]
         )
         with reading(f"the examples file {self.path}", "Restore it, or move it away."):
-            return [load_example(json.loads(content)) for [content] in rows]
+            for [content] in rows:
+                yield load_example(json.loads(content))
 
     def find(self, component: str, packed: bytes) -> Found:
-        """Return what the file has for the component with this model file."""
-        examples = self.examples(component)
+        """Return what the file has for the component with this model file. Use it within the transaction."""
+        examples = partial(self.examples, component)
         query = "SELECT * FROM models WHERE component = ? AND model = ?"  # Format 2 names a column otherwise.
         row = self.connection.execute(query, [component, checksum_of(packed)]).fetchone()
         with reading(f"the examples file {self.path}", "Restore it, or move it away."):
-            private = Private(unpack_links(row[-1]), examples) if row and row[-1] else None
+            private = Private(unpack_links(row[-1]), examples()) if row and row[-1] else None
         return Found(examples, row is not None, private)
 
     def _keys(self, component: str) -> list[tuple[int, str, str, Kind]]:

@@ -4,7 +4,7 @@ Its public part is what a pipeline holds. Its private part is the examples' text
 stored tokens. That goes to the examples file and, with `keep_text`, into the same bytes too.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Private(NamedTuple):
     """The part of a model that a shared pipeline must not hold."""
 
     links: Data
-    examples: Sequence[StoredExample]
+    examples: Iterable[StoredExample]  # From a file they come one at a time, as there may be millions.
 
 
 class Saved(NamedTuple):
@@ -59,7 +59,7 @@ class Saved(NamedTuple):
 class Found(NamedTuple):
     """What an examples file has for one component."""
 
-    examples: list[StoredExample]
+    read: Callable[[], Iterable[StoredExample]]
     is_known: bool  # Whether the file was written for this very model, or while it was in the folder.
     private: Private | None
 
@@ -211,12 +211,13 @@ def with_examples(setup: Setup, model: Model, found: Found) -> Model | None:
     store = model.examples
     scheme = setup.target.schemes[-1]
     if not found.is_known:
-        if not _descends(store, scheme, found.examples):
+        earlier = list(found.read())
+        if not _descends(store, scheme, earlier):
             return None
-        gone = {(example.id, example.digest) for example in found.examples if example.id not in store}
+        gone = {(example.id, example.digest) for example in earlier if example.id not in store}
         model = replace(model, examples=replace(store, forgotten=store.forgotten | gone))
     without_text = {example.id for example in store if not example.text}
-    lacking = [example for example in found.examples if example.id in without_text]
+    lacking = (example for example in found.read() if example.id in without_text) if without_text else ()
     return reconcile(setup, model, [example for example in listed_in(store, scheme, lacking) if example.text])
 
 

@@ -12,13 +12,12 @@ import numpy as np
 
 from ... import tuning
 from ...doc.metadata import Origin
-from ...doc.tokens import Text
 from ...linking.names import Link
 from ...phrases.keys import CASE_MASK, MAX_WORDS, string_keys, unaccented, visible
 from ...phrases.patterns import is_too_long, spell_token_pattern
 from ...phrases.table import LABEL_MASK
 from ...targets.base import Target
-from ..examples import StoredExample
+from ..examples import StoredExample, term_text
 from ..gold import check_size
 from ..mentions import recount_terms
 from ..model import Model
@@ -112,7 +111,7 @@ def term_examples(terms: Sequence[Term], first_id: int) -> list[StoredExample]:
             key,
             None,
             as_sequences(term.label),
-            Text((term.pattern,), b"\0", b"\1"),
+            term_text(term.pattern),
             term.origin,
             links=(Link(0, 1, term.label, term.entity_id),) if term.entity_id else (),
             case_sensitive=term.case_sensitive,
