@@ -40,6 +40,7 @@ class LabelCount:
     count: int
     source: Literal["corpus", "lesson", "term"]
     example: Mention | None = None  # None for a term, and without the examples.
+    term_ids: tuple[int, ...] = ()  # For terms, their example ids, which `forget` takes.
 
 
 @dataclass(frozen=True)

@@ -61,11 +61,17 @@ def summary(phrase: Phrase) -> str:
     parts = []
     for source, group in groupby(phrase.counts, key=lambda count: count.source):
         counts = list(group)
-        labels = [f"{shown(count.label)} ×{count.count:,}" for count in counts[:MAX_COUNTS]]
+        labels = list(map(_count_summary, counts[:MAX_COUNTS]))
         if len(counts) > MAX_COUNTS:
             labels.append(f"{len(counts) - MAX_COUNTS:,} more")
         parts.append(f"in {SOURCES[source]}: {', '.join(labels)}")
     return f'"{shown(phrase.text)}" {"; ".join(parts) or "was never seen"}.'
+
+
+def _count_summary(count: LabelCount) -> str:
+    """Describe one label's count, such as `LOC ×1 (term 303)`."""
+    ids = ", ".join(f"term {term_id}" for term_id in count.term_ids[:MAX_COUNTS])
+    return f"{shown(count.label)} ×{count.count:,}" + f" ({ids})" * bool(ids)
 
 
 def link_summary(link: EntityLink) -> str:

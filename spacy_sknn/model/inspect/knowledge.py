@@ -2,18 +2,18 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Literal
 
 import numpy as np
 
 from ...core.results import PART_OF_A_SPAN, LabelCount, Mention
-from ...phrases.keys import HASH_SHIFT
+from ...phrases.keys import CASE_MASK, HASH_SHIFT, LABEL_BITS
 from ...phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..examples import StoredExample
 from ..gold import Gold
-from ..mentions import mentions_of
+from ..mentions import mentions_of, term_label
 from ..model import Model
 
 Source = Literal["corpus", "lesson", "term"]
@@ -65,8 +65,18 @@ def label_counts(model: Model, index: int, key: np.uint64, exact: np.uint64) -> 
         if stage.scheme.background in counts:  # A denied word is counted as outside already.
             del counts[DENIED]
         for label, count in counts.most_common():
-            example = None if source == "term" else _concordance(model, source, index).find(key, label)
-            yield LabelCount(_public(model, index, label), count, source, example)
+            public = _public(model, index, label)
+            if source == "term":
+                yield LabelCount(public, count, source, term_ids=_term_ids(model, table, (key, exact), label))
+            else:
+                yield LabelCount(public, count, source, _concordance(model, source, index).find(key, label))
+
+
+def _term_ids(model: Model, table: Table, keys: Iterable[np.uint64], label: str) -> tuple[int, ...]:
+    """Return the ids of the terms with this label and one of these keys, in any letter case."""
+    digests = {int(key & ~CASE_MASK) | case << int(LABEL_BITS) for key in keys for case in table.cases}
+    terms = (term for digest in digests for term in model.examples.terms.copies(digest))
+    return tuple(sorted(term.id for term in terms if term_label(term) == label))
 
 
 def _concordance(model: Model, source: Source, index: int) -> Concordance:

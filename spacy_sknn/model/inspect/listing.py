@@ -2,7 +2,7 @@
 
 from ...core.results import LearnedExample
 from ...doc.metadata import Origin
-from ...targets.base import Scheme
+from ...targets.base import LEFT_TO_BASE, Scheme
 from ..examples import KINDS, StoredExample
 from ..model import Model
 
@@ -19,7 +19,7 @@ def list_examples(model: Model, kind: str | None) -> list[LearnedExample]:
 def describe_example(example: StoredExample, scheme: Scheme) -> LearnedExample:
     """Return an example with its text and its labels as users know them."""
     own = example.labels[-1] if example.labels else ()
-    labels = sorted(scheme.public(filter(None, own)))
+    labels = sorted(scheme.public(filter(None, own)) - {LEFT_TO_BASE})
     text = None
     spans = []
     if example.text:
@@ -30,7 +30,8 @@ def describe_example(example: StoredExample, scheme: Scheme) -> LearnedExample:
                 bounds.append((len(text), len(text) + len(word)))
             text += word + " " * space
         text = text.rstrip()
-        spans = [(bounds[start][0], bounds[end - 1][1], label) for start, end, label in scheme.units(own)]
+        units = (unit for unit in scheme.units(own) if unit[2] != LEFT_TO_BASE)
+        spans = [(bounds[start][0], bounds[end - 1][1], label) for start, end, label in units]
     is_term = example.kind == "term"
     return LearnedExample(
         id=example.id,

@@ -145,3 +145,13 @@ def test_a_bad_rename_is_refused(factory, old, new, message):
     pipe = blank(factory)[1] if factory == "sknn_senter" else trained(factory)[1]
     with pytest.raises(ValueError, match=message):
         pipe.rename_label(old, new)
+
+
+def test_an_explanation_gives_the_id_by_which_a_term_is_forgotten():
+    nlp, ner = trained("sknn_ner")
+    exact = {"label": "ORG", "pattern": "pHix", "case_sensitive": True}
+    ids = ner.learn_terms([{"label": "DRUG", "pattern": "folic acid"}, exact])
+    for text, term_id in zip(["Folic Acid", "pHix"], ids, strict=True):
+        explanation = ner.explain(nlp(text))
+        assert explanation[0].phrase.counts[0].term_ids == (term_id,)
+        assert f"(term {term_id})" in str(explanation)
