@@ -14,8 +14,8 @@ from spacy.tokens import Doc
 import spacy_sknn
 from spacy_sknn.formats.records import Record
 from spacy_sknn.model.gold import text_of
+from spacy_sknn.server.keeper import Keeper
 from spacy_sknn.web.background import Background
-from spacy_sknn.web.keeper import Keeper
 from spacy_sknn.web.labelling import Labeller
 from spacy_sknn.web.marks import spelled
 from spacy_sknn.web.pool import Entry, Pool, key_of

@@ -25,8 +25,8 @@ def _stored(file: ExamplesFile, component: str) -> ExampleStore:
     store = ExampleStore().updated(list({e.id: e for e in file.examples(component)}.values()))
     changes = Journal(file, component).changes()
     lessons = [lesson for change in changes if not change.is_learned(store) for lesson in change.lessons]
-    replaced = [example_id for change in changes for example_id in change.replaced(store)]
-    return store.without(replaced).updated(lessons)
+    store = store.updated(lessons)
+    return store.without(example_id for change in changes for example_id in change.replaced(store))
 
 
 def stored_terms(name: str, store: ExampleStore) -> list[dict[str, Any]]:

@@ -1,24 +1,27 @@
-"""The tables that `sknn annotate` keeps in an examples file.
+"""The tables that `sknn annotate` and `sknn serve` keep in an examples file.
 
 Saving a pipeline is too slow to do for each answer, so an answer is first written here as a change.
 Loading replays the changes that the saved model lacks, and saving removes those that it has.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..model.examples import ExampleStore
+from ..model.examples import ExampleStore, StoredExample
 from ..model.teach.reconcile import Change
 from .container import reading
 from .examples import load_example, save_example
 from .examples_file import ExamplesFile
 
-# Only `changes` holds text. Hashes are in hexadecimal, as SQLite has no unsigned integers.
+# Only `changes` and `edits` hold text. Hashes are in hexadecimal, as SQLite has no unsigned integers.
 _TABLES = {
     "changes": "digest TEXT, first_id INTEGER, lessons TEXT, PRIMARY KEY (component, digest)",
+    "edits": "first_id INTEGER, forgotten TEXT, lessons TEXT, PRIMARY KEY (component, first_id, forgotten)",
+    "annotations": """project TEXT, id INTEGER, task INTEGER, time REAL, lesson INTEGER, digest TEXT,
+        PRIMARY KEY (component, project, id)""",
     "answers": """key TEXT, number INTEGER, status TEXT, n_right INTEGER, n_suggested INTEGER,
         n_given INTEGER, PRIMARY KEY (component, key)""",
     "confirmed": "key TEXT, claims TEXT, PRIMARY KEY (component, key)",
@@ -39,6 +42,21 @@ class Answer(NamedTuple):
     n_suggested: int = 0
     n_given: int = 0
     confirmed: tuple[tuple[int, int, str], ...] = ()  # Labels that an audit disputed, and that were kept.
+
+
+class TaughtAnnotation(NamedTuple):
+    """The last known state of an annotation in Label Studio, with the lesson that stands for it."""
+
+    id: int
+    task: int | None
+    time: float
+    lesson: int | None = None
+    digest: str = ""  # The lesson's.
+
+    def is_held_by(self, store: ExampleStore) -> bool:
+        """Return whether the store has its lesson, which may have been forgotten by its id."""
+        held = None if self.lesson is None else store.get(self.lesson)
+        return held is not None and f"{held.digest:x}" == self.digest
 
 
 class Journal:
@@ -76,20 +94,33 @@ class Journal:
     def changes(self) -> list[Change]:
         """Return the changes that no save has taken in yet, oldest first."""
         with reading(f"the examples file {self._path}", "Restore it, or move it away."):
-            return [
-                Change(int(digest, 16), first_id, tuple(map(load_example, json.loads(lessons))))
+            changes = [
+                Change(int(digest, 16), first_id, _load_lessons(lessons))
                 for digest, first_id, lessons in self._rows("changes", "first_id")
             ]
+            changes += [
+                Change(None, first_id, _load_lessons(lessons), tuple(map(tuple, json.loads(forgotten))))
+                for first_id, forgotten, lessons in self._rows("edits", "rowid")
+            ]
+        return sorted(changes, key=lambda change: change.first_id)
 
     def add_change(self, change: Change) -> None:
-        """Record a change, in place of any earlier one for the same words."""
+        """Record a change. One for certain words takes the place of any earlier one for those."""
         lessons = json.dumps(list(map(save_example, change.lessons)))
-        self._put("changes", f"{change.digest:x}", change.first_id, lessons)
+        if change.digest is None:
+            self._put("edits", change.first_id, json.dumps(change.forgotten), lessons)
+        else:
+            self._put("changes", f"{change.digest:x}", change.first_id, lessons)
 
     def settle(self, store: ExampleStore) -> None:
         """Remove the changes that this saved store has."""
         for change in self.changes():
-            if change.is_made(store):
+            if not change.is_made(store):
+                continue
+            if change.digest is None:
+                query = "DELETE FROM edits WHERE component = ? AND first_id = ? AND forgotten = ?"
+                self._execute(query, [self._component, change.first_id, json.dumps(change.forgotten)])
+            else:
                 self._delete("changes", "digest", f"{change.digest:x}")
 
     def clear(self) -> None:
@@ -111,6 +142,20 @@ class Journal:
             self._put("answers", *answer[:-1])
         if answer and answer.confirmed:
             self._put("confirmed", key, json.dumps(answer.confirmed))
+
+    def annotation(self, project: str, annotation_id: int) -> TaughtAnnotation | None:
+        """Return what is known of one of a Label Studio project's annotations."""
+        query = "SELECT * FROM annotations WHERE component = ? AND project = ? AND id = ?"
+        row = self._execute(query, [self._component, project, annotation_id]).fetchone()
+        return row and TaughtAnnotation(*row[2:])
+
+    def annotations_of(self, project: str, tasks: Container[int]) -> list[int]:
+        """Return the ids of the known annotations of these tasks."""
+        query = "SELECT id, task FROM annotations WHERE component = ? AND project = ?"
+        return [found for found, task in self._execute(query, [self._component, project]) if task in tasks]
+
+    def set_annotation(self, project: str, annotation: TaughtAnnotation) -> None:
+        self._put("annotations", project, *annotation)
 
     def labels(self) -> list[str]:
         """Return the labels that the page offers, in order."""
@@ -145,6 +190,10 @@ class Journal:
     def drop_scores(self, *, after: int) -> None:
         """Remove the scores for more than this many answers."""
         self._execute("DELETE FROM scores WHERE component = ? AND n_answers > ?", [self._component, after])
+
+
+def _load_lessons(data: str) -> tuple[StoredExample, ...]:
+    return tuple(map(load_example, json.loads(data)))
 
 
 def read_setting(path: Path, name: str) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from ..doc.tokens import Text
 from ..model.examples import StoredExample
 from ..model.segmenting import describe_splits
+from ..server.keeper import Keeper
 from ..storage.examples_corpus import labels_in_force
 from ..storage.journal import Answer, Journal
 from ..targets.base import Labels
-from .keeper import Keeper
 from .marks import spelled
 from .pool import key_of
 from .search import fold

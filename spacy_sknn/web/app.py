@@ -11,10 +11,10 @@ from flask import Flask, Response, abort, jsonify, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
 from ..errors import Message
+from ..server.sockets import address_of, serving
 from . import evidence, reports
 from .background import Background
 from .export import download
-from .server import HOST, serving
 from .workbench import Conflict, Sentence
 
 STATIC = Path(__file__).parent / "static"
@@ -38,7 +38,7 @@ def serving_page(background: Background, listener: socket.socket) -> Iterator[st
     with background.keeper.journal() as journal:
         journal.set_setting("port", port)  # A browser keeps unsent answers by port, so the next run wants it.
     with serving(create_app(background, token, port), listener):
-        yield f"http://{HOST}:{port}/{token}/"
+        yield f"{address_of(listener)}/{token}/"
 
 
 def create_app(background: Background, token: str, port: int) -> Flask:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from ..model.examples import Group, StoredExample
 from ..phrases.keys import MAX_WORDS
 from ..phrases.patterns import is_too_long
+from ..server.keeper import Keeper
 from ..storage.journal import read_setting
-from .keeper import Keeper
 from .labelling import Labeller
 from .pool import key_of
 from .search import Index

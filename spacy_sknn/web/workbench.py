@@ -10,9 +10,9 @@ from ..doc.metadata import Origin
 from ..doc.tokens import Text
 from ..model.examples import StoredExample
 from ..model.model import Model
+from ..server.keeper import Keeper
 from ..storage.journal import Answer
 from .answers import Answers, Given
-from .keeper import Keeper
 from .labelling import Labeller
 from .labels import Labels
 from .marks import Mark, carried, read_marks, spelled, without_splits, word_bounds

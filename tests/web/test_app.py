@@ -12,10 +12,10 @@ from helpers import entities
 
 import spacy_sknn
 from spacy_sknn.formats.options import WRITTEN_FORMATS
+from spacy_sknn.server.keeper import Keeper
+from spacy_sknn.server.sockets import listen
 from spacy_sknn.web.app import serving_page
-from spacy_sknn.web.keeper import Keeper
 from spacy_sknn.web.pool import key_of
-from spacy_sknn.web.server import listen
 
 NURSES = "Nurses gave Imre warfarin overnight."
 FOLIC = "She takes folic acid daily."

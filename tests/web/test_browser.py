@@ -9,9 +9,9 @@ from flask import Flask
 from helpers import CORPUS
 
 from spacy_sknn.core.results import Suspect
+from spacy_sknn.server.sockets import HOST, listen, serving
 from spacy_sknn.web.app import create_app
 from spacy_sknn.web.background import Audit
-from spacy_sknn.web.server import HOST, listen, serving
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

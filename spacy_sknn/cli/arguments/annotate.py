@@ -1,8 +1,8 @@
 """The arguments of `sknn annotate`."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 
-from .shared import add_reading, add_terms, add_unlabelled_files
+from .shared import add_reading, add_terms, add_unlabelled_files, port
 
 SUMMARY = "Label raw text in the browser, with a pipeline that learns from each answer."
 EXAMPLES = (
@@ -11,7 +11,6 @@ EXAMPLES = (
     "texts/ --target pos --lang de --dev dev.conllu --output model",
 )
 TARGETS = ("ner", "spans", "tagger", "pos")  # The page can show only their labels.
-MAX_PORT = 65535
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,13 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = "offer each record whole, with its line breaks, and not a sentence at a time"
     add("--whole-records", action="store_true", help=about)
     add("--dev", action="append", metavar="FILE", help="show the score on this annotated file")
-    add("--port", type=_port, default=0, metavar="N", help="(default: the last run's, or any that is free)")
+    add("--port", type=port, default=0, metavar="N", help="(default: the last run's, or any that is free)")
     add("--no-browser", action="store_true", help="only print the address")
     add_terms(parser)
     add_reading(parser, labels=False)
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > MAX_PORT:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to {MAX_PORT}")
-    return int(text)

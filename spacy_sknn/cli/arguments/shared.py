@@ -7,6 +7,7 @@ from typing import Any
 WRITTEN_FORMATS = ("conllu", "columns", "csv", "tsv", "jsonl", "spacy")
 READ_FORMATS = (*WRITTEN_FORMATS, "json", "inline", "xlsx", "brat", "pubtator")
 SUGGESTION_FORMATS = ("label-studio", "prodigy", "doccano")
+MAX_PORT = 65535
 
 
 def names(text: str) -> list[str]:
@@ -18,6 +19,13 @@ def count(text: str) -> int:
     """Parse a positive integer."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def port(text: str) -> int:
+    """Parse a port's number."""
+    if not text.isdecimal() or int(text) > MAX_PORT:
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to {MAX_PORT}")
     return int(text)
 
 

@@ -5,21 +5,18 @@ import sys
 import webbrowser
 from argparse import Namespace
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
 
 from spacy.language import Language
 
 from ...bulk.stream import zone
 from ...model.gold import read_gold
 from ...pipeline.component import SkNN
-from ...pipeline.io import locked, recover, write, write_components
+from ...pipeline.io import recover, write, write_components
 from ...pipeline.lookup import load
 from ...storage.examples_file import path_beside
 from ...storage.journal import read_setting
 from ...web.background import Background
-from ...web.keeper import Keeper
 from ...web.labelling import Labeller
 from ...web.labels import Corrections
 from ...web.marks import without_splits
@@ -28,30 +25,24 @@ from ...web.reading import describe_sources
 from ...web.workbench import Workbench
 from ..arguments.annotate import TARGETS
 from ..components import EXTENDABLE, choose_features, only_component
-from ..console import in_flags, say
+from ..console import say
 from ..inputs import blank_pipeline, read_docs, read_given_terms
 from ..outputs import announce_examples, check_writable, output_folder
+from ..servers import create_keeper, require_extra, sole_writer
 from ..teaching import learn_new_terms
 from ..unlabelled import find_unlabelled, read_pool
 
 
 def run(args: Namespace) -> None:
     """Serve the page until Ctrl-C, and then refit and save."""
-    if not (find_spec("flask") and find_spec("waitress")):
-        raise ImportError('the page needs the extra "annotate". In a clone, run: pip install ".[annotate]"')
+    require_extra("annotate")
+    from ...server.sockets import listen
     from ...web.app import serving_page
-    from ...web.server import listen
-
-    def refuse() -> NoReturn:
-        raise ValueError(
-            f"another program, such as sknn annotate, is changing {args.output}. Use its page, or stop it."
-        )
 
     folder = Path(args.output).expanduser().resolve()
     check_writable(folder)
     usual_port = max(read_setting(path_beside(folder), "port").values(), default=0)
-    # The lock is held to the end, or a save from here would undo another program's lessons.
-    with locked(folder, refuse), listen(args.port, usual_port) as listener:
+    with sole_writer(folder, args.output), listen(args.port, usual_port) as listener:
         background = prepare(folder, args)
         # SIGTERM raises SystemExit. If the process is killed instead, the journal keeps the answers.
         with suppress(KeyboardInterrupt, SystemExit), serving_page(background, listener) as address:
@@ -99,7 +90,7 @@ def prepare(folder: Path, args: Namespace) -> Background:
         write_components([pipe], folder)
     if not had_examples:
         announce_examples(folder)
-    keeper = Keeper(pipe, folder, lambda error: say(f"sknn: warning: {in_flags(error)}"))
+    keeper = create_keeper(pipe, folder)
     with keeper.journal() as journal:  # An export reads the files of every run again.
         journal.set_setting("sources", (journal.setting("sources") or {}) | describe_sources(*inputs))
     bench = Workbench(keeper, labeller, pool, labels)

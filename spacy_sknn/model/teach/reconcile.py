@@ -179,26 +179,39 @@ def catch_up(setup: Setup, refitted: Model, current: Model) -> Model:
 
 
 class Change(NamedTuple):
-    """The replacement of all lessons with certain words by new ones, or by none. It is safe to repeat."""
+    """The replacement of some examples by new lessons and terms, or by none. It is safe to repeat."""
 
-    digest: int
+    digest: int | None  # It replaces all lessons with these words. If None, see `forgotten`.
     first_id: int  # The store's next id when the change was made. The lessons have it and those after it.
     lessons: tuple[StoredExample, ...]
+    forgotten: tuple[tuple[int, int], ...] = ()  # The ids and digests of the examples that it replaces.
+
+    @classmethod
+    def between(cls, before: ExampleStore, after: ExampleStore) -> "Change":
+        """Return the change by ids that leads from one store to the other."""
+        added = [after[example_id] for example_id in range(before.next_id, after.next_id)]
+        forgotten = () if after.forgotten is before.forgotten else sorted(after.forgotten - before.forgotten)
+        return cls(None, before.next_id, renumbered(added, before.next_id), tuple(forgotten))
 
     def replaced(self, store: ExampleStore) -> list[int]:
-        """Return the ids of the earlier lessons that the store still has, and can forget."""
-        copies = store.lessons.copies(self.digest)
+        """Return the ids of the earlier examples that the store still has, and can forget."""
+        copies = [] if self.digest is None else store.lessons.copies(self.digest)
+        copies += [store[i] for i, digest in self.forgotten if i in store and store[i].digest == digest]
         return [lesson.id for lesson in copies if lesson.id < self.first_id and lesson.state.can_forget]
 
     def is_learned(self, store: ExampleStore) -> bool:
         """Return whether the store has learned the new lessons, even if it has forgotten them since."""
-        ids = {lesson.id for lesson in store.lessons.copies(self.digest)}
-        ids.update(example_id for example_id, digest in store.forgotten if digest == self.digest)
-        return not self.lessons or max(ids, default=-1) >= self.first_id
+        if not self.lessons:
+            return True
+        first = self.lessons[0]  # They are all learned at once.
+        ids = {lesson.id for lesson in store.groups[first.kind].copies(first.digest)}
+        ids.update(example_id for example_id, digest in store.forgotten if digest == first.digest)
+        return max(ids, default=-1) >= self.first_id
 
     def is_made(self, store: ExampleStore) -> bool:
-        """Return whether the store has the whole change."""
-        return self.is_learned(store) and not self.replaced(store)
+        """Return whether the store has the whole change. It cannot forget what it has yet to learn."""
+        is_early = any(example_id >= store.next_id for example_id, _ in self.forgotten)
+        return not is_early and self.is_learned(store) and not self.replaced(store)
 
 
 def apply_change(setup: Setup, model: Model, change: Change) -> Model:

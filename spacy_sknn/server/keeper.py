@@ -21,7 +21,7 @@ SAVING_SHARE = 0.02  # The most of the time that saving may take, since a lesson
 
 
 class Keeper:
-    """A saved component that is taught while it runs. It knows nothing of the annotation page."""
+    """A saved component that is taught while it runs."""
 
     def __init__(self, pipe: SkNN, folder: Path, warn: Callable[[Exception], None]) -> None:
         """Prepare the work without starting it.
@@ -67,6 +67,29 @@ class Keeper:
 
         self._is_rough |= is_roughly_trained(*self.pipe.holder.replace_lessons(digest, lessons, commit))
         self._announce()
+
+    def edit(self, step: Step, note: Callable[[Journal, Change], None]) -> Change:
+        """Apply a step that learns and forgets by id. The change is on the disk before it takes effect.
+
+        note: writes whatever else belongs in the same transaction.
+        Raise OSError if the journal cannot be written. The model then stays as it was.
+        """
+        changes = []
+
+        def journalled(model: Model) -> Model:
+            edited = step(model)
+            changes.append(Change.between(model.examples, edited.examples))
+            try:
+                with self.journal() as journal:
+                    note(journal, changes[0])
+                    journal.add_change(changes[0])
+            except ValueError as error:
+                raise OSError(str(error)) from None
+            return edited
+
+        self.pipe.holder.change(journalled)
+        self._announce()
+        return changes[0]
 
     def save_soon(self) -> None:
         """Have a change that the journal cannot hold saved without delay."""
