@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("--cnn", action="store_true", help="train spaCy's CNN too, which takes an hour")
     parser.add_argument("--runs", type=int, default=Setup.n_runs, help="runs behind each median")
     parser.add_argument("--config", type=json.loads, default={}, help="our component's settings, as JSON")
+    parser.add_argument("--soak", type=float, default=Setup.soak_seconds, help="seconds of serving's soak")
     args = parser.parse_intermixed_args()
     if not args.data.is_dir():
         parser.error(f"{args.data} is not a folder; give the one that holds ewt/, conll2003/ and the rest")
@@ -23,7 +24,7 @@ def main() -> None:
         parser.error(f"there is no section {unknown[0]!r}; choose from {', '.join(SECTIONS)}")
     if args.runs < 1:
         parser.error(f"--runs must be at least 1, not {args.runs}")
-    setup = Setup(args.data, "test" if args.test else "dev", args.runs, args.config, args.cnn)
+    setup = Setup(args.data, "test" if args.test else "dev", args.runs, args.config, args.cnn, args.soak)
     for name in args.sections or SECTIONS:
         print(f"## {name.capitalize()} ({setup.split})\n", flush=True)
         SECTIONS[name](setup)

@@ -26,8 +26,8 @@ class Stopwatch:
         self.wall += time.perf_counter() - self._started[1]
 
 
-def resident_mb() -> float:
-    return _status_mb("VmRSS")
+def resident_mb(process: int | str = "self") -> float:
+    return _status_mb("VmRSS", process)
 
 
 def peak_mb() -> float:
@@ -35,8 +35,8 @@ def peak_mb() -> float:
     return _status_mb("VmHWM")
 
 
-def _status_mb(name: str) -> float:
-    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+def _status_mb(name: str, process: int | str = "self") -> float:
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{process}/status").read_text().splitlines())
     return int(fields[name].split()[0]) * 1024 / 1e6
 
 

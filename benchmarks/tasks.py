@@ -113,6 +113,7 @@ class Setup:
     n_runs: int = 5
     config: dict[str, Any] = field(default_factory=dict)
     with_cnn: bool = False
+    soak_seconds: float = 300
 
     @property
     def tasks(self) -> dict[str, Task]:

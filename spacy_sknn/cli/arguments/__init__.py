@@ -28,6 +28,7 @@ COMMANDS = (
     "graph",
     "inspect",
     "annotate",
+    "serve",
     "select",
     "export",
 )

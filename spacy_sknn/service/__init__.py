@@ -1,0 +1,1 @@
+"""The HTTP service of `sknn serve`, which is also an ML backend for Label Studio."""
