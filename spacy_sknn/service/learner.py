@@ -43,11 +43,13 @@ class Learner:
         self.lock = RLock()  # Lessons take turns. Hold it to teach on the strength of what the model has.
 
     def warm_up(self) -> None:
-        """Load the kernels for learning and forgetting, by teaching a model that is then dropped."""
+        """Load the kernels that lessons need, by teaching a model that is then dropped."""
         label = next(iter(self.pipe.labels), "NAME")
-        gold = self._gold([Lesson("", "Ask Ann.", [CharSpan(4, 7, label)])])
-        taught = lessons.learn(self.pipe.holder.setup, self.keeper.model, gold)
-        lessons.forget(taught, [taught.examples.next_id - 1])
+        model = self.keeper.model
+        for text in "Ask Ann.", "Get Ann.":  # The second is tagged with what the first has taught.
+            gold = self._gold([Lesson("", text, [CharSpan(4, 7, label, kb_id="1")])])
+            model = lessons.learn(self.pipe.holder.setup, model, gold)
+        lessons.forget(model, [model.examples.next_id - 1])
 
     def start(self) -> None:
         """Start the thread that refits whenever enough has changed."""
