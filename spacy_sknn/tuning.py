@@ -30,6 +30,16 @@ PRETRAINED_HYPERPARAMETERS = {"layer_rate": 0.001, "layer_dropout": 0.15, "featu
 PRETRAINED_EPOCHS = 14
 PRETRAINED_WIDTH = 64
 
+# ---- Privacy
+
+# The length of the noise on a stored vector, for training sets of these numbers of tokens. Chosen on dev, by
+# the benchmark `privacy`. On all of BC5CDR, 0.15 costs 0.2 and 0.3 costs 0.6. A tagger's words are all known,
+# so it needs more: at 0.4, runs of four words are still read from five EWT sentences, and at 0.6 none are.
+NOISE_SIZES = 1000, 100_000
+SPAN_NOISE = 0.4, 0.15
+TAG_NOISE = 0.6, 0.2
+MIN_SHARED_COUNT = 3  # A pipeline counts a word that is outside all spans from this many mentions. By design.
+
 # ---- Few spans
 
 # The few-shot weight is 1 up to FEW_SPANS spans a type, and 0 from ENOUGH_SPANS. Chosen on dev.

@@ -17,6 +17,7 @@ class Encoder:
 
     metric: Metric | None  # Without one, vectors are used as they come.
     scale: float = 1.0  # The distance between typical unrelated tokens, roughly.
+    noise: float = 0.0  # The length of the noise on a stored vector, as a fraction of the vector's own.
 
     @property
     def learned(self) -> bool:
@@ -36,6 +37,7 @@ class Encoder:
         return (
             type(self.scale) is float
             and 0 < self.scale < 1e15
+            and 0 <= self.noise <= 2
             and (self.metric is None or self.metric.is_sound())
         )
 

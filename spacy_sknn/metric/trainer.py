@@ -41,7 +41,7 @@ class Trainer:
         self.rng = rng = np.random.default_rng(seed)
         self.starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
 
-        self.keys, counts = choose_features(inputs)
+        self.keys, counts = choose_features(inputs, (self.labels >= 0) & ~self.background[self.labels])
         self.table = make_table(self.keys)
         self.by_word = inputs.by_word(self.table)
         self.counts = counts = np.append(0, counts)

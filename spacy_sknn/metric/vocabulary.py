@@ -1,7 +1,8 @@
 """The choice of the features that get an embedding.
 
 A feature of neighbouring words must occur in two different windows of text. With only one it does not
-generalise, and its key and its weights would reveal which words stood side by side there.
+generalise, and its key and its weights would reveal which words stood side by side there. In a small training
+set, so must a feature that only background words have, or the keys would list all the sentences' words.
 """
 
 import numpy as np
@@ -10,12 +11,15 @@ from ..features.inputs import KEYS_ONLY, Inputs
 from ..features.lexical import FORM, LOWER, N_ATOMS, REACH
 from ..hashing import ODD
 
-FEW_FEATURES = 100_000  # Up to here, all of a word's own features are kept, even those seen once.
+FEW_FEATURES = 100_000  # Up to here, all of a marked word's own features are kept, even those seen once.
 MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
 
 
-def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-    """Return the keys of the features that get an embedding, commonest first, and their counts."""
+def choose_features(inputs: Inputs, is_marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the keys of the features that get an embedding, commonest first, and their counts.
+
+    is_marked: (token,) whether it has a label other than the background.
+    """
     by_word = inputs.by_word(KEYS_ONLY)
     features = inputs.features(KEYS_ONLY, by_word)
     keys, counts = np.unique(features, return_counts=True)
@@ -23,9 +27,12 @@ def choose_features(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     if len(by_word):
         repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
         n_windows[keys.searchsorted(repeated)] -= n_repeats
-    own = np.append(by_word[:, :N_ATOMS], inputs.token_keys()[:, len(inputs.templates.joint) :])
+    is_small = len(keys) <= FEW_FEATURES
+    owners = inputs[is_marked] if is_small else inputs
+    own_words = by_word[np.unique(owners.words)] if is_small and len(by_word) else by_word
+    own = np.append(own_words[:, :N_ATOMS], owners.token_keys()[:, len(inputs.templates.joint) :])
     kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
-    if len(keys) > FEW_FEATURES:
+    if not is_small:
         whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
         kept &= (counts > 1) | np.isin(keys, whole_words)
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]

@@ -11,6 +11,7 @@ from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..priors.lemmas import with_lemmas
 from ..targets.base import Scheme
+from ..targets.lemmas import without_addresses
 from .examples import ExampleStore, Group, StoredExample
 from .gold import Gold
 
@@ -31,9 +32,12 @@ def mentions_of(
     spellings = spell(gold.tokens.spellings())
     wrong = np.zeros(len(gold.tokens), bool) if wrong is None else wrong
     gaps = gold.tokens.gaps if scheme.background else None
-    mentions = find_mentions(scheme, spellings, gold.tokens.types, gold.labels[index], wrong, gaps)
-    if "lemmas" in scheme.priors:
-        return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, gold.labels[index])
+    labels = gold.labels[index]
+    if has_lemmas := "lemmas" in scheme.priors:
+        labels = without_addresses(labels)  # The examples of an older pipeline may have some.
+    mentions = find_mentions(scheme, spellings, gold.tokens.types, labels, wrong, gaps)
+    if has_lemmas:
+        return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, labels)
     if not denied:
         return mentions
     starts, ends = zip(*denied, strict=True)

@@ -23,6 +23,7 @@ from ..search.shortlist import BREAK
 from ..targets.base import FOREIGN, Scheme
 from ..transition_parser.drafter import Drafter
 from .decoder import Decoder
+from .noise import with_noisy_vectors
 from .train.few_shot import few_shot_weight
 
 
@@ -39,6 +40,7 @@ class Stage:
     phrases: PhraseMemory = field(default_factory=PhraseMemory)
     short_form_rates: Mapping[str, Sequence[float]] = field(default_factory=dict)  # See `short_forms`.
     drafter: Drafter | None = None
+    noise_key: bytes | None = None  # For tokens from an older format: see `noise.noise_key`. It is private.
 
     @classmethod
     def create(
@@ -109,8 +111,14 @@ class Stage:
         )
 
     @cached_property
+    def shared_phrases(self) -> PhraseMemory:
+        """The phrase counts that a pipeline holds. Tagging reads no others, so a reload changes no label."""
+        return self.phrases.shared(self.scheme.background)
+
+    @cached_property
     def phrase_prior(self) -> PhrasePrior:
-        return PhrasePrior(self.phrases, self.scheme, self.names, self._stored_names, self._few_shot_weight)
+        phrases = self.shared_phrases
+        return PhrasePrior(phrases, self.scheme, self.names, self._stored_names, self._few_shot_weight)
 
     @cached_property
     def _few_shot_weight(self) -> float:
@@ -123,18 +131,26 @@ class Stage:
         if "phrases" in wanted:
             yield self.phrase_prior
         if "lemmas" in wanted:
-            yield DictionaryPrior(Lexicon(self.names, self.phrases).entries, len(self.names))
+            yield DictionaryPrior(Lexicon(self.names, self.shared_phrases).entries, len(self.names))
         if "contractions" in wanted and (fitting := self.scheme.fitting(self.names)):
             yield DictionaryPrior(Contractions(self.names, self.phrases, fitting).entries, len(self.names))
         if "drafts" in wanted and self.drafter:
             yield DraftPrior(self.drafter, self.names)
 
     def records(
-        self, inputs: Inputs, labels: Sequence[str | None], tokens: Tokens, ids: Sequence[int]
+        self,
+        inputs: Inputs,
+        labels: Sequence[str | None],
+        tokens: Tokens,
+        ids: Sequence[int],
+        key: bytes | None = None,
     ) -> Records:
-        """Encode the labelled words of some examples for storing. ids: one for each example."""
+        """Encode the labelled words of some examples for storing.
+
+        ids: one for each example. key: see `with_noisy_vectors`.
+        """
         records = make_records(self.scheme, self.names, labels, tokens, inputs, ids)
-        return replace(records, vectors=self.encoder(inputs).astype(self.encoder.dtype))[records.alive]
+        return with_noisy_vectors(self.encoder, inputs, records, key)[records.alive]
 
 
 def make_records(

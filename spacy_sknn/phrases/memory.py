@@ -1,7 +1,7 @@
 """What one label sequence knows of phrases, and finding the phrases of labelled text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,18 @@ class PhraseMemory:
     def taught_names(self) -> set[str]:
         """The labels that lessons and terms give to phrases."""
         return {*self.lessons.names, *self.terms.names} - {INSIDE, DENIED}
+
+    def shared(self, background: str | None) -> "PhraseMemory":
+        """Return the counts without those that mainly show which words a sentence had.
+
+        A lesson's phrase stays if it was corrected, lies in a span, or has another tag than its usual one in
+        the corpus. The corpus loses its rare words that are outside every span.
+        """
+        lessons = self.lessons
+        is_usual = lessons.has_name(background) if background else self.corpus.is_usual(lessons)
+        is_needed = lessons.phrase_totals(lessons.latest | ~is_usual) > 0
+        corpus = self.corpus.with_rare_pooled(background) if background else self.corpus
+        return replace(self, corpus=corpus, lessons=lessons.select(is_needed))
 
 
 def find_mentions(

@@ -1,13 +1,14 @@
 """How often each phrase has each label."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import tuning
 from .keys import CASE_MASK, HASH_SHIFT, LABEL_BITS
 
 # What a phrase may be besides a label. No user's label begins with this character.
@@ -96,6 +97,15 @@ class Table:
         counts = self.counts.copy()
         rows = self.find(mentions)
         np.subtract.at(counts, rows[rows >= 0], 1)
+        return self._recounted(counts)
+
+    def without_names(self, names: Container[str]) -> "Table":
+        """Return the table without these names and their rows."""
+        is_gone = np.array([name in names for name in self.names], bool)
+        return self._recounted(self.counts * ~is_gone[self.keys & LABEL_MASK]) if is_gone.any() else self
+
+    def _recounted(self, counts: np.ndarray) -> "Table":
+        """Return the table with these counts, and without the rows and names that then have none."""
         kept = counts > 0
         keys = self.keys[kept]
         names = tuple(self.names[i] for i in np.unique(keys & LABEL_MASK).tolist())
@@ -104,11 +114,7 @@ class Table:
 
     def find(self, mentions: Mentions) -> np.ndarray:
         """Return each mention's row, or -1."""
-        if not len(self):
-            return np.full(len(mentions.keys), -1)
-        wanted = _labelled(mentions, self.names)
-        rows = self.keys.searchsorted(wanted).clip(max=len(self) - 1)
-        return np.where(self.keys[rows] == wanted, rows, -1)
+        return _find_keys(self.keys, _labelled(mentions, self.names))
 
     def counts_of(self, key: np.uint64) -> Iterator[tuple[str, int]]:
         """Yield the phrase's labels and counts, for each kind of letter case."""
@@ -124,6 +130,48 @@ class Table:
         """Return the number of mentions that have one of the names."""
         wanted = np.array([name in names for name in self.names], bool)
         return int(self.counts[wanted[self.keys & LABEL_MASK]].sum())
+
+    def select(self, rows: np.ndarray) -> "Table":
+        """Return the table with only these rows, and all its names. rows: a mask."""
+        return replace(self, keys=self.keys[rows], counts=self.counts[rows], latest=self.latest[rows])
+
+    def has_name(self, name: str) -> np.ndarray:
+        """Return a mask of the rows with this name."""
+        return np.asarray(self.keys & LABEL_MASK == _numbers([name], self.names))
+
+    def phrase_totals(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each row, the sum of a (row,) array over its phrase, in any letter case."""
+        phrases = self.keys >> HASH_SHIFT
+        numbers = np.cumsum(np.diff(phrases, prepend=phrases[:1]) != 0)
+        return np.bincount(numbers, values)[numbers]
+
+    def is_usual(self, other: "Table") -> np.ndarray:
+        """Return a mask of the other table's rows that have most of their phrase's mentions in this one."""
+        return _find_keys(self._usual_keys, _renumbered(other.keys, other.names, self.names)) >= 0
+
+    @cached_property
+    def _usual_keys(self) -> np.ndarray:
+        return self.keys[self.counts > self.phrase_totals(self.counts) / 2]
+
+    def with_rare_pooled(self, name: str) -> "Table":
+        """Return the table without the phrases that have only this name, and few mentions.
+
+        Their total is counted as UNRECORDED, under the key 0, which is no phrase's.
+        """
+        if name not in self._pooled:
+            least = tuning.MIN_SHARED_COUNT
+            is_rare = self.phrase_totals(np.where(self.has_name(name), self.counts, least)) < least
+            pool = Mentions(np.zeros(1, np.uint64), [UNRECORDED], np.zeros(1, np.int64), np.zeros(1, bool), 0)
+            table = self.select(~is_rare)
+            if is_rare.any():
+                table = table.added(pool)
+                table.counts[table.find(pool)] += self.counts[is_rare].sum() - 1
+            self._pooled[name] = table
+        return self._pooled[name]
+
+    @cached_property
+    def _pooled(self) -> dict[str, "Table"]:
+        return {}
 
     def filter(self, names: frozenset[str]) -> np.ndarray:
         """Return, by the low bits of a hash, whether a phrase with one of the names may have it.
@@ -159,6 +207,14 @@ class Table:
             and bool(((self.keys & LABEL_MASK) < len(self.names)).all())
             and bool((self.counts > 0).all())
         )
+
+
+def _find_keys(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the place of each wanted key among the sorted ones, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.where(keys[rows] == wanted, rows, -1)
 
 
 def _numbers(labels: Sequence[str], names: Sequence[str]) -> np.ndarray:

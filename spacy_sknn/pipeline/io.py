@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import spacy
+import srsly
 from filelock import FileLock, Timeout
 from spacy.language import Language
 
@@ -16,12 +17,14 @@ from ..jit.collector import collector_paused
 from ..model.examples import ExampleStore
 from ..scratch import scratch_folder, sweep
 from ..storage import journal
+from ..storage.container import FORMAT_VERSION, version_in
 from ..storage.examples_file import ExamplesFile, path_beside
 from ..storage.folders import can_replace, exchange
 from ..storage.saving import MODEL_FILE, Found, Private, Saved, save_both, with_examples
 from .base import find_private
 from .component import SkNN
 from .holder import errors_named
+from .strings import write_strings
 from .versions import stale_error
 
 
@@ -162,19 +165,40 @@ def write(nlp: Language, folder: Path, *, replace_all: bool) -> None:
         parts = own_parts(nlp)
         saved = _saved(parts, folder)
         is_new = replace_all or not folder.exists()
+        dropped = [] if is_new else _dropped_models(nlp, folder)
         with _staging_folder(folder, inside=not (is_new or can_replace(folder))) as staged:
-            nlp.to_disk(staged, exclude=list(saved))
+            nlp.to_disk(staged, exclude=[*saved, "strings"])
+            write_strings(nlp, staged, folder)
             _write_models(staged, saved)
             with _examples_written(folder, parts, saved, is_whole=True):
                 (_swap if is_new else _update)(staged, folder)
+        for file in dropped:
+            file.unlink(missing_ok=True)
+
+
+def _dropped_models(nlp: Language, folder: Path) -> list[Path]:
+    """Return the files of the folder's sknn components that the pipeline no longer has."""
+    try:
+        dropped = set(srsly.read_json(folder / "meta.json").get("components", ())) - set(nlp.component_names)
+    except ValueError:  # The folder holds no pipeline.
+        return []
+    return [
+        file for file in folder.glob(f"*/{MODEL_FILE}") if file.parent.name in dropped and version_in(file)
+    ]
 
 
 def write_components(pipes: Sequence[SkNN], folder: Path) -> None:
-    """Write only these components and their examples. The vocabulary would give the lessons' words away."""
+    """Write these components and their examples, and whatever else an older release left readable."""
+    nlp = pipes[0].holder.setup.context.nlp
     with locked(folder):
-        parts = {pipe.name: pipe for pipe in pipes}
+        parts = {
+            name: pipe
+            for name, pipe in own_parts(nlp).items()
+            if pipe in pipes or version_in(folder / name / MODEL_FILE) in range(FORMAT_VERSION)
+        }
         saved = _saved(parts, folder)
         with _staging_folder(folder, inside=True) as staged:
+            write_strings(nlp, staged, folder)
             _write_models(staged, saved)
             with _examples_written(folder, parts, saved, is_whole=False):
                 _merge(staged, folder)

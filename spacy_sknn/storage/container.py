@@ -13,6 +13,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,15 @@ def pack(data: Any) -> bytes:
 
 def version_of(packed: bytes) -> int:
     return int(_START.unpack_from(packed)[1])
+
+
+def version_in(file: Path) -> int | None:
+    """Return the format version of a saved model's file, or None if there is no such file of ours."""
+    if not file.is_file():
+        return None
+    with file.open("rb") as stream:
+        start = stream.read(_START.size)
+    return version_of(start) if len(start) == _START.size and start.startswith(_MAGIC) else None
 
 
 def checksum_of(packed: bytes) -> bytes:

@@ -139,7 +139,7 @@ def load(
         if version == 1:
             model = format1.load(data, target)
         else:
-            model = _load(format2.upgrade(data) if version == 2 else data, target, private)
+            model = _load(format2.upgrade(data, target) if version == 2 else data, target, private)
         _check(model)
         if version <= 2:
             model = format2.with_assumed_counts(model, strings)

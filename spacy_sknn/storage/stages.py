@@ -27,12 +27,13 @@ def _saved_records(stage: Stage) -> Records:
 def save_stage(stage: Stage) -> Data:
     """Return the part of a stage that a shared pipeline holds."""
     records = _saved_records(stage)
-    phrases = stage.phrases
+    phrases = stage.shared_phrases
     return {
         "names": list(stage.names),
         "metric": stage.encoder.metric and _save_metric(stage.encoder.metric),
         "drafter": stage.drafter and [stage.drafter.weights, stage.drafter.shares],
         "scale": stage.encoder.scale,
+        "noise": stage.encoder.noise,
         "calibration": stage.calibration,
         "fitted_sizes": sorted(stage.fitted_sizes.items()),
         "n_fitted": stage.memory.n_fitted,
@@ -52,12 +53,15 @@ def save_stage(stage: Stage) -> Data:
 
 
 def save_links(stage: Stage) -> Data:
-    """Return the private part: the example of each stored token, and the counts of detached lessons."""
+    """Return the private part: the example of each stored token, and all the phrase counts."""
     records = _saved_records(stage)
     return {
         "examples": records.example,
         "positions": records.position,
+        "corpus_phrases": save_table(stage.phrases.corpus),
+        "lesson_phrases": save_table(stage.phrases.lessons),
         "inherited_phrases": save_table(stage.phrases.inherited),
+        "noise_key": stage.noise_key and stage.noise_key.hex(),
     }
 
 
@@ -91,7 +95,7 @@ def load_stage(data: Data, links: Data | None, scheme: Scheme) -> Stage:
     valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
     require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
 
-    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"])
+    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"], data["noise"])
     require(encoder.is_sound(), "its metric is malformed")
     calibration = data["calibration"]
     valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)
@@ -102,12 +106,13 @@ def load_stage(data: Data, links: Data | None, scheme: Scheme) -> Stage:
     require(type(n_fitted) is int and 0 <= n_fitted <= len(records), "its stored tokens are miscounted")
     memory = Memory.create(Space(encoder.unit, encoder.learned), records, n_fitted, len(names))
 
-    lessons = _load_table(data["lesson_phrases"])
+    data = data | (links or {})  # The private part has fuller counts.
+    lessons = load_table(data["lesson_phrases"])
     phrases = PhraseMemory(
-        corpus=_load_table(data["corpus_phrases"]),
+        corpus=load_table(data["corpus_phrases"]),
         lessons=lessons,
-        inherited=_load_table(links["inherited_phrases"]) if links else lessons,
-        terms=_load_table(data["terms"]),
+        inherited=load_table(data["inherited_phrases"]) if links else lessons,
+        terms=load_table(data["terms"]),
     )
     require(phrases.taught_names <= set(names), "its phrases have unknown labels")
     fitted_sizes = {str(name): int(size) for name, size in data["fitted_sizes"]}
@@ -117,7 +122,8 @@ def load_stage(data: Data, links: Data | None, scheme: Scheme) -> Stage:
         drafter is None or ("drafts" in scheme.priors and drafter.is_sound()),
         "its draft parsers are malformed",
     )
-    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares, drafter)
+    key = bytes.fromhex(data["noise_key"]) if data.get("noise_key") else None
+    return Stage(scheme, encoder, names, memory, calibration, fitted_sizes, phrases, shares, drafter, key)
 
 
 def _load_metric(data: Data) -> Metric:
@@ -134,7 +140,7 @@ def _load_metric(data: Data) -> Metric:
     )
 
 
-def _load_table(data: Data) -> Table:
+def load_table(data: Data) -> Table:
     table = Table(tuple(data["names"]), data["keys"], data["counts"], data["latest"], data["longest"])
     require(table.is_sound(), "its phrases are malformed")
     return table

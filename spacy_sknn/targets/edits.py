@@ -85,6 +85,14 @@ def apply(label: str, word: str) -> str | None:
     return edit and edit.rewrite(CASES[edit.case](normalize("NFC", word)))
 
 
+def spells_address(label: str) -> bool:
+    """Return whether an edit adds part of an e-mail address, which is never an inflection."""
+    edit = parse(label)
+    return bool(
+        edit and (edit.new_front + edit.new_back).count("@") > (edit.old_front + edit.old_back).count("@")
+    )
+
+
 def n_shared(first: Sequence[str], second: Sequence[str]) -> int:
     """Return the length of the common prefix."""
     differing = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)

@@ -1,7 +1,7 @@
 """Lemmas: `token.lemma_`. A label is the edit that turns the word into its lemma."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from sys import intern
 
 import numpy as np
@@ -49,6 +49,26 @@ class Edits(Scheme):
         return [label if label is None or label in unpooled else LISTED for label in labels]
 
 
+def _heads_of_split_words(doc: Doc) -> Iterator[int]:
+    """Yield the first token of each word that was typed in parts. A treebank gives it the whole word's lemma.
+
+    Without a tree, the sign is a lemma that spells the token and then the next, which has none.
+    """
+    for token in doc[1:]:
+        if token.dep_ == "goeswith":
+            yield token.head.i
+        elif not token.lemma:
+            before = doc[token.i - 1]
+            if before.lemma_.lower().startswith(before.lower_ + token.lower_):
+                yield before.i
+
+
+def without_addresses(labels: Labels) -> Labels:
+    """Return the labels with None for each edit that spells an e-mail address."""
+    addresses = set(filter(edits.spells_address, filter(None, set(labels))))
+    return [None if label in addresses else label for label in labels] if addresses else labels
+
+
 class Lemmas(Target):
     """The target of `sknn_lemmatizer`."""
 
@@ -64,7 +84,9 @@ class Lemmas(Target):
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
         pairs = zip(true_forms(gold), (token.lemma_ for token in gold), strict=True)
         labels = [intern(edits.find(word, lemma)) if lemma else None for word, lemma in pairs]
-        return [alignment.project(labels)]
+        for token in _heads_of_split_words(gold):
+            labels[token] = None
+        return [alignment.project(without_addresses(labels))]
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         words = np.flatnonzero(batch.columns[batch.words, 0])

@@ -37,7 +37,7 @@ def make(n_sentences, is_fixed=False):
         links=rng.integers(-9, 9, (len(tokens), 4), np.int32),
         static=Static(tokens.hashes, of_words, is_fixed),
     )
-    keys = choose_features(inputs)[0]
+    keys = choose_features(inputs, np.ones(len(inputs), bool))[0]
     embeddings = rng.integers(-20, 20, (len(keys) + 1, HIDDEN), np.int8)
     embeddings[0] = 0
     layers = [random(rng, n_taps * HIDDEN, HIDDEN) for n_taps in (3, 4)]

@@ -30,8 +30,12 @@ def link_tokens(
     for index, stage in enumerate(model.stages):
         labels = stage.scheme.pooled(gold.labels[index], stage.numbers)
         own_inputs = stage_inputs(inputs, stage.scheme, index, gold.labels[0])
-        wanted = stage.with_names(set(filter(None, labels))).records(own_inputs, labels, gold.tokens, ids)
+        named = stage.with_names(set(filter(None, labels)))
+        wanted = named.records(own_inputs, labels, gold.tokens, ids)
         rows = _find_rows(stage.memory.records, wanted)
+        if stage.noise_key:  # Tokens from an older format have other noise.
+            older = named.records(own_inputs, labels, gold.tokens, ids, stage.noise_key)
+            rows = np.where(rows < 0, _find_rows(stage.memory.records, older), rows)
         unpaired.update(wanted.example[rows < 0].tolist())
         pairings.append((wanted, rows))
     memories = []

@@ -56,8 +56,9 @@ def _restore_text(setup: Setup, model: Model, restored: Sequence[StoredExample],
     )
     lessons = [store[example.id] for example in restored if example.kind == "lesson"]
     gold = Gold.of_examples(lessons, len(model.stages))
+    is_hashed = model.examples.lessons.has_unknown_words
     mentions = [
-        _lesson_mentions(stage.scheme, gold, index, stage.phrases.inherited)
+        _lesson_mentions(stage.scheme, gold, index, stage.phrases.inherited, is_hashed)
         for index, stage in enumerate(model.stages)
     ]
     by_lesson = zip(*(by_example(some, gold.tokens.starts) for some in mentions), strict=True)
@@ -83,8 +84,11 @@ def _restore_text(setup: Setup, model: Model, restored: Sequence[StoredExample],
     return replace(model, examples=store, stages=stages)
 
 
-def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, inherited: Table) -> Mentions:
-    """Return the lessons' mentions. The inherited counts tell what they corrected or denied."""
+def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, inherited: Table, is_hashed: bool) -> Mentions:
+    """Return the lessons' mentions. The inherited counts tell what they corrected or denied.
+
+    is_hashed: whether those are of format 1's hashes, so that a span which they lack may be a correction.
+    """
     runs = gold.tokens.runs.tolist()
     spans = (
         (start, end)
@@ -94,7 +98,10 @@ def _lesson_mentions(scheme: Scheme, gold: Gold, index: int, inherited: Table) -
     )
     mentions = mentions_of(scheme, gold, index, denied=outside(scheme, gold.labels[index], spans))
     rows = inherited.find(mentions)
-    mentions = mentions._replace(corrects=np.append(inherited.latest, True)[rows])
+    may_correct = np.array([is_hashed and label != scheme.background for label in mentions.labels], bool)
+    mentions = mentions._replace(
+        corrects=np.where(rows < 0, may_correct, np.append(inherited.latest, False)[rows])
+    )
     is_labelled = np.array([label != DENIED for label in mentions.labels], bool)
     return mentions.select(np.flatnonzero(is_labelled | (rows >= 0)))
 

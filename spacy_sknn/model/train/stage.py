@@ -19,6 +19,7 @@ from ..calibration import PRIOR, probabilities, regress
 from ..decoder import DecoderInput
 from ..gold import Gold, check_size
 from ..model import Progress, stage_inputs
+from ..noise import noise_for, with_noisy_vectors
 from ..settings import Settings
 from ..stage import Stage, make_records
 from .drafts import DraftTraining
@@ -143,7 +144,7 @@ def _fit_stage(
         # Margins hardly depend on how many tokens are stored, so a sample of the sentences will do.
         step = 1 + len(main.inputs) // MAX_CALIBRATION_MEMORY
         rest = ~held_out & ((main.pieces - main.pieces[is_seen][0]) % step == 0)
-        stored = _with_vectors(encoder, main.inputs[rest], main.records[rest])[is_seen[rest]]
+        stored = with_noisy_vectors(encoder, main.inputs[rest], main.records[rest])[is_seen[rest]]
         stage = Stage.create(scheme, encoder, names, stored, PRIOR)
         if drafting:
             return drafting.calibrate(stage, main.inputs, main.records, held_out)
@@ -154,19 +155,15 @@ def _fit_stage(
         if n_late:
             whole = _TrainingSet.create(inputs, records, numbered, len(inputs))
             trainer = _continue_metric(trainer, scheme, names, whole, settings.seed)
-        encoder = Encoder(trainer.metric())
+        encoder = Encoder(trainer.metric(), noise=noise_for(scheme, len(inputs)))
         del trainer  # Its optimizer state is large.
     else:
         sample = raw_vectors(main.inputs[:: 1 + len(main.inputs) // 2000]).astype(np.float64)
         encoder = Encoder(None, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
         calibration = calibrate(encoder)
-    stored = _with_vectors(encoder, inputs, records)[records.labels >= 0]
+    stored = with_noisy_vectors(encoder, inputs, records)[records.labels >= 0]
     stage = Stage.create(scheme, encoder, names, stored, calibration, int(np.sum(records.labels[end:] >= 0)))
     return drafting.finish(stage, inputs, records) if drafting else stage
-
-
-def _with_vectors(encoder: Encoder, inputs: Inputs, records: Records) -> Records:
-    return replace(records, vectors=encoder(inputs).astype(encoder.dtype, copy=False))
 
 
 def _train_metric(
@@ -196,7 +193,7 @@ def _train_metric(
     pieces = np.setdiff1d(everything, withheld)
     for epoch in range(n_epochs):
         if epoch == calibration_epoch and len(withheld):
-            calibration = calibrate(Encoder(trainer.metric()))
+            calibration = calibrate(Encoder(trainer.metric(), noise=noise_for(scheme, len(main.inputs))))
             pieces = np.concatenate([everything, withheld, withheld])
         rates = 1 - epoch / n_epochs, 1 - (epoch + 1) / n_epochs
         trainer.epoch(pieces, rates, lambda done: progress(done / n_epochs))

@@ -114,7 +114,7 @@ def _stage(layer: Data, tokens: Data, scheme: Scheme) -> Stage:
         "positions": tokens["position"],
         "inherited_phrases": _NO_PHRASES,
     }
-    return load_stage(upgrade_stage(data), links, scheme)
+    return load_stage(upgrade_stage(data, scheme), links, scheme)
 
 
 def _by_example(ids: np.ndarray, tokens: Data, values: np.ndarray, missing: object) -> list[tuple]:
@@ -153,9 +153,9 @@ def _mentions(lesson: StoredExample, scheme: Scheme, index: int, hashes: tuple[i
     assert lesson.labels
     if lesson.text:
         gold = Gold.of_examples([lesson], len(lesson.labels))
-        return by_example(
-            mentions_of(scheme, gold, index, np.ones(len(gold.tokens), bool)), gold.tokens.starts
-        )[0]
+        wrong = np.array([label != scheme.background for label in lesson.labels[index]], bool)
+        wrong[: len(hashes)] |= np.array(hashes, bool)
+        return by_example(mentions_of(scheme, gold, index, wrong), gold.tokens.starts)[0]
     if "phrases" not in scheme.priors:
         return NO_MENTIONS
     labels = list(lesson.labels[index])

@@ -11,36 +11,50 @@ import numpy as np
 
 from ...features import lexical
 from ...model.model import Model
+from ...model.noise import noise_for, noise_key, with_keyed_noise
 from ...model.stage import Stage
 from ...phrases.keys import phrase_keys, spell
 from ...phrases.table import UNRECORDED, Mentions, Table
-from ..container import Data
-from ..stages import save_table
+from ...targets.base import Scheme, Target
+from ...targets.edits import spells_address
+from ..container import Data, require
+from ..stages import load_table, save_table
 
 N_SPELLING = 4  # The last dimensions of a format 1 vector hashed its word, and so gave it away.
 ASSUMED_COUNT = 200  # How often a common word is taken to occur in a corpus that was never counted.
 
 
-def upgrade(data: Data) -> Data:
+def upgrade(data: Data, target: Target) -> Data:
     """Return a model's data in format 3. `with_assumed_counts` completes the model that is loaded from it."""
     upgraded = data | {
         "examples": data["examples"]
         | {"has_tokens": data["examples"]["stored"], "splits": [], "variants": [], "names": {}},
         "segmentation": None,
-        "stages": list(map(upgrade_stage, data["stages"])),
+        "stages": list(map(upgrade_stage, data["stages"], target.schemes)),
     }
     if private := data.get("private"):
         upgraded["private"] = {"links": upgrade_links(private["ties"]), "examples": private["examples"]}
     return upgraded
 
 
-def upgrade_stage(data: Data) -> Data:
-    """Return a stage's data in format 3."""
-    tokens = data["tokens"]
+def upgrade_stage(data: Data, scheme: Scheme) -> Data:
+    """Return a stage's data in format 3, with noise on its vectors, and no lemma that is an address."""
+    vectors = data["tokens"]["vectors"]
     if data["has_spelling"]:
-        tokens = tokens | {"vectors": tokens["vectors"][:, :-N_SPELLING].copy()}
-    corpus = data["corpus_phrases"] or save_table(Table(names=(UNRECORDED,)))
-    return data | {"tokens": tokens, "corpus_phrases": corpus, "short_form_rates": data["edge_shares"]}
+        vectors = vectors[:, :-N_SPELLING].copy()
+    noise = noise_for(scheme, data["n_fitted"]) if data["metric"] and len(vectors) else 0.0
+    if noise:
+        require(vectors.dtype == np.int8, "its stored tokens are malformed")
+        key = noise_key(vectors)
+        vectors = with_keyed_noise(vectors, key, noise)
+        data = data | {"noise_key": key.hex()}
+    corpus = load_table(data["corpus_phrases"]) if data["corpus_phrases"] else Table(names=(UNRECORDED,))
+    return data | {
+        "tokens": data["tokens"] | {"vectors": vectors},
+        "noise": noise,
+        "corpus_phrases": save_table(corpus.without_names(set(filter(spells_address, corpus.names)))),
+        "short_form_rates": data["edge_shares"],
+    }
 
 
 def upgrade_links(ties: Data) -> Data:
