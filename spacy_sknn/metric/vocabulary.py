@@ -2,17 +2,18 @@
 
 A feature of neighbouring words must occur in two different windows of text. With only one it does not
 generalise, and its key and its weights would reveal which words stood side by side there. In a small training
-set, so must a feature that only background words have, or the keys would list all the sentences' words.
+set, so must a feature that names a word outside all spans, or the keys would list all the sentences' words.
 """
 
 import numpy as np
 
 from ..features.inputs import KEYS_ONLY, Inputs
-from ..features.lexical import FORM, LOWER, N_ATOMS, REACH
+from ..features.lexical import FORM, LENGTH, LOWER, N_ATOMS, PREFIX, REACH, SHAPE, SHORT_SHAPE, SUFFIX
 from ..hashing import ODD
 
 FEW_FEATURES = 100_000  # Up to here, all of a marked word's own features are kept, even those seen once.
 MAX_FEATURES = 600_000  # Bounds the size of the embedding table.
+_VAGUE = [SHAPE, SHORT_SHAPE, LENGTH, PREFIX, SUFFIX, SUFFIX + 1]  # Too many words share these to name one.
 
 
 def choose_features(inputs: Inputs, is_marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,12 +28,13 @@ def choose_features(inputs: Inputs, is_marked: np.ndarray) -> tuple[np.ndarray, 
     if len(by_word):
         repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
         n_windows[keys.searchsorted(repeated)] -= n_repeats
-    is_small = len(keys) <= FEW_FEATURES
-    owners = inputs[is_marked] if is_small else inputs
-    own_words = by_word[np.unique(owners.words)] if is_small and len(by_word) else by_word
-    own = np.append(own_words[:, :N_ATOMS], owners.token_keys()[:, len(inputs.templates.joint) :])
+    is_large = len(keys) > FEW_FEATURES
+    own = by_word[:, :N_ATOMS]
+    if len(by_word) and not is_large:
+        own = np.append(own[np.unique(inputs.words[is_marked])], own[:, _VAGUE])
+    own = np.append(own, inputs.token_keys()[:, len(inputs.templates.joint) :])
     kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
-    if not is_small:
+    if is_large:
         whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
         kept &= (counts > 1) | np.isin(keys, whole_words)
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
