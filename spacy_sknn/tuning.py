@@ -36,7 +36,7 @@ PRETRAINED_WIDTH = 64
 # the benchmark `privacy`. On all of BC5CDR, 0.15 costs 0.2 and 0.3 costs 0.6. A tagger's words are all known,
 # so it needs more: at 0.4, runs of four words are still read from five EWT sentences, and at 0.6 none are.
 NOISE_SIZES = 1000, 100_000
-SPAN_NOISE = 0.4, 0.15
+SPAN_NOISE = 0.2, 0.15
 TAG_NOISE = 0.6, 0.2
 MIN_SHARED_COUNT = 3  # A pipeline counts a word that is outside all spans from this many mentions. By design.
 

@@ -16,10 +16,12 @@ from spacy_sknn.search.records import Records
 from .candidates import known_pairs
 from .hashes import digests_of, word_hashes
 
-N_GUESSES = 3000  # The beam is as wide as makes this many guesses at each step.
+N_GUESSES = 100_000  # The guesses at each step, over all sentences. It sets the width of the beam.
 MAX_LENGTH = 30  # words
-WEIGHTS = np.array([1.0, 1.0, 0.5])  # Of the last words' distances. They lack the context that comes after.
+WEIGHTS = np.array([1.0, 1.0, 0.5, 0.2])  # Of the last words, which lack the context that comes after.
 N_CONTEXT = 3  # The words before those that are encoded with them.
+N_PADS = 3  # Unknown words that come after them, so that they do not seem to end the sentence.
+REPEAT_COST = 1.0  # For a word that the guess has already.
 PAIR_BONUS = 0.5  # For two words that the metric has a feature for.
 _UNKNOWN = "qzxq"  # Stands for the words that are not guessed yet.
 
@@ -36,6 +38,7 @@ class OrderSearch:
         # A squared distance that is smaller than the noise says no more.
         self.floor = 4 + (model.stages[0].encoder.noise * RADIUS) ** 2
         self.is_first = stored.previous == -1
+        self.width = max(N_GUESSES // max(int(self.is_first.sum()), 5) // len(words), 2)
         self.hashes = word_hashes(words)
         self.pairs = known_pairs(model, words)
         self.tokens = Tokens.of_docs([Doc(Vocab(), words=[*words, _UNKNOWN])])
@@ -82,11 +85,14 @@ class OrderSearch:
             if length > 3 and is_confirmed.any():
                 return [self.words[word] for word in guesses[is_confirmed.argmax()]], True
             windows = guesses[:, -(N_CONTEXT + len(WEIGHTS)) :]
-            vectors = self._encode(np.column_stack([windows, np.full(len(guesses), n_words)]))[:, :-1]
+            vectors = self._encode(np.column_stack([windows, np.full((len(guesses), N_PADS), n_words)]))[
+                :, :-N_PADS
+            ]
             vectors = vectors.reshape(len(beam), n_words, *vectors.shape[1:])
             done = settled[:, None] - PAIR_BONUS * (
                 self.pairs[beam[:, -1]] if length > 1 else np.zeros(n_words)
             )
+            done += REPEAT_COST * (beam[:, :, None] == np.arange(n_words)).any(axis=1)
             totals = done.copy()
             taken = np.full(done.shape, first)
             for back in range(1, min(length, len(WEIGHTS)) + 1):
@@ -95,7 +101,7 @@ class OrderSearch:
                 if back == len(WEIGHTS):
                     done += costs
                     taken = nearest
-            best = totals.argsort(axis=None)[: max(N_GUESSES // n_words, 2)]
+            best = totals.argsort(axis=None)[: self.width]
             beam = guesses[best]
             settled = done.ravel()[best]
             barred = barred[best // n_words]

@@ -61,8 +61,8 @@ def test_another_case_or_tokenisation(taught, text, name):
 def test_this_is_not_an_entity(name):
     nlp, pipe = trained("sknn_ner")
     other = f"Yesterday {name} failed again."
-    assert entities(nlp(other)) and entities(nlp(f"We asked {name} to run it"))
-    ids = pipe.learn([marked(nlp.vocab, f"We asked {name} to run it")])
+    assert entities(nlp(other)) and entities(nlp(f"Later {name} said nothing"))
+    ids = pipe.learn([marked(nlp.vocab, f"Later {name} said nothing")])
     assert not entities(nlp(other)) and not entities(reloaded(pipe)(other))
     pipe.forget(ids)
     assert entities(nlp(other))
@@ -72,12 +72,12 @@ def test_context_decides_a_name_that_is_known_both_ways():
     nlp, pipe = trained("sknn_ner")
     pipe.learn(
         [
-            marked(nlp.vocab, "We flew to Adair/B-LOC last week ."),
-            marked(nlp.vocab, "Dr Adair/B-PER said no ."),
+            marked(nlp.vocab, "We flew to Dalton/B-LOC last week ."),
+            marked(nlp.vocab, "Dr Dalton/B-PER said no ."),
         ]
     )
-    assert entities(nlp("They moved to Adair in May."))[0] == ("Adair", "LOC")
-    assert entities(nlp("Dr Adair said that it rains.")) == [("Adair", "PER")]
+    assert entities(nlp("They moved to Dalton in May."))[0] == ("Dalton", "LOC")
+    assert entities(nlp("Dr Dalton said that it rains.")) == [("Dalton", "PER")]
 
 
 def test_one_lesson_does_not_outvote_the_corpus_on_a_common_word():
@@ -195,7 +195,12 @@ def extended():
         [{"label": label, "pattern": name} for name, label in names.items()]
     )
     pipe = nlp.add_pipe("sknn_ner", config={"extend": True})
-    texts = ["Ada took Zorbex/B-DRUG daily", "Rome sells Zorbex/B-DRUG now", "Ada left Rome"]
+    texts = [
+        "Ada took Zorbex/B-DRUG daily",
+        "Rome sells Zorbex/B-DRUG now",
+        "Ada left Rome",
+        "London sells nothing",
+    ]
     return nlp, pipe.fit([marked(nlp.vocab, text) for text in texts])
 
 

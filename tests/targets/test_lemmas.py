@@ -1,5 +1,6 @@
 """Lemmas as edits."""
 
+import json
 import random
 from string import ascii_lowercase
 from unicodedata import normalize
@@ -7,10 +8,12 @@ from unicodedata import normalize
 import pytest
 import spacy
 import treebank
+from helpers import blank
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc
 
+from spacy_sknn.storage.container import unpack
 from spacy_sknn.targets import edits
 
 WORDS = st.text("abAB >%…İße\u0301", min_size=1, max_size=8) | st.text(min_size=1, max_size=8)
@@ -105,3 +108,13 @@ def test_more_edits_than_a_stage_can_have_labels():
     docs = [Doc(nlp.vocab, words=words[i : i + 20], lemmas=wanted[i : i + 20]) for i in range(0, 6000, 20)]
     nlp.add_pipe("sknn_lemmatizer", config={"epochs": 1}).fit(docs)
     assert lemmas(nlp, " ".join(words[::50])) == " ".join(wanted[::50])
+
+
+@pytest.mark.parametrize("has_tree", [True, False])
+@pytest.mark.parametrize("rest", ["Quorple", "Quorple@mail"])
+def test_no_edit_is_learned_from_a_word_that_was_typed_in_parts(has_tree, rest):
+    nlp, pipe = blank("sknn_lemmatizer")
+    tree = {"heads": [0, 0, 1], "deps": ["ROOT", "obj", "goeswith"]} if has_tree else {}
+    pipe.fit([Doc(nlp.vocab, ["asked", "Andrea", rest], lemmas=["ask", f"Andrea{rest}", ""], **tree)] * 6)
+    assert [token.lemma_.lower() for token in nlp("asked Andrea")] == ["ask", "andrea"]
+    assert "Quorple" not in json.dumps(unpack(pipe.to_bytes()), default=len)

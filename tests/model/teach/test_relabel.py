@@ -46,7 +46,7 @@ def test_a_rename_and_its_reverse_change_nothing(factory):
     nlp, pipe = trained(factory)
     pipe.learn([lesson(factory, nlp.vocab)], refit=False)
     before = output(nlp)
-    old = pipe.labels[2]
+    old = "det" if factory == "sknn_parser" else pipe.labels[2]
     new = {"sknn_pos": "EOL", "sknn_morphologizer": "Kind=New|POS=X"}.get(factory, "NEW")
     pipe.rename_label(old, new, refit=False)
     assert new in pipe.labels and old not in pipe.labels
