@@ -115,6 +115,8 @@ def test_more_edits_than_a_stage_can_have_labels():
 def test_no_edit_is_learned_from_a_word_that_was_typed_in_parts(has_tree, rest):
     nlp, pipe = blank("sknn_lemmatizer")
     tree = {"heads": [0, 0, 1], "deps": ["ROOT", "obj", "goeswith"]} if has_tree else {}
-    pipe.fit([Doc(nlp.vocab, ["asked", "Andrea", rest], lemmas=["ask", f"Andrea{rest}", ""], **tree)] * 6)
+    doc = Doc(nlp.vocab, ["asked", "Andrea", rest], lemmas=["ask", f"Andrea{rest}", ""], **tree)
+    with pytest.warns(UserWarning, match="without a label"):
+        pipe.fit([doc] * 6)
     assert [token.lemma_.lower() for token in nlp("asked Andrea")] == ["ask", "andrea"]
     assert "Quorple" not in json.dumps(unpack(pipe.to_bytes()), default=len)
