@@ -18,7 +18,7 @@ from ..console import print_json, print_table, say
 from ..outputs import output_file, output_format
 
 _SUFFIXES = {".txt": "table", ".json": "json", ".jsonl": "terms"}
-_MAX_LABELS = 5  # The most that a row of the table names.
+_LABELS_WIDTH = 30  # The most characters of an example's labels that the table shows.
 
 Row = tuple[str, LearnedExample]  # A component's name, and one of its examples.
 
@@ -77,7 +77,9 @@ def _print(rows: Sequence[Row], format: str, names_component: bool) -> None:
 
 
 def _cells(name: str, example: LearnedExample) -> list[str | int]:
-    labels = ",".join(example.labels[:_MAX_LABELS]) + ",..." * (len(example.labels) > _MAX_LABELS)
+    labels = ",".join(example.labels)
+    if len(labels) > _LABELS_WIDTH:
+        labels = f"{labels[: _LABELS_WIDTH - 1]}…"
     source = os.path.basename(example.source or "")
     text = " ".join((example.text or "").split())
     return [name, example.id, example.kind, labels, example.entity_id or "", source, text]

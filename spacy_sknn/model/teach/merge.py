@@ -21,6 +21,7 @@ from ..train.fit import RESTORE, refit
 from .lessons import forget
 from .reconcile import reconcile, renumbered
 from .relabel import lasting_edits, relabel, relabelled_store
+from .revise import start_anew
 
 
 class _Plan(NamedTuple):
@@ -47,6 +48,9 @@ def merge(setup: Setup, model: Model, other: Model, progress: Progress) -> tuple
     store = replace(model.examples.updated(corpus), forgotten=forgotten, next_id=first_id + len(taken))
     model = replace(model, examples=store)
     report = MergeReport([example.id for example in taken], plan.removed, plan.disagreements)
+    settled = [store[new.id] for new, old in zip(taken, plan.taken, strict=True) if old.is_settled]
+    if settled and model.can_refit_whole:
+        return refit(setup, start_anew(model, store.sample, settled), progress), report
     return refit(setup, model, progress) if corpus else model, report
 
 
@@ -88,8 +92,10 @@ def _plan(ours: ExampleStore, theirs: ExampleStore, schemes: Sequence[Scheme]) -
                 taken.append(example)
         plan.taken.extend(taken)
         if our_own and their_own and _conflicts(our_own[-1], their_own[-1]):
-            sides = (describe_example(own[-1], schemes[-1]) for own in (our_own, their_own))
-            plan.disagreements.append(Disagreement(*sides, "theirs" if their_own[-1] in taken else "ours"))
+            first, second = (describe_example(own[-1], schemes[-1]) for own in (our_own, their_own))
+            plan.disagreements.append(
+                Disagreement(first, second, "theirs" if their_own[-1] in taken else "ours")
+            )
     if n_missing := sum(example.text is None for example in plan.taken):
         raise OptionError(f"the other pipeline lacks the text of {n_missing:,} examples to add. ", RESTORE)
     plan.taken.sort(key=lambda example: example.id)

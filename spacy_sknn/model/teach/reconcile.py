@@ -121,10 +121,10 @@ def recognise(model: Model, given: Sequence[StoredExample]) -> list[StoredExampl
         if example.text or not (others := by_digest.get(example.digest)):
             continue
         versions = (with_current_labels(store, scheme, other, example) for other in others)
-        place, other = next((pair for pair in enumerate(versions) if pair[1]), (0, None))
-        if other is None and example.labels is None and example.checksum:
+        place, same = next((pair for pair in enumerate(versions) if pair[1]), (0, None))
+        if same is None and example.labels is None and example.checksum:
             continue
-        other = other or others[0]
+        other = same or others[0]
         if any(later.checksum == others[place].checksum for later in islice(others, place + 1, None)):
             del others[place]  # Copies may differ in their whitespace.
         assert other.text and other.labels

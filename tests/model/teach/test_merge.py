@@ -5,6 +5,8 @@ from helpers import blank, entities, marked, output, sample, trained
 from lessons import FACTORIES, comes_back, lesson
 from spacy.tokens import Span
 
+from spacy_sknn.model.teach.revise import start_anew
+
 
 def pair():
     (nlp, ours), (_, theirs) = trained("sknn_ner", epochs=1), trained("sknn_ner", epochs=1)
@@ -88,6 +90,15 @@ def test_two_corpora_are_joined_and_their_lesson_beats_our_training_sentence():
     [disagreement] = ours.merge(theirs).disagreements
     assert disagreement.kept == "theirs" and entities(nlp(doc.text)) == entities(doc)
     assert texts(ours, "corpus") == [doc.text.rstrip() for doc in docs[:100]]
+
+
+def test_settled_answers_stay_settled():
+    nlp, ours, theirs = pair()
+    teach(theirs, "We grow woad/B-DYE", "I sell teasel/B-TOOL")
+    theirs.holder.refit(lambda model: start_anew(model, None, [model.examples[300]]))
+    ours.merge(theirs)
+    assert [lesson.is_settled for lesson in ours.holder.model.examples.lessons] == [True, False]
+    assert entities(nlp("We grow woad")) == [("woad", "DYE")]
 
 
 def test_a_merge_that_cannot_be_whole_is_refused():
