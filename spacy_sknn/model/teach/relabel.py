@@ -8,7 +8,7 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from ...linking.names import NameTable, label_hashes
-from ...phrases.table import DENIED, INSIDE, LABEL_MASK, UNRECORDED, Mentions, Table, join
+from ...phrases.table import DENIED, LABEL_MASK, Mentions, Table, join
 from ...search.memory import Memory
 from ...search.records import AT_UNKNOWN
 from ...targets.base import Scheme
@@ -45,9 +45,8 @@ def relabel(model: Model, old: str, new: str | None) -> Model:
 
 @cache
 def _mapper(scheme: Scheme, edit: Relabelling) -> Mapper:
-    """Return the edit as a function of the scheme's labels. It leaves the marks in phrase tables alone."""
-    marks = (None, "", INSIDE, DENIED, UNRECORDED)
-    return cache(lambda label: label if label in marks else scheme.relabelled(label, *edit))
+    """Return the edit as a function of the scheme's labels."""
+    return cache(lambda label: label and scheme.relabelled(label, *edit))
 
 
 # Examples
