@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import spacy
 import srsly
@@ -27,12 +28,16 @@ from .holder import errors_named
 from .strings import write_strings
 from .versions import stale_error
 
+_cleaned = WeakKeyDictionary[Language, Path]()  # The folder whose strings `write_components` has written.
+
 
 def save(nlp: Language, path: str | os.PathLike) -> None:
     """Save a pipeline to a folder, and its examples to a file beside that, such as model.examples.
 
     Other files in the folder stay. If the examples file has examples that the pipeline has neither kept nor
     forgotten, it is first copied aside, with a warning.
+
+    Unlike `nlp.to_disk`, it writes none of the words that the pipeline has met to the vocabulary.
 
     nlp (Language): The pipeline.
     path (str | PathLike): The folder, which is created if need be.
@@ -198,10 +203,12 @@ def write_components(pipes: Sequence[SkNN], folder: Path) -> None:
         }
         saved = _saved(parts, folder)
         with _staging_folder(folder, inside=True) as staged:
-            write_strings(nlp, staged, folder)
+            if _cleaned.get(nlp) != folder:  # It takes seconds with a large table of vectors.
+                write_strings(nlp, staged, folder)
             _write_models(staged, saved)
             with _examples_written(folder, parts, saved, is_whole=False):
                 _merge(staged, folder)
+        _cleaned[nlp] = folder
 
 
 @contextmanager

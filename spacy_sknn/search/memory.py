@@ -18,6 +18,8 @@ MAX_TREE_WIDTH = 48  # Wider vectors are scanned, unless they are clustered.
 # The delta joins the base when it fills a block. Small blocks keep lessons quick, and large ones joins rare.
 MIN_BLOCK = 4096
 BLOCKS_PER_BASE = 100
+# Noise makes marginal outliers of the base's tokens, which only slow the search. A smaller gap is ignored.
+MIN_BASE_GAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,16 @@ class Space:
         sizes = np.bincount(records.labels, minlength=len(sums))
         return np.where(sizes, sums.T / np.maximum(sizes, 1), np.inf).astype(np.float32, order="C")
 
-    def segment(self, records: Records, first: int, centres: np.ndarray) -> Segment:
-        """Index the records as a segment, whose elements are numbered from `first`."""
+    def segment(self, records: Records, first: int, centres: np.ndarray, min_gap: float = 0.0) -> Segment:
+        """Index the records as a segment, whose elements are numbered from `first`.
+
+        min_gap: the least that makes an outlier: see `Segment.create`.
+        """
         gaps = np.zeros(len(records), np.float32)
         if self.clustered:
             distances = np.empty((1, centres.shape[1]), np.float32)
             _measure_gaps(records.vectors, records.labels, centres, self.unit, distances, gaps)
-        return Segment.create(records, first, gaps, self.has_trees(records))
+        return Segment.create(records, first, gaps * (gaps >= min_gap), self.has_trees(records))
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Memory:
         end = len(records) - (len(records) - n_fitted) % _block_size(n_fitted)
         held = records[:end].by_example()
         centres = space.centres(held, n_labels)
-        base = space.segment(held, 0, centres)
+        base = space.segment(held, 0, centres, MIN_BASE_GAP)
         memory = cls(space, n_labels, n_fitted, base, centres, base, centres)
         return memory._with_delta(records[end:], n_labels)
 

@@ -198,8 +198,8 @@ def extended():
     texts = [
         "Ada took Zorbex/B-DRUG daily",
         "Rome sells Zorbex/B-DRUG now",
-        "Ada left Rome",
-        "London sells nothing",
+        "Ada left Leeroy",
+        "Leeroy left Rome",
     ]
     return nlp, pipe.fit([marked(nlp.vocab, text) for text in texts])
 
