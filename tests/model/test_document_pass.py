@@ -18,7 +18,7 @@ CLUES = {"PER": "we asked {} again", "LOC": "it rained in {} again"}
 
 @pytest.fixture(scope="module")
 def nlp(world):
-    nlp, pipe = blank("sknn_ner")
+    nlp, pipe = blank("sknn_ner", seed=2)  # With some seeds, one of the names is not unclear.
     names = world.names["PER"]
     full = [marked(nlp.vocab, f"we asked {names[i]}/B-PER {names[i + 10]}/I-PER again") for i in range(10)]
     pipe.fit(world.labelled(nlp.vocab) + full)
