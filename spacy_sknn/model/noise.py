@@ -35,7 +35,7 @@ def with_noisy_vectors(
 
     key: a `noise_key`, to seed the noise by that in place of the words.
     """
-    vectors = encoder(inputs).astype(encoder.dtype, copy=False)
+    vectors: np.ndarray = encoder(inputs).astype(encoder.dtype, copy=False)
     if not encoder.noise or not len(records):
         return replace(records, vectors=vectors)
     if key:

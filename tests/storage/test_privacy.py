@@ -9,9 +9,12 @@ import pytest
 import spacy
 from helpers import ROOT, blank, entities, marked, output, sample, tagged, trained
 from lessons import FACTORIES, lesson
+from make_saved import CORPUS
 from spacy.kb import InMemoryLookupKB
 from spacy.lookups import Lookups
+from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.vocab import Vocab
 
 import spacy_sknn
 from spacy_sknn.cli import main
@@ -221,3 +224,11 @@ def test_an_older_pipeline_s_vectors_get_noise_whose_key_is_not_saved():
     [stage] = data["stages"]
     assert not {*map(bytes, stage["tokens"]["vectors"])} & {*map(bytes, exact["tokens"]["vectors"])}
     assert pipe._model.stages[0].noise_key.hex() not in json.dumps(data, default=len)
+
+
+def test_an_older_pipeline_s_tokens_are_found_without_a_refit():
+    pipe = spacy.load(ROOT / "tests" / "saved" / "format-2").get_pipe("sknn_pos")
+    metric = pipe._model.metric_identity
+    assert pipe.attach([Doc(Vocab(), **sentence) for sentence in reversed(CORPUS)]) == 0
+    assert pipe._model.metric_identity is metric
+    assert all(example.state.can_forget for example in pipe._model.examples)

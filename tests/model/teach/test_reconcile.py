@@ -109,7 +109,7 @@ def from_file(vocab, file, *texts):
 
 
 def test_revise_follows_the_edits_and_keeps_ids_lessons_terms_and_removals():
-    nlp, pipe = blank("sknn_ner", epochs=2)
+    nlp, pipe = blank("sknn_ner")
     first = ["Ada/B-PER sings", "Bo/B-PER sings", "Cy/B-PER sings", "Di/B-PER sings"]
     pipe.fit(from_file(nlp.vocab, "a.conll", *first) + from_file(nlp.vocab, "b.conll", "Ed/B-PER sings"))
     pipe.learn([marked(nlp.vocab, "We grow quorple/B-PLANT")])
