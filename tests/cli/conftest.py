@@ -20,7 +20,7 @@ def sknn(capsys, monkeypatch, tmp_path):
     """Runs the command in this process, in an empty folder. It must succeed, or fail with `error`."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, stdin=b"", error=None):
+    def run(*arguments, stdin=b"", error=None, warning=None):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         try:
             code = main(list(map(str, arguments)))
@@ -30,7 +30,8 @@ def sknn(capsys, monkeypatch, tmp_path):
         if error is None:
             assert code == 0, result.err
         else:
-            [line] = result.err.splitlines()
+            *warnings, line = result.err.splitlines()
+            assert [str(warning) in each for each in warnings] == ([True] if warning else [])
             assert code in (1, 2)
             assert line.startswith("sknn: error: ")
             assert error in line

@@ -56,8 +56,11 @@ def test_train_shows_the_labels_and_an_example(sknn):
 
 
 def test_train_refuses_a_corpus_without_entities(sknn):
-    for labels, error in ("OO", "no word has a label other than O"), ("01", "--label-names"):
-        Path("a.tsv").write_text("Al\t{}\nran\t{}\n".format(*labels))
-        sknn("train", "a.tsv", "-t", "ner", "-o", "model", error=error)
+    Path("a.tsv").write_text("Al\tO\nran\tO\n")
+    sknn("train", "a.tsv", "-t", "ner", "-o", "model", error="no word has a label other than O")
+    Path("a.tsv").write_text("Al\t0\nran\t1\n")
+    sknn(
+        "train", "a.tsv", "-t", "ner", "-o", "model", error="--label-names", warning="the labels are numbers"
+    )
     Path("a.tsv").write_text("Al\tPER\nOslo\tLOC\n")
     sknn("train", "a.tsv", "-t", "ner", "-o", "model", error="add --label-type entities")
