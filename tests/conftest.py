@@ -21,3 +21,10 @@ def data():
     if not folder.is_dir():
         pytest.skip("set SKNN_DATA to a folder of public corpora")
     return folder
+
+
+@pytest.fixture
+def exact_vectors(monkeypatch):
+    """Store vectors without noise, for a test that needs a model to recognise its own training tokens."""
+    monkeypatch.setattr("spacy_sknn.tuning.SPAN_NOISE", (0, 0))
+    monkeypatch.setattr("spacy_sknn.tuning.TAG_NOISE", (0, 0))

@@ -13,7 +13,7 @@ from spacy_sknn.model.gold import text_of
 
 @pytest.mark.parametrize("joined", [False, True])
 @pytest.mark.parametrize("reloaded", [False, True])
-def test_training_sees_no_memorised_label(joined, reloaded):
+def test_training_sees_no_memorised_label(joined, reloaded, exact_vectors):
     """The labels are random, so only a model that has seen a sentence can get it right."""
     (nlp, pipe), rng = blank("sknn_tagger", keep_text=joined), random.Random(0)
     gold = [

@@ -174,7 +174,7 @@ def create_faulty():
     return lambda doc: FAULTS[doc[0].text][0](doc) if doc[0].text in FAULTS else create_noise()(doc)
 
 
-def test_a_users_function_gets_its_arguments_and_survives_saving_and_pickling(tmp_path):
+def test_a_users_function_gets_its_arguments_and_survives_saving_and_pickling(tmp_path, exact_vectors):
     fitted(nlp := spacy.blank("en"), [{"name": "test_noise", "width": 40}], 300)
     assert accuracy(nlp) > 0.6
     nlp.to_disk(tmp_path)

@@ -72,7 +72,8 @@ def test_labels_that_the_user_never_gives_are_left_out(world):
     assert pipe.labels == ("PER",)
 
 
-def test_explanations_say_so_and_audit_leaves_them_out(world, student, tmp_path):
+def test_explanations_say_so_and_audit_leaves_them_out(world, exact_vectors, tmp_path):
+    student = taught(world, ruler(world))
     spacy_sknn.save(student[0], tmp_path / "model")
     name = world.names["LOC"][-1]
     for load, words in (spacy_sknn.load, ["I", "like", name, "a", "lot"]), (spacy.load, None):
