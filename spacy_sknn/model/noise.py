@@ -24,7 +24,8 @@ _QUANTILES = np.array([NormalDist().inv_cdf((byte + 0.5) / 256) for byte in rang
 
 def noise_for(scheme: Scheme, n_tokens: int) -> float:
     """Return `Encoder.noise` for a training set. A small one leaves a search fewer words to choose from."""
-    lengths = tuning.SPAN_NOISE if scheme.background else tuning.TAG_NOISE
+    # The draft parsers hold pairs of words, so more noise would cost a parser accuracy and hide little.
+    lengths = tuning.SPAN_NOISE if scheme.background or "drafts" in scheme.priors else tuning.TAG_NOISE
     return float(np.interp(np.log(max(n_tokens, 1)), np.log(tuning.NOISE_SIZES), lengths))
 
 

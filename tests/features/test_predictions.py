@@ -16,8 +16,9 @@ from spacy_sknn.model.gold import text_of
 def test_training_sees_no_memorised_label(joined, reloaded, exact_vectors):
     """The labels are random, so only a model that has seen a sentence can get it right."""
     (nlp, pipe), rng = blank("sknn_tagger", keep_text=joined), random.Random(0)
+    words = ["".join(rng.choices("abcdefghij", k=6)) for _ in range(200)]
     gold = [
-        Doc(nlp.vocab, words=[f"w{i}", f"v{i}"], tags=rng.choices("ABCD", k=2), sent_starts=[True, False])
+        Doc(nlp.vocab, words=words[i::100], tags=rng.choices("ABCD", k=2), sent_starts=[True, False])
         for i in range(100)
     ]
     pipe.fit(gold)

@@ -76,11 +76,12 @@ def test_explanations_say_so_and_audit_leaves_them_out(world, exact_vectors, tmp
     student = taught(world, ruler(world))
     spacy_sknn.save(student[0], tmp_path / "model")
     name = world.names["LOC"][-1]
-    for load, words in (spacy_sknn.load, ["I", "like", name, "a", "lot"]), (spacy.load, None):
+    alike = [["I", "like", other, "a", "lot"] for other in world.names["LOC"]]  # Noise decides among them.
+    for load, sentences in (spacy_sknn.load, alike), (spacy.load, [None]):
         nlp = load(tmp_path / "model")
         explanation = nlp.get_pipe("sknn_ner").explain(nlp(f"I like {name} a lot"))
         nearest = explanation[2].neighbours[0]
-        assert (nearest.by_teacher, nearest.example_id, nearest.words) == (True, None, words)
+        assert (nearest.by_teacher, nearest.example_id) == (True, None) and nearest.words in sentences
         assert "a model labelled" in " ".join(str(explanation).split())
     assert {suspect.example_id for suspect in student[1].audit()} <= set(range(80))
     assert len(student[1]._model.examples.sentences) == 80
