@@ -31,6 +31,7 @@ N_REQUESTS = 1000
 N_LESSONS = 200
 BATCH = 100  # documents
 DOCUMENT = 15  # sentences
+START_UP_SECONDS = 5  # A new server saves once, in the background.
 N_CLIENTS = 8
 LESSON_SHARE = 0.02  # Of a client's requests in the soak.
 N_KILLS = 3  # In the first half of the soak. The second half shows the memory of one process.
@@ -110,6 +111,7 @@ def run(setup: Setup) -> None:
 
 def compare_batches(server: Server, docs: list[Doc], n_runs: int) -> None:
     """Each run is a pass over all the documents. Both sides have had one pass before."""
+    time.sleep(START_UP_SECONDS)
     texts = [" ".join(doc.text for doc in docs[i : i + DOCUMENT]) for i in range(0, len(docs), DOCUMENT)]
     batches = [texts[i : i + BATCH] for i in range(0, len(texts) - BATCH + 1, BATCH)]
     nlp = spacy.load(server.folder)

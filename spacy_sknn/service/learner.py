@@ -1,6 +1,7 @@
 """Teaching for requests: spans by their offsets become lessons, which are journalled as they take effect."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from threading import RLock
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ class Learner:
         self.pipe = keeper.pipe
         self._nlp = nlp
         self.lock = RLock()  # Lessons take turns. Hold it to teach on the strength of what the model has.
+        self._worker = ThreadPoolExecutor(1)  # One thread, for the same reason as the Tagger's.
 
     def warm_up(self) -> None:
         """Load the kernels that lessons need, by teaching a model that is then dropped."""
@@ -82,7 +84,8 @@ class Learner:
 
         with self.lock:
             gold = self._gold(given)
-            return [example.id for example in self.keeper.edit(step, note).lessons]
+            change = self._worker.submit(self.keeper.edit, step, note).result()
+        return [example.id for example in change.lessons]
 
     def _gold(self, given: Sequence[Lesson]) -> Gold:
         return read_gold(map(self._doc, given), self.pipe.target, self._nlp.tokenizer, lessons=True)

@@ -1,11 +1,10 @@
 """Tagging for requests, with memory that stays level."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 from spacy.language import Language
 
@@ -20,6 +19,7 @@ from ..pipeline.lookup import components
 from .bodies import MAX_EXPLAINED_CHARS
 
 Data = dict[str, Any]
+Result = TypeVar("Result")
 
 
 class Tagger:
@@ -33,17 +33,22 @@ class Tagger:
         self._nlp = nlp
         self._pipes = components(nlp)
         self._fields = Task(to="jsonl").writing(nlp)["fields"] or ()
-        self._lock = Lock()
+        # The allocator keeps freed memory for each thread, so one thread does the work of every request.
+        self._worker = ThreadPoolExecutor(1)
 
     def share_models(self, other: Language) -> None:
         """Tag with the current models of another copy of the pipeline, from now on."""
         for pipe, theirs in zip(self._pipes, components(other), strict=True):
             pipe.holder = theirs.holder
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with self._lock, zone(self._nlp, active=is_warm(self._nlp)):
-            yield
+    def _in_turn(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Wait for a turn, and do the work in it."""
+
+        def in_zone() -> Result:
+            with zone(self._nlp, active=is_warm(self._nlp)):
+                return work(*arguments)
+
+        return self._worker.submit(in_zone).result()
 
     def extract(self, records: Sequence[Record], min_confidence: float = 0.0) -> list[Data]:
         """Return a row for each entity. There are none while no component has learned anything."""
@@ -52,8 +57,7 @@ class Tagger:
         extraction = Extraction(min_confidence=min_confidence)
         rows = []
         for batch in extraction.batches(records):
-            with self._turn():
-                rows += extraction.rows(self._nlp, batch)
+            rows += self._in_turn(extraction.rows, self._nlp, batch)
         columns = extraction.columns
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
@@ -69,10 +73,14 @@ class Tagger:
         items = iter(self._items(records))
         entries = []
         while batch := next_batch(items, Task.batch_size):
-            with self._turn():
-                for item, (doc, _) in zip(batch, tag_items(self._nlp, batch), strict=True):
-                    assert isinstance(item.origin, Record)
-                    entries.append(jsonl_entry(doc, item.origin, self._fields, None, Counter()))
+            entries += self._in_turn(self._entries, batch)
+        return entries
+
+    def _entries(self, batch: list[Item]) -> list[Data]:
+        entries = []
+        for item, (doc, _) in zip(batch, tag_items(self._nlp, batch), strict=True):
+            assert isinstance(item.origin, Record)
+            entries.append(jsonl_entry(doc, item.origin, self._fields, None, Counter()))
         return entries
 
     def explain(self, records: Sequence[Record]) -> list[Data]:
@@ -81,12 +89,13 @@ class Tagger:
             raise ValueError(f"the texts to explain pass the limit of {MAX_EXPLAINED_CHARS:,} characters.")
         explanations = []
         for record, item in zip(records, self._items(records), strict=True):
-            with self._turn():
-                [(doc, _)] = tag_items(self._nlp, [item])
-                explained = {pipe.name: pipe.explain(doc) for pipe in self._pipes}
-            for name, tokens in explained.items():
+            for name, tokens in self._in_turn(self._evidence, item).items():
                 explanations.append({"id": record.id, "component": name, "tokens": list(map(asdict, tokens))})
         return explanations
+
+    def _evidence(self, item: Item) -> Data:
+        [(doc, _)] = tag_items(self._nlp, [item])
+        return {pipe.name: pipe.explain(doc) for pipe in self._pipes}
 
     def _items(self, records: Sequence[Record]) -> list[Item]:
         """Return the records as items to tag whole, or raise ValueError if one is too long for that."""
