@@ -34,7 +34,7 @@ PRETRAINED_WIDTH = 64
 
 # The length of the noise on a stored vector, for training sets of these numbers of tokens. Chosen on dev, by
 # the benchmark `privacy`. On all of BC5CDR, 0.15 costs 0.2 and 0.3 costs 0.6. A tagger's words are all known,
-# so it needs more: at 0.4, runs of four words are still read from five EWT sentences, and at 0.6 none are.
+# so it needs more than a span model. docs/benchmarks.md says what is still read at these lengths.
 NOISE_SIZES = 1000, 100_000
 SPAN_NOISE = 0.2, 0.15
 TAG_NOISE = 0.6, 0.2
