@@ -100,6 +100,7 @@ def test_a_second_server_is_refused_and_a_killed_one_loses_no_answer(sknn):
     with subprocess.Popen([sys.executable, "-m", "spacy_sknn", *ARGUMENTS], stdout=subprocess.PIPE) as server:
         try:
             address = server.stdout.readline().decode().strip()
+            assert address, "the first server did not start"
             [line] = sknn(*ARGUMENTS, code=1).err.splitlines()
             assert "another program, such as sknn annotate" in line
             answer(address)
