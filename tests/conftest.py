@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# Set before NumPy loads. The number of threads changes rounding, which can change a tiny model's labels.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 import pytest
 from hypothesis import settings
 
