@@ -4,7 +4,9 @@ The pipeline of a released format is never written again: it shows that the migr
 """
 
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import spacy
 from spacy.tokens import Doc
@@ -45,7 +47,11 @@ def make(folder):
     docs = [Doc(nlp.vocab, **sentence) for sentence in CORPUS]
     set_origin(docs[1], ORIGIN)
     for target in TARGETS:
-        nlp.add_pipe(f"sknn_{target}").fit(docs)
+        pipe = nlp.add_pipe(f"sknn_{target}")
+        with ExitStack() as stack:  # Narrow networks keep the files small.
+            for scheme in pipe.target.schemes:
+                stack.enter_context(patch.dict(scheme.tuning.hyperparameters, hidden=32))
+            pipe.fit(docs)
     ner = nlp.get_pipe("sknn_ner")
     lessons = [Doc(nlp.vocab, words=["Bo", "sings"], ents=[f"B-{label}", "O"]) for label in ("BAND", "CHOIR")]
     _, last = ner.learn(lessons, refit=False)

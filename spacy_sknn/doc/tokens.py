@@ -15,6 +15,7 @@ from spacy.vocab import Vocab
 
 from ..hashing import number_values
 from .arrays import read_columns
+from .digests import digest_runs
 from .gaps import NEW_LINE, START, count_line_breaks, find_gaps
 from .multiwords import true_forms, unspelled, with_true_forms
 
@@ -195,19 +196,7 @@ class Tokens:
 
     def digests(self, starts: np.ndarray) -> np.ndarray:
         """Hash the sequence of words between each pair of offsets. Whitespace does not count."""
-        ranks = np.arange(len(self)) - np.repeat(starts[:-1], np.diff(starts))
-        sums = np.zeros(len(self) + 1, np.uint64)
-        np.cumsum(placed_hashes(self.hashes[self.types], ranks), out=sums[1:])
-        return np.diff(sums[starts])
-
-
-def placed_hashes(hashes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Mix each word's hash with its position. The sum of the results is the digest of a sequence."""
-    # The constants are SplitMix64's: a step for each position, then two multipliers that mix the bits.
-    mixed = hashes + (ranks.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
-        mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(odd)
-    return mixed ^ (mixed >> np.uint64(31))
+        return digest_runs(self.hashes[self.types], starts)
 
 
 def sentence_bounds(breaks: np.ndarray) -> np.ndarray:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..doc.digests import digest_prefixes
 from ..doc.pieces import ANYWHERE, WORD_EDGES, add_cut, cut_tokens, find_cuts, kinds_at
-from ..doc.tokens import Tokens, placed_hashes, sentence_bounds
+from ..doc.tokens import Tokens, sentence_bounds
 from ..phrases.readings import Words
 from ..priors.base import BY_LESSON, BY_TERM
 from ..search.shortlist import BREAK
@@ -112,12 +113,11 @@ def _find_embedded(lessons: Group, tokens: Tokens) -> Iterator[Occurrence]:
         return
     digests = np.sort(np.fromiter(lessons.by_digest, np.uint64))
     hashes = tokens.hashes[tokens.types]
-    ranks = np.arange(lengths[-1])
     doc_ends = np.repeat(tokens.starts[1:], np.diff(tokens.starts))
     for first in range(0, len(tokens), _BLOCK):
         starts = np.arange(first, min(first + _BLOCK, len(tokens)))[:, None]
-        windows = placed_hashes(hashes.take(starts + ranks, mode="clip"), ranks)
-        found = windows.cumsum(axis=1)[:, lengths - 1]
+        found = np.empty((len(starts), len(lengths)), np.uint64)
+        digest_prefixes(hashes[first:], lengths, found)
         is_taught = digests.take(digests.searchsorted(found), mode="clip") == found
         for row, column in np.argwhere(is_taught & (starts + lengths <= doc_ends[starts])).tolist():
             for lesson in lessons.by_digest[int(found[row, column])]:

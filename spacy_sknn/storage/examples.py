@@ -42,7 +42,7 @@ def save_listing(store: ExampleStore) -> Data:
         "next_id": store.next_id,
         "ids": np.array([example.id for example in examples], np.int64),
         "kinds": np.array([KINDS.index(example.kind) for example in examples], np.uint8),
-        "digests": np.array([example.digest for example in examples], np.uint64),
+        "sealed_digests": np.array([example.digest for example in examples], np.uint64),
         "checksums": np.array([example.checksum or 0 for example in examples], np.uint64),
         "has_tokens": np.array([example.id not in dropped for example in examples], bool),
         "taught_labels": [example.labels for example in examples if example.kind != "corpus"],
@@ -61,7 +61,7 @@ def load_listing(data: Data) -> ExampleStore:
     kinds = [KINDS[kind] for kind in data["kinds"].tolist()]
     require(len(data["taught_labels"]) == len(kinds) - kinds.count("corpus"), "its lessons are malformed")
     taught = map(_load_labels, data["taught_labels"])
-    columns = (data[name].tolist() for name in ("digests", "checksums", "has_tokens"))
+    columns = (data[name].tolist() for name in ("sealed_digests", "checksums", "has_tokens"))
     shared = TRANSITIONS[Event.SHARE]
     splits = {example_id: fields for example_id, *fields in data["splits"]}
     variants = {example_id: tuple(map(int, keys)) for example_id, *keys in data["variants"]}

@@ -10,7 +10,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
@@ -19,6 +19,7 @@ from urllib.parse import quote
 from ..model.examples import ExampleStore, Kind, StoredExample
 from .container import FORMAT_VERSION, checksum_of, pack, reading, require
 from .examples import load_example, save_example
+from .migrations import format2
 from .saving import Found, Private, Saved, unpack_links
 
 SUFFIX = ".examples"
@@ -91,13 +92,35 @@ class ExamplesFile:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
-        """Run the body as one transaction. One that writes first makes any missing tables."""
+        """Run the body as one transaction.
+
+        One that writes first makes any missing tables, or migrates the file. One that reads migrates a copy.
+        """
         self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         with self.connection:
             if not self._has_tables() and write:
                 for statement in _SCHEMA:
                     self.connection.execute(statement)
-            yield
+            is_older = self._has_tables() and self._version() < FORMAT_VERSION
+            with self._in_memory() if is_older and not write else nullcontext():
+                if is_older:
+                    format2.upgrade_file(self.connection)
+                yield
+
+    @contextmanager
+    def _in_memory(self) -> Iterator[None]:
+        """Work on a copy of the file in memory."""
+        on_disk = self.connection
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+            on_disk.backup(copy)
+            self.connection = copy
+            try:
+                yield
+            finally:
+                self.connection = on_disk
+
+    def _version(self) -> int:
+        return int(self.connection.execute("PRAGMA user_version").fetchone()[0])
 
     def _has_tables(self) -> bool:
         """Return whether the file has its tables, and raise ValueError if it is not ours or is too new."""
@@ -106,7 +129,7 @@ class ExamplesFile:
         with reading(f"the examples file {self.path}", "Move it away."):
             [application] = self.connection.execute("PRAGMA application_id").fetchone()
             require(application == APPLICATION_ID, "it is another program's database")
-            [version] = self.connection.execute("PRAGMA user_version").fetchone()
+            version = self._version()
             require(version <= FORMAT_VERSION, f"it has format version {version}; upgrade spacy-sknn")
         return True
 
@@ -173,7 +196,6 @@ class ExamplesFile:
 
         replaced: the model files that are in the folder now, by component.
         """
-        self.connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         self.connection.execute("INSERT OR IGNORE INTO models VALUES (?, x'', NULL)", [_SAVING])
         for component, packed in replaced.items():
             self.connection.execute(

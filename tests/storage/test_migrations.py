@@ -1,5 +1,6 @@
 """Pipelines and examples files of earlier formats."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -101,3 +102,23 @@ def test_the_vocabularys_common_words_get_assumed_counts_in_any_letter_case():
     assert list(stage.phrases.corpus.counts_of(common)) == [(UNRECORDED, ASSUMED_COUNT)] * 3
     assert not list(stage.phrases.corpus.counts_of(rare))
     assert {"O", "U-PER"} <= set(stage.phrases.corpus.names)
+
+
+def test_a_format_2_journal_is_replayed_and_reading_changes_no_file(tmp_path):
+    folder = shutil.copytree(SAVED / "format-2", tmp_path / "model")
+    file = shutil.copy(SAVED / "format-2.examples", tmp_path / "model.examples")
+    with closing(sqlite3.connect(file)) as connection, connection:
+        [content] = connection.execute("SELECT content FROM examples WHERE kind = 'lesson'").fetchone()
+        lesson = json.loads(content) | {"id": 4, "labels": [["U-DUO", "O"]], "phrases": None}
+        connection.execute("CREATE TABLE changes (component, digest, first_id, lessons)")
+        row = "sknn_ner", f"{lesson['digest']:x}", 4, json.dumps([lesson])
+        connection.execute("INSERT INTO changes VALUES (?, ?, ?, ?)", row)
+    before = file.read_bytes()
+    nlp = spacy_sknn.load(folder)
+    assert file.read_bytes() == before
+    spacy_sknn.save(nlp, folder)
+    for loaded in nlp, spacy_sknn.load(folder):
+        assert [each.id for each in loaded.get_pipe("sknn_ner").examples("lesson")] == [4]
+        assert entities(loaded("Bo sings")) == [("Bo", "DUO")]
+    with closing(sqlite3.connect(file)) as connection:
+        assert not connection.execute("SELECT * FROM changes").fetchall()

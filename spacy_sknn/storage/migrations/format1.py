@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...doc.digests import sealed
 from ...doc.tokens import Text
 from ...features.pipeline import Features
 from ...model.examples import ExampleStore, StoredExample, checksum_of, padded
@@ -133,7 +134,8 @@ def _examples(data: Data, labels: list[list[tuple]]) -> list[StoredExample]:
     ids = data["ids"].tolist()
     texts = [text and Text(tuple(text[0]), bytes(text[1]), bytes(text[2])) for text in data["texts"]]
     require(all(len(set(map(len, text[:3]))) == 1 for text in texts if text), "its sentences are malformed")
-    columns = data["digests"].tolist(), data["lessons"].tolist(), data["blanks"], texts or [None] * len(ids)
+    digests = sealed(data["digests"]).tolist()
+    columns = digests, data["lessons"].tolist(), data["blanks"], texts or [None] * len(ids)
     examples = []
     for example_id, digest, is_lesson, blanks, text, *own in zip(ids, *columns, *labels, strict=True):
         sequences = padded(tuple(own), len(text.words) - len(blanks) if text else 0)

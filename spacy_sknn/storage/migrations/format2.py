@@ -1,15 +1,19 @@
 """The migration from format 2 to format 3.
 
-A format 2 model that began in format 1 may still have that format's vectors and uncounted corpus. An example
-in format 2 is a valid one in format 3, so the rows of an examples file need no migration.
+A format 2 model that began in format 1 may still have that format's vectors and uncounted corpus. The digests
+of its sentences are not yet sealed: see `doc.digests`.
 """
 
+import json
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from ...doc.digests import sealed
 from ...features import lexical
+from ...model.examples import KINDS
 from ...model.model import Model
 from ...model.noise import noise_for, noise_key, with_keyed_noise
 from ...model.stage import Stage
@@ -17,7 +21,7 @@ from ...phrases.keys import phrase_keys, spell
 from ...phrases.table import UNRECORDED, Mentions, Table
 from ...targets.base import Scheme, Target
 from ...targets.edits import spells_address
-from ..container import Data, require
+from ..container import FORMAT_VERSION, Data, require
 from ..stages import load_table, save_table
 
 N_SPELLING = 4  # The last dimensions of a format 1 vector hashed its word, and so gave it away.
@@ -27,14 +31,53 @@ ASSUMED_COUNT = 200  # How often a common word is taken to occur in a corpus tha
 def upgrade(data: Data, target: Target) -> Data:
     """Return a model's data in format 3. `with_assumed_counts` completes the model that is loaded from it."""
     upgraded = data | {
-        "examples": data["examples"]
-        | {"has_tokens": data["examples"]["stored"], "splits": [], "variants": [], "names": {}},
+        "examples": _upgrade_listing(data["examples"]),
+        "sources": list(map(_upgrade_source, data["sources"])),
         "segmentation": None,
         "stages": list(map(upgrade_stage, data["stages"], target.schemes)),
     }
     if private := data.get("private"):
-        upgraded["private"] = {"links": upgrade_links(private["ties"]), "examples": private["examples"]}
+        examples = list(map(_upgrade_example, private["examples"]))
+        upgraded["private"] = {"links": upgrade_links(private["ties"]), "examples": examples}
     return upgraded
+
+
+def _sealed(digest: int) -> int:
+    return int(sealed(np.array(digest, np.uint64)))
+
+
+def _upgrade_listing(data: Data) -> Data:
+    digests = np.where(data["kinds"] == KINDS.index("term"), data["digests"], sealed(data["digests"]))
+    added: Data = {"splits": [], "variants": [], "names": {}}
+    return data | added | {"sealed_digests": digests, "has_tokens": data["stored"]}
+
+
+def _upgrade_source(state: Data) -> Data:
+    if "habits" not in state:
+        return state
+    keys, counts, digests = state["habits"]
+    return state | {"habits": [keys, counts, sealed(digests)]}
+
+
+def _upgrade_example(data: Data) -> Data:
+    return data if data["kind"] == "term" else data | {"digest": _sealed(data["digest"])}
+
+
+def upgrade_file(connection: sqlite3.Connection) -> None:
+    """Bring the rows of an examples file, and of its journal, to format 3."""
+    connection.create_function("sealed", 1, lambda digest: _sealed(int(digest, 16)).to_bytes(8, "big").hex())
+    connection.create_function("upgraded", 1, lambda one: json.dumps(_upgrade_example(json.loads(one))))
+    connection.create_function(
+        "all_upgraded", 1, lambda some: json.dumps(list(map(_upgrade_example, json.loads(some))))
+    )
+    connection.execute(
+        "UPDATE examples SET digest = sealed(digest), content = upgraded(content) WHERE kind != 'term'"
+    )
+    if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'changes'").fetchone():
+        connection.execute(
+            "UPDATE changes SET digest = ltrim(sealed(digest), '0'), lessons = all_upgraded(lessons)"
+        )
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def upgrade_stage(data: Data, scheme: Scheme) -> Data:
@@ -60,7 +103,10 @@ def upgrade_stage(data: Data, scheme: Scheme) -> Data:
 def upgrade_links(ties: Data) -> Data:
     """Return the links between a model and its examples in format 3."""
     sample = ties["sample"]
+    # It does not say which of the forgotten examples were terms, whose digests stay as they are.
+    sentences = [(example_id, _sealed(digest)) for example_id, digest in ties["forgotten"] if digest]
     return ties | {
+        "forgotten": [*ties["forgotten"], *sentences],
         "detached": ties["untied"],
         "unpaired": np.empty(0, np.int64),
         "sample": sample and sample | {"confidence": sample["sureness"]},
