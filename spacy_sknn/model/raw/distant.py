@@ -86,7 +86,7 @@ def label_by_terms(
     if not matches or not _shows_other_words(tokens, matches):
         return sample
     labels = np.full(len(tokens), scheme.background, object)
-    doubt, guesses = _guess(tokens, matches, word_vectors, setup.settings.seed)
+    doubt, guesses, possible = _guess(tokens, matches, word_vectors, setup.settings.seed)
     counts = np.bincount(tokens.types)[tokens.types]
     rare = max(tuning.RARE_WORD_COUNT, tuning.RARE_WORD_FREQUENCY * len(tokens))
     limits = tuning.DOUBTFUL_WORD * counts / (counts + rare)
@@ -96,6 +96,8 @@ def label_by_terms(
         trust, overall = _trust(scheme, sample, gold)
         # The passages are in a random order, so the first ones are a fair share.
         theirs = [span for span in scheme.units(sample.labels[0]) if span[1] <= trust[span[2]] * len(tokens)]
+        # A model gives the names of a type that it hardly knows some other type. So those go before its own.
+        theirs[:0] = [span for span in guesses + possible if span[1] > trust[span[2]] * len(tokens)]
         heeded = slice(round(overall * len(tokens)))
         labels[heeded][np.array([label is None for label in sample.labels[0][heeded]], bool)] = None
         if sample.confidence is not None:
@@ -103,8 +105,10 @@ def label_by_terms(
     for start, end, kind in matches:
         is_whole = doubt[start:end].max() <= tuning.DOUBTFUL_MATCH
         labels[start:end] = span_labels(scheme, kind, end - start) if is_whole else None
+    unsure = set(possible).difference(scheme.units(sample.labels[0]) if sample.labels else ())
     for start, end, kind in _without_overlaps(theirs + guesses, matches, is_vetoed):
-        labels[start:end] = span_labels(scheme, kind, end - start)
+        if (start, end, kind) not in unsure:
+            labels[start:end] = span_labels(scheme, kind, end - start)
     labels[is_vetoed] = scheme.background
     return replace(sample, labels=[labels.tolist()])
 
@@ -164,8 +168,11 @@ def _match(scheme: Scheme, terms: Table, tokens: Tokens) -> tuple[list[Span], np
 
 def _guess(
     tokens: Tokens, matches: Sequence[Span], word_vectors: WordVectors | None, seed: int
-) -> tuple[np.ndarray, list[Span]]:
-    """Return (word,) the probability that it is in an unlisted name, and the likely names, best first."""
+) -> tuple[np.ndarray, list[Span], list[Span]]:
+    """Return (word,) the probability that it is in an unlisted name, the likely names and the possible ones.
+
+    The names come best first.
+    """
     # Tagging need not wait for SciPy.
     from .candidates import Candidates, MatchedText, dense_features, sparse_features
     from .classifier import held_out_probabilities
@@ -176,7 +183,7 @@ def _guess(
     is_listed = candidates.kinds > 0
     folds = (candidates.keys >> np.uint64(32)) % np.uint64(tuning.PHRASE_FOLDS)
     if len(set(folds[is_listed].tolist())) < 2:  # No term can be held out.
-        return np.zeros(len(tokens)), []
+        return np.zeros(len(tokens)), [], []
     features = sparse_features(text, candidates), dense_features(text, candidates, word_vectors)
     found = held_out_probabilities(*features, candidates.kinds, folds, seed)
     chances = name_probabilities(found[:, 1:].sum(axis=1), is_listed)[candidates.phrases]
@@ -185,10 +192,15 @@ def _guess(
     doubt = np.cumsum(
         np.bincount(starts, chances, len(tokens) + 1) - np.bincount(ends, chances, len(tokens) + 1)
     )
-    likely = np.flatnonzero(chances > tuning.LIKELY_NAME)
-    likely = likely[np.argsort(-(chances + tuning.LENGTH_BONUS * (ends - starts))[likely], kind="stable")]
-    kinds = np.array(list(classes), object)[found[candidates.phrases[likely], 1:].argmax(axis=1)]
-    return doubt[:-1], list(zip(starts[likely].tolist(), ends[likely].tolist(), kinds.tolist(), strict=True))
+
+    def spans(is_chosen: np.ndarray) -> list[Span]:
+        rows = np.flatnonzero(is_chosen)
+        rows = rows[np.argsort(-(chances + tuning.LENGTH_BONUS * (ends - starts))[rows], kind="stable")]
+        kinds = np.array(list(classes), object)[found[candidates.phrases[rows], 1:].argmax(axis=1)]
+        return list(zip(starts[rows].tolist(), ends[rows].tolist(), kinds.tolist(), strict=True))
+
+    is_likely = chances > tuning.LIKELY_NAME
+    return doubt[:-1], spans(is_likely), spans(~is_likely & (chances > tuning.DOUBTFUL_MATCH))
 
 
 def name_probabilities(scores: np.ndarray, is_listed: np.ndarray) -> np.ndarray:

@@ -80,6 +80,14 @@ def test_beside_sentences_they_go_with_their_terms(world):
     assert pipe.labels == ("PER",)
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_type_that_only_terms_have_is_not_taken_for_the_sentences_own(world, seed):
+    nlp, pipe = blank("sknn_ner", seed=seed)
+    pipe.fit(world.labelled(nlp.vocab)[:40], terms=listed(world, ["LOC"]), raw_text=world.raw_text)
+    texts = [text for text in world.raw_text if any(name in text for name in world.names["LOC"])]
+    assert {span.label_ for doc in nlp.pipe(texts) for span in doc.ents} == {"LOC"}
+
+
 def test_they_outlast_a_lesson(world):
     nlp, pipe = taught(world)
     ids = pipe.learn([marked(nlp.vocab, "we sang Yesterday/B-SONG")])
