@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import spacy
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from spacy_sknn import read_corpus
 
@@ -66,3 +66,22 @@ def annotation(doc):
 def output(nlp):
     """Its annotation of the sample's dev sentences."""
     return [annotation(doc) for doc in nlp.pipe(doc.text for doc in sample("sknn_pos", nlp.vocab, "dev"))]
+
+
+def bracketed(vocab, text):
+    """A Doc with a span group, from "the [ [ IL-2 ]protein=P1 gene ]DNA". An id follows an equals sign."""
+    words, opened, spans = [], [], []
+    for item in text.split(" "):
+        if item == "[":
+            opened.append(len(words))
+        elif item.startswith("]"):
+            spans.append((opened.pop(), len(words), *item[1:].partition("=")[::2]))
+        else:
+            words.append(item)
+    doc = Doc(vocab, words=words)
+    doc.spans["sc"] = [Span(doc, *span[:3], kb_id=span[3]) for span in spans]
+    return doc
+
+
+def spans_of(doc):
+    return [(span.text, span.label_) for span in doc.spans["sc"]]

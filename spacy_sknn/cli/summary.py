@@ -92,7 +92,10 @@ def show_training_corpus(docs: Sequence[Doc], targets: Sequence[str]) -> None:
     """Print each target's label counts, and one labelled sentence."""
     kinds = list(dict.fromkeys(_kind_for(target, docs) for target in targets if target in _TARGET_KINDS))
     for kind in kinds:
-        if counts := count_labels(docs, kind):
+        counts = count_labels(docs, kind)
+        if kind == "spans":  # A reader makes a group only where spans overlap.
+            counts += count_labels((doc for doc in docs if not doc.spans), "entities")
+        if counts:
             say(f"{kind.capitalize()}: {listed(counts, _N_TRAINING_LABELS)}.")
     if not kinds:
         return

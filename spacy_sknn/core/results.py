@@ -6,6 +6,7 @@ from typing import Literal
 from .graph import Labelling, Terminal
 
 PART_OF_A_SPAN = "part of a longer span"
+JOINT = " ⊃ "  # It comes between the labels of a word in nested spans, outermost first.
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ ROW = np.dtype(
 _SPAN_FIELDS = struct.Struct("<I4xI4x?xIQf")  # A row's offset, word, preset and last three fields.
 _WORD_BITS = 0xFFFFFFFF
 _PREFIX = "sknn_notes:"  # The component's name follows. Saved Docs have this key, so it must not change.
+_INNER_PREFIX = "sknn_inner:"  # A span's label follows.
 
 
 class _Stretch(NamedTuple):
@@ -79,6 +80,23 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
             for key in [key for key in data if type(key) is tuple and extension in key]:
                 del data[key]
         data["._.", extension, 0, checksum] = packed[start:end]
+
+
+def write_inner_confidence(spans: Sequence[Span], confidence: Sequence[float]) -> None:
+    """Record the confidence of the spans that lie inside others, for which a table has no rows.
+
+    spans: one Doc's, by their start, each before those inside it.
+    """
+    outer_end = 0
+    for span, value in zip(spans, confidence, strict=True):
+        if span.end <= outer_end:
+            data: dict[Any, Any] = span.doc.user_data
+            data[_inner_key(span)] = value
+        outer_end = max(outer_end, span.end)
+
+
+def _inner_key(span: Span) -> Any:
+    return "._.", _INNER_PREFIX + span.label_, span.start_char, span.end_char
 
 
 def find_rows(doc: Doc, start: int, end: int) -> Iterator[tuple[str, np.ndarray, int]]:
@@ -225,7 +243,7 @@ def span_confidence(span: Span) -> float | None:
         if rows[0][["offset", "span_end", "span_label"]].item()
         == (span.start_char - shift, span.end_char - shift, span.label)
     ]
-    return min(found)[1] if found else None
+    return min(found)[1] if found else span.doc.user_data.get(_inner_key(span))
 
 
 Token.set_extension("sknn_confidence", getter=token_confidence, force=True)

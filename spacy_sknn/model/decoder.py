@@ -16,6 +16,7 @@ from ..priors.abbreviations import find_abbreviations
 from ..priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_TERM, LabelPriors, Prior, merge
 from ..priors.document import DocumentPrior
 from ..priors.drafts import attachment_features, offsets_of
+from ..priors.nesting import NestingPrior
 from ..search.coarse import LAST_RESORT
 from ..search.forest import NO_BUDGET
 from ..search.grammar import Grammar
@@ -104,12 +105,15 @@ class Decoder:
     few_shot_weight: float
     priors: Sequence[Prior]
     document_prior: DocumentPrior | None
+    nesting_prior: NestingPrior | None
 
     def decode(self, given: DecoderInput, settings: Settings) -> Decoding:
         """Label the words. Sentences that their document disagrees with are searched a second time."""
         priors = reduce(
             merge, (prior(given.inputs, given.breaks, given.written) for prior in self.priors), None
         )
+        if self.nesting_prior and priors and priors.slots.reasons.any():
+            self.nesting_prior(priors.slots, given.inputs, self.search(given, None, settings).decoded.labels)
         search = self.search(given, priors, settings)
         prediction = self.prediction(search, given, priors)
         if self.document_prior is None or given.documents is None:

@@ -13,6 +13,7 @@ from ..phrases.readings import Words
 from ..priors.abbreviations import Abbreviation
 from ..targets.base import EntityIds, Prediction
 from ..targets.bilou import span_bounds
+from ..targets.nesting import by_depth, merge_layers
 from .examples import Kind
 from .model import Model
 from .taught import Placed
@@ -60,9 +61,13 @@ class LinkedSpans(NamedTuple):
 def link_spans(model: Model, tokens: Tokens, prediction: Prediction, taught: Sequence[Placed]) -> LinkedSpans:
     """Find the ids of the predicted spans. The model must have some. taught: the lessons in the text."""
     scheme = model.stages[-1].scheme
-    starts, lasts = span_bounds(prediction)
+    layers = []
+    for layer in by_depth(scheme, prediction):
+        starts, lasts = span_bounds(layer)
+        kinds = label_hashes([scheme.spread(name)[0] for name in layer.names])
+        layers.append((starts, lasts, kinds[layer.labels[starts]]))
+    starts, lasts, labels = merge_layers(layers)
     ends = lasts + 1
-    labels = label_hashes([scheme.spread(name)[0] for name in prediction.names])[prediction.labels[starts]]
     indexes = model.examples.name_indexes
     matches = find_names(list(indexes.values()), Words.of(tokens), starts, ends, labels)
     linked = LinkedSpans(starts, ends, indexes, matches, {})
@@ -92,7 +97,7 @@ def _follow_long_forms(
 ) -> None:
     """Give each abbreviation its long form's id. If that has none, its own may be another thing's."""
     starts = linked.starts.tolist()
-    by_end = {end: span for span, end in enumerate(linked.ends.tolist())}
+    by_end = {end: span for span, end in reversed(list(enumerate(linked.ends.tolist())))}  # the outermost
     kinds = labels.tolist()
     for start, end, long_end in abbreviations:
         short = by_end.get(end)

@@ -10,6 +10,7 @@ from ..phrases.keys import MAX_WORDS, spell
 from ..phrases.memory import PhraseMemory, find_mentions, make_mentions
 from ..phrases.table import DENIED, NO_MENTIONS, Mentions, Table, join
 from ..priors.lemmas import with_lemmas
+from ..priors.nesting import nesting_mentions
 from ..targets.base import Scheme
 from ..targets.lemmas import without_addresses
 from .examples import ExampleStore, Group, StoredExample
@@ -19,13 +20,20 @@ Bounds = Sequence[tuple[int, int]]
 
 
 def mentions_of(
-    scheme: Scheme, gold: Gold, index: int, wrong: np.ndarray | None = None, denied: Bounds = ()
+    scheme: Scheme,
+    gold: Gold,
+    index: int,
+    wrong: np.ndarray | None = None,
+    denied: Bounds = (),
+    *,
+    with_nesting: bool = True,
 ) -> Mentions:
     """Return the labelled words and spans of the texts, in order of their first word.
 
     index: the scheme's place in its target.
     wrong: for lessons, a (word,) mask of where the model predicted another label.
     denied: for lessons, the spans that the model predicted where they have none.
+    with_nesting: whether to add what lies inside each span, which is needed only of lessons.
     """
     if "phrases" not in scheme.priors or not len(gold.tokens):
         return NO_MENTIONS
@@ -38,11 +46,16 @@ def mentions_of(
     mentions = find_mentions(scheme, spellings, gold.tokens.types, labels, wrong, gaps)
     if has_lemmas:
         return with_lemmas(mentions, gold.tokens.spellings(), gold.tokens.types, labels)
-    if not denied:
+    others = []
+    if with_nesting and "nesting" in scheme.priors:
+        others += nesting_mentions(scheme, spellings, gold.tokens.types, labels, wrong, gaps)
+    if denied:
+        starts, ends = zip(*denied, strict=True)
+        denials = make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends), gaps)
+        others.append(denials._replace(corrects=np.ones(len(ends), bool)))
+    if not others:
         return mentions
-    starts, ends = zip(*denied, strict=True)
-    denials = make_mentions(spellings, gold.tokens.types, starts, ends, [DENIED] * len(ends), gaps)
-    mentions = join([mentions, denials._replace(corrects=np.ones(len(ends), bool))])
+    mentions = join([mentions, *others])
     return mentions.select(np.argsort(mentions.starts, kind="stable"))
 
 
@@ -66,7 +79,7 @@ def by_example(mentions: Mentions, starts: np.ndarray) -> list[Mentions]:
 
 def count_corpus(scheme: Scheme, corpus: Gold, index: int) -> Table:
     """Count how often each phrase of the corpus has each label."""
-    return Table().added(mentions_of(scheme, corpus, index))
+    return Table().added(mentions_of(scheme, corpus, index, with_nesting=False))
 
 
 def recount_lessons(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 import numpy as np
 from spacy.attrs import IDX
@@ -124,9 +124,7 @@ def spread_labels(scheme: Scheme, labels: Sequence[str | None], sizes: np.ndarra
     ends = sizes.cumsum()
     for word in np.flatnonzero(sizes > 1).tolist():
         if (label := labels[word]) and label != scheme.background:
-            alone, first, inner, last = scheme.spread(label)
-            own = [first if label in (alone, first) else inner, *[inner] * (sizes[word] - 2)]
-            spread[ends[word] - sizes[word] : ends[word]] = [*own, last if label in (alone, last) else inner]
+            spread[ends[word] - sizes[word] : ends[word]] = scheme.cut(label, sizes[word])
     return spread
 
 
@@ -135,6 +133,12 @@ def join_labels(scheme: Scheme, labels: Sequence[str]) -> str:
     inside = [label for label in labels if label != scheme.background]
     if not inside or len(labels) == 1:
         return labels[0]
+    by_depth = zip_longest(*map(scheme.layers, inside))
+    return scheme.stack(_join_layer(scheme, list(filter(None, layer))) for layer in by_depth)
+
+
+def _join_layer(scheme: Scheme, inside: Sequence[str]) -> str:
+    """Return one layer of a token's label, from the labels of its pieces that are in a span there."""
     alone, first, inner, last = scheme.spread(inside[0])
     closes = any(label in (alone, last) for label in inside)
     if inside[0] in (alone, first):
@@ -144,18 +148,15 @@ def join_labels(scheme: Scheme, labels: Sequence[str]) -> str:
 
 def find_edges(scheme: Scheme, prediction: Prediction) -> np.ndarray:
     """Return (word,) whether a span begins with it, or ends just before it."""
-    labels = prediction.labels
-    is_inside = np.array([name != scheme.background for name in prediction.names])[labels]
-    continues = np.array(list(map(scheme.continues, prediction.names)))[labels]
-    return np.asarray((is_inside | np.append(False, is_inside[:-1])) & ~continues)
+    sides = [(scheme.opens(name), scheme.closes(name)) if name else (True, True) for name in prediction.names]
+    opens, closes = np.array(sides)[prediction.labels].T
+    return np.asarray(opens | np.append(False, closes[:-1]))
 
 
 def whole_token_presets(scheme: Scheme, names: Sequence[str], pieces: Pieces) -> dict[int, Preset]:
     """Return the labels that each piece may have, if no span is to begin or end inside a token."""
     later = frozenset(name for name in names if not scheme.opens(name))
-    earlier = frozenset(
-        name for name in names if name == scheme.background or name in scheme.spread(name)[1:3]
-    )
+    earlier = frozenset(name for name in names if not scheme.closes(name))
     inner = np.flatnonzero(pieces.offsets).tolist()
     presets: dict[int, Preset] = dict.fromkeys(inner, later - {FOREIGN})
     both = later & earlier - {FOREIGN}

@@ -16,11 +16,13 @@ from ..priors.dictionary import DictionaryPrior
 from ..priors.document import DocumentPrior
 from ..priors.drafts import DraftPrior
 from ..priors.lemmas import Lexicon
+from ..priors.nesting import NestingPrior
 from ..priors.phrases import PhrasePrior
 from ..search.memory import Memory, Space
 from ..search.records import AT_START, AT_UNKNOWN, Records
 from ..search.shortlist import BREAK
 from ..targets.base import FOREIGN, Scheme
+from ..targets.nesting import has_nesting
 from ..transition_parser.drafter import Drafter
 from .decoder import Decoder
 from .noise import with_noisy_vectors
@@ -98,6 +100,7 @@ class Stage:
     def decoder(self) -> Decoder:
         """What labels new words with this stage."""
         votes = "document" in self.scheme.priors
+        nests = "nesting" in self.scheme.priors and has_nesting(self.names)
         rates = self.short_form_rates if self.fitted_sizes else None
         return Decoder(
             self.scheme,
@@ -108,6 +111,7 @@ class Stage:
             self._few_shot_weight,
             list(self._priors()),
             DocumentPrior(self.scheme, self.names, rates) if votes else None,
+            NestingPrior(self.shared_phrases.lessons, self.scheme, self.names) if nests else None,
         )
 
     @cached_property

@@ -33,7 +33,7 @@ class DocumentPrior:
         rates = {scheme.unit_label(kind): both for kind, both in (short_form_rates or {}).items()}
         usual = [tuning.USUAL_SHORT_FORM_RATE] * 2
         self._kinds = np.array([kinds.get(unit, 0) for unit in units], np.int32)
-        self._opens = np.array([name in unit[:2] for name, unit in zip(names, units, strict=True)])
+        self._opens = np.array([not scheme.continues(name) for name in names])
         self._forms = [[numbers[name] for name in unit] for unit in forms]
         self._edge_weights = tuning.EDGE_VOTE * np.array([rates.get(unit[0], usual) for unit in forms]) ** 2
 

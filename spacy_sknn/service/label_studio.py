@@ -8,11 +8,12 @@ from pydantic import AwareDatetime, Field
 from ..doc.found import Found
 from ..doc.metadata import Origin
 from ..formats.exports.drift import recounted, utf16_width
-from ..formats.exports.spans import CharSpan, covers_own_text, longest_first
+from ..formats.exports.spans import CharSpan, covers_own_text
 from ..formats.write.suggestions import label_studio_prediction
 from ..model.teach.reconcile import Change
 from ..storage.journal import Journal, TaughtAnnotation
 from ..targets.base import LEFT_TO_BASE
+from ..targets.nesting import arrange
 from .bodies import Body, Refusal
 from .label_config import LabelConfig
 from .learner import Learner, Lesson
@@ -184,7 +185,8 @@ class Webhooks:
             data = tasks[annotation.task].data
             text = config.text_of(data) or ""
             if text.strip() and not annotation.was_cancelled:
-                spans = self._with_unknown(text, _spans(annotation, text, config), config)
+                spans = _spans(annotation, text, config, self._learner.pipe.target.max_depth)
+                spans = self._with_unknown(text, spans, config)
                 record = data["id"] if type(data.get("id")) in (str, int) else annotation.task
                 origin = Origin(record=record, annotator=annotation.completed_by)
                 lessons[annotation.id] = Lesson(place, text, spans, origin)
@@ -218,8 +220,8 @@ def _entries(event: Webhook, project: str, journal: Journal) -> Iterator[TaughtA
     yield from (TaughtAnnotation(found, None, _FOREVER) for found in ids)
 
 
-def _spans(annotation: Annotation, text: str, config: LabelConfig) -> list[CharSpan]:
-    """Return an annotation's spans. Of those that overlap, the longest keeps its label."""
+def _spans(annotation: Annotation, text: str, config: LabelConfig, max_depth: int) -> list[CharSpan]:
+    """Return an annotation's spans. Of those that overlap and cannot nest, the longest keeps its label."""
     spans = []
     for result in annotation.result or ():
         start, end, covered, labels = (value for _, value in result.value)
@@ -229,6 +231,8 @@ def _spans(annotation: Annotation, text: str, config: LabelConfig) -> list[CharS
             raise Refusal(f"annotation {annotation.id}: a region lacks whole numbers as its offsets.")
         span = CharSpan(start, end, "".join(labels[:1]).strip(), covered if type(covered) is str else None)
         spans += [span] if covers_own_text(span, text) else recounted([span], text, utf16_width)
-    inside: Any = [span for span in spans if 0 <= span.start < span.end <= len(text)]
-    losers = set(inside).difference(longest_first(inside, len(text)))
-    return [span._replace(label="") if span in losers else span for span in dict.fromkeys(spans)]
+    distinct = {span[:3]: span for span in spans}
+    _, losers = arrange(
+        (span for span in distinct if span[2] and 0 <= span[0] < span[1] <= len(text)), max_depth
+    )
+    return [span._replace(label="") if place in losers else span for place, span in distinct.items()]

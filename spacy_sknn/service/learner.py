@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import filter_spans
 
 from ..bulk.texts import is_rule_based, spelling_exactly
 from ..doc.metadata import Origin, set_origin
@@ -22,6 +23,7 @@ from ..model.teach.terms import check_terms, learn_terms
 from ..phrases.keys import MAX_WORDS
 from ..server.keeper import Keeper
 from ..storage.journal import Journal
+from ..targets.nesting import arrange
 from .bodies import Refusal
 
 
@@ -106,7 +108,9 @@ class Learner:
         ]
         unknown = {token.i for span in found if not span.label for token in span}
         doc.set_ents([], missing=[doc[i : i + 1] for i in unknown], default="outside")
-        doc.set_ents([span for span in found if span.label], default="unmodified")
+        doc.set_ents(filter_spans(span for span in found if span.label), default="unmodified")
+        if key := self.pipe.target.spans_key:
+            doc.spans[key] = found
         set_origin(doc, origin)
         return doc
 
@@ -114,7 +118,6 @@ class Learner:
         """Return the spans without the whitespace at their edges, or raise Refusal at a bad one."""
         place, text, spans, _ = lesson
         checked = []
-        last_end = 0
         for span in sorted(spans, key=lambda span: span[:2]):
             name = f"{place}: the span from {span.start} to {span.end}"
             if not 0 <= span.start < span.end <= len(text):
@@ -126,11 +129,10 @@ class Learner:
                 raise Refusal(f"{name} has only whitespace.")
             if span.label == self.pipe.target.schemes[0].background:
                 raise Refusal(f"{name} has the label {span.label}, which stands for no span.")
-            if span.label:
-                if start < last_end:
-                    raise Refusal(f"{name} overlaps another.")
-                last_end = end
             checked.append(span._replace(start=start, end=end))
+        _, left_out = arrange([span[:3] for span in checked if span.label], self.pipe.target.max_depth)
+        for start, end, _ in left_out:
+            raise Refusal(f"{place}: the span from {start} to {end} overlaps another.")
         return checked
 
     def _split_at(self, doc: Doc, edges: set[int], place: str) -> None:

@@ -11,10 +11,12 @@ from spacy.vocab import Vocab
 
 from ..doc.metadata import Origin, set_origin
 from ..doc.tokens import Text
+from ..formats.exports.entities import SPANS_KEY, unknown_runs
+from ..formats.exports.spans import TokenSpan
 from ..formats.sentence import Sentence
 from ..model.examples import ExampleStore, StoredExample, blanks_of
 from ..targets.base import LEFT_TO_BASE, Labels, Scheme
-from ..targets.bilou import Bilou
+from ..targets.nesting import Nested, at_depth, has_nesting
 from .examples_file import SUFFIX
 from .examples_stores import read_stores
 
@@ -33,12 +35,19 @@ class Labelled(NamedTuple):
     text: Text
     origin: Origin | None
     fields: dict[str, list[str]]  # By field of a `Sentence`, a label for each word. Whitespace has none.
+    nested: Sequence[TokenSpan] = ()  # All of its spans if any are nested, counted in words.
 
     def to_doc(self, vocab: Vocab) -> Doc:
         """Build a Doc with the sentence's exact whitespace."""
         words, spaces, starts, _ = self.text
         fields: dict[str, Any] = {name: _with_blanks(words, own, name) for name, own in self.fields.items()}
         sent_starts = [None if start == 0 else start == 1 for start in starts]
+        if self.nested:
+            kept = [i for i, word in enumerate(words) if not word.isspace()]
+            spans = [
+                span._replace(start=kept[span.start], end=kept[span.end - 1] + 1) for span in self.nested
+            ]
+            fields["span_groups"] = {SPANS_KEY: spans + unknown_runs(fields["ents"])}
         doc = Sentence(words, (), list(map(bool, spaces)), sent_starts=sent_starts, **fields).to_doc(vocab)
         if self.origin:
             set_origin(doc, self.origin)
@@ -92,6 +101,7 @@ def read_labelled(
     targets = targets or {name: name.removeprefix("sknn_") for name in stores}
     # Components that learned one sentence give one Doc. The last number counts a corpus's own repeats.
     merged: dict[tuple[int, int], tuple[StoredExample, dict[str, Any]]] = {}
+    nested = {}
     filled = set()
     for name, store in stores.items():
         field = FIELDS.get(targets[name])
@@ -102,15 +112,26 @@ def read_labelled(
         if warn_of_terms and (n_terms := len(store.terms)):
             warnings.warn(f"{path}: left out {n_terms:,} terms, which are not sentences.", stacklevel=2)
         repeats: dict[int, int] = {}
-        for example, labels in _sentences(store, Bilou() if field == "ents" else Scheme()):
+        for example, labels in _sentences(store, Nested() if field == "ents" else Scheme()):
             repeats[example.digest] = repeats.get(example.digest, 0) + 1
-            _, fields = merged.setdefault((example.digest, repeats[example.digest]), (example, {}))
+            key = example.digest, repeats[example.digest]
+            _, fields = merged.setdefault(key, (example, {}))
+            if field == "ents" and has_nesting(labels):
+                known = {link[:2]: link.entity_id for link in example.links}
+                nested[key] = [TokenSpan(*span, known.get(span[:2], "")) for span in Nested().units(labels)]
+                labels = [label and at_depth(label, 0) for label in labels]
             if field == "ents" and example.links:
                 fields["kb_ids"] = ids = [""] * len(labels)
+                outermost = {span[:2] for span in Nested().units(labels)}
                 for start, end, _, entity_id in example.links:
-                    ids[start:end] = [entity_id] * (end - start)
+                    if key not in nested or (start, end) in outermost:
+                        ids[start:end] = [entity_id] * (end - start)
             fields[field] = [_iob(label or "") if field == "ents" else label or "" for label in labels]
-    return [Labelled(example.text, example.origin, own) for example, own in merged.values() if example.text]
+    return [
+        Labelled(example.text, example.origin, own, nested.get(key, ()))
+        for key, (example, own) in merged.items()
+        if example.text
+    ]
 
 
 def _iob(label: str) -> str:

@@ -93,6 +93,7 @@ class Scheme:
     runs_on = False  # Whether it is trained on the sentences joined, as it will not know their boundaries.
     tuning = Tuning()
     # Its label priors, in order of precedence: "phrases", "document", "lemmas", "contractions" or "drafts".
+    # "nesting" adapts the first to nested spans.
     priors: tuple[str, ...] = ("phrases",)
 
     def __init__(self, blank: str = "") -> None:
@@ -126,6 +127,23 @@ class Scheme:
         """Return the label's forms for a unit of one word, and for a first, an inner and a last word."""
         return label, label, label, label
 
+    def layers(self, label: str) -> Sequence[str]:
+        """Return the labels that a word in nested spans has at each depth, outermost first."""
+        return (label,)
+
+    def stack(self, layers: Iterable[str]) -> str:
+        """Return the label that has these layers."""
+        return next(iter(layers))
+
+    def cut(self, label: str, n_pieces: int) -> list[str]:
+        """Return the labels of a word's pieces, of which there are at least two."""
+        columns = []
+        for layer in self.layers(label):
+            alone, first, inner, last = self.spread(layer)
+            opening = first if layer in (alone, first) else inner
+            columns.append([opening, *[inner] * (n_pieces - 2), last if layer in (alone, last) else inner])
+        return list(map(self.stack, zip(*columns, strict=True)))
+
     def relabelled(self, label: str, old: str, new: str | None) -> str | None:
         """Return what a label becomes when the public label `old` is renamed, or removed if `new` is None."""
         return new if label == old else label
@@ -139,6 +157,10 @@ class Scheme:
 
     def opens(self, label: str) -> bool:
         """Return whether the label is the first of a span."""
+        return False
+
+    def closes(self, label: str) -> bool:
+        """Return whether the label is the last of a span."""
         return False
 
     def continues(self, label: str) -> bool:
@@ -188,6 +210,7 @@ class Target:
     splits_text = False  # Whether it runs before the sentences are known, so that a lesson may lie anywhere.
     pools_labels = False  # Whether it takes more labels than a stage can have. See `Scheme.pooled`.
     marks_spans = False  # Whether its units are spans, with unlabelled words between them.
+    max_depth = 1  # How many of its spans a word may be in.
     splits_tokens = False  # Whether a span may begin or end inside a token.
     recall_bias = 0.0  # How much cheaper it is to open a span. It may be negative.
     spans_key: str | None = None  # The group of `doc.spans` that it writes, if any.

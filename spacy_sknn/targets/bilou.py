@@ -56,6 +56,9 @@ class Bilou(Scheme):
     def opens(self, label: str) -> bool:
         return label[:1] in ("B", "U")
 
+    def closes(self, label: str) -> bool:
+        return label[:1] in ("L", "U")
+
     def units(self, labels: Sequence[str | None]) -> Iterator[Extent]:
         start = 0
         for i, label in enumerate(labels):

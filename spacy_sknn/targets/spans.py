@@ -1,4 +1,4 @@
-"""A group of spans that do not overlap: `doc.spans[spans_key]`."""
+"""A group of spans, which may lie inside each other: `doc.spans[spans_key]`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,30 +8,26 @@ from spacy.attrs import IS_SPACE
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
+from ..doc.confidence import write_inner_confidence
 from .alignment import Alignment
 from .base import Batch, Labels, Prediction, Preset, Units, Written
-from .bilou import Bilou, Extent, SpanTarget, find_spans, id_hashes, read_spans, span_presets, with_presets
+from .bilou import Extent, SpanTarget, find_spans, id_hashes, read_spans, span_presets, with_presets
 from .entities import Entities
-from .tuning import SPANS
+from .nesting import MAX_DEPTH, Nested, arrange, by_depth, check_type, merge_layers, stack_layers
 
-OVERLAPPED = "in gold spans that overlap a longer or earlier one"
+OVERLAPPED = f"in gold spans that cross another, repeat its bounds, or are nested more than {MAX_DEPTH} deep"
 
 
 def _extent(span: Span, offset: int = 0) -> Extent:
     return offset + span.start, offset + span.end, span.label_
 
 
-class Chunks(Bilou):
-    """Spans of any kind, which have the labels of entities and another tuning."""
-
-    tuning = SPANS
-
-
 class Spans(SpanTarget):
     """The target of `sknn_spans`."""
 
     attributes = ()
-    schemes = (Chunks(),)
+    schemes = (Nested(),)
+    max_depth = MAX_DEPTH
     spans_key: str
 
     def __init__(self, spans_key: str, split_tokens: bool = True, recall_bias: float = 0.0) -> None:
@@ -43,7 +39,8 @@ class Spans(SpanTarget):
         self.annotation = f"spans (doc.spans[{spans_key!r}], or else doc.ents)"
 
     def units(self, doc: Doc) -> Units:
-        return {(span.start, span.end): span.label_ for span in doc.spans.get(self.spans_key, doc.ents)}
+        spans = list(doc.spans.get(self.spans_key, doc.ents))
+        return {(span.start, span.end): span.label_ for span in reversed(spans)}  # As in `read`, the first.
 
     def entity_ids(self, doc: Doc) -> Units:
         spans = doc.spans.get(self.spans_key, doc.ents)
@@ -63,18 +60,29 @@ class Spans(SpanTarget):
             doc.spans[self.spans_key] = list(doc.ents)
 
     def read(self, gold: Doc, alignment: Alignment, skipped: Counter[str]) -> list[Labels]:
-        """Return the gold labels. Of spans that overlap, only the longest, and then the first, is kept."""
+        """Return the gold labels. Of spans that cross, only the longest, and then the first, is kept."""
+        for kind in {span.label_ for span in gold.spans.get(self.spans_key, gold.ents)}:
+            check_type(kind)
         if self.spans_key not in gold.spans:  # A column file's chunks arrive as entities.
             return Entities().read(gold, alignment, skipped)
-        spans = {_extent(span): span for span in gold.spans[self.spans_key] if len(span)}
-        kept = set(map(_extent, filter_spans(span for span in spans.values() if span.label)))
-        outside = np.ones(len(gold), bool)
-        for start, end, kind in spans.keys() - kept:
-            if kind:
-                skipped[OVERLAPPED] += end - start
-            else:
-                outside[start:end] = False
-        return [read_spans(kept, outside.tolist(), gold.to_array(IS_SPACE).tolist(), alignment)]
+        spans = dict.fromkeys(_extent(span) for span in gold.spans[self.spans_key] if len(span))
+        layers, left_out = arrange(span for span in spans if span[2])
+        for start, end, _ in left_out:
+            skipped[OVERLAPPED] += end - start
+        outside = [True] * len(gold)
+        for start, end, _ in spans.keys() - left_out:
+            outside[start:end] = [False] * (end - start)
+        blank = gold.to_array(IS_SPACE).tolist()
+        labels = [read_spans(layer, outside, blank, alignment) for layer in layers]
+        return [stack_layers(self.schemes[0], labels)]
+
+    def term_label(self, label: str) -> str:
+        check_type(label)
+        return super().term_label(label)
+
+    def check_relabelling(self, old: str, new: str | None) -> None:
+        check_type(new or "")
+        super().check_relabelling(old, new)
 
     def _given(self, batch: Batch) -> list[list[Span]]:
         """Return each Doc's existing spans that may not be overwritten."""
@@ -116,13 +124,14 @@ class Spans(SpanTarget):
                 self._set_group(doc, [], [])
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> Written:
-        found = find_spans(batch, predictions[0])
+        layers = [find_spans(batch, layer) for layer in by_depth(self.schemes[0], predictions[0])]
+        found = Written(*merge_layers(layers))
         offsets = batch.doc_starts.tolist()
         new = ~self.is_preset(batch)[found.firsts]
         ids = id_hashes(batch, predictions[0], len(new))
         rows = list(zip(*(column[new].tolist() for column in (*found, ids)), strict=True))
         bounds = found.firsts[new].searchsorted(offsets).tolist()
-        written = found if batch.free.all() else with_presets(found, self._extents(batch))
+        written = layers[0] if batch.free.all() else with_presets(layers[0], self._extents(batch))
         for i, (doc, given) in enumerate(zip(batch.docs, self._given(batch), strict=True)):
             ours = rows[bounds[i] : bounds[i + 1]]
             offset = offsets[i]
@@ -130,7 +139,10 @@ class Spans(SpanTarget):
                 Span(doc, first - offset, last + 1 - offset, label, kb_id=own, span_id=own)
                 for first, last, label, _, own in ours
             ]
-            self._set_group(doc, given + spans, [1.0] * len(given) + [row[3] for row in ours])
+            scores = [row[3] for row in ours]
+            self._set_group(doc, given + spans, [1.0] * len(given) + scores)
+            if len(layers) > 1:
+                write_inner_confidence(spans, scores)
         return written
 
     def _set_group(self, doc: Doc, spans: list[Span], scores: list[float]) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from markupsafe import Markup
 
-from ..core.results import TokenExplanation
+from ..core.results import JOINT, TokenExplanation
 from . import evidence, phrases
 from .render import render, whole_page
 
@@ -41,6 +41,7 @@ def explanation_fragment(explanations: Sequence[Explained]) -> Markup:
             "component": explanation.component,
             "lines": list(_lines(explanation)),
             "spans": evidence.is_bilou(token.label for token in explanation),
+            "nested": any(JOINT in token.label for token in explanation),
         }
         for explanation in explanations
     ]

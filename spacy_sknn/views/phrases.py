@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..core.results import PART_OF_A_SPAN, EntityLink, LabelCount, Phrase, TokenExplanation
+from ..core.results import JOINT, PART_OF_A_SPAN, EntityLink, LabelCount, Phrase, TokenExplanation
 from .evidence import doubtful, is_bilou, shown
 
 MAX_COUNTS = 4  # Labels named for each source.
@@ -41,7 +41,7 @@ def is_remarkable(tokens: list[TokenExplanation]) -> bool:
     if not first.phrase.counts:
         return in_span
     usual = first.phrase.counts[0].label
-    return usual != first.label and not (in_span and usual == first.label[2:])
+    return usual != first.label and not (in_span and usual == first.label.rpartition(JOINT)[2][2:])
 
 
 def shows_counts(tokens: list[TokenExplanation]) -> bool:

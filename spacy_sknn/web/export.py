@@ -20,10 +20,12 @@ from spacy.vocab import Vocab
 
 from ..doc.metadata import Origin, origin_of
 from ..formats import write_corpus
+from ..formats.exports.entities import SPANS_KEY
 from ..formats.records import Record
 from ..formats.text import MAX_TEXT_CHARS
 from ..formats.write.corpus import opened
 from ..formats.write.jsonl import to_json
+from ..formats.write.suggestions import TASKS
 from ..pipeline.component import SkNN
 from ..storage.examples_corpus import Labelled, read_labelled
 from ..storage.journal import read_setting
@@ -52,11 +54,12 @@ def export(path: Path, pipes: Sequence[SkNN], destination: Path | TextIO, format
     docs = [doc for doc, _ in placed]
     # The examples file gives spans back as entities, unless a component has entities of its own.
     has_entities = any("entity" in TARGETS[name].fields for name in targets.values() if name in TARGETS)
-    for pipe in pipes:
-        if (key := pipe.target.spans_key) and not has_entities:
-            for doc in docs:
-                doc.spans[key] = list(doc.ents)
-    return write_corpus(((doc, _as_record(doc)) for doc in docs), destination, format=format)
+    keys = [pipe.target.spans_key for pipe in pipes if pipe.target.spans_key and not has_entities]
+    for doc in docs:
+        spans = list(doc.spans.pop(SPANS_KEY, doc.ents) if keys else ())
+        doc.spans.update(dict.fromkeys(keys, spans))
+    key = keys[0] if keys and format in TASKS else None
+    return write_corpus(((doc, _as_record(doc)) for doc in docs), destination, format=format, spans_key=key)
 
 
 def download(path: Path, pipe: SkNN, format: str) -> bytes:
@@ -138,7 +141,7 @@ def _lines(placed: Sequence[tuple[Doc, Entry | None]]) -> Iterator[dict[str, Any
             head = {"id": origin.record, "offset": origin.offset, "text": doc.text}
             line = lines[id(doc)] = head | {"spans": [], "answered": []}
             shift = 0
-        for span in doc.ents:
+        for span in (span for span in doc.spans.get(SPANS_KEY, doc.ents) if span.label):
             bounds = {"start": shift + span.start_char, "end": shift + span.end_char}
             line["spans"].append(bounds | {"label": span.label_, "text": span.text})
         for is_known, run in groupby(doc, key=lambda token: token.ent_iob != 0):

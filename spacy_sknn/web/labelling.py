@@ -16,9 +16,10 @@ from ..model.segmenting import with_splits
 from ..model.tagging import decode
 from ..pipeline.component import SkNN
 from ..targets.base import LEFT_TO_BASE, Labels
-from ..targets.bilou import encode
+from ..targets.bilou import Extent, encode
+from ..targets.nesting import arrange, stack_layers
 from ..views.evidence import LOW_CONFIDENCE
-from .marks import Bounds, Mark, cut_at, word_bounds
+from .marks import Bounds, Mark, cut_at, outer_and_inner, word_bounds
 
 MAX_LABEL_CHARS = 60
 
@@ -29,6 +30,7 @@ class Suggestion(NamedTuple):
     marks: list[Mark]
     doubtful: Sequence[Bounds] = ()  # The words with low confidence.
     inherited: Sequence[Mark] = ()  # Those of the marks that come from a base pipeline.
+    inner: Sequence[Mark] = ()  # The spans that lie inside the marks.
 
 
 class Labeller:
@@ -57,19 +59,17 @@ class Labeller:
 
     # From labels to marks
 
-    def marks_on(self, doc: Doc) -> list[Mark]:
-        """Return the Doc's annotation for this target, in order."""
+    def marks_on(self, doc: Doc, *, inner: bool = False) -> list[Mark]:
+        """Return the Doc's annotation for this target, in order: the outermost marks, or else the others."""
         spans = ((doc[start:end], label) for (start, end), label in self.pipe.target.units(doc).items())
-        return sorted(
-            Mark(span.start_char, span.end_char, label) for span, label in spans if span.text.strip()
-        )
+        marks = (Mark(span.start_char, span.end_char, label) for span, label in spans if span.text.strip())
+        return outer_and_inner(marks)[inner]
 
-    def marks_of(self, text: Text, labels: Sequence[str | None]) -> list[Mark]:
-        """Return the marks that the labels of a text's words encode."""
+    def marks_of(self, text: Text, labels: Sequence[str | None], *, inner: bool = False) -> list[Mark]:
+        """Return the marks that the labels of a text's words encode: the outermost, or else the others."""
         words = word_bounds(text)
-        return [
-            Mark(words[start][0], words[end - 1][1], name) for start, end, name in self.scheme.units(labels)
-        ]
+        marks = (Mark(words[a][0], words[b - 1][1], name) for a, b, name in self.scheme.units(labels))
+        return outer_and_inner(marks)[inner]
 
     def prepared(self, text: Text) -> Doc:
         """Return the text as a Doc, annotated by the components before this one."""
@@ -113,7 +113,8 @@ class Labeller:
             marks = sorted(theirs + [mark for mark in marks if not any(map(mark.overlaps, theirs))])
         inherited = [mark for mark in marks if mark in theirs]
         doubtful = [word for word in doubtful if not any(mark.overlaps(word) for mark in inherited)]
-        return Suggestion(marks, doubtful, inherited)
+        inner = [mark for mark in self.marks_on(doc, inner=True) if mark.label in labels]
+        return Suggestion(marks, doubtful, inherited, inner)
 
     # From marks to labels
 
@@ -127,11 +128,21 @@ class Labeller:
         """
         if self.pipe.target.splits_tokens:
             text = cut_at(text, marks)
+        layers, _ = arrange(marks)
         words = word_bounds(text)
+        labels = stack_layers(self.scheme, [self._encode(words, layer, theirs) for layer in layers])
+        if not marks and not self.has_spans:
+            raise ValueError("no word has a tag yet. Tag at least one, or skip the sentence.")
+        if self.pipe.target.splits_tokens:
+            text = with_splits(text, self.scheme, labels, self._nlp.tokenizer)
+        return Gold([text], [labels], origins=[origin]).examples("lesson", 0)[0]
+
+    def _encode(self, words: Sequence[Bounds], marks: Iterable[Extent], theirs: Sequence[Mark]) -> Labels:
+        """Return the words' labels for marks that do not overlap."""
         firsts = {start: i for i, (start, _) in enumerate(words)}
         ends = {end: i + 1 for i, (_, end) in enumerate(words)}
         labels: Labels = [self.scheme.background] * len(words)
-        for mark in marks:
+        for mark in map(Mark._make, marks):
             if mark.start not in firsts or mark.end not in ends:
                 raise ValueError("this pipeline labels whole words only.")
             some = slice(firsts[mark.start], ends[mark.end])
@@ -140,8 +151,4 @@ class Labeller:
                 raise ValueError("a tag belongs to one word.")
             label = LEFT_TO_BASE if mark in theirs else mark.label
             labels[some] = encode(n_words, label) if self.has_spans else [label]
-        if not marks and not self.has_spans:
-            raise ValueError("no word has a tag yet. Tag at least one, or skip the sentence.")
-        if self.pipe.target.splits_tokens:
-            text = with_splits(text, self.scheme, labels, self._nlp.tokenizer)
-        return Gold([text], [labels], origins=[origin]).examples("lesson", 0)[0]
+        return labels

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..doc.pieces import cut_word, kinds_at
 from ..doc.tokens import Text
+from ..targets.nesting import arrange
 
 Bounds = tuple[int, int]  # A start and an exclusive end, in characters.
 
@@ -77,18 +78,22 @@ def without_splits(text: Text) -> Text:
     return Text(tuple(words), bytes(spaces), bytes(sentence_starts))
 
 
-def read_marks(given: Any, string: str) -> list[Mark]:
+def outer_and_inner(marks: Iterable[Mark]) -> tuple[list[Mark], list[Mark]]:
+    """Return the outermost marks and those inside them, each in order. The page edits only the first."""
+    (outer, *inner), _ = arrange(marks)
+    return sorted(map(Mark._make, outer)), sorted(Mark(*mark) for layer in inner for mark in layer)
+
+
+def read_marks(given: Any, string: str, max_depth: int = 1) -> list[Mark]:
     """Validate the page's [start, end, label] lists, and return them as sorted marks."""
     if not isinstance(given, list) or not all(
         isinstance(row, list) and list(map(type, row)) == [int, int, str] for row in given
     ):
         raise ValueError("an answer is a list of [start, end, label].")
     marks = sorted(Mark(*row) for row in given)
-    end = 0
+    if not all(0 <= start < end <= len(string) for start, end, _ in marks) or arrange(marks, max_depth)[1]:
+        raise ValueError("the spans must lie within the sentence, and must not overlap.")
     for mark in marks:
-        if not end <= mark.start < mark.end <= len(string):
-            raise ValueError("the spans must lie within the sentence, and must not overlap.")
         if string[mark.start].isspace() or string[mark.end - 1].isspace():
             raise ValueError("a span cannot begin or end with a space.")
-        end = mark.end
     return marks

@@ -12,7 +12,7 @@ from ..targets.base import LEFT_TO_BASE
 from . import progress
 from .background import Background
 from .labelling import Suggestion
-from .marks import Mark, carried, word_bounds
+from .marks import Mark, carried, outer_and_inner, word_bounds
 from .pool import key_of
 from .reading import MAX_SHOWN_CHARS
 from .search import fold, occurrences
@@ -31,12 +31,16 @@ def card(bench: Workbench, sentence: Sentence | None) -> Data | None:
         return None
     with bench.lock:
         given = bench.given_marks(sentence)
-        marks, doubtful, _ = _suggestion(bench, sentence) if given is None else Suggestion(given)
+        if given is None:
+            marks, doubtful, _, inner = _suggestion(bench, sentence)
+        else:
+            marks, doubtful, inner = given, (), bench.taught_marks(sentence, inner=True) or ()
         place = sentence.place
         before, after = bench.pool.around(place, CONTEXT) if place else ("", "")
         return _row(bench, sentence, marks) | {
             "version": bench.version(sentence),
             "doubtful": doubtful,
+            "inner": inner,
             "offset": bench.pool.entries[place.start].offset if place else 0,
             "before": {"text": before, "joined": _joined(bench, sentence, -1)},
             "after": {"text": after, "joined": _joined(bench, sentence, 1)},
@@ -53,12 +57,14 @@ def _suggestion(bench: Workbench, sentence: Sentence) -> Suggestion:
             entry = bench.pool.at(place)
             shift = entry.offset - bench.pool.at(sentence.place).offset
             stretch = Mark(shift, shift + len(entry.text), "")
-            marks = [
+            given += bench.taught_marks(part, inner=True) or ()
+            marks, inner = outer_and_inner(
                 Mark(a + shift, b + shift, label) for a, b, label in carried(given, part.string, entry.text)
-            ]
+            )
             suggestion = Suggestion(
                 sorted(marks + [mark for mark in suggestion.marks if not stretch.overlaps(mark)]),
                 [word for word in suggestion.doubtful if not stretch.overlaps(word)],
+                inner=inner + [mark for mark in suggestion.inner if not stretch.overlaps(mark)],
             )
     return suggestion
 

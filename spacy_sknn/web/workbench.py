@@ -15,7 +15,7 @@ from ..storage.journal import Answer
 from .answers import Answers, Given
 from .labelling import Labeller
 from .labels import Labels
-from .marks import Mark, carried, read_marks, spelled, without_splits, word_bounds
+from .marks import Mark, carried, outer_and_inner, read_marks, spelled, without_splits, word_bounds
 from .picker import Picker
 from .pool import Pool, key_of
 
@@ -150,11 +150,11 @@ class Workbench:
         """Return a stamp of the sentence's text and last answer. The page sends it back with the next."""
         return f"{self.answers.number(sentence.key)}-{crc32(sentence.string.encode()):x}"
 
-    def taught_marks(self, sentence: Sentence) -> list[Mark] | None:
-        """Return the marks that the model has been taught for the sentence, or None if it is unlabelled."""
+    def taught_marks(self, sentence: Sentence, *, inner: bool = False) -> list[Mark] | None:
+        """Return the sentence's outermost taught marks, or else the others, or None if it is unlabelled."""
         if not (labelled := self.answers.labelled(sentence.key)):
             return None
-        marks = carried(self.labeller.marks_of(*labelled), spelled(labelled[0]), sentence.string)
+        marks = carried(self.labeller.marks_of(*labelled, inner=inner), spelled(labelled[0]), sentence.string)
         words = set(word_bounds(sentence.text))
         return [mark for mark in marks if self.labeller.has_spans or mark[:2] in words]
 
@@ -180,7 +180,7 @@ class Workbench:
 
         Return its number, or None if the sentence has just this answer already, as when it is sent again.
         version: the sentence's version when the page showed it.
-        given: the marks, as [start, end, label] lists.
+        given: the marks, as [start, end, label] lists, followed by any that lie inside them.
         suggested: the marks that the page showed at first.
         confirmed: labels that the audit disputed, and that the annotator has looked at.
         """
@@ -190,14 +190,14 @@ class Workbench:
             if version != self.version(sentence) and self._has_answer(sentence, given):
                 return None
             self._check_version(sentence, version)
-            marks = read_marks(given, string)
+            marks = read_marks(given, string, self.pipe.target.max_depth)
             theirs = self.labeller.base_marks(sentence.text)
             if strange := [m.label for m in marks if m.label not in self.labels.names and m not in theirs]:
                 raise ValueError(f"there is no label {strange[0]!r:.80}. Add it first.")
             taught = self.taught_marks(sentence)
             lesson = self.labeller.lesson(sentence.text, marks, theirs, sentence.origin)
 
-            ours = set(marks).difference(theirs)
+            ours = set(outer_and_inner(marks)[0]).difference(theirs)
             shown = set(read_marks(suggested, string) if taught is None else taught).difference(theirs)
             answer, examples = self.answers.get(sentence.key)
             if taught is None:
@@ -255,7 +255,9 @@ class Workbench:
 
     def _has_answer(self, sentence: Sentence, given: Any) -> bool:
         marks = self.given_marks(sentence)
-        return marks is not None and given == list(map(list, marks)) and not self.is_respaced(sentence.key)
+        if marks is None or self.is_respaced(sentence.key):
+            return False
+        return bool(given == list(map(list, marks + (self.taught_marks(sentence, inner=True) or []))))
 
     def _check_version(self, sentence: Sentence, version: Any) -> None:
         if version != self.version(sentence):

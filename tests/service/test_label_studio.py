@@ -2,6 +2,7 @@
 
 import pytest
 import spacy
+from helpers import trained
 
 import spacy_sknn
 
@@ -122,3 +123,12 @@ def test_an_extended_base_keeps_its_own_types(serve):
 @pytest.mark.parametrize("action", ["ANNOTATION_CREATED", "ANNOTATIONS_DELETED"])
 def test_a_webhook_without_its_payload_is_refused(service, action):
     assert "Send payload" in service.post("/label-studio/webhook", 400, action=action)["error"]
+
+
+def test_nested_regions_are_learned_by_a_model_of_spans(serve):
+    spacy_sknn.save(trained("sknn_spans")[0], "nested")
+    service = serve(model="nested")
+    regions = region(5, 17, "POISON"), region(5, 11, "DRUG"), region(0, 8, "DRUG")
+    [lesson] = send(service, saved(*regions))["learned"]
+    assert labels(service, lesson)[:3] == (None, "B-POISON ⊃ U-DRUG", "L-POISON")
+    assert service.entities(DOSE)[-2:] == [("zorvex", "DRUG"), ("zorvex daily", "POISON")]

@@ -25,14 +25,13 @@ def test_spans_and_scores_go_where_spancat_puts_them():
     assert [found(nlp(text), "chunks") for text in ("", " ")] == [[], []]
 
 
-def test_of_overlapping_gold_spans_the_longest_is_learned_and_the_rest_counted():
+def test_of_gold_spans_that_cannot_nest_the_longest_is_learned_and_the_rest_counted():
     nlp, pipe = blank("sknn_spans")
-    gold = with_spans(
-        nlp, "a b c d e f", (1, 2, "IN"), (0, 3, "LONG"), (0, 3, "LONG"), (4, 6, "Y"), (3, 5, "X")
-    )
-    with pytest.warns(UserWarning, match="3 in gold spans that overlap"):
+    spans = (1, 2, "IN"), (0, 3, "LONG"), (0, 3, "LONG"), (0, 3, "SAME"), (4, 6, "Y"), (3, 5, "X")
+    gold = with_spans(nlp, "a b c d e f", *spans)
+    with pytest.warns(UserWarning, match="5 in gold spans that cross"):
         pipe.fit([gold])
-    assert found(nlp(gold.text)) == [(0, 3, "LONG"), (3, 5, "X")]
+    assert found(nlp(gold.text)) == [(0, 3, "LONG"), (1, 2, "IN"), (3, 5, "X")]
 
 
 def test_entities_serve_where_there_is_no_group():

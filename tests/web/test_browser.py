@@ -453,3 +453,20 @@ def test_tags_right_to_left_and_markup_as_text(visit):
     places = [tab.word(word).bounding_box()["x"] for word in ("New", "York", "Times", "שלום")]
     assert places == sorted(places)
     expect(tab("main img, #sentence b")).to_have_count(0)
+
+
+def test_inner_spans_are_shown_and_kept_unless_unticked(visit, sknn):
+    text = "She joined Bank of Alden in Brill."
+    spans = [[11, 33, "ORG"], [19, 24, "LOC"], [28, 33, "LOC"]]
+    Path("a.jsonl").write_text(json.dumps({"text": text, "label": spans}))
+    sknn("train", "a.jsonl", "--target", "spans", "--set", "epochs=30", "--output", "model")
+    tab = visit("--target", "spans", text=text.replace("She", "He"))
+    assert tab("#inner label").all_text_contents() == ["AldenLOC", "BrillLOC"] and len(tab.marks) == 1
+    tab.click(tab("#inner input").last)
+    tab.press("Enter")
+    card = visit.server.card(text.replace("She", "He"))
+    assert (card["status"], card["marks"], card["inner"]) == (
+        "accepted",
+        [[10, 32, "ORG"]],
+        [[18, 23, "LOC"]],
+    )

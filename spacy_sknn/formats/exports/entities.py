@@ -14,6 +14,7 @@ from .offsets import TokenOffsets
 from .spans import CharSpan, TokenSpan, char_spans, covers_own_text, is_whole, longest_first
 
 SPANS_KEY = "sc"  # spaCy's default, and that of sknn_spans.
+_OVERLAPPING = "kept only for the target spans, entities that overlap a longer one"
 
 
 def add_spans(
@@ -113,11 +114,11 @@ def _set_entities(sentence: Sentence, spans: list[TokenSpan], outside: str, sour
     sentence.ents = labels
     _set_ids(sentence, entities)
     if len(entities) < len(labelled):
-        source.dropped["entities that overlap a longer one"] += len(labelled) - len(entities)
-        sentence.span_groups.setdefault(SPANS_KEY, labelled + _unknown_runs(labels))
+        source.changed[_OVERLAPPING] += len(labelled) - len(entities)
+        sentence.span_groups.setdefault(SPANS_KEY, labelled + unknown_runs(labels))
 
 
-def _unknown_runs(labels: list[str]) -> list[TokenSpan]:
+def unknown_runs(labels: list[str]) -> list[TokenSpan]:
     """Return a span without a label for each run of unlabelled words, as a span group marks those."""
     runs = re.finditer(b"\0+", bytes(map(bool, labels)))
     return [TokenSpan(*run.span(), "") for run in runs]

@@ -25,13 +25,14 @@ def strings_of(doc: Doc, attribute: Any) -> list[str]:
 
 
 def entity_spans(doc: Doc, spans_key: str | None) -> list[Span]:
-    """Return the entities, or those spans of the group `spans_key` that one column of labels can hold."""
-    spans = doc.ents if spans_key is None else _flat_spans(doc, spans_key)
+    """Return the entities, or the spans of the group `spans_key`, which may overlap."""
+    spans = doc.ents if spans_key is None else _labelled_spans(doc, spans_key)
     return [span for span in spans if not (doc[span.start].is_space and span.text.isspace())]
 
 
-def _flat_spans(doc: Doc, spans_key: str) -> list[Span]:
-    return filter_spans(span for span in doc.spans.get(spans_key, ()) if len(span) and span.label)
+def _labelled_spans(doc: Doc, spans_key: str) -> list[Span]:
+    spans = (span for span in doc.spans.get(spans_key, ()) if len(span) and span.label)
+    return sorted(spans, key=lambda span: (span.start, -span.end))
 
 
 def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> list[str]:
@@ -48,7 +49,7 @@ def entity_labels(doc: Doc, spans_key: str | None, dropped: Counter[str]) -> lis
     if spans_key not in doc.spans:
         return [""] * len(doc)
     labels = ["O"] * len(doc)
-    spans = _flat_spans(doc, spans_key)
+    spans = filter_spans(_labelled_spans(doc, spans_key))
     dropped["overlapping, empty or unlabelled spans"] += len(doc.spans[spans_key]) - len(spans)
     for span in spans:
         labels[span.start : span.end] = [f"B-{span.label_}"] + [f"I-{span.label_}"] * (len(span) - 1)

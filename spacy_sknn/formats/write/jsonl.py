@@ -9,6 +9,7 @@ from typing import Any
 
 from spacy import attrs
 from spacy.tokens import Doc
+from spacy.util import filter_spans
 
 from ...doc.found import Found, describe
 from ...doc.multiwords import true_forms, unspelled
@@ -76,7 +77,8 @@ def jsonl_entry(
     if "entity" in fields:
         _add_list(entry, "ner_tags", entity_labels(doc, spans_key, dropped))
         if "ner_tags" in entry or not len(doc):
-            entry["spans"] = _offsets(map(describe, entity_spans(doc, spans_key)), text)
+            spans = entity_spans(doc, spans_key)
+            entry["spans"] = _offsets(map(describe, filter_spans(spans) if spans_key else spans), text)
     if doc.spans:
         entry["span_groups"] = {key: _offsets(map(describe, group), text) for key, group in doc.spans.items()}
     starts = list(map(_SENTENCE_STARTS.__getitem__, doc.to_array(attrs.SENT_START).tolist()))

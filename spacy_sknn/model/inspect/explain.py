@@ -100,14 +100,15 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
     return phrases
 
 
-def _links(batch: TaggingBatch) -> dict[int, EntityLink | None]:
-    """Return, by word, the id of its span and where that comes from."""
+def _links(batch: TaggingBatch) -> dict[int, EntityLink]:
+    """Return, by word, the id of its innermost span that has one, and where that comes from."""
     if (linked := batch.linked) is None:
         return {}
     words = Words.of(batch.tokens)
-    links: dict[int, EntityLink | None] = {}
+    links: dict[int, EntityLink] = {}
     for span, (start, end) in enumerate(zip(linked.starts.tolist(), linked.ends.tolist(), strict=True)):
-        links |= dict.fromkeys(range(start, end), linked.explain(batch.model, words, span))
+        if link := linked.explain(batch.model, words, span):
+            links |= dict.fromkeys(range(start, end), link)
     return links
 
 

@@ -190,7 +190,8 @@ def _stage_without(model: Model, index: int, gone: Sequence[StoredExample], left
         memory = memory.hiding(left.hidden({example.digest for example in sentences}, scheme, index))
     if readable := [each for each in gone if each.text and (each.kind == "corpus" or each.is_settled)]:
         gold = Gold.of_examples(readable, len(model.stages))
-        phrases = replace(phrases, corpus=phrases.corpus.removed(mentions_of(scheme, gold, index)))
+        mentions = mentions_of(scheme, gold, index, with_nesting=False)
+        phrases = replace(phrases, corpus=phrases.corpus.removed(mentions))
     if "lesson" in kinds:
         phrases = recount_lessons(phrases, left, scheme, index)
     if "term" in kinds and len(phrases.terms):

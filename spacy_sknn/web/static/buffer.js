@@ -1,6 +1,6 @@
 // A sentence while it is being edited: its marks, each [start, end, label], and the selection.
 
-import { cut, inOrder, overlap, same, unitsOf } from "./units.js";
+import { cut, inOrder, isInside, overlap, same, unitsOf } from "./units.js";
 
 const without = (marks, others) => marks.filter((mark) => !others.some((other) => same(mark, other)));
 
@@ -8,6 +8,7 @@ export class EditBuffer {
   selection = null; // [start, end]
   byCharacter = false;
   isTouched = false; // Whether the user has selected or changed anything.
+  unticked = new Set(); // The card's inner spans that the user has rejected.
   #growsBackwards = false; // Whether Shift and an arrow move the selection's start, and not its end.
   #earlier = []; // The states before each edit, and those that Undo has left.
   #later = [];
@@ -39,6 +40,16 @@ export class EditBuffer {
   get doubtful() {
     const { stretches } = this.draft;
     return this.card.doubtful.filter((word) => !stretches.some((stretch) => overlap(word, stretch)));
+  }
+
+  /** The card's inner spans that still lie inside a mark. */
+  get inner() {
+    return this.card.inner.filter((span) => isInside(span, this.marks));
+  }
+
+  /** The marks, and then the inner spans that are kept. */
+  get answer() {
+    return [...this.marks, ...this.inner.filter((span) => !this.unticked.has(span))];
   }
 
   /** The units that the arrow keys step over. */

@@ -6,6 +6,7 @@ import { button, byId, element, fill, toast } from "./dom.js";
 import { amend } from "./routes.js";
 import { app, exclusively } from "./state.js";
 import { drafts, steps, update } from "./storage.js";
+import { isInside } from "./units.js";
 import { showWhy } from "./why.js";
 import { badge, direction, drawSentence } from "./words.js";
 
@@ -44,7 +45,8 @@ export function openCard(card, { dispute: disputed = null, selection = null } = 
 }
 
 /** Keep an answer's marks as the sentence's edits, whatever is suggested for it from now on. */
-export function keepAnswer(address, version, marks) {
+export function keepAnswer(address, version, answer) {
+  const marks = answer.filter((span) => !isInside(span, answer));
   drafts.set({ version, marks, stretches: [[0, Number.MAX_SAFE_INTEGER]], isAnswer: true }, address);
 }
 
@@ -83,6 +85,17 @@ function drawCard() {
   draw();
 }
 
+/** Return a checkbox that keeps or rejects a span inside a mark. */
+function innerSpan(span) {
+  const box = Object.assign(element("input"), { type: "checkbox", checked: !buffer.unticked.has(span) });
+  box.addEventListener("change", () => {
+    buffer.unticked[box.checked ? "delete" : "add"](span);
+    buffer.isTouched = true;
+    focusSentence();
+  });
+  return element("label", box, element("bdi", buffer.textOf(span)), badge(span[2]));
+}
+
 export function draw() {
   const { card, marks, selection, doubtful, selectedMarks, byCharacter } = buffer;
   drawSentence(sentence, card, marks, buffer.hasSpans, { doubtful, selected: selection ? [selection] : [] });
@@ -90,6 +103,8 @@ export function draw() {
   const selected = sentence.querySelectorAll(".selected");
   for (const node of [selected[0], selected[selected.length - 1]]) node?.scrollIntoView({ block: "nearest" });
   byId("legend").hidden = !doubtful.length;
+  const inner = buffer.inner.map(innerSpan);
+  fill(byId("inner"), "Inside:", inner).hidden = !inner.length;
   byId("menu").hidden = true;
   byId("remove").disabled = !selectedMarks.length;
   byId("by-character").ariaPressed = String(byCharacter);

@@ -82,7 +82,7 @@ async function answer(verb) {
   const confirmed = editor.dispute ? [editor.dispute.given] : [];
   update(steps, ({ undone }) => undone.splice(0));
   try {
-    const turn = await send(verb, { address, version, marks, suggested: card.marks, confirmed });
+    const turn = await send(verb, { address, version, marks: editor.buffer.answer, suggested: card.marks, confirmed });
     if (route().isChosen) await goBack();
     else showNext(turn);
   } catch (error) {

@@ -44,3 +44,8 @@ export function cut(stretches, others) {
     return own.slice(1).map((edge, i) => [own[i], edge]);
   });
 }
+
+/** Return whether a span lies inside one of the marks, and is shorter. */
+export function isInside([start, end], marks) {
+  return marks.some((mark) => mark[0] <= start && end <= mark[1] && end - start < mark[1] - mark[0]);
+}
