@@ -30,6 +30,16 @@ PRETRAINED_HYPERPARAMETERS = {"layer_rate": 0.001, "layer_dropout": 0.15, "featu
 PRETRAINED_EPOCHS = 14
 PRETRAINED_WIDTH = 64
 
+# Pretrained features can tell many span types apart, given a larger network. With subwords it gains 2.0 on
+# CrossNER's three domains, which have 34 to 54 labels (two seeds). With the 17 of CoNLL-2003 a large network
+# gains 0.1. So the step, at six types, costs only speed where it is too early.
+MANY_SPAN_LABELS = 25
+MANY_TYPES_HYPERPARAMETERS: dict[str, Any] = {"width": 32, "hidden": 128, "dilations": (1, 2, 4)}
+
+# The layers that the source `encoder` reads, as shares of the model's depth. With 200 sentences, on a part of
+# dev, RoBERTa's layers 6 and 10 beat its layers 8 and 12 by 0.9 on CoNLL-2003 and 1.2 on BC5CDR (two seeds).
+ENCODER_LAYERS = 1 / 2, 5 / 6
+
 # ---- Privacy
 
 # The length of the noise on a stored vector, for training sets of these numbers of tokens. Chosen on dev, by
@@ -97,6 +107,9 @@ ATTACHMENT_PRIOR = (-1.0, 1.0, 1.0, 1.0, 1.0, 0.3)
 # Self-training adds raw text until the training set has this many tokens. Chosen on dev.
 SELF_TRAINING_SIZE = 150_000
 TEACHER_SAMPLE_SIZE = 300_000  # The tokens that a teacher labels. Chosen on dev.
+# They are chosen from this many more, by design. With 200 sentences, 25,000 chosen tokens beat as many random
+# ones by about 1 on CoNLL-2003 and on BC5CDR (one seed).
+TEACHER_CANDIDATES = 1_000_000
 ENSEMBLE_SIZE = 3  # The models that vote on the labels of raw text. Chosen on dev.
 MIN_VOTE_CONFIDENCE = 0.8  # A model abstains on a word with less. Chosen on dev.
 

@@ -1,8 +1,8 @@
 """How much an annotator gets for the words that they label, with the gold labels as their answers."""
 
 import random
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,16 +12,20 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 import spacy_sknn
+from spacy_sknn import tuning
+from spacy_sknn.features.sources.encoder import encoder_in
 from spacy_sknn.formats.records import Record
 from spacy_sknn.model.gold import text_of
 from spacy_sknn.server.keeper import Keeper
 from spacy_sknn.web.background import Background
+from spacy_sknn.web.distilling import distil
 from spacy_sknn.web.labelling import Labeller
 from spacy_sknn.web.marks import spelled
 from spacy_sknn.web.pool import Entry, Pool, key_of
 from spacy_sknn.web.workbench import Workbench
 
 from ..corpora import bare, count_words, evaluate
+from ..encoded import ROBERTA, stored_encodings
 from ..tables import print_table
 from ..tasks import NER, Setup, Source
 
@@ -82,6 +86,7 @@ class OnThePage(AtRandom):
         bench = Workbench(Keeper(self.pipe, folder, print), Labeller(self.nlp, self.pipe), pool, labels)
         self.background = Background(bench, None)
         self.background.learn_raw_text()
+        self.background.prefetch()
         while sentence := bench.current():
             doc = gold[sentence.key]
             marks = [[span.start_char, span.end_char, span.label_] for span in doc.ents]
@@ -98,6 +103,8 @@ class OnThePage(AtRandom):
         pipe: Any = nlp.get_pipe(self.pipe.name)
         bench = Workbench(Keeper(pipe, folder, print), Labeller(nlp, pipe), self.background.bench.pool, ())
         Background(bench, None).last_refit()
+        if encoder_in(pipe.settings.features):
+            distil(pipe, bench.picker, tuning.TEACHER_SAMPLE_SIZE)
         return nlp
 
 
@@ -114,7 +121,21 @@ def run(setup: Setup) -> None:
     print_table(["F1", "sentences chosen", *columns], rows)
 
 
-def measure(setup: Setup, pattern: str, way: type[AtRandom]) -> Iterator[float]:
+def run_with_transformer(setup: Setup) -> None:
+    """`annotate --transformer`, at the first budget."""
+    features = ["lexical", {"name": "encoder", "model": ROBERTA}]
+    setup = replace(setup, config={"features": features, **setup.config})
+    rows = (
+        [title, *(f"{score:.1f}" for score in measure(setup, pattern, OnThePage, BUDGETS[:1]))]
+        for title, pattern in CORPORA.items()
+    )
+    with stored_encodings():
+        print_table([f"F1 at {BUDGETS[0]:,} words, with {ROBERTA}", "live", "the fast model"], rows)
+
+
+def measure(
+    setup: Setup, pattern: str, way: type[AtRandom], budgets: Sequence[int] = BUDGETS
+) -> Iterator[float]:
     """At each budget, the score of the model that is being taught, and then of the finished one."""
     nlp = spacy.blank("en")
     pipe: Any = nlp.add_pipe(NER.sknn_factory, config=setup.config)
@@ -124,7 +145,7 @@ def measure(setup: Setup, pattern: str, way: type[AtRandom]) -> Iterator[float]:
         annotator = way(nlp, pipe, pool, Path(scratch))
         sentences = annotator.teach()
         taught: list[Doc] = []
-        for budget in BUDGETS:
+        for budget in budgets:
             while count_words(taught) < budget:
                 taught.append(next(sentences))
             pipe.refit_if_stale()

@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
+from ..encoded import ROBERTA
 from ..tables import print_table
 from ..tasks import Setup, Source
 
@@ -27,18 +28,22 @@ N_WARMING = 5  # Answers in a run before the measured one, which compile the ker
 _open = build_opener(ProxyHandler({})).open
 
 
-def run(setup: Setup) -> None:
+def run_with_transformer(setup: Setup) -> None:
+    run(setup, ["--transformer", ROBERTA])
+
+
+def run(setup: Setup, options: Sequence[str] = ()) -> None:
     docs = Source(setup.data / "conll2003" / "train.txt").read(Vocab())
     names = {span.text: span.label_ for doc in docs for span in doc.ents}
     with TemporaryDirectory() as scratch:
         texts = Path(scratch, "texts.txt")
         texts.write_text("\n".join(_sentences(docs)), encoding="utf-8")
-        with _server(texts, Path(scratch, "warming")) as address:
+        with _server(texts, Path(scratch, "warming"), options) as address:
             _answer(address, names, N_WARMING)
         starts = []
         for n_answers in N_ANSWERS, 0:
             started = time.perf_counter()
-            with _server(texts, Path(scratch, "model")) as address:
+            with _server(texts, Path(scratch, "model"), options) as address:
                 _call(address, "next")
                 starts.append(time.perf_counter() - started)
                 if n_answers:
@@ -70,8 +75,17 @@ def _sentences(docs: list[Doc]) -> Iterator[str]:
 
 
 @contextmanager
-def _server(texts: Path, folder: Path) -> Iterator[str]:
-    command = [sys.executable, "-m", "spacy_sknn", "annotate", texts, "--labels", "PER,ORG,LOC,MISC"]
+def _server(texts: Path, folder: Path, options: Sequence[str]) -> Iterator[str]:
+    command = [
+        sys.executable,
+        "-m",
+        "spacy_sknn",
+        "annotate",
+        texts,
+        "--labels",
+        "PER,ORG,LOC,MISC",
+        *options,
+    ]
     with subprocess.Popen([*command, "--output", folder], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from statistics import mean
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -16,10 +15,9 @@ from spacy.vocab import Vocab
 
 import spacy_sknn
 from spacy_sknn.formats import unannotated
-from spacy_sknn.model.raw.teacher import Teacher
 
 from ..corpora import evaluate, score, tokens_of
-from ..encoded import BERT, cached, encode
+from ..encoded import BERT, ROBERTA, stored_encodings, stored_teacher
 from ..measure import Stopwatch, isolated, peak_mb
 from ..models import trained
 from ..systems import Sknn
@@ -45,6 +43,7 @@ class Recipe(Sknn):
     vectors: str = VECTORS
     raw_text: bool = False
     teacher: bool = False
+    teacher_tokens: int | None = None
 
     def fit(self, nlp: Language, task: Task, docs: Sequence[Doc], more_text: Sequence[Doc] = ()) -> float:
         if "vectors" in self.sources:
@@ -52,12 +51,9 @@ class Recipe(Sknn):
         config = {"features": ["lexical", *self.sources], **self.config}
         pipe: Any = nlp.add_pipe(task.target.sknn_factory, COMPONENT, config=config)
         raw_text = [*Source(task.train.path).read(Vocab()), *more_text] if self.raw_text else None
-        teacher = None
-        if self.teacher and raw_text:
-            encode(BERT, raw_text)
-            teacher = Teacher(spacy.blank(task.lang), [cached(BERT)])
-        with Stopwatch() as watch:
-            pipe.fit(docs, raw_text=raw_text, teacher=teacher)
+        teacher = stored_teacher(ROBERTA) if self.teacher else None
+        with stored_encodings(), Stopwatch() as watch:
+            pipe.fit(docs, raw_text=raw_text, teacher=teacher, teacher_tokens=self.teacher_tokens)
         return watch.cpu
 
     def warm_up(self, task: Task) -> None:

@@ -2,12 +2,15 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..features.sources import offered_sources
+from ..features.sources.encoder import Encoder
 from ..pipeline.component import SkNN
 from ..pipeline.lookup import components, load, target_names
 from ..pipeline.tokenizer import Tokenizer
@@ -114,8 +117,14 @@ def _knows_labels(pipe: SkNN, docs: Sequence[Doc]) -> bool:
 
 
 def choose_features(nlp: Language, target: str, args: Namespace) -> list[Any]:
-    """Return the `features` setting of a new component, from --features or from what the pipeline offers."""
-    features = list(args.features or ["lexical", *offered_sources(nlp)])
+    """Return the `features` setting of a new component, from --features or from what the pipeline offers.
+
+    --transformer is added to them, and takes the place of the pipeline's own transformer or tok2vec.
+    """
+    offered = [name for name in offered_sources(nlp) if name == "vectors" or not args.transformer]
+    features = list(args.features or ["lexical", *offered])
+    if args.transformer:
+        features.append(f"{Encoder.name}={args.transformer}")
     has_tags = any({"pos", "tag"} & set(TARGETS[pipe.target.name].fields) for pipe in components(nlp))
     defaults = TARGETS[target].defaults.get("features", ())
     reads_tags = any(isinstance(spec, dict) and spec["name"] == "predictions" for spec in defaults)
@@ -126,6 +135,24 @@ def choose_features(nlp: Language, target: str, args: Namespace) -> list[Any]:
     elif "predictions" in features and not has_tags and set(args.target) != {target}:
         features.remove("predictions")  # It is meant for the targets after this one.
     return list(map(_feature_spec, dict.fromkeys(features)))
+
+
+def load_transformer(args: Namespace) -> None:
+    """Load any --transformer, so that a wrong name fails early. A folder's path is made absolute."""
+    if args.transformer is None:
+        return
+    folder = Path(args.transformer).expanduser()
+    is_pipeline = (folder / "config.cfg").is_file() or args.transformer in spacy.util.get_installed_models()
+    if is_pipeline or not args.transformer:
+        raise ValueError(
+            f"--transformer takes a Hugging Face model, such as {Encoder().model}, and not "
+            f"{args.transformer!r}. Give a spaCy pipeline as --base."
+        )
+    if folder.is_dir():
+        args.transformer = str(folder.resolve())
+    if not args.base:  # A base is on the CPU already, and spaCy cannot serve both.
+        spacy.prefer_gpu()
+    _ = Encoder(args.transformer).encodings
 
 
 def _feature_spec(feature: str) -> str | dict[str, str]:

@@ -45,6 +45,7 @@ class LearningMethods(BaseComponent):
         raw_text: RawTexts | None = None,
         teacher: str | Path | Language | Teacher | None = None,
         teacher_labels: Mapping[str, str] | None = None,
+        teacher_tokens: int | None = None,
     ) -> "Self":
         """Train on a corpus, in place of all that the component knows.
 
@@ -58,6 +59,7 @@ class LearningMethods(BaseComponent):
             spaCy pipeline.
         teacher_labels (Mapping[str, str] | None): Your name for some of the teacher's labels, such as
             {"GPE": "LOC"}. Spans of a type that is mapped to "O" are dropped.
+        teacher_tokens (int | None): How many tokens of the raw text the teacher labels. None means 300,000.
         RETURNS (SkNN): The component itself.
         RAISES (ValueError): If the corpus has no annotation for this component, has more labels or tokens
             than the limit, a term is malformed, or a teacher has no raw text. The component then stays as it
@@ -66,9 +68,10 @@ class LearningMethods(BaseComponent):
         with errors_named(self.name):
             with collector_paused():
                 checked, skipped = check_terms(() if terms is None else terms, self.target)
-            if teacher_labels and teacher is None:
-                raise OptionError(Option("teacher_labels"), " needs a ", Option("teacher"), ".")
-            loaded = None if teacher is None else Teacher.create(teacher, teacher_labels)
+            if (teacher_labels or teacher_tokens) and teacher is None:
+                given = Option("teacher_labels" if teacher_labels else "teacher_tokens")
+                raise OptionError(given, " needs a ", Option("teacher"), ".")
+            loaded = None if teacher is None else Teacher.create(teacher, teacher_labels, teacher_tokens)
             gold = read_gold(examples, self.target, self._context.nlp.tokenizer)
             progress_bar = self.holder.progress_bar
 
@@ -105,10 +108,11 @@ class LearningMethods(BaseComponent):
         raw_text: str | list[str] | None = None,
         teacher: str | None = None,
         teacher_labels: dict[str, str] | None = None,
+        teacher_tokens: int | None = None,
     ) -> None:
         """Fit on the training corpus, if there is one. `nlp.initialize` and `spacy train` call this.
 
-        The last five arguments come from the config's block `[initialize.components.NAME]`.
+        The last six arguments come from the config's block `[initialize.components.NAME]`.
 
         get_examples (Callable[[], Iterable[Example]]): A function that returns the training corpus.
         nlp (Language | None): The pipeline, whose config names the corpus if spaCy shows only a sample.
@@ -117,6 +121,7 @@ class LearningMethods(BaseComponent):
         raw_text (str | list[str] | None): The paths of files or folders of unlabelled text.
         teacher (str | None): The name or path of a model that labels the raw text.
         teacher_labels (dict[str, str] | None): Your name for some of the teacher's labels.
+        teacher_tokens (int | None): How many tokens of the raw text the teacher labels.
         RAISES (ValueError): As `fit` does.
         """
         # These import every reader, which tagging does not need.
@@ -130,7 +135,12 @@ class LearningMethods(BaseComponent):
             listed = [term for path in paths for term in read_terms(path)]
             texts = None if raw_text is None else RawText(raw_text, self._context.nlp)
             self.fit(
-                examples or (), terms=listed, raw_text=texts, teacher=teacher, teacher_labels=teacher_labels
+                examples or (),
+                terms=listed,
+                raw_text=texts,
+                teacher=teacher,
+                teacher_labels=teacher_labels,
+                teacher_tokens=teacher_tokens,
             )
 
     def update(self, examples: Iterable[Example], *, losses: dict | None = None, **_: Any) -> dict:

@@ -8,6 +8,7 @@ import spacy
 
 from ..core.results import Suspect
 from ..doc.tokens import Text
+from ..features.sources.encoder import encoder_in
 from ..model.examples import StoredExample
 from ..model.raw.distant import relies_on_terms
 from ..model.raw.fit import draw_sample
@@ -16,6 +17,7 @@ from ..model.teach.revise import start_anew
 from .labelling import Labeller
 from .marks import Mark
 from .picker import FIRST_SAMPLE, SAMPLE
+from .prefetch import Prefetcher
 from .progress import DevSet
 from .workbench import Workbench
 
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 RANK_EVERY = 5  # Rank again after this many answers, and after each refit.
 RANK_SECONDS = 4.0  # The sample grows only while ranking it takes less CPU time than this.
+PREFETCH_SECONDS = 10.0  # The pause before a transformer encodes sentences in place of the answered ones.
 N_RECENT = 100  # This many of the latest answers stay lessons when the command stops.
 
 
@@ -46,6 +49,9 @@ class Background:
         self._ranked: object = False  # The metric with which the shortlist was ranked.
         self._n_ranked = 0
         self._sample_size = FIRST_SAMPLE
+        encoder = encoder_in(bench.pipe.settings.features)
+        self._prefetcher = Prefetcher(bench, encoder, dev.texts if dev else ()) if encoder else None
+        self._can_score = encoder is None  # Encoding the dev set must not hold up the first refits.
         with self.keeper.journal() as journal:
             if dev and journal.setting("dev") != (checksum := dev.checksum):
                 journal.set_setting("dev", checksum)
@@ -55,6 +61,23 @@ class Background:
     def start(self) -> None:
         """Start the thread that refits, ranks and scores."""
         self.keeper.spawn(self._watch_model)
+        if self._prefetcher:
+            self.keeper.spawn(self._keep_prefetching)
+
+    def _keep_prefetching(self) -> None:
+        self.prefetch()
+        while not self.keeper.stopped.wait(PREFETCH_SECONDS):
+            self.prefetch()
+
+    def prefetch(self) -> None:
+        """Let the transformer, if there is one, encode the sentences that will be needed."""
+        if self._prefetcher:
+            self._prefetcher.encode_labelled()
+            if not self._can_score:
+                self._can_score = True
+                self._ranked = False
+                self.keeper.changed.set()
+            self._prefetcher.encode_pool()
 
     def learn_raw_text(self) -> None:
         """Train word vectors on the pool, unless the pipeline has some.
@@ -95,9 +118,9 @@ class Background:
         # Beside a sample, new answers seldom trigger a refit. So there is one only while terms teach more.
         held = bench.model.examples.sample
         is_wanted = relies_on_terms(bench.model)
-        if is_wanted and not (held and held.uses_terms) and self._owns_raw_text() and (new := self._sample()):
+        if is_wanted and not (held and held.uses_terms) and self._owns_sample() and (new := self._sample()):
             self.keeper.refit(lambda model: start_anew(model, new))
-        elif not is_wanted and held and bench.model.is_trained and self._owns_raw_text():
+        elif not is_wanted and held and bench.model.is_trained and self._owns_sample():
             self.keeper.refit(lambda model: start_anew(model, None))
         elif self.keeper.is_due:
             self.keeper.refit()
@@ -105,9 +128,10 @@ class Background:
         n_answers = len(bench.answers.by_key)
         if metric is not self._ranked or not 0 <= n_answers - self._n_ranked < RANK_EVERY:
             self._n_ranked = n_answers
-            self._rank()
-            self._score()
             self._ranked = metric
+            self._rank()
+            if self._can_score:
+                self._score()
 
     def _rank(self) -> None:
         """Rank a growing sample of the pool, until it is full or too slow to rank."""
@@ -151,6 +175,7 @@ class Background:
         """Stop the threads, save, refit and save again. The first save makes the refit safe to interrupt."""
         self.keeper.stop(wait=False)
         self.keeper.save()
+        self.keeper.stop(wait=self._prefetcher is not None)  # A process must not end while torch computes.
         self.last_refit()
         self.keeper.save()
 
@@ -165,7 +190,7 @@ class Background:
             if not (model.is_trained or relies_on_terms(model)) or not model.can_refit_whole:
                 return
             sample = model.examples.sample
-            if self._owns_raw_text():
+            if self._owns_sample():
                 sample = self._sample()
             settled = self._lessons_to_promote()
             is_due = self.keeper.is_due or self.keeper.is_refitting
@@ -173,7 +198,9 @@ class Background:
                 bench.pipe.holder.refit(lambda model: start_anew(model, sample, settled))
 
     def _sample(self) -> Sample | None:
-        """Draw a sample of the unanswered sentences, for the answers and the terms to label."""
+        """Draw a sample of the unanswered sentences to label. A transformer would take too long on it."""
+        if self._prefetcher:
+            return None
         return draw_sample(self.bench.pipe.holder.setup, self.bench.model, self.bench.picker.sample)
 
     def _lessons_to_promote(self) -> list[StoredExample]:
@@ -192,10 +219,11 @@ class Background:
         ]
         return sorted(lessons, key=lambda lesson: lesson.id)[:-N_RECENT]
 
-    def _owns_raw_text(self) -> bool:
-        """Return whether the model's raw text came from this page, rather than from `sknn train`."""
+    def _owns_sample(self) -> bool:
+        """Return whether the page may replace the sample: it is not from `sknn train`, nor a teacher's."""
+        sample = self.bench.model.examples.sample
         with self.keeper.journal() as journal:
-            return journal.raw_text_size() is not None
+            return journal.raw_text_size() is not None and not (sample and sample.has_own_labels)
 
 
 def _warm_up(target: str) -> None:

@@ -19,6 +19,7 @@ N_QUOTES = 3
 N_MENTIONS = 150  # `effects` tags at most this many sentences that contain the corrected words.
 N_OTHERS = 50  # It also tags this many from the shortlist.
 MAX_CHECKED_CHARS = 50_000
+MAX_ENCODED_CHARS = 1000  # Of those, how many a transformer may have to encode first.
 
 DECISIONS = phrases.DECISIONS | {
     "phrase": "You gave these words this label before.",
@@ -182,10 +183,15 @@ def effects(bench: Workbench, address: str) -> Data | None:
     mentions = (islice(pool.find(name, whole=True), share) for name in sorted(lesson.names))
     indices = []
     n_chars = 0
+    n_new_chars = 0
+    encoded = bench.picker.encoded
     for index in dict.fromkeys(chain(*mentions, islice(bench.picker.shortlist, N_OTHERS))):
-        if n_chars < MAX_CHECKED_CHARS and not bench.is_done(pool.keys[index]):
+        is_new = encoded is not None and index not in encoded
+        has_room = n_chars < MAX_CHECKED_CHARS and not (is_new and n_new_chars >= MAX_ENCODED_CHARS)
+        if has_room and not bench.is_done(pool.keys[index]):
             indices.append(index)
             n_chars += len(pool.entries[index].text)
+            n_new_chars += is_new * len(pool.entries[index].text)
     texts = [bench.picker.shortlist.get(index) or pool.tokens(index) for index in indices]
     old, new = (
         map(set, bench.labeller.tagged(map(bench.labeller.prepared, texts), model))

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 from ..doc.tokens import Text
@@ -34,13 +34,19 @@ class Picker:
         self._sample: dict[int, Text] = {}
         self._counts = WordCounts(Counter(), Counter())
         self.shortlist: dict[int, Text] = {}  # Keyed by index in the pool, best first.
+        # With a transformer, the sentences that it has encoded. Only those are ranked.
+        self.encoded: dict[int, Text] | None = None
 
     def _is_open(self, index: int) -> bool:
         return not self._is_done(self._pool.keys[index])
 
+    def open_indices(self) -> Iterator[int]:
+        """Yield the pool indices of the unanswered sentences, in a fixed random order."""
+        return filter(self._is_open, self._order)
+
     def rank(self, size: int = SAMPLE) -> None:
         """Make a new shortlist from the old one and a sample of `size`. Other threads may pick meanwhile."""
-        rotated = chain(self._order[self._offset :], self._order[: self._offset])
+        rotated = self.encoded or chain(self._order[self._offset :], self._order[: self._offset])
         indices = filter(self._is_open, chain(self.shortlist, islice(rotated, size)))
         sample = {index: self._sample.get(index) or self._pool.tokens(index) for index in indices}
         texts = list(sample.values())
@@ -56,7 +62,7 @@ class Picker:
     def sample(self, n_words: int) -> list[Text]:
         """Return random unanswered sentences, with about `n_words` words in all."""
         texts = []
-        for index in filter(self._is_open, self._order):
+        for index in self.open_indices():
             if n_words <= 0:
                 break
             texts.append(self._pool.tokens(index))
@@ -69,7 +75,7 @@ class Picker:
             self.rank(FIRST_SAMPLE)
         shortlist = self.shortlist
         head = list(islice(filter(self._is_open, shortlist), HEAD))
-        head = head or list(islice(filter(self._is_open, self._order), HEAD))
+        head = head or list(islice(self.open_indices(), HEAD))
         if not head:
             return None
         texts = [shortlist.get(index) or self._pool.tokens(index) for index in head]

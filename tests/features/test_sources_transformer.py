@@ -1,7 +1,6 @@
 """The transformer source, on a tiny BERT with random weights."""
 
 import pickle
-import string
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from helpers import CORPUS, ROOT, bare, output, sample
 from spacy.cli.train import train
 from spacy.tokens import Doc
 from spacy.training import Example
+from tiny_bert import WIDTH, save_tiny_bert
 
 from spacy_sknn.doc.tokens import Tokens
 from spacy_sknn.features.pipeline import Features
@@ -19,26 +19,13 @@ pytest.importorskip("spacy_transformers")
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-WIDTH, WINDOW = 16, 96
 WORDS = ["the", "bank", "\u200b", "of", "Wales"]  # The tokenizer drops the zero-width space.
 HIDDEN = {"transformer_config": {"output_hidden_states": True}}
 
 
 @pytest.fixture(scope="module")
 def bert(tmp_path_factory):
-    folder, characters = tmp_path_factory.mktemp("bert"), string.printable[:94]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "of", *characters]
-    pieces += [f"##{character}" for character in characters]
-    (folder / "vocab.txt").write_text("\n".join(pieces))
-    options = {"do_lower_case": False, "model_max_length": WINDOW}
-    transformers.BertTokenizerFast.from_pretrained(folder, **options).save_pretrained(folder)
-    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "max_position_embeddings": WINDOW}
-    config = transformers.BertConfig(
-        vocab_size=len(pieces), num_hidden_layers=3, num_attention_heads=2, initializer_range=0.3, **sizes
-    )
-    torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder)
-    return str(folder)
+    return save_tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
 def pipeline(bert, **model):

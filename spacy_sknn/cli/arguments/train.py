@@ -8,6 +8,7 @@ from .shared import add_list, add_reading, add_record_columns, add_switch, add_t
 SUMMARY = "Train a spaCy pipeline on annotated files."
 EXAMPLES = (
     "my.conll --target ner --output model",
+    "few.conll --target ner --transformer FacebookAI/roberta-base --output model",
     "train.conllu -t all --dev dev.conllu --lang de -o model",
     "train.conllu -t pos -t parser --lang de -o model",
     "export.jsonl -t ner --base en_core_web_md --extend --terms drugs.csv -o model",
@@ -30,6 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--raw-text", action="append", metavar="PATH", help="learn from this unlabelled file or folder too")
     add("--teacher", metavar="MODEL", help="a Hugging Face model or a pipeline, to label the raw text")
     add_list(parser, "--teacher-labels", metavar="THEIRS=YOURS", help="your names for the teacher's labels")
+    add("--teacher-tokens", type=int, metavar="N", help="how much raw text it labels (default: 300000)")
+    add("--transformer", metavar="MODEL", help="add this frozen Hugging Face model to the features")
     about = "lexical, vectors, subwords[=MODEL], tensor, transformer, predictions"
     add_list(parser, "--features", help=about)
     add("--set", action="append", metavar="NAME=VALUE", help="a setting, such as k=8 or ner.k=8")

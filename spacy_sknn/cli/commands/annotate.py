@@ -1,6 +1,7 @@
 """`sknn annotate`: serve the annotation page, and save what it teaches."""
 
 import os
+import shlex
 import sys
 import webbrowser
 from argparse import Namespace
@@ -9,14 +10,18 @@ from pathlib import Path
 
 from spacy.language import Language
 
+from ... import tuning
 from ...bulk.stream import zone
+from ...features.sources.encoder import encoder_in
 from ...model.gold import read_gold
+from ...model.raw.teacher import check_teacher_tokens
 from ...pipeline.component import SkNN
 from ...pipeline.io import recover, write, write_components
 from ...pipeline.lookup import load
-from ...storage.examples_file import path_beside
-from ...storage.journal import read_setting
+from ...storage.examples_file import ExamplesFile, path_beside
+from ...storage.journal import Journal, read_setting
 from ...web.background import Background
+from ...web.distilling import distil, on_transformer
 from ...web.labelling import Labeller
 from ...web.labels import Corrections
 from ...web.marks import without_splits
@@ -24,7 +29,7 @@ from ...web.progress import DevSet
 from ...web.reading import describe_sources
 from ...web.workbench import Workbench
 from ..arguments.annotate import TARGETS
-from ..components import EXTENDABLE, choose_features, only_component
+from ..components import EXTENDABLE, choose_features, load_transformer, only_component
 from ..console import say
 from ..inputs import blank_pipeline, read_docs, read_given_terms
 from ..outputs import announce_examples, check_writable, output_folder
@@ -52,13 +57,25 @@ def run(args: Namespace) -> None:
             if not args.no_browser and _has_screen():
                 webbrowser.open(address)
             background.keeper.keep_saving()
-        say("Training one last time, with the unlabelled text. Your answers are safe if you stop this too.")
-        background.finish()
+        finish(background, args)
     n = len(background.bench.answers.accepted)
     if not background.bench.model.stages:
         say(f"Nothing is labelled yet, so {args.output} cannot tag. The same command resumes.")
         return
     say(f"Saved to {args.output}, with {n:,} answer{'s' * (n != 1)}.")
+
+
+def finish(background: Background, args: Namespace) -> None:
+    """Refit and save. Then let any --transformer teach a fast model, and save that in its place."""
+    bench = background.bench
+    say("Training one last time, with the unlabelled text. Your answers are safe if you stop this too.")
+    background.finish()
+    if args.transformer and not args.keep_transformer and bench.model.stages:
+        say(f"The transformer now teaches a fast model. Stop that, and {args.output} keeps the transformer.")
+        fast = distil(bench.pipe, bench.picker, args.teacher_tokens or tuning.TEACHER_SAMPLE_SIZE)
+        with background.keeper.journal() as journal:
+            journal.set_setting("distilled", True)
+        write(fast.holder.setup.context.nlp, background.keeper.folder, replace_all=False)
 
 
 def _has_screen() -> bool:
@@ -69,12 +86,16 @@ def _has_screen() -> bool:
 
 def prepare(folder: Path, args: Namespace) -> Background:
     """Load or create the pipeline, and read the inputs. Nothing is written until all of them are read."""
+    _check_arguments(args)
     recover(folder)
     is_new = not (folder / "config.cfg").is_file()
     had_examples = path_beside(folder).exists()
     if is_new:
         output_folder(Namespace(output=args.output, force=False), ())
+    load_transformer(args)
     nlp, pipe = _new_pipeline(args) if is_new else _saved_pipeline(args)
+    saved = pipe
+    pipe = _with_transformer(pipe, args.base if is_new else args.output, args)
     labeller = Labeller(nlp, pipe)
     names = [name for some in args.labels or () for name in some.split(",") if name.strip()]
     corrections = Corrections.read(path_beside(folder), pipe.name)
@@ -84,8 +105,8 @@ def prepare(folder: Path, args: Namespace) -> Background:
     with zone(nlp):  # The vocabulary is about to be saved, and must not take these words along.
         pool = read_pool(nlp, *inputs)
         dev = _read_dev(nlp, labeller, args) if args.dev else None
-    if is_new:
-        write(nlp, folder, replace_all=True)
+    if is_new or pipe is not saved:
+        write(nlp, folder, replace_all=is_new)
     elif args.terms or not had_examples:
         write_components([pipe], folder)
     if not had_examples:
@@ -97,6 +118,49 @@ def prepare(folder: Path, args: Namespace) -> Background:
     if not bench.model.can_refit_whole:
         say(f"{args.output} lacks the text of its training corpus, so it learns answers but cannot refit.")
     return Background(bench, dev)
+
+
+def _check_arguments(args: Namespace) -> None:
+    """Raise ValueError for options that do not go together."""
+    check_teacher_tokens(args.teacher_tokens)
+    if args.teacher_tokens and (args.keep_transformer or not args.transformer):
+        raise ValueError("--teacher-tokens needs --transformer, without --keep-transformer.")
+    if args.keep_transformer and not args.transformer:
+        raise ValueError("--keep-transformer needs --transformer, with the name of a Hugging Face model.")
+
+
+def _with_transformer(pipe: SkNN, name: str | None, args: Namespace) -> SkNN:
+    """Return the component, trained anew on --transformer if that is given and it does not read it yet.
+
+    name: the pipeline that it came from, as the user gave it.
+    """
+    model = pipe.holder.model
+    encoder = encoder_in(pipe.settings.features)
+    is_read = encoder is not None and encoder.model == args.transformer
+    if not args.transformer or (is_read and args.keep_transformer):
+        return pipe
+    if not model.can_refit_whole:
+        raise ValueError(
+            f"--transformer trains {name} anew, and it lacks the text of its examples. Put its examples file "
+            "beside it, or leave --transformer out."
+        )
+    examples = path_beside(Path(name or args.output).expanduser().resolve())
+    if model.examples.sample and not _is_sample_from_page(examples, pipe):
+        raise ValueError(
+            f"--transformer would undo what {name} has learned from raw text of its own. Leave it out, or "
+            f"make a new pipeline and annotate that: sknn train {shlex.quote(str(examples))} --target "
+            f"{pipe.target.name} --lang {pipe.holder.setup.context.nlp.lang} --output NEW"
+        )
+    return pipe if is_read else on_transformer(pipe, args.transformer)
+
+
+def _is_sample_from_page(examples: Path, pipe: SkNN) -> bool:
+    """Return whether the component's sample of raw text came from the page. examples: its examples file."""
+    if not examples.is_file():
+        return False
+    with ExamplesFile.open(examples) as file, file.transaction(write=False):
+        journal = Journal(file, pipe.name)
+        return journal.raw_text_size() is not None or bool(journal.setting("distilled"))
 
 
 def _saved_pipeline(args: Namespace) -> tuple[Language, SkNN]:
@@ -119,7 +183,7 @@ def _new_pipeline(args: Namespace) -> tuple[Language, SkNN]:
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
         )
     nlp = load(args.base, with_examples=True) if args.base else blank_pipeline(args.lang)
-    chosen = Namespace(lang=args.lang, target=target, features=None)
+    chosen = Namespace(lang=args.lang, target=target, features=None, transformer=args.transformer)
     if f"sknn_{target}" not in nlp.pipe_names:
         config: dict = {"features": choose_features(nlp, target, chosen)}
         if args.base:

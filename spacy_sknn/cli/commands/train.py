@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from inspect import signature
@@ -17,7 +18,7 @@ from spacy.training import Example
 from ...errors import Option, OptionError
 from ...formats import unannotated
 from ...formats.unlabelled import RawText
-from ...model.raw.teacher import Teacher
+from ...model.raw.teacher import Teacher, check_teacher_tokens
 from ...pipeline.component import SkNN
 from ...pipeline.factories import DEFAULTS
 from ...pipeline.initialize import annotated_targets, differs_much, share_missed
@@ -29,7 +30,7 @@ from ...storage.examples_stores import read_stores, stored_terms
 from ...targets.registry import ALL, TARGETS, TOKENIZER, create_target
 from ...tokenizer import LEARNED, create_tokenizer
 from ...tokenizing.reading import records_spacing
-from ..components import EXTENDABLE, annotated, choose_features, for_terms, labellers
+from ..components import EXTENDABLE, annotated, choose_features, for_terms, labellers, load_transformer
 from ..console import say
 from ..inputs import blank_pipeline, has_own_tokens, read_docs, read_given_terms, reading_options
 from ..outputs import announce_examples, folder_lock, output_folder
@@ -44,6 +45,7 @@ def run(args: Namespace) -> None:
     _check_arguments(args)
     inputs = [*args.files, *(args.dev or ()), *(args.terms or ()), *(args.raw_text or ())]
     output_folder(args, inputs)
+    load_transformer(args)
     nlp, import_error = (_base(args), None) if args.base else _blank(args)
     docs = read_docs(args.files, nlp, args, takes_terms=True) if args.files else []
     targets = _choose_targets(nlp, docs, args)
@@ -108,6 +110,11 @@ def _check_arguments(args: Namespace) -> None:
         raise OptionError(Option("teacher"), " needs ", Option("raw_text"), " to label.")
     if args.teacher_labels and not (args.teacher and all("=" in pair for pair in args.teacher_labels)):
         raise ValueError("--teacher-labels needs --teacher, and takes pairs such as GPE=LOC,PERSON=PER.")
+    if args.teacher_tokens is not None and not args.teacher:
+        raise OptionError(Option("teacher_tokens"), " needs a ", Option("teacher"), ".")
+    check_teacher_tokens(args.teacher_tokens)
+    if args.transformer and any(re.match(r"(\w+\.)?features\s*=", pair.strip()) for pair in args.set or ()):
+        raise ValueError("--set features would leave --transformer out. Give the others as --features.")
     if args.extend and not (args.base and {*EXTENDABLE, ALL} & set(args.target)):
         raise ValueError(
             "--extend adds entity types to a pipeline's own, so it needs --base and --target ner."
@@ -261,7 +268,8 @@ def _teacher(args: Namespace) -> Teacher | None:
         return None
     if not args.base:  # A base is on the CPU already, and spaCy cannot serve both.
         spacy.prefer_gpu()
-    return Teacher.create(args.teacher, dict(pair.split("=", 1) for pair in args.teacher_labels or ()))
+    mapping = dict(pair.split("=", 1) for pair in args.teacher_labels or ())
+    return Teacher.create(args.teacher, mapping, args.teacher_tokens)
 
 
 def _needs_learned_tokenizer(nlp: Language, docs: Sequence[Doc]) -> bool:

@@ -8,7 +8,7 @@ from spacy.util import registry
 
 from .base import Function, Source
 
-BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "predictions", "spacing")
+BUILT_IN = ("vectors", "subwords", "tensor", "transformer", "encoder", "predictions", "spacing")
 
 
 def offered_sources(nlp: Language) -> list[str]:

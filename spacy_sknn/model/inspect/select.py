@@ -93,9 +93,16 @@ def select(
     """
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
         raise ValueError(f"n must be a whole number from 1 up, not {n!r}.")
+    return list(islice(ranked(setup, model, texts, counts), n))
+
+
+def ranked(
+    setup: Setup, model: Model, texts: Sequence[Text], counts: WordCounts | None = None
+) -> Iterator[int]:
+    """Yield the indices that `select` returns, for as long as they are wanted."""
     tokens = Tokens.of_texts(texts)
     if not len(tokens):
-        return []
+        return
     counts = counts or WordCounts(count_words(texts), labelled_words(model))
     numbers: dict[str, int] = {}
     lower = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in tokens.spellings()])
@@ -104,7 +111,7 @@ def select(
     is_new = np.array([word not in counts.labelled for word in numbers])
     uncertainty = _uncertainty(setup, model, texts, tokens)
     value = (uncertainty + NOVELTY * is_new[words]) * np.log1p(frequency[words])
-    return list(islice(_greedy(_candidates(model, tokens), words, value), n))
+    yield from _greedy(_candidates(model, tokens), words, value)
 
 
 def _uncertainty(setup: Setup, model: Model, texts: Sequence[Text], tokens: Tokens) -> np.ndarray:

@@ -51,7 +51,7 @@ def fit_with(
     counts = count_terms(model)
     sample = None
     if raw_text is not None:
-        size = tuning.TEACHER_SAMPLE_SIZE if teacher else _sample_size(setup, model)
+        size = teacher.n_candidates(model) if teacher else _sample_size(setup, model)
         word_vectors, texts = read_raw_text(raw_text, setup.context.nlp, size)
         sample = Sample(texts, term_counts=counts or None) if texts else None
         if sample and teacher:

@@ -20,16 +20,21 @@ from ...features.sources import offered_sources
 from ...features.sources.base import PipelineContext
 from ...features.word_vectors import WordVectors
 from ...targets.base import Labels, Scheme, Target
+from ..examples import ExampleStore
 from ..gold import Gold, align
+from ..inspect.select import ranked
 from ..model import Model, Progress, Setup
 from ..sample import Sample
 from ..segmenting import default_segmentation
+from ..train.fit import fit
 from .checkpoints import Checkpoints, Labeller
-from .distant import keep_only, label_by_terms, span_labels
-from .hugging_face import EntityTagger, transformer_pipeline
+from .distant import count_terms, keep_only, label_by_terms, span_labels
+from .hugging_face import EntityTagger
 from .self_training import Ensemble
 
 BATCH = 4000  # Tokens whose encoder output is held at once.
+MIN_SIZE = 1000  # tokens
+MAX_SIZE = 3_000_000
 N_PROBES = 50  # Labelled texts that a pipeline is tried on, to see which labels it has.
 N_WITNESSES = 10  # A run resumes only if the teacher labels this many passages as it did.
 
@@ -42,10 +47,14 @@ class Teacher:
     encoders: Sequence[dict[str, Any]]  # The feature sources to fit on, if it lacks the user's labels.
     tagger: EntityTagger | None = None  # A Hugging Face model's own classifier.
     mapping: Mapping[str, str] = field(default_factory=dict)  # The user's name for some of its labels.
+    size: int = tuning.TEACHER_SAMPLE_SIZE  # The most tokens that it labels.
 
     @classmethod
     def create(
-        cls, given: "str | Path | Language | Teacher", mapping: Mapping[str, str] | None = None
+        cls,
+        given: "str | Path | Language | Teacher",
+        mapping: Mapping[str, str] | None = None,
+        size: int | None = None,
     ) -> "Teacher":
         """Load a teacher from a pipeline, its name or folder, or a Hugging Face model's name or folder."""
         if mapping is not None and not (
@@ -56,20 +65,35 @@ class Teacher:
                 Option("teacher_labels"),
                 f" maps its labels to yours, like {{'GPE': 'LOC'}}, not {mapping!r}.",
             )
-        if isinstance(given, Teacher):
-            return replace(given, mapping=mapping or given.mapping)
-        tagger = None
+        check_teacher_tokens(size)
+        teacher = given if isinstance(given, Teacher) else cls._load(given)
+        return replace(teacher, mapping=dict(mapping or teacher.mapping), size=size or teacher.size)
+
+    @classmethod
+    def _load(cls, given: str | Path | Language) -> "Teacher":
         if isinstance(given, str | Path):
             name = str(given)
-            is_pipeline = spacy.util.is_package(name) or Path(given, "config.cfg").is_file()
-            given = spacy.load(given) if is_pipeline else transformer_pipeline(name)
-            tagger = None if is_pipeline else EntityTagger.find(name, given)
+            if not (spacy.util.is_package(name) or Path(given, "config.cfg").is_file()):
+                try:
+                    tagger = EntityTagger.find(name)
+                except ValueError as error:
+                    raise ValueError(f"the teacher {name!r} is no spaCy pipeline. And {error}") from None
+                return cls(spacy.blank("xx"), [{"name": "encoder", "model": name}], tagger)
+            given = spacy.load(given)
         if not isinstance(given, Language):
             raise OptionError(
                 Option("teacher"),
                 f" takes a Hugging Face model's name or a spaCy pipeline, not {type(given).__name__}.",
             )
-        return cls(given, [{"name": name} for name in offered_sources(given)], tagger, dict(mapping or {}))
+        return cls(given, [{"name": name} for name in offered_sources(given)])
+
+    def n_candidates(self, model: Model) -> int:
+        """Return the number of raw tokens from which those that it labels for this model are chosen.
+
+        Only spans get a choice, and not beside terms, whose completeness is judged on a random sample.
+        """
+        has_choice = model.target.marks_spans and not count_terms(model)
+        return self.size + has_choice * tuning.TEACHER_CANDIDATES
 
     def label(self, target: Target, texts: list[Text]) -> list[Labels]:
         """Return its own labels for each of the target's schemes, under the user's names."""
@@ -100,7 +124,17 @@ class Teacher:
     def identity(self) -> object:
         """Its settings and its rules, which tell it from another teacher. Its weights are left out."""
         rules = [getattr(pipe, "patterns", None) for _, pipe in self.nlp.pipeline]
-        return self.nlp.config.to_str(interpolate=False), self.nlp.meta["version"], rules, self.mapping
+        config = self.nlp.config.to_str(interpolate=False)
+        return config, self.nlp.meta["version"], rules, self.encoders, self.mapping
+
+
+def check_teacher_tokens(size: int | None) -> None:
+    """Raise ValueError unless this is None, or a number of tokens that a teacher may label."""
+    if size is not None and not (type(size) is int and MIN_SIZE <= size <= MAX_SIZE):
+        raise OptionError(
+            Option("teacher_tokens"),
+            f" must be a whole number from {MIN_SIZE:,} to {MAX_SIZE:,}, not {size!r}.",
+        )
 
 
 def label_sample(
@@ -112,15 +146,17 @@ def label_sample(
     word_vectors: WordVectors | None,
     progress: Progress,
 ) -> Sample:
-    """Label the sample with the teacher.
+    """Label the sample with the teacher, or its most useful passages if it is too long.
 
     A teacher that has the gold's labels gives them itself. Otherwise an ensemble learns them on its encoders.
     Without gold, the terms' matches stand in for it.
 
-    model: an untrained one that holds the terms.
+    model: one that holds the terms.
     """
     target = setup.target
     scheme = target.schemes[-1]
+    if len(sample.tokens) > teacher.size and teacher.n_candidates(model) > teacher.size:
+        sample = replace(sample, texts=_most_useful(setup, gold, sample.texts, word_vectors, teacher.size))
     may_learn_terms = not any(gold.labels[-1]) and sample.uses_terms and bool(teacher.encoders)
     own = teacher.labels(target, sample.texts if may_learn_terms else gold.texts)
     if may_learn_terms and own.isdisjoint(sample.term_counts or ()):
@@ -156,6 +192,33 @@ def label_sample(
     if wanted:
         labels[-1] = keep_only(scheme, labels[-1], {*wanted, *(sample.term_counts or ())})
     return replace(sample, labels=labels)
+
+
+def _most_useful(
+    setup: Setup, gold: Gold, texts: list[Text], word_vectors: WordVectors | None, size: int
+) -> list[Text]:
+    """Choose passages of up to `size` tokens in all by active learning, and return them in their order.
+
+    They have the words that a quick model of the gold is unsure of, which are mostly names that it lacks.
+    """
+    examples = replace(ExampleStore().updated(gold.examples("corpus", 0)), word_vectors=word_vectors)
+    model = Model(setup.target, Features.lexical_only(), examples)
+    setup = _with_features(setup, model.features.specs, setup.context)
+    if any(gold.labels[0]):
+        model = fit(setup, model, gold, lambda _: None)
+    chosen = []
+    for index in ranked(setup, model, texts):
+        size -= len(texts[index].words)
+        if size < 0:
+            break
+        chosen.append(index)
+    return [texts[index] for index in sorted(chosen)] or texts[:1]
+
+
+def _with_features(setup: Setup, specs: list[dict[str, Any]], context: PipelineContext) -> Setup:
+    """Return the setup of a helper model, which has these features and the default metric."""
+    settings = replace(setup.settings, features=specs, learn_metric=True, width=None, epochs=None)
+    return Setup(setup.target, settings, context)
 
 
 def _needs_ensemble(teacher: Teacher, scheme: Scheme, own: set[str], wanted: Counter[str]) -> bool:
@@ -212,8 +275,7 @@ def _run_pipeline(nlp: Language, target: Target, texts: list[Text]) -> list[Labe
 def _fit_on_encoder(teacher: Teacher, setup: Setup, gold: Gold, word_vectors: WordVectors | None) -> Ensemble:
     """Fit an ensemble to the gold, with the teacher's frozen encoders as features."""
     specs = [{"name": "lexical"}, *teacher.encoders]
-    settings = replace(setup.settings, features=specs, learn_metric=True, width=None, epochs=None)
     context = PipelineContext(teacher.nlp, None, None)
     features = Features(specs, word_vectors, default_segmentation(setup.target))
     features.bind(context)
-    return Ensemble.fit(Setup(setup.target, settings, context), features, gold, lambda _: None)
+    return Ensemble.fit(_with_features(setup, specs, context), features, gold, lambda _: None)

@@ -43,6 +43,8 @@ def choose_hyperparameters(
         tuning.TINY_CORPUS_PASSED // n_tokens, tuning.MAX_EPOCHS, tuning.TINY_CORPUS_MAX_EPOCHS
     )
     epochs = max(epochs, min(scheme.tuning.min_passed // n_tokens, int(epoch_limit)))
+    if scheme.background and dense_width >= tuning.PRETRAINED_WIDTH and n_labels > tuning.MANY_SPAN_LABELS:
+        usual = replace(usual, **tuning.MANY_TYPES_HYPERPARAMETERS)
     is_wide = settings.large or n_labels > tuning.MANY_LABELS
     width = max(usual.width, tuning.WIDE_VECTORS) if is_wide else usual.width
     if settings.large:

@@ -14,7 +14,6 @@ RAW_TEXT = [f"{who} left Rome on day {i}" for i in range(20) for who in ("Ada Lo
 
 @pytest.fixture(scope="module", params=["float32", "bfloat16"])
 def tagger(request, tmp_path_factory):
-    pytest.importorskip("spacy_transformers")
     torch = pytest.importorskip("torch")
     transformers = pytest.importorskip("transformers")
     folder = tmp_path_factory.mktemp("bert")

@@ -139,6 +139,21 @@ def test_its_labels_are_mapped_to_the_users(world):
         pipe.fit([], raw_text=world.raw_text, teacher=teacher, teacher_labels=["LOC"])
 
 
+def test_it_labels_the_passages_with_new_names_when_it_cannot_label_all(world):
+    nlp, pipe = blank("sknn_ner")
+    names = [name for some in world.names.values() for name in some]
+    plain = [f"we asked again and again , {i} times in all" for i in range(1500)]
+    raw_text = plain + [f"I like {name} a lot" for name in names]
+    pipe.fit(world.labelled(nlp.vocab), raw_text=raw_text, teacher=ruler(world), teacher_tokens=1000)
+    chosen = pipe.holder.model.examples.sample
+    assert 990 <= len(chosen.tokens) <= 1000
+    assert sum(label != "O" for label in chosen.labels[0]) > len(names) / 2  # At random it is a fifteenth.
+    with pytest.raises(ValueError, match="teacher_tokens must be a whole number from 1,000"):
+        pipe.fit([], raw_text=raw_text, teacher=ruler(world), teacher_tokens=0)
+    with pytest.raises(ValueError, match="teacher_tokens needs a teacher"):
+        pipe.fit([], raw_text=raw_text, teacher_tokens=1000)
+
+
 class Slow:
     """A stand-in for GLiNER or an LLM: it declares no labels, and may be interrupted."""
 
