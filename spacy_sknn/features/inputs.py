@@ -36,7 +36,7 @@ class Static:
 NO_STATIC = Static(np.empty(0, np.uint64), lambda _: np.empty((0, 0), np.float32))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Inputs:
     """The features of some tokens. Those of a word are held once, however often it occurs."""
 
@@ -51,6 +51,7 @@ class Inputs:
     spell_some: Callable[[Words], list[str]] = lambda _: []  # the text of some of the words
     gaps: np.ndarray | None = None  # (token,) as in `Tokens`, for a model of spans
     has_spacing: bool = False  # Whether some of the categories describe those gaps.
+    has_short_lines: bool = False  # Whether a run may start at a line break, inside a sentence.
 
     def __len__(self) -> int:
         return len(self.words)

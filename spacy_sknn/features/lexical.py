@@ -1,12 +1,12 @@
 """Features of a word's spelling and of its neighbours', in any script."""
 
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import is_normalized, normalize
 
 import numpy as np
 
+from ..characters import CharacterTable
 from ..hashing import mix, to_key
 from ..jit.compile import inlined, kernel, step
 from ..jit.simd import LANES, prefetch
@@ -31,11 +31,7 @@ _SINGLES += [(LOWER, offset) for offset in (-2, -1, 1, 2)]
 _SINGLES += [(atom, offset) for atom in (SUFFIX + 2, SHORT_SHAPE) for offset in (-1, 1)]
 _JOINT = [(LOWER, -1, 0), (LOWER, 0, 1), (SHORT_SHAPE, -1, 1)]  # (atom, first offset, last offset)
 
-PAST_THE_END = np.ones((1, N_ATOMS), np.uint64)  # The atoms of what lies beyond a sentence.
-
-# (lower case, class) of each character, filled as they are met. Threads need no lock: a row is written
-# in one step, and only ever with the same values.
-_CHARACTERS = np.zeros((sys.maxunicode + 1, 2), np.uint32)
+PAST_THE_END = 1  # Every atom of what lies beyond a sentence.
 
 
 class Templates(NamedTuple):
@@ -64,10 +60,7 @@ def _describe(character: str) -> tuple[int, int]:
     return ord(plain), ord(plain) or 1
 
 
-def code_points(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the words' code points end to end, and where each word ends."""
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.fromiter(map(len, words), np.int64, len(words)).cumsum()
+_CHARACTERS = CharacterTable(_describe)
 
 
 def spell(words: Sequence[str]) -> np.ndarray:
@@ -77,12 +70,9 @@ def spell(words: Sequence[str]) -> np.ndarray:
     """
     if not is_normalized("NFC", "".join(words)):  # An accent typed on its own is part of its letter.
         words = [normalize("NFC", word) for word in words]
-    codes, ends = code_points(words)
-    for code in set(codes[_CHARACTERS[codes, 1] == 0].tolist()):
-        _CHARACTERS[code] = _describe(chr(code))
     atoms = np.zeros((len(words) + 1, N_ATOMS), np.uint64)
-    atoms[-1:] = PAST_THE_END
-    _spell(codes, ends, _CHARACTERS, atoms)
+    atoms[-1] = PAST_THE_END
+    _spell(*_CHARACTERS.read(words), _CHARACTERS.rows, atoms)
     return atoms
 
 
@@ -129,13 +119,19 @@ def _spell(codes: np.ndarray, ends: np.ndarray, characters: np.ndarray, atoms: n
             atoms[word, TRIGRAM + i] = trigram
 
 
+@step
+def word_key(atoms: np.ndarray, singles: np.ndarray, word: int, feature: int) -> np.uint32:
+    """Return the key of a feature that comes from one word, or 0 if the word is too short for it."""
+    atom = atoms[word, singles[feature, 0]]
+    return to_key(mix(atom, singles[feature, 2])) * np.uint32(atom != 0)
+
+
 @kernel
 def word_keys(atoms: np.ndarray, singles: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[word, feature]` with the keys of the features that come from one word."""
     for word in range(len(atoms)):
         for feature in range(len(singles)):
-            atom = atoms[word, singles[feature, 0]]
-            out[word, feature] = to_key(mix(atom, singles[feature, 2])) * np.uint32(atom != 0)
+            out[word, feature] = word_key(atoms, singles, word, feature)
 
 
 @step

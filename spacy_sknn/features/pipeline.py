@@ -11,7 +11,7 @@ from ..doc.tokens import Text, Tokens
 from ..word_cache import WordCache
 from .inputs import NO_STATIC, Inputs, Static, Words
 from .lexical import N_ATOMS, PAST_THE_END, spell
-from .segmentation import Segmentation
+from .segmentation import Segmentation, runs_of_lines
 from .sources import create_source
 from .sources.base import PipelineContext, Source, StaticSource
 from .word_vectors import WordVectors
@@ -19,6 +19,7 @@ from .word_vectors import WordVectors
 MAX_DENSE_WIDTH = 8192
 MAX_VALUE = 1e12  # Larger ones would overflow float32 when squared and summed.
 _BATCH = 256  # Docs whose upstream output is held at once.
+_NO_ATOMS = np.empty((0, N_ATOMS), np.uint64)
 _ATOMS = WordCache(N_ATOMS, np.uint64)
 
 
@@ -80,7 +81,10 @@ class Features:
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
         """Describe the first change to the pipeline that makes the stored vectors stale, or return None."""
-        return next(filter(None, (source.change(context, docs) for source in self.sources)), None)
+        for source in self.sources:
+            if change := source.change(context, docs):
+                return change
+        return None
 
     def of_tokens(self, tokens: Tokens) -> Inputs:
         """Return the inputs for Docs that the earlier components have already processed."""
@@ -113,7 +117,9 @@ class Features:
 
     def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return the categories and the dense features of the sources that are computed for each token."""
-        categories = [np.ones((len(tokens), 1), np.uint64)]
+        bias = np.empty((len(tokens), 1), np.uint64)
+        bias.fill(1)
+        categories = [bias]
         dense = []
         for source in self._by_token:
             values = source(tokens)
@@ -128,18 +134,18 @@ class Features:
         if tokens.pieces:
             categories = categories[tokens.pieces.owners]
             dense = dense[tokens.pieces.owners]
-        no_atoms = np.empty((0, N_ATOMS), np.uint64)
-        atoms = _atoms(tokens) if self.lexical or self.word_vectors else no_atoms
-        static = self._static(tokens, vocab, atoms[:-1])
+        atoms = _atoms(tokens) if self.lexical or self.word_vectors else _NO_ATOMS
+        static = self._static(tokens, vocab, atoms)
         links = np.empty((len(tokens), 0), np.int32)
-        atoms = atoms if self.lexical else no_atoms
+        atoms = atoms if self.lexical else _NO_ATOMS
         segmentation = self.segmentation
         if spacing := segmentation.features(tokens, atoms) if segmentation else []:
             categories = np.column_stack([categories, *spacing])
+        has_short_lines = bool(segmentation and segmentation.parts_lines and tokens.has_line_breaks)
         return Inputs(
             atoms,
             tokens.types,
-            segmentation.runs(tokens) if segmentation else tokens.runs,
+            runs_of_lines(tokens) if has_short_lines else tokens.runs,
             categories,
             dense,
             links,
@@ -148,6 +154,7 @@ class Features:
             tokens.spell_some,
             tokens.gaps if segmentation else None,
             bool(spacing),
+            has_short_lines,
         )
 
     def _static(self, tokens: Tokens, vocab: Vocab, atoms: np.ndarray) -> Static:
@@ -155,7 +162,7 @@ class Features:
         learned = self.word_vectors
         if not self._by_word and learned is None:
             return NO_STATIC
-        rows = learned.rows(atoms) if learned else np.empty(0)
+        rows = learned.rows(atoms[:-1]) if learned else np.empty(0)
 
         def of_words(some: Words) -> np.ndarray:
             parts = [_checked(source, source.of_words(tokens, vocab, some)) for source in self._by_word]
@@ -191,5 +198,6 @@ def _checked(source: Source, values: np.ndarray) -> np.ndarray:
 
 def _atoms(tokens: Tokens) -> np.ndarray:
     """Return `spell` of the tokens' distinct words, through a cache."""
-    known = _ATOMS.get(tokens.hashes, lambda new: spell(tokens.spell_some(new))[:-1])
-    return np.concatenate([known, PAST_THE_END])
+    atoms = _ATOMS.get(tokens.hashes, lambda new: spell(tokens.spell_some(new)), n_spare=1)
+    atoms[-1] = PAST_THE_END
+    return atoms

@@ -22,13 +22,6 @@ class Segmentation:
     parts_lines: bool = True  # Whether a short line is taken for a sentence of its own.
     widest_gap: int = JOINED  # Any wider gap is read as this one. With JOINED, gaps are no feature at all.
 
-    def runs(self, tokens: Tokens) -> np.ndarray:
-        """Return (word,) the number of its sentence or, within that, of its short line."""
-        if not self.parts_lines or not tokens.has_line_breaks:
-            return tokens.runs
-        is_hard = find_hard_breaks(tokens.gaps, tokens.lengths)
-        return np.add.accumulate((tokens.breaks == 1) | is_hard, dtype=np.int32)
-
     def features(self, tokens: Tokens, atoms: np.ndarray) -> list[np.ndarray]:
         """Return columns of hashes, which describe each word's spacing and its place on the page.
 
@@ -45,6 +38,12 @@ class Segmentation:
         if self.widest_gap > SPACE:
             columns += _line_features(tokens, atoms[tokens.types, LOWER])
         return columns
+
+
+def runs_of_lines(tokens: Tokens) -> np.ndarray:
+    """Return (word,) the number of its sentence or, within that, of its short line."""
+    is_hard = find_hard_breaks(tokens.gaps, tokens.lengths)
+    return np.add.accumulate((tokens.breaks == 1) | is_hard, dtype=np.int32)
 
 
 def _line_features(tokens: Tokens, lower: np.ndarray) -> list[np.ndarray]:

@@ -20,7 +20,7 @@ from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
-_DEFINES_KERNELS = re.compile(rb"\n(?:@kernel|@inlined|@step|from numba|import numba)")
+_DEFINES_KERNELS = re.compile(rb"\n(?:@kernel|@inlined|@step|@routine|@allocator|from numba|import numba)")
 _RELATIVE_IMPORT = re.compile(rb"\nfrom (\.+)([\w.]*) import (\([^)]*\)|.*)")
 _DIGEST_SIZE = sha256().digest_size
 _NAME_LENGTH = 16  # Hex digits of a digest in a file's name. Windows limits the length of a path.

@@ -35,6 +35,7 @@ def _supported(**options: bool) -> dict[str, Any]:
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 # Kernels need no C wrapper and no rewrite passes, and compile sooner without them.
 _OPTIONS |= _supported(_nrt=False, no_cfunc_wrapper=True, no_rewrites=True)
+_ALLOCATING_OPTIONS = _OPTIONS | _supported(_nrt=True)
 _STEP_OPTIONS = _OPTIONS | _supported(no_cpython_wrapper=True, forceinline=True)
 
 
@@ -44,11 +45,7 @@ def kernel(function: Callable[..., Any], inline: Literal["never", "always"] = "n
     Kernels never allocate: callers pass every buffer. That lets us switch off Numba's reference
     counting (`_nrt`), which would otherwise cost an atomic operation per array per call.
     """
-    dispatcher = numba.njit(inline=inline, **_OPTIONS)(function)
-    if _FOLDER:
-        with suppress(Exception):
-            _FOLDER.attach(dispatcher)
-    return dispatcher
+    return _cached(numba.njit(inline=inline, **_OPTIONS)(function))
 
 
 def inlined(function: Callable[..., Any]) -> Any:
@@ -63,3 +60,20 @@ def step(function: Callable[..., Any]) -> Any:
     those from Python, and so compiles in a fraction of the time.
     """
     return register_jitable(**_STEP_OPTIONS)(function)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Make a kernel that may allocate arrays. It counts references, so it leaves its hot loops to steps."""
+    return _cached(numba.njit(**_ALLOCATING_OPTIONS)(function))
+
+
+def allocator(function: Callable[..., Any]) -> Any:
+    """Make a helper that allocates a routine's buffers. Python can call it too."""
+    return register_jitable(**_ALLOCATING_OPTIONS, **_supported(no_cpython_wrapper=True))(function)
+
+
+def _cached(dispatcher: Any) -> Any:
+    if _FOLDER:
+        with suppress(Exception):
+            _FOLDER.attach(dispatcher)
+    return dispatcher

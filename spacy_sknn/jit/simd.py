@@ -47,13 +47,23 @@ def padded(n: int) -> int:
 
 
 def aligned(rows: int, columns: int, dtype: Any = np.float32) -> np.ndarray:
-    """Return an empty matrix that starts on a cache line.
+    """Return an empty matrix that starts on a cache line. Routines can call it too.
 
     NumPy's own arrays straddle cache lines, which slows vector loads.
     """
     buffer = np.empty(rows * columns * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     start = -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE
     return np.ndarray((rows, columns), dtype, buffer, start)
+
+
+@overload(aligned)
+def _compiled_aligned(rows: Any, columns: Any, dtype: Any) -> Any:
+    def implementation(rows: Any, columns: Any, dtype: Any) -> Any:
+        buffer = np.empty(rows * columns + CACHE_LINE, dtype)
+        start = -np.int64(buffer.ctypes.data) % CACHE_LINE // buffer.itemsize
+        return buffer[start : start + rows * columns].reshape((rows, columns))
+
+    return implementation
 
 
 def aligned_copy(matrix: np.ndarray) -> np.ndarray:

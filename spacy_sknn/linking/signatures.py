@@ -15,6 +15,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from ..characters import code_points
 from ..hashing import mix
 from ..jit.compile import kernel, step
 from ..phrases.keys import unaccented, visible
@@ -41,21 +42,17 @@ def _folded(name: str) -> str:
 def sign(names: Sequence[str]) -> np.ndarray:
     """Return (name, N_BANDS) uint16, the signature of each name."""
     texts = list(map(_folded, names))
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
     signatures = np.zeros((len(texts), N_BANDS), np.uint16)
-    _sign(codes, sizes, _MULTIPLIERS, np.empty(_N_PICKS, np.uint32), signatures)
+    _sign(*code_points(texts), _MULTIPLIERS, np.empty(_N_PICKS, np.uint32), signatures)
     return signatures
 
 
 @kernel
 def _sign(
-    codes: np.ndarray, sizes: np.ndarray, multipliers: np.ndarray, least: np.ndarray, out: np.ndarray
+    codes: np.ndarray, ends: np.ndarray, multipliers: np.ndarray, least: np.ndarray, out: np.ndarray
 ) -> None:
-    end = 0
-    for name in range(len(sizes)):
-        start = end
-        end += sizes[name]
+    for name, end in enumerate(ends):
+        start = ends[name - 1] if name else 0
         seed = np.uint64(0)
         for code in codes[start:end]:
             if ord("0") <= code <= ord("9"):

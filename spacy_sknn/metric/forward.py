@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.inputs import Inputs
-from ..features.lexical import N_ATOMS, REACH, TEMPLATES, neighbour, token_keys
+from ..features.lexical import N_ATOMS, REACH, TEMPLATES, neighbour, token_keys, word_key
 from ..hashing import look_up
-from ..jit.compile import inlined, kernel, step
+from ..jit.compile import allocator, inlined, kernel, routine, step
+from ..jit.resident import Resident
 from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 from .fixed_point import Layer, add_layer
 from .layers import find_taps, multiply
@@ -35,7 +36,6 @@ class Network(NamedTuple):
     starts: np.ndarray  # (layer + 1,) rows of `weights`
     scales: np.ndarray  # (layer,)
     output: np.ndarray
-    width: int
 
 
 class _Tokens(NamedTuple):
@@ -72,12 +72,29 @@ def entry_width(embeddings: np.ndarray) -> int:
     return int(_N_GIVEN + embeddings.shape[1] // 2)
 
 
-def make_entries(rows: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
-    """Return each word's entry, given its (word, feature) embedding rows from `Inputs.by_word`."""
-    entries = np.empty((len(rows), entry_width(embeddings)), np.uint32)
-    entries[:, :_N_GIVEN] = rows[:, N_ATOMS:]
-    _sum_own(rows, embeddings, entries.view(np.int16))
+def make_entries(atoms: np.ndarray, words: np.ndarray, network: Network) -> np.ndarray:
+    """Return the entries of some words, which are rows of `atoms`."""
+    rows = np.empty((len(words), len(TEMPLATES.singles)), np.uint32)
+    entries = np.empty((len(words), entry_width(network.embeddings)), np.uint32)
+    _find_word_rows(atoms, words, TEMPLATES.singles, network.table, rows, rows.ravel())
+    _fill_entries(rows, network.embeddings, entries, entries.view(np.int16))
     return entries
+
+
+@kernel
+def _find_word_rows(
+    atoms: np.ndarray,
+    words: np.ndarray,
+    singles: np.ndarray,
+    table: np.ndarray,
+    rows: np.ndarray,
+    flat: np.ndarray,
+) -> None:
+    """Fill `rows[word, feature]` with its embedding row. flat: the same memory."""
+    for i, word in enumerate(words):
+        for feature in range(len(singles)):
+            rows[i, feature] = word_key(atoms, singles, word, feature)
+    look_up(table, flat)
 
 
 @step
@@ -89,9 +106,11 @@ def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None:
-    """Write the sum of each word's own embeddings into its entry."""
+def _fill_entries(rows: np.ndarray, embeddings: np.ndarray, entries: np.ndarray, sums: np.ndarray) -> None:
+    """Write each word's entry, given its embedding rows. sums: the same memory, as int16."""
     for word in range(len(rows)):
+        for feature in range(_N_GIVEN):
+            entries[word, feature] = rows[word, N_ATOMS + feature]
         _fetch(embeddings, rows[min(word + 1, len(rows) - 1), :N_ATOMS])
         for column in range(0, embeddings.shape[1], LANES):
             summed = splat(0)
@@ -101,35 +120,76 @@ def _sum_own(rows: np.ndarray, embeddings: np.ndarray, sums: np.ndarray) -> None
 
 
 def forward(
-    network: Network, inputs: Inputs, entries: np.ndarray, by_token: np.ndarray, by_word: np.ndarray
+    network: Resident,
+    inputs: Inputs,
+    entries: np.ndarray,
+    by_token: np.ndarray,
+    by_word: np.ndarray,
+    width: int,
 ) -> np.ndarray:
-    """Return the (token, width) vectors. For the last three arguments, see `_Tokens`."""
-    joint = inputs.templates.joint
-    links = inputs.links
-    reach = REACH + int(network.dilations.sum()) + (int(np.abs(links).max()) if links.size else 0)
-    size = max(_BLOCK, 8 * reach)
-    n = min(size + 2 * reach, len(inputs))
-    keys = np.empty((n, len(joint) + inputs.categories.shape[1]), np.uint32)
-    shorts = aligned(n + 1, len(network.output), np.int16)
-    buffers = _Buffers(
-        keys=keys,
-        flat_keys=keys.ravel(),
-        rows=np.empty((n, keys.shape[1] + _N_GIVEN * bool(len(entries))), np.uint32),
-        taps=np.empty((n, max(3, links.shape[1])), np.int32),
-        own_rows=np.empty((n, 1), np.int32),
-        hidden=aligned(*shorts.shape),
-        shorts=shorts,
-        pairs=shorts.view(np.float32),
-        projected=aligned(n, network.output.shape[1]),
-    )
-    columns = inputs.atoms, inputs.words, inputs.runs, inputs.categories, links
-    tokens = _Tokens(joint, *columns, entries, entries.view(np.int16), by_token, by_word)
-    out = np.empty((len(inputs), network.width), np.float32)
-    _forward(network, tokens, size, reach, buffers, out)
+    """Return the (token, width) vectors. network: a `Network`. For the three arrays, see `_Tokens`."""
+    columns = inputs.templates.joint, inputs.atoms, inputs.words, inputs.runs, inputs.categories, inputs.links
+    out = np.empty((len(inputs.words), width), np.float32)
+    _encode(network, *columns, entries, entries.view(np.int16), by_token, by_word, out)
     return out
 
 
-@kernel
+@routine
+def _encode(
+    resident: Resident,
+    joint: np.ndarray,
+    atoms: np.ndarray,
+    words: np.ndarray,
+    runs: np.ndarray,
+    categories: np.ndarray,
+    links: np.ndarray,
+    entries: np.ndarray,
+    sums: np.ndarray,
+    by_token: np.ndarray,
+    by_word: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    network = resident.value
+    tokens = _Tokens(joint, atoms, words, runs, categories, links, entries, sums, by_token, by_word)
+    reach = _reach(network.dilations, links)
+    size = max(_BLOCK, 8 * reach)
+    _forward(
+        network, tokens, size, reach, _new_buffers(network, tokens, min(size + 2 * reach, len(words))), out
+    )
+
+
+@step
+def _reach(dilations: np.ndarray, links: np.ndarray) -> int:
+    """Return how far away a token can affect another's vector."""
+    reach = 0
+    for t in range(len(links)):
+        for link in links[t]:
+            reach = max(reach, abs(link))
+    for dilation in dilations:
+        reach += dilation
+    return reach + REACH
+
+
+@allocator
+def _new_buffers(network: Network, tokens: _Tokens, n: int) -> _Buffers:
+    """Allocate the buffers for a block of n tokens."""
+    n_keys = len(tokens.joint) + tokens.categories.shape[1]
+    flat_keys = np.empty(n * n_keys, np.uint32)
+    pairs = aligned(n + 1, len(network.output) // 2, np.float32)
+    return _Buffers(
+        flat_keys.reshape((n, n_keys)),
+        flat_keys,
+        np.empty((n, n_keys + (_N_GIVEN if len(tokens.entries) else 0)), np.uint32),
+        np.empty((n, max(3, tokens.links.shape[1])), np.int32),
+        np.empty((n, 1), np.int32),
+        aligned(n + 1, len(network.output), np.float32),
+        pairs.view(np.int16),
+        pairs,
+        aligned(n, network.output.shape[1], np.float32),
+    )
+
+
+@step
 def _forward(
     network: Network, tokens: _Tokens, size: int, reach: int, buffers: _Buffers, out: np.ndarray
 ) -> None:

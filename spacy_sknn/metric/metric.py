@@ -1,14 +1,16 @@
 """The learned metric: a small network from a token's features to a point on a sphere."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..features.inputs import NO_STATIC, Inputs, Static
-from ..features.lexical import FORM, lower_case_keys
+from ..features.lexical import FORM, LOWER, TEMPLATES, word_key
 from ..hashing import look_up, make_table, number_values
+from ..jit.compile import kernel
+from ..jit.resident import Resident, make_resident
 from ..jit.simd import LANES, aligned, aligned_copy, padded
 from ..word_cache import WordCache
 from .fixed_point import Layer
@@ -18,6 +20,7 @@ from .layers import multiply, n_taps, own_rows
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
 _BLOCK = 256  # Rows of dense features that are held at once, so that they stay in the cache.
+_NO_ROWS = np.empty((0, 0), np.float32)
 _OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
 
 
@@ -71,8 +74,11 @@ class Metric:
             starts=np.cumsum(list(map(len, weights))),
             scales=np.array([layer.scale for layer in layers], np.float64),
             output=aligned_copy(self.output),
-            width=self.width,
         )
+
+    @cached_property
+    def _resident(self) -> Resident:
+        return make_resident(self._network)
 
     @cached_property
     def _dense(self) -> np.ndarray:
@@ -87,12 +93,8 @@ class Metric:
         atoms = inputs.atoms
         if not len(atoms):
             return np.empty((0, entry_width(self.embeddings)), np.uint32)
-
-        def compute(new: np.ndarray) -> np.ndarray:
-            rows = replace(inputs, atoms=atoms[new]).by_word(self.table)
-            return make_entries(rows, self._network.embeddings)
-
-        return self._entry_cache.get(atoms[:, FORM], compute)  # A word's form decides its other atoms.
+        forms = atoms[:, FORM].copy()  # A word's form decides its other atoms.
+        return self._entry_cache.get(forms, lambda new: make_entries(atoms, new, self._network))
 
     @cached_property
     def _static_cache(self) -> WordCache:
@@ -120,8 +122,6 @@ class Metric:
         def compute(words: np.ndarray) -> np.ndarray:
             return self._project(lambda block: static.of_words(words[block]), len(words), columns)
 
-        if static is NO_STATIC:
-            return np.empty((0, len(self.output)), np.float32)
         if static.is_fixed:
             return self._static_cache.get(static.hashes, compute)
         distinct, groups = number_values(static.hashes)
@@ -132,18 +132,23 @@ class Metric:
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """Return the (token, width) float32 vectors."""
         n_own = inputs.dense.shape[1]
-        rows = [n_taps(dilation, inputs.links) * len(self.output) for dilation in self.dilations]
-        if (inputs.static is NO_STATIC and n_own != len(self.dense)) or rows != list(map(len, self.layers)):
+        has_static = inputs.static is not NO_STATIC
+        if not has_static and n_own != len(self.dense):
             raise ValueError(_OTHER_SHAPE)
-        by_token = self._project(inputs.dense.__getitem__, len(inputs) if n_own else 0, slice(n_own))
-        by_word = self._by_word(inputs.static, slice(n_own, None))
-        return forward(self._network, inputs, self._entries(inputs), by_token, by_word)
+        for dilation, layer in zip(self.dilations, self.layers, strict=True):
+            if n_taps(dilation, inputs.links) * len(self.output) != len(layer):
+                raise ValueError(_OTHER_SHAPE)
+        by_token = self._project(inputs.dense.__getitem__, len(inputs), slice(n_own)) if n_own else _NO_ROWS
+        by_word = self._by_word(inputs.static, slice(n_own, None)) if has_static else _NO_ROWS
+        return forward(self._resident, inputs, self._entries(inputs), by_token, by_word, self.width)
 
     def is_rare(self, atoms: np.ndarray) -> np.ndarray:
         """Return a (word,) mask of the words whose lower-case form was rare in training."""
-        rows = lower_case_keys(atoms)
-        look_up(self.table, rows)
-        return (rows == 0) | (rows > self.n_common)
+        is_rare = np.empty(len(atoms), bool)
+        _find_rare(
+            atoms, TEMPLATES.singles, self.table, self.n_common, np.empty(len(atoms), np.uint32), is_rare
+        )
+        return is_rare
 
     def is_sound(self) -> bool:
         """Return whether the arrays have consistent shapes and types, which the kernels do not check."""
@@ -161,3 +166,19 @@ class Metric:
             and len(self.dilations) == len(self.layers)
             and all(weights.shape[1:] == (hidden,) and len(weights) % hidden == 0 for weights in self.layers)
         )
+
+
+@kernel
+def _find_rare(
+    atoms: np.ndarray,
+    singles: np.ndarray,
+    table: np.ndarray,
+    n_common: int,
+    rows: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for word in range(len(atoms)):
+        rows[word] = word_key(atoms, singles, word, LOWER)
+    look_up(table, rows)
+    for word, row in enumerate(rows):
+        out[word] = row == 0 or row > n_common

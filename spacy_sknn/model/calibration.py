@@ -18,20 +18,19 @@ PRIOR = np.array([[4.0, 1.0, 2.0, 4.0, 1.2, 0.7], [2.5, 1.0, 2.0, 3.0, 1.0, 0.5]
 def find_features(
     margins: np.ndarray,
     scale: float,
-    coarse: np.ndarray,
     runs: np.ndarray,
     rare: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill `out[word]` with 1, or infinity where no other label was allowed, and what speaks for the label.
 
-    margins: (word, 2), exact and coarse. coarse: (word,), the distance to its label's centre.
+    margins: see `Decoded`. A word's coarse cost is the distance to its label's centre.
     """
     for t in range(len(out)):
         out[t, 0] = np.inf if margins[t, 1] > _CERTAIN else 1.0
         out[t, 1] = min(margins[t, 0] / scale, CAP)
         out[t, 2] = min(margins[t, 1], _FAR)
-        out[t, 3] = -min(coarse[t], _FAR)
+        out[t, 3] = -min(margins[t, 2], _FAR)
         out[t, 4] = 0.0
         out[t, 5] = -1.0 * rare[t]
         if t and runs[t] == runs[t - 1]:  # An uncertain word makes those beside it less certain.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..search.forest import NO_BUDGET
 from ..search.grammar import Grammar
 from ..search.memory import Memory
 from ..search.priors import NO_PRIORS, Priors
-from ..search.search import Search
+from ..search.search import Search, Searcher
 from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
@@ -41,7 +41,7 @@ AGAINST_LESSON = 1e3 * LAST_RESORT
 AGAINST_PRESET = 1e3 * AGAINST_LESSON
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class DecoderInput:
     """Sequences of words to decode, laid end to end."""
 
@@ -109,9 +109,9 @@ class Decoder:
 
     def decode(self, given: DecoderInput, settings: Settings) -> Decoding:
         """Label the words. Sentences that their document disagrees with are searched a second time."""
-        priors = reduce(
-            merge, (prior(given.inputs, given.breaks, given.written) for prior in self.priors), None
-        )
+        priors = None
+        for prior in self.priors:
+            priors = merge(priors, prior(given.inputs, given.breaks, given.written))
         if self.nesting_prior and priors and priors.slots.reasons.any():
             self.nesting_prior(priors.slots, given.inputs, self.search(given, None, settings).decoded.labels)
         search = self.search(given, priors, settings)
@@ -120,13 +120,15 @@ class Decoder:
             return Decoding(prediction, priors, search)
         inputs = given.inputs
         text = Words(inputs.hashes, inputs.spell_some, inputs.words, inputs.gaps, given.written)
-        prediction = prediction._replace(abbreviations=find_abbreviations(text, given.documents))
+        if abbreviations := find_abbreviations(text, given.documents):
+            prediction = prediction._replace(abbreviations=abbreviations)
         votes = self.document_prior(inputs, given.documents, prediction, priors)
         if votes is not None and (priors := merge(priors, votes)):
             lines = replace(given, breaks=self._breaks(given, priors))
-            words, part = lines.sentences_with(np.isin(priors.slots.reasons, [BY_DOCUMENT, BY_DEFINITION]))
+            reasons = priors.slots.reasons
+            words, part = lines.sentences_with((reasons == BY_DOCUMENT) | (reasons == BY_DEFINITION))
             own = LabelPriors(priors.slots.select(words))
-            again = self.search(part, own, settings, vectors=search.queries.vectors[words])
+            again = self.search(part, own, settings, vectors=search.vectors[words])
             second = self.prediction(again, part, own)
             prediction.labels[words] = second.labels
             prediction.confidence[words] = second.confidence
@@ -149,31 +151,35 @@ class Decoder:
         with_rivals: give every word a second label, and measure every edge on the shortlist.
         vectors: the encoder's, if they are at hand.
         """
-        rules = self._rules(settings, cap)
-        constraints = self._constraints(given, priors)
-        if given.recall_bias:
-            costs = self._bias_costs(given.recall_bias)
-            rules = rules._replace(opening=rules.opening + costs)
-            constraints = constraints._replace(masks=constraints.masks + costs)
-        own = self._no_priors
+        likely = priors.slots if priors else NO_PRIORS
         return Search(
-            self.memory,
-            self._grammar,
+            self._searcher(settings, cap, with_rivals, given.recall_bias),
             self.encoder(given.inputs) if vectors is None else vectors,
-            constraints,
-            own._replace(labels=priors.slots.labels, weights=priors.slots.weights) if priors else own,
-            rules._replace(cap=np.inf) if with_rivals else rules,
-            k=settings.k,
-            skip_forced=not (cap or with_rivals),
+            self._constraints(given, priors),
+            (likely.labels, likely.weights),
+            keep_paths=bool(cap or with_rivals),
             with_rivals=with_rivals,
         )
+
+    @cached_property
+    def _searchers(self) -> dict[tuple, Searcher]:
+        return {}
+
+    def _searcher(self, settings: Settings, cap: float | None, with_rivals: bool, bias: float) -> Searcher:
+        """Return the searcher for these options, which is made only once."""
+        key = settings.k, settings.exact, settings.unseen_cost, cap, with_rivals, bias
+        if key not in self._searchers:
+            rules = self._rules(settings, cap)
+            rules = rules._replace(opening=rules.opening + self._bias_costs(bias))
+            rules = rules._replace(cap=np.inf) if with_rivals else rules
+            self._searchers[key] = Searcher(self.memory, self._grammar, rules, self._no_priors, settings.k)
+        return self._searchers[key]
 
     def calibration_features(self, search: Search, inputs: Inputs) -> np.ndarray:
         """Return what speaks for each word's label: see `calibration.find_features`."""
         features = np.empty((len(inputs), PRIOR.shape[1]), np.float32)
-        _, nodes, margins = search.decoded
         rare = self.encoder.is_rare(inputs)
-        find_features(margins, self.encoder.scale, search.listed.costs[nodes], inputs.runs, rare, features)
+        find_features(search.decoded.margins, self.encoder.scale, inputs.runs, rare, features)
         return features
 
     def prediction(self, search: Search, given: DecoderInput, priors: LabelPriors | None) -> Prediction:
@@ -187,9 +193,7 @@ class Decoder:
             offsets = offsets_of(search.decoded.labels, self.names)
             features = attachment_features(offsets, priors.drafts, confidence[0])
             confidence[0] = np.where(confidence[0] < 1, probabilities(self.calibration, features)[1], 1)
-        denied = np.zeros(len(given.breaks), bool)
-        denied[self._said_to_be_outside(priors, BY_DENIAL)] = True
-        denied[list(self._required(given, priors))] = True
+        denied = [*self._said_to_be_outside(priors, BY_DENIAL), *self._required(given, priors)]
         listed = priors.listed if priors else {}
         return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied, listed)
 
@@ -247,18 +251,20 @@ class Decoder:
         vetoed = self._said_to_be_outside(priors, BY_TERM)
         return {**dict.fromkeys(vetoed, self._no_priors.background), **given.lessons}
 
-    def _bias_costs(self, bias: float) -> np.ndarray:
+    def _bias_costs(self, bias: float) -> np.ndarray | float:
         """Return (label,) what a recall bias adds to its cost.
 
         Below 0, a span's first word pays. Above 0 all other words do, which favours opening a span.
         """
+        if not bias:
+            return 0.0
         opens = np.array(list(map(self.scheme.opens, self.names)))
         others = np.where(np.array(self.names) == self.scheme.background, 1, tuning.INNER_BIAS)
         return np.asarray(abs(bias) * self.encoder.scale * (others * ~opens if bias > 0 else opens))
 
     def _breaks(self, given: DecoderInput, priors: LabelPriors | None) -> np.ndarray:
         """Return the sentence boundaries, with one after each short line that nothing taught goes past."""
-        if given.inputs.gaps is None:
+        if not given.inputs.has_short_lines:
             return given.breaks
         runs = given.inputs.runs
         starts = np.flatnonzero((runs[1:] != runs[:-1]) & (given.breaks[1:] != BREAK)) + 1
@@ -282,8 +288,9 @@ class Decoder:
             usual = np.where(priors.allowed.labels, usual, np.inf)
         required = self._required(given, priors)
         breaks = self._breaks(given, priors)
+        bias = self._bias_costs(given.recall_bias)
         if not given.presets and not required:
-            return Constraints(given.starts, breaks, choices, usual)
+            return Constraints(given.starts, breaks, choices, usual + bias if given.recall_bias else usual)
         breaks = breaks.copy()
         masks = list(usual)
         made: dict[tuple[Preset | None, int | None], tuple[int, bool]] = {}
@@ -298,7 +305,7 @@ class Decoder:
             if inside:  # The user's own entity may cross a sentence boundary.
                 breaks[word] = NO_BREAK
         breaks[given.starts[given.starts < len(breaks)]] = BREAK
-        return Constraints(given.starts, breaks, choices, np.array(masks))
+        return Constraints(given.starts, breaks, choices, np.array(masks) + bias)
 
     def _mask(self, preset: Preset | None, required: int | None) -> np.ndarray:
         """Return (label,) what each label pays at a word with this preset and this taught label."""

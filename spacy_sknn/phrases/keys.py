@@ -10,13 +10,13 @@ in which a text may spell a phrase.
 """
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from unicodedata import category, is_normalized, normalize
 
 import numpy as np
 
+from ..characters import CharacterTable
 from ..doc.gaps import JOINED
 from ..doc.pieces import is_attached, is_letter_or_digit, is_unspaced
 from ..jit.compile import kernel, step
@@ -43,8 +43,7 @@ _ACCENTS = re.compile("(?<=[A-Za-z\u0370-\u03ff])[\u0300-\u036f]+")  # on Latin 
 # Soft hyphens, zero-width spaces and direction marks. The joiners are part of Persian and Indic spelling.
 _INVISIBLE = re.compile("[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
 
-_CHARACTERS = np.zeros((sys.maxunicode + 1, 4), np.uint32)  # See `_describe`. Filled as they are met.
-_FOLDED, _CASE, _FLAGS, _KIND = range(4)
+_FOLDED, _CASE, _FLAGS, _KIND = range(4)  # The columns of `_describe`.
 _IS_LOWER = 1
 _IS_UPPER = 2
 
@@ -112,6 +111,9 @@ def _describe(character: str) -> tuple[int, int, int, int]:
     return ord(_PLAIN.get(folded, folded)), case, flags, kind
 
 
+_CHARACTERS = CharacterTable(_describe)
+
+
 def spell(words: Sequence[str]) -> Spellings:
     """Hash each word's characters."""
     as_written = _spell_as_written(words)
@@ -122,9 +124,6 @@ def spell(words: Sequence[str]) -> Spellings:
 
 
 def _spell_as_written(words: Sequence[str]) -> Spellings:
-    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), np.uint32)
-    for code in set(codes[_CHARACTERS[codes, _KIND] == 0].tolist()):
-        _CHARACTERS[code] = _describe(chr(code))
     n = len(words)
     out = Spellings(
         hashes=np.empty(n, np.uint64),
@@ -134,7 +133,7 @@ def _spell_as_written(words: Sequence[str]) -> Spellings:
         capitals=np.empty(n, np.uint64),
         flags=np.empty(n, np.uint64),
     )
-    _spell(codes, np.fromiter(map(len, words), np.int64, n), _CHARACTERS, out)
+    _spell(*_CHARACTERS.read(words), _CHARACTERS.rows, out)
     return out
 
 
@@ -221,11 +220,9 @@ def _flags_of(codes: np.ndarray, characters: np.ndarray) -> np.int64:
 
 
 @kernel
-def _spell(codes: np.ndarray, sizes: np.ndarray, characters: np.ndarray, out: Spellings) -> None:
-    end = 0
-    for word in range(len(sizes)):
-        start = end
-        end += sizes[word]
+def _spell(codes: np.ndarray, ends: np.ndarray, characters: np.ndarray, out: Spellings) -> None:
+    for word, end in enumerate(ends):
+        start = ends[word - 1] if word else 0
         value = np.uint64(0)
         capitals = np.uint64(0)
         power = np.uint64(1)

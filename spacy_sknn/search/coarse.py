@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import inlined, kernel, step
+from ..jit.compile import inlined, step
 from ..jit.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
 from .forest import NO_TREE, Forest, Nearest, clear, search
 from .priors import N_SLOTS, Priors, weight_of
@@ -59,7 +59,7 @@ def _count_below(distances: np.ndarray, t: int, limit: float) -> int:
     return n
 
 
-@kernel
+@step
 def coarse_costs(
     index: CoarseIndex, vectors: np.ndarray, priors: Priors, rules: Rules, nearest: Nearest, out: np.ndarray
 ) -> None:

@@ -39,7 +39,7 @@ def find_rivals(search: Search) -> dict[int, tuple[int, float]]:
     A margin that reaches `Rules.cap` is given as infinite.
     """
     starts = search.listed.starts.tolist()
-    labels = search.grammar.labels[search.listed.moves[: starts[-1]]].tolist()
+    labels = search.searcher.grammar.labels[search.listed.moves[: starts[-1]]].tolist()
     forward = search.lattice.forward.tolist()
     totals = (search.lattice.forward + search.lattice.backward).tolist()
     rivals = {}
@@ -51,7 +51,7 @@ def find_rivals(search: Search) -> dict[int, tuple[int, float]]:
         if options:
             total, _, node = min(options)
             margin = max(total - totals[winner], 0.0)
-            rivals[t] = node, margin if margin < search.rules.cap else np.inf
+            rivals[t] = node, margin if margin < search.searcher.rules.cap else np.inf
     return rivals
 
 
@@ -60,18 +60,18 @@ def find_evidence(search: Search, nodes: np.ndarray) -> list[Evidence]:
     lattice = search.lattice
     arcs = lattice.best[nodes]
     moves = search.listed.moves
-    before = search.grammar.labels[moves[lattice.sources[arcs].clip(0)]]
+    before = search.searcher.grammar.labels[moves[lattice.sources[arcs].clip(0)]]
     shape = len(nodes), len(search.queries.nearest.owners)
     edges = _Edges(
         elements=search.listed.starts.searchsorted(nodes, "right") - 1,
         previous=np.where(lattice.restarts[arcs], AT_START, before).astype(np.int64),
-        labels=search.grammar.labels[moves[nodes]],
+        labels=search.searcher.grammar.labels[moves[nodes]],
         costs=np.empty(len(nodes)),
         unseen=np.empty(len(nodes), bool),
         owners=np.full(shape, -1),
         distances=np.zeros(shape),
     )
-    _measure_edges(search.memory.stores, search.queries, edges)
+    _measure_edges(search.searcher.memory.stores, search.queries, edges)
     found = []
     for _, previous, label, cost, unseen, owners, distances in zip(*(c.tolist() for c in edges), strict=True):
         neighbours = [pair for pair in zip(owners, distances, strict=True) if pair[0] >= 0]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import inlined, kernel, step
+from ..jit.compile import allocator, inlined, kernel, step
 from ..jit.simd import (
     CACHE_LINE,
     LANES,
@@ -56,10 +56,12 @@ class Nearest(NamedTuple):
     bounds: np.ndarray  # (MAX_DEPTH, LANES): lower bounds of the children yet to visit, by level
     trail: np.ndarray  # (MAX_DEPTH,): the node at each level
 
-    @classmethod
-    def create(cls, k: int) -> "Nearest":
-        bounds = np.empty((MAX_DEPTH, LANES), np.float32)
-        return cls(np.empty(k, np.float32), np.empty(k, np.int64), bounds, np.empty(MAX_DEPTH, np.int64))
+
+@allocator
+def new_nearest(k: int) -> Nearest:
+    """Allocate the buffers for finding k neighbours."""
+    bounds = np.empty((MAX_DEPTH, LANES), np.float32)
+    return Nearest(np.empty(k, np.float32), np.empty(k, np.int64), bounds, np.empty(MAX_DEPTH, np.int64))
 
 
 def build_trees(

@@ -2,22 +2,73 @@
 
 import heapq
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.simd import aligned
-from .coarse import coarse_costs
-from .forest import Nearest
+from ..jit.compile import routine
+from ..jit.resident import Resident, make_resident
+from .coarse import CoarseIndex
+from .forest import new_nearest
 from .grammar import Grammar
 from .memory import Memory
 from .priors import Priors
+from .rivals import MAX_RIVAL_CELLS, keep_rivals
 from .scan import scan
-from .shortlist import Constraints, shortlist, shortlist_with_rivals
-from .stores import Queries, Rules, end_costs
-from .viterbi import Decoded, Lattice, relax, trace_back
+from .shortlist import BLOCK_CELLS, Constraints, Shortlist, new_passes, new_shortlist, shortlist
+from .stores import Queries, Rules, Stores, end_costs
+from .viterbi import Decoded, Lattice, new_lattice, relax, trace_back
 
 _NO_SCAN = np.empty((0, 0, 0), np.float32), np.empty((0, 0, 0), np.int32)
+# The buffers have room for this many nodes an element, and arcs a node. They grow until they suffice.
+_NODES = 4
+_ARCS = 16
+_GROWTH = 4
+
+
+class _Plan(NamedTuple):
+    """What the compiled search needs of a `Searcher`."""
+
+    stores: Stores
+    index: CoarseIndex
+    grammar: Grammar
+    rules: Rules
+    priors: Priors
+    end_costs: np.ndarray
+    k: int
+    block_cells: int
+
+
+class Searcher:
+    """A memory with the rules for searching it. Searches that share one need no time to set up."""
+
+    def __init__(self, memory: Memory, grammar: Grammar, rules: Rules, priors: Priors, k: int) -> None:
+        """Prepare the search. priors: the penalties. Each search brings its own labels and weights."""
+        self.memory = memory
+        self.grammar = grammar
+        self.rules = rules
+        self.priors = priors
+        self.k = k
+        self.width = memory.base.records.vectors.shape[1]
+        self._has_trees = memory.space.has_trees(memory.base.records)
+        costs = end_costs(memory.stores, rules)
+        plan = _Plan(memory.stores, memory.coarse_index, grammar, rules, priors, costs, k, BLOCK_CELLS)
+        self.plan = make_resident(plan)
+
+    def scan(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Find each vector's k nearest in every store, if the memory has no trees to search later."""
+        if self._has_trees:
+            return _NO_SCAN
+        keys = self.memory.stores.keys
+        squares = np.full((len(vectors), len(keys), self.k), np.inf, np.float32)
+        owners = np.full(squares.shape, -1, np.int32)
+        for segment in self.memory.segments:
+            stores = keys.searchsorted(segment.keys)[segment.stores]
+            records = segment.records
+            scan(records.vectors, stores, records.alive, segment.forest.first, vectors, squares, owners)
+        return squares, owners
 
 
 class Search:
@@ -26,81 +77,50 @@ class Search:
     The constructor runs the search, and leaves the labels and their margins in `decoded`.
     """
 
+    listed: Shortlist  # These two are kept only with `keep_paths`.
+    lattice: Lattice
+
     def __init__(
         self,
-        memory: Memory,
-        grammar: Grammar,
+        searcher: Searcher,
         vectors: np.ndarray,
         given: Constraints,
-        priors: Priors,
-        rules: Rules,
+        likely: tuple[np.ndarray, np.ndarray],
         *,
-        k: int,
-        skip_forced: bool = True,
+        keep_paths: bool = False,
         with_rivals: bool = False,
     ) -> None:
         """Decode the vectors.
 
-        skip_forced: skip the edges that all paths share. Labels and margins stay, but path costs are lost.
+        likely: the labels and the weights of `Priors`.
+        keep_paths: keep the lattice, and measure even the edges that all paths share.
         with_rivals: keep a second label at every element, for an explanation. It needs a single sequence.
         """
-        self.memory = memory
-        self.grammar = grammar
-        self.rules = rules
-        n = len(vectors)
-        width = memory.base.records.vectors.shape[1]
-        if vectors.shape[1] != width:
+        n, width = vectors.shape
+        if width != searcher.width:
             raise ValueError(
-                f"the vectors have width {vectors.shape[1]}, but those stored have {width}. Fit again."
+                f"the vectors have width {width}, but those stored have {searcher.width}. Fit again."
             )
-        known = np.empty((len(memory.stores.keys), 3))
-        self.queries = Queries(vectors, *self._scan(vectors, k), priors, rules, Nearest.create(k), known)
-        list_moves = shortlist_with_rivals if with_rivals else shortlist
-        self.listed = list_moves(grammar, given, self._coarse_costs, rules.beam)
-        self.lattice = self._relax(given, skip_forced)
-        self.decoded = Decoded(np.empty(n, np.int32), np.empty(n, np.int32), np.empty((n, 2), np.float32))
-        trace_back(grammar, given.starts, self.listed, rules.cap, self.lattice, self.decoded)
+        self.searcher = searcher
+        self.vectors = vectors
+        self._inputs = *searcher.scan(vectors), *likely
+        self.decoded = Decoded(np.empty(n, np.int32), np.empty(n, np.int32), np.empty((n, 3), np.float32))
+        if kept := _search(
+            searcher.plan, vectors, *self._inputs, *given, keep_paths, with_rivals, *self.decoded
+        ):
+            self.listed, self.lattice = kept
 
-    def _scan(self, vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Find each vector's k nearest in every store, if the memory has no trees to search later."""
-        if self.memory.space.has_trees(self.memory.base.records):
-            return _NO_SCAN
-        keys = self.memory.stores.keys
-        squares = np.full((len(vectors), len(keys), k), np.inf, np.float32)
-        owners = np.full(squares.shape, -1, np.int32)
-        for segment in self.memory.segments:
-            stores = keys.searchsorted(segment.keys)[segment.stores]
-            records = segment.records
-            scan(records.vectors, stores, records.alive, segment.forest.first, vectors, squares, owners)
-        return squares, owners
-
-    def _coarse_costs(self, elements: slice) -> np.ndarray:
-        """Return the (element, padded labels) coarse costs of a slice of the elements."""
-        memory = self.memory
-        vectors = self.queries.vectors[elements]
-        costs = aligned(len(vectors), memory.centres.shape[1])
-        priors = self.queries.priors
-        priors = priors._replace(labels=priors.labels[elements], weights=priors.weights[elements])
-        nearest = self.queries.nearest._replace(squares=self.queries.nearest.squares[:1])
-        coarse_costs(memory.coarse_index, vectors, priors, self.rules, nearest, costs)
-        return costs
-
-    def _relax(self, given: Constraints, skip_forced: bool) -> Lattice:
-        """Run the forward pass, with larger buffers for the arcs until they suffice."""
-        stores = self.memory.stores
-        n_nodes = int(self.listed.starts[-1])
-        max_arcs = 16 * n_nodes + 256
-        while True:
-            nodes = np.empty(n_nodes), np.empty(n_nodes), np.empty(n_nodes, np.int64)
-            arcs = np.empty(max_arcs, np.int32), np.empty(max_arcs), np.empty(max_arcs, bool)
-            lattice = Lattice(*nodes, np.empty(n_nodes + 1, np.int64), *arcs, end_costs(stores, self.rules))
-            self.queries.known.fill(-1)
-            if relax(stores, self.grammar, given, self.queries, self.listed, skip_forced, lattice):
-                return lattice
-            max_arcs *= 4
+    @cached_property
+    def queries(self) -> Queries:
+        """What it takes to measure more edges."""
+        searcher = self.searcher
+        squares, owners, labels, weights = self._inputs
+        priors = searcher.priors._replace(labels=labels, weights=weights)
+        known = np.full((len(searcher.memory.stores.keys), 3), -1.0)
+        return Queries(self.vectors, squares, owners, priors, searcher.rules, new_nearest(searcher.k), known)
 
     def _label(self, node: int) -> int:
-        return int(self.grammar.labels[self.listed.moves[node]])
+        return int(self.searcher.grammar.labels[self.listed.moves[node]])
 
     def paths(self) -> Iterator[tuple[list[int], float]]:
         """Yield the labels and cost of each path of a single sequence, cheapest first.
@@ -130,3 +150,48 @@ class Search:
                 # The detour is exactly 0 on the best arc, so rounding cannot make us wander among ties.
                 detour = before + lattice.costs[arc] - lattice.forward[node]
                 heapq.heappush(queue, (cost + detour, -next(ages), source, chain))
+
+
+@routine
+def _search(
+    resident: Resident,
+    vectors: np.ndarray,
+    squares: np.ndarray,
+    owners: np.ndarray,
+    likely: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    breaks: np.ndarray,
+    choices: np.ndarray,
+    masks: np.ndarray,
+    keep_paths: bool,
+    with_rivals: bool,
+    labels: np.ndarray,
+    nodes: np.ndarray,
+    margins: np.ndarray,
+) -> tuple[Shortlist, Lattice] | None:
+    """Fill the last three arrays, as in `Decoded`. The arrays come one by one, which is quicker than in tuples."""
+    plan = resident.value
+    grammar = plan.grammar
+    given = Constraints(starts, breaks, choices, masks)
+    priors = Priors(likely, weights, plan.priors.penalties, plan.priors.background)
+    known = np.empty((len(plan.stores.keys), 3))
+    queries = Queries(vectors, squares, owners, priors, plan.rules, new_nearest(plan.k), known)
+
+    n_moves = len(grammar.labels)
+    lists_all = with_rivals and len(vectors) * n_moves <= MAX_RIVAL_CELLS
+    beam = np.inf if lists_all else plan.rules.beam
+    passes = new_passes(len(vectors), plan.index.centres.shape[1], grammar.n_states, plan.block_cells)
+    listed = new_shortlist(len(vectors), len(vectors) * (n_moves if lists_all else _NODES) + n_moves)
+    while not shortlist(plan.index, grammar, given, queries, beam, passes, listed):
+        listed = new_shortlist(len(vectors), _GROWTH * len(listed.moves))
+    if lists_all:
+        best = np.empty(len(vectors), np.int64)
+        keep_rivals(grammar, plan.rules.beam, best, np.empty(len(listed.moves), np.bool_), listed)
+
+    n_nodes = listed.starts[-1]
+    lattice = new_lattice(n_nodes, _ARCS * (n_nodes + 1), plan.end_costs)
+    while not relax(plan.stores, grammar, given, queries, listed, not keep_paths, lattice):
+        lattice = new_lattice(n_nodes, _GROWTH * len(lattice.costs), plan.end_costs)
+    trace_back(grammar, starts, listed, plan.rules.cap, lattice, Decoded(labels, nodes, margins))
+    return (listed, lattice) if keep_paths else None

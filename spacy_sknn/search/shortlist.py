@@ -4,21 +4,23 @@ A move is listed when some legal path through it comes within the beam of the be
 keeps entities whole, and leaves every listed move on a path of listed moves.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import kernel, step
-from .coarse import LAST_RESORT
+from ..jit.compile import allocator, step
+from ..jit.simd import aligned
+from .coarse import CoarseIndex, coarse_costs
+from .forest import Nearest
 from .grammar import Grammar
+from .priors import Priors
+from .stores import Queries
 
 BREAK = 1
 MAYBE_BREAK = 0
 NO_BREAK = -1
 
-MAX_RIVAL_CELLS = 10_000_000  # Elements times moves. Past this, only labels within the beam are rivals.
-_BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. For a longer batch they are computed twice.
+BLOCK_CELLS = 1 << 21  # Coarse costs that are held at once. For a longer batch they are computed twice.
 
 
 class Constraints(NamedTuple):
@@ -52,98 +54,91 @@ class _Block(NamedTuple):
     beam: float
 
 
+class Passes(NamedTuple):
+    """The buffers of the coarse passes. The first two are for one block, and the next three as in `_Block`."""
+
+    coarse: np.ndarray
+    backward: np.ndarray
+    opens: np.ndarray
+    totals: np.ndarray
+    forward: np.ndarray
+    afters: np.ndarray  # (block, state): the cost of finishing from each state after the block
+
+
+@allocator
+def new_passes(n: int, n_columns: int, n_states: int, block_cells: int) -> Passes:
+    """Allocate the buffers for n elements. n_columns: the number of labels, padded."""
+    size = max(min(block_cells // (n_columns + n_states), n), 1)
+    return Passes(
+        aligned(size, n_columns, np.float32),
+        np.empty((size + 1, n_states)),
+        np.empty(n + 1, np.bool_),
+        np.empty(n),
+        np.empty((2, n_states)),
+        np.empty((-(-n // size), n_states)),
+    )
+
+
+@allocator
+def new_shortlist(n: int, n_nodes: int) -> Shortlist:
+    """Allocate a shortlist for n elements, with room for so many nodes."""
+    moves = np.empty(n_nodes, np.int32)
+    return Shortlist(
+        np.empty(n + 1, np.int64), moves, np.empty(n_nodes), np.empty(n_nodes, np.float32), np.empty(n)
+    )
+
+
+@step
 def shortlist(
-    grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
-) -> Shortlist:
-    """List the moves that lie on a coarse path within `beam` of the best.
-
-    coarse_costs: returns the (element, label) costs for a slice of the elements.
-    """
-    n = len(given.breaks)
-    size = max(_BLOCK_CELLS // (given.masks.shape[1] + grammar.n_states), 1)
-    opens = np.zeros(n + 1, bool)
-    opens[given.starts] = True
-    totals = np.empty(n)
-    forward = np.empty((2, grammar.n_states))
+    index: CoarseIndex,
+    grammar: Grammar,
+    given: Constraints,
+    queries: Queries,
+    beam: float,
+    passes: Passes,
+    out: Shortlist,
+) -> bool:
+    """List the moves that lie on a coarse path within `beam` of the best, or return False if `out` is too small."""
+    for t in range(len(passes.opens)):
+        passes.opens[t] = False
+    for start in given.starts:
+        passes.opens[start] = True
+    out.starts[0] = 0
     is_free = grammar.n_states == 1  # Any label may follow any other, so each is judged alone.
-
-    def block_at(first: int, after: np.ndarray) -> _Block:
-        coarse = coarse_costs(slice(first, first + size))
-        backward = np.empty((len(coarse) + 1, grammar.n_states))
-        backward[-1] = after
-        block = _Block(first, coarse, backward, opens, totals, forward, beam)
+    n_blocks = len(passes.afters)
+    # The later blocks are visited twice: first from the last, for their backward costs, and then in order.
+    for visit in range(0 if is_free else min(1 - n_blocks, 0), n_blocks):
+        block = _coarse_block(index, queries, abs(visit) * len(passes.coarse), beam, passes)
         if not is_free:
-            _backward_pass(grammar, given, block)
-        return block
-
-    firsts = range(0, n, size)
-    afters = [np.zeros(grammar.n_states)] * len(firsts)
-    for i in range(0 if is_free else len(firsts) - 1, 0, -1):
-        afters[i - 1] = block_at(firsts[i], afters[i]).backward[0].copy()
-
-    out = Shortlist(np.zeros(n + 1, np.int64), *_node_buffers(2 * n + len(grammar.labels)), np.empty(n))
-    list_nodes = _list_labels if is_free else _list_moves
-    for first, after in zip(firsts, afters, strict=True):
-        block = block_at(first, after)
-        t = first
-        while (t := list_nodes(grammar, given, block, t, out)) < first + len(block.coarse):
-            buffers = zip(out[1:4], _node_buffers(2 * len(out.moves)), strict=True)
-            moves, margins, costs = map(np.concatenate, buffers)
-            out = out._replace(moves=moves, margins=margins, costs=costs)
-    return out
+            _backward_pass(grammar, given, block, passes.afters[abs(visit)])
+        if visit < 0:
+            for state in range(grammar.n_states):
+                passes.afters[-visit - 1, state] = block.backward[0, state]
+        elif not (
+            _list_labels(grammar, given, block, out) if is_free else _list_moves(grammar, given, block, out)
+        ):
+            return False
+    return True
 
 
-def shortlist_with_rivals(
-    grammar: Grammar, given: Constraints, coarse_costs: Callable[[slice], np.ndarray], beam: float
-) -> Shortlist:
-    """Shortlist a single sequence, and add for each element the best coarse path with another label.
-
-    Every element then has a second label, so that an explanation can name one.
-    """
-    n = len(given.breaks)
-    if n * len(grammar.labels) > MAX_RIVAL_CELLS:
-        return shortlist(grammar, given, coarse_costs, beam)
-    every = shortlist(grammar, given, coarse_costs, np.inf)
-    margins = every.margins[: every.starts[-1]].reshape(n, -1)
-    is_listed = margins <= beam
-
-    best = margins.argmin(axis=1)
-
-    def follow(t: int, move: int, direction: int) -> None:
-        """Add the best moves before or after this one to the list, until one is listed already."""
-        near, far = (grammar.targets, grammar.origins)[::direction]
-        ends, begins = (grammar.final, 0)[::direction]
-        t += direction
-        while 0 <= t < n and far[best[t]] != near[move]:
-            fits = (far == near[move]) | ((far == begins) & (near[move] == ends))
-            move = int(np.where(fits, margins[t], np.inf).argmin())
-            if is_listed[t, move]:
-                return
-            is_listed[t, move] = True
-            t += direction
-
-    others = np.where(grammar.labels == grammar.labels[best, None], np.inf, margins)
-    rivals = others.argmin(axis=1)
-    for t in np.flatnonzero(others.min(axis=1) < LAST_RESORT / 2).tolist():
-        if not is_listed[t, rivals[t]]:
-            is_listed[t, rivals[t]] = True
-            follow(t, rivals[t], -1)
-            follow(t, rivals[t], 1)
-
-    nodes = np.flatnonzero(is_listed)
-    starts = np.append(0, is_listed.sum(axis=1).cumsum())
-    cut = np.where(is_listed, np.inf, margins).min(axis=1)
-    return Shortlist(starts, every.moves[nodes], every.margins[nodes], every.costs[nodes], cut)
+@step
+def _coarse_block(index: CoarseIndex, queries: Queries, first: int, beam: float, passes: Passes) -> _Block:
+    """Compute the coarse costs of the block that starts at this element."""
+    coarse = passes.coarse[: len(queries.vectors) - first]
+    whole = queries.priors
+    priors = Priors(whole.labels[first:], whole.weights[first:], whole.penalties, whole.background)
+    many = queries.nearest
+    nearest = Nearest(many.squares[:1], many.owners, many.bounds, many.trail)
+    coarse_costs(index, queries.vectors[first:], priors, queries.rules, nearest, coarse)
+    return _Block(first, coarse, passes.backward, passes.opens, passes.totals, passes.forward, beam)
 
 
-def _node_buffers(n_nodes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return np.empty(n_nodes, np.int32), np.empty(n_nodes), np.empty(n_nodes, np.float32)
-
-
-@kernel
-def _backward_pass(grammar: Grammar, given: Constraints, block: _Block) -> None:
+@step
+def _backward_pass(grammar: Grammar, given: Constraints, block: _Block, last_row: np.ndarray) -> None:
     """Fill `block.backward` from its last row, and the totals of the sequences that start in the block."""
     backward = block.backward
+    for state in range(grammar.n_states):
+        backward[len(block.coarse), state] = last_row[state]
     for i in range(len(block.coarse) - 1, -1, -1):
         t = block.first + i
         if block.opens[t + 1]:
@@ -168,16 +163,13 @@ def _backward_pass(grammar: Grammar, given: Constraints, block: _Block) -> None:
             backward[i, grammar.final] = fresh
 
 
-@kernel
-def _list_moves(grammar: Grammar, given: Constraints, block: _Block, start: int, out: Shortlist) -> int:
-    """Run the forward pass from element `start`, and list the moves within the beam in `out`.
-
-    Return the element at which the block ends or `out` is full.
-    """
-    n = out.starts[start]
-    for t in range(start, block.first + len(block.coarse)):
+@step
+def _list_moves(grammar: Grammar, given: Constraints, block: _Block, out: Shortlist) -> bool:
+    """Run the forward pass, and list the block's moves within the beam. Return False if `out` is full."""
+    n = out.starts[block.first]
+    for t in range(block.first, block.first + len(block.coarse)):
         if n + len(grammar.labels) > len(out.moves):
-            return t
+            return False
         i = t - block.first
         old = block.forward[(t + 1) & 1]
         new = block.forward[t & 1]
@@ -208,16 +200,16 @@ def _list_moves(grammar: Grammar, given: Constraints, block: _Block, start: int,
                 cut = min(cut, margin)
         out.cut[t] = cut
         out.starts[t + 1] = n
-    return block.first + len(block.coarse)
+    return True
 
 
-@kernel
-def _list_labels(grammar: Grammar, given: Constraints, block: _Block, start: int, out: Shortlist) -> int:
+@step
+def _list_labels(grammar: Grammar, given: Constraints, block: _Block, out: Shortlist) -> bool:
     """Do the work of `_list_moves` for a grammar of one state, where each element stands alone."""
-    n = out.starts[start]
-    for t in range(start, block.first + len(block.coarse)):
+    n = out.starts[block.first]
+    for t in range(block.first, block.first + len(block.coarse)):
         if n + len(grammar.labels) > len(out.moves):
-            return t
+            return False
         coarse = block.coarse[t - block.first]
         mask = given.masks[given.choices[t]]
         best = second = np.inf
@@ -244,7 +236,7 @@ def _list_labels(grammar: Grammar, given: Constraints, block: _Block, start: int
                     cut = margin
         out.cut[t] = cut
         out.starts[t + 1] = n
-    return block.first + len(block.coarse)
+    return True
 
 
 @step

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import kernel
+from ..jit.compile import allocator, step
 from .grammar import Grammar
 from .records import AT_START
 from .shortlist import BREAK, NO_BREAK, Constraints, Shortlist
@@ -32,10 +32,26 @@ class Decoded(NamedTuple):
 
     labels: np.ndarray  # (element,)
     nodes: np.ndarray  # (element,)
-    margins: np.ndarray  # (element, 2): extra cost of the best path with another label, exact and coarse
+    # (element, 3): the extra cost of the best path with another label, exact and coarse; its own coarse cost
+    margins: np.ndarray
 
 
-@kernel
+@allocator
+def new_lattice(n_nodes: int, n_arcs: int, end_costs: np.ndarray) -> Lattice:
+    """Allocate a lattice with room for so many nodes and arcs."""
+    return Lattice(
+        np.empty(n_nodes),
+        np.empty(n_nodes),
+        np.empty(n_nodes, np.int64),
+        np.empty(n_nodes + 1, np.int64),
+        np.empty(n_arcs, np.int32),
+        np.empty(n_arcs),
+        np.empty(n_arcs, np.bool_),
+        end_costs,
+    )
+
+
+@step
 def relax(
     stores: Stores,
     grammar: Grammar,
@@ -49,6 +65,8 @@ def relax(
 
     With `skip_forced`, an edge that all paths share is not measured: no choice depends on its cost.
     """
+    for store in range(len(queries.known)):
+        queries.known[store, 0] = -1
     n_arcs = 0
     for sequence in range(len(given.starts) - 1):
         start = given.starts[sequence]
@@ -109,7 +127,7 @@ def relax(
     return True
 
 
-@kernel
+@step
 def trace_back(
     grammar: Grammar, starts: np.ndarray, listed: Shortlist, cap: float, lattice: Lattice, out: Decoded
 ) -> None:
@@ -145,4 +163,5 @@ def trace_back(
             out.nodes[t] = winner
             out.margins[t, 0] = max(margin, 0.0)
             out.margins[t, 1] = coarse_rival - listed.margins[winner]
+            out.margins[t, 2] = listed.costs[winner]
             winner = lattice.sources[lattice.best[winner]]

@@ -64,7 +64,7 @@ class Prediction(NamedTuple):
     labels: np.ndarray  # (word,) indices of `names`
     confidence: np.ndarray  # (word,)
     span_confidence: np.ndarray  # (word,): a span's is the least among its words
-    denied: np.ndarray | None = None  # (word,) bool: a lesson or a term puts it outside every span
+    denied: Sequence[int] = ()  # The words whose label a lesson or a veto has settled.
     listed: Mapping[int, str] = {}  # by word: the rare label that its pooled label stands for
     abbreviations: Sequence[Any] = ()  # The mentions of those that the documents define.
     entity_ids: EntityIds | None = None  # None if the model knows no ids.

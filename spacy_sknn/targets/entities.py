@@ -133,10 +133,11 @@ class Entities(SpanTarget):
             prediction.labels
         ]
         is_outside = np.array([name == "O" for name in prediction.names])[prediction.labels]
+        is_denied = np.zeros(len(is_outside), bool)
+        is_denied[list(prediction.denied)] = True
         for start, end, kind in self._given(batch):
             words = slice(*batch.words.searchsorted([start, end]))
-            is_denied = prediction.denied is not None and (prediction.denied[words] & is_outside[words]).all()
-            if not is_denied and not is_span[words].any():
+            if not (is_denied[words] & is_outside[words]).all() and not is_span[words].any():
                 yield start, end, kind
 
     def inherited(self, batch: Batch, prediction: Prediction) -> dict[int, str]:

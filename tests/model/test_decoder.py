@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc
 
 from spacy_sknn import StructuredKNN
-from spacy_sknn.search import shortlist
+from spacy_sknn.search import search
 
 NLP = spacy.blank("en")
 BOUNDARY = "sentence boundary"
@@ -132,7 +132,7 @@ def test_published_settings_give_the_published_algorithm(corpus, numbers):
 def test_a_long_text_gives_the_same_result_in_blocks(factory, monkeypatch):
     nlp, _ = trained(factory)
     whole = output(nlp)
-    monkeypatch.setattr(shortlist, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(search, "BLOCK_CELLS", 200)
     assert output(nlp) == whole
 
 

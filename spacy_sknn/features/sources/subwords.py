@@ -12,11 +12,11 @@ from unicodedata import normalize
 import numpy as np
 from spacy.vocab import Vocab
 
+from ...characters import code_points
 from ...doc.tokens import Tokens
 from ...hashing import mix, wide_slot
 from ...jit.compile import kernel
 from ..inputs import Words
-from ..lexical import code_points
 from .base import PipelineContext, StaticSource
 from .pieces import N_NORMALISED, composes, fetch, replacements, surface_forms
 

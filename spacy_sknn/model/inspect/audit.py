@@ -81,7 +81,7 @@ def _misfits(stage: Stage, search: Search, given: Labels) -> np.ndarray:
     labels = np.array([stage.numbers.get(name or "", -1) for name in given])
     if memory.space.clustered:
         known = (labels >= 0) & (memory.stores.sizes[labels] > 0) & (memory.stores.sizes[found] > 0)
-        vectors = search.queries.vectors[known]
+        vectors = search.vectors[known]
         ours, theirs = (
             np.linalg.norm(vectors - memory.centres.T[side[known]], axis=1) for side in (found, labels)
         )

@@ -1,0 +1,32 @@
+"""Tuples of arrays that stay in compiled form between calls.
+
+Numba checks and unpacks every array of its arguments at each call. For a model's many arrays, that would take
+longer than tagging a sentence.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.experimental import structref
+
+from .compile import routine
+
+
+@structref.register
+class _ResidentType(types.StructRef):
+    pass
+
+
+class Resident(structref.StructRefProxy):
+    """A value that is passed to a routine as one pointer. The routine reads it as `resident.value`."""
+
+    value: Any
+
+
+structref.define_proxy(Resident, _ResidentType, ["value"])
+
+
+@routine
+def make_resident(value: Any) -> Resident:
+    """Convert a tuple of arrays and numbers. The result keeps the arrays alive, and does not copy them."""
+    return Resident(value)
