@@ -9,6 +9,7 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -43,22 +44,25 @@ _FIELDS = {
     attrs.SENT_START: (False, 88, 4, _WHOLE),
     attrs.ENT_IOB: (False, 92, 4, _WHOLE),
     attrs.ENT_TYPE: (False, 96, 8, _WHOLE),
+    attrs.ENT_KB_ID: (False, 104, 8, _WHOLE),
+    attrs.ENT_ID: (False, 112, 8, _WHOLE),
 }
+_READABLE = frozenset(_FIELDS)
 # For these, `from_array` does nothing but store the value.
-_PLAIN = frozenset((attrs.POS, attrs.TAG, attrs.LEMMA, attrs.ENT_IOB, attrs.ENT_TYPE))
+_PLAIN = frozenset(
+    (attrs.POS, attrs.TAG, attrs.LEMMA, attrs.ENT_IOB, attrs.ENT_TYPE, attrs.ENT_KB_ID, attrs.ENT_ID)
+)
 
 
 def starts_of(docs: Sequence[Doc]) -> np.ndarray:
     """Return the (doc + 1,) token offsets of the Docs. Raise TypeError for anything but a Doc."""
-    starts = np.zeros(len(docs) + 1, np.int64)
-    np.fromiter(map(Doc.__len__, docs), np.int64, len(docs)).cumsum(out=starts[1:])
-    return starts
+    return np.fromiter(accumulate(map(Doc.__len__, docs), initial=0), np.int64, len(docs) + 1)
 
 
 def read_columns(docs: Sequence[Doc], attributes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """Return the attributes as a (token, attribute) uint64 array, and the Docs' token offsets."""
     starts = starts_of(docs)
-    if _FIELDS.keys() >= set(attributes) and layout_holds():
+    if _READABLE.issuperset(attributes) and layout_holds():
         return _read_directly(docs, starts, attributes), starts
     wanted: Any = list(map(int, attributes))
     return np.concatenate([doc.to_array(wanted).reshape(-1, len(wanted)) for doc in docs]), starts
@@ -104,6 +108,8 @@ def _check_layout() -> bool:
         deps=["j", "k", "l"],
         ents=["B-m", "I-m", "O"],
     )
+    doc[0].ent_kb_id_ = "n"
+    doc[0].ent_id_ = "o"
     if Doc.__basicsize__ < _TOKENS_FIELD + _POINTER:
         return False
     first = _pointer_at(id(doc) + _TOKENS_FIELD)

@@ -12,8 +12,10 @@ offsets, so it survives retokenisation.
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+from zlib import crc32
 
 import numpy as np
 from spacy.attrs import IDX, SENT_START
@@ -68,18 +70,17 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
     """
     extension = _PREFIX + name
     packed = rows.tobytes()
-    bounds = (doc_starts * ROW.itemsize).tolist()
-    # A checksum replaces the key's end offset, so that two blocks moved to one offset keep separate keys.
-    parts = (rows["word"] ^ rows["confidence"].view(np.uint32)) * (2 * rows["offset"] + 1)
-    checksums = np.add.reduceat(parts, doc_starts[:-1], dtype=np.uint32).tolist()
-    for doc, checksum, start, end in zip(docs, checksums, bounds, bounds[1:], strict=False):
+    size = ROW.itemsize
+    for doc, (start, end) in zip(docs, pairwise(doc_starts.tolist()), strict=True):
         data: dict[Any, Any] = doc.user_data
         if data:
             _READ.pop(doc, None)
             _UNMOVED.pop(doc, None)
             for key in [key for key in data if type(key) is tuple and extension in key]:
                 del data[key]
-        data["._.", extension, 0, checksum] = packed[start:end]
+        block = packed[start * size : end * size]
+        # A checksum replaces the key's end offset, so that two blocks moved to one offset keep separate keys.
+        data["._.", extension, 0, crc32(block)] = block
 
 
 def write_inner_confidence(spans: Sequence[Span], confidence: Sequence[float]) -> None:

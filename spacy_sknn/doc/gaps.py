@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from ..jit.compile import kernel
+
+IS_BLANK, HAS_SPACE, OPENS_SENTENCE = range(3)  # The columns of `Tokens.flags`.
+
 # What comes before a word. WIDE is a tab or several spaces, and START the start of a Doc.
 JOINED, SPACE, WIDE, NEW_LINE, BLANK_LINE, START = range(6)
 
@@ -16,21 +20,30 @@ def count_line_breaks(whitespace: str) -> int:
     return len(f"{whitespace}.".splitlines()) - 1
 
 
-def find_gaps(kept: np.ndarray, starts: np.ndarray, spaces: np.ndarray, n_breaks: np.ndarray) -> np.ndarray:
+def find_gaps(kept: np.ndarray, starts: np.ndarray, flags: np.ndarray, n_breaks: np.ndarray) -> np.ndarray:
     """Return (word,) int8, the gap before each word.
 
-    kept, starts: as in `Tokens`. spaces: (token,) whether a space follows it.
-    n_breaks: (token,) its line breaks, or no rows if no token is whitespace.
+    kept, starts, flags: as in `Tokens`. n_breaks: int32, the line breaks in each whitespace token, in order.
     """
     gaps = np.empty(len(kept), np.int8)
-    gaps[1:] = spaces[kept[:-1]]
-    if len(n_breaks):
-        gaps[1:][np.diff(kept) > 1] = WIDE
-        between = np.diff(n_breaks.cumsum()[kept])
-        gaps[1:][between > 0] = NEW_LINE
-        gaps[1:][between > 1] = BLANK_LINE
-    gaps[starts[: starts.searchsorted(len(kept))]] = START
+    _fill_gaps(kept, starts, flags, n_breaks, gaps)
     return gaps
+
+
+@kernel
+def _fill_gaps(
+    kept: np.ndarray, starts: np.ndarray, flags: np.ndarray, n_breaks: np.ndarray, out: np.ndarray
+) -> None:
+    for word in range(1, len(kept)):
+        out[word] = SPACE if flags[kept[word - 1], HAS_SPACE] else JOINED
+        if kept[word] > kept[word - 1] + 1:
+            n = 0
+            for blank in range(kept[word - 1] - (word - 1), kept[word] - word):
+                n += n_breaks[blank]
+            out[word] = min(WIDE + n, BLANK_LINE)
+    for start in starts:
+        if start < len(kept):
+            out[start] = START
 
 
 def find_hard_breaks(gaps: np.ndarray, lengths: np.ndarray) -> np.ndarray:

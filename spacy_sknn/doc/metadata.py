@@ -6,6 +6,7 @@ A link marks consecutive Docs as the sentences of one document, so that they are
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,8 +68,10 @@ def is_linked(doc: Doc) -> bool:
     return LINK_KEY in doc.user_data
 
 
-def document_bounds(docs: Sequence[Doc]) -> np.ndarray:
-    """Return a (doc + 1,) mask of the Docs that start a document. The last entry is True."""
+def document_bounds(docs: Sequence[Doc]) -> np.ndarray | slice:
+    """Return a (doc + 1,) mask of the Docs that start a document, or a slice if all do. The last is True."""
+    if not any(map(attrgetter("user_data"), docs)):
+        return slice(None)
     ends = bytes([LINK_KEY not in doc.user_data for doc in docs[:-1]])
     return np.frombuffer(b"\1" + ends + b"\1", bool)
 

@@ -9,7 +9,6 @@ of a token extension, so `Doc.from_docs` and `Span.as_doc` move it along.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from spacy.attrs import IDX, ORTH
 from spacy.tokens import Doc, Token
 
@@ -44,7 +43,7 @@ def _records(doc: Doc) -> list[tuple[int, Sequence[str]]]:
 def _checked(doc: Doc, start: int, record: Sequence[str]) -> Multiword | None:
     """Return the multiword token at `start`, or None if the Doc has been cut or retokenised there."""
     text, *forms = record
-    pieces = [token.text for token in doc[start : start + len(forms)]]
+    pieces = [doc[i].text for i in range(start, min(start + len(forms), len(doc)))]
     is_intact = len(pieces) == len(forms) and (pieces == forms or "".join(pieces) == text)
     return Multiword(start, text, forms) if is_intact else None
 
@@ -74,16 +73,6 @@ def true_forms(doc: Doc) -> list[str]:
     forms = list(map(strings.__getitem__, doc.to_array(ORTH).tolist()))
     for multiword in unspelled(doc):
         forms[multiword.start : multiword.end] = multiword.forms
-    return forms
-
-
-def with_true_forms(orths: np.ndarray, docs: Sequence[Doc], doc_starts: np.ndarray) -> np.ndarray:
-    """Return a copy of the Docs' ORTH ids, with those in multiword tokens replaced by the true forms'."""
-    forms = orths.copy()
-    for doc, offset in zip(docs, doc_starts.tolist(), strict=False):
-        for multiword in unspelled(doc) if doc.user_data else ():
-            ids = list(map(doc.vocab.strings.add, multiword.forms))
-            forms[offset + multiword.start : offset + multiword.end] = ids
     return forms
 
 

@@ -8,7 +8,7 @@ had the edge of a span.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, pairwise, repeat
+from itertools import chain, compress, pairwise, repeat
 from unicodedata import category, decomposition, east_asian_width
 
 import numpy as np
@@ -53,9 +53,13 @@ def is_letter_or_digit(character: str) -> bool:
 
 def kinds_at(word: str, offset: int) -> frozenset[str]:
     """Return the kinds of the place before `word[offset]`. There are none where it must not be cut."""
-    right = word[offset]
     left = next((word[i] for i in range(offset - 1, -1, -1) if not is_attached(word[i])), " ")
-    if is_attached(right) or left.isspace() or right.isspace() or word[offset - 1] == "\u200d":
+    return frozenset() if word[offset - 1] == "\u200d" else _kinds_between(left, word[offset])
+
+
+@lru_cache(_MAX_CACHED)
+def _kinds_between(left: str, right: str) -> frozenset[str]:
+    if is_attached(right) or left.isspace() or right.isspace():
         return frozenset()
     if marks := [side for side in (left, right) if not is_letter_or_digit(side)]:
         return frozenset((MARK, *marks))
@@ -70,7 +74,10 @@ def kinds_at(word: str, offset: int) -> frozenset[str]:
 def _offsets_in(word: str, kinds: frozenset[str]) -> tuple[int, ...]:
     if word.isascii() and word.isalpha() and word[1:].islower() and ANYWHERE not in kinds:
         return ()
-    return tuple(offset for offset in range(1, len(word)) if not kinds.isdisjoint(kinds_at(word, offset)))
+    offsets = range(1, len(word))
+    # ASCII has no attached character.
+    found = map(_kinds_between, word, word[1:]) if word.isascii() else map(kinds_at, repeat(word), offsets)
+    return tuple(compress(offsets, map(kinds.intersection, found)))
 
 
 def find_cuts(tokens: Tokens, kinds: frozenset[str]) -> dict[int, tuple[int, ...]]:
@@ -79,16 +86,18 @@ def find_cuts(tokens: Tokens, kinds: frozenset[str]) -> dict[int, tuple[int, ...
         return {}
 
     def have_places(some: np.ndarray) -> np.ndarray:
-        return np.array([[bool(_offsets_in(word, kinds))] for word in tokens.spell_some(some)])
+        return np.fromiter(map(_offsets_in, tokens.spell_some(some), repeat(kinds)), bool, len(some))[:, None]
 
     has_places = _cache_for(kinds).get(tokens.hashes, have_places)[:, 0]
     [types] = has_places.nonzero()
+    if not len(types):
+        return {}
     by_type = dict(
         zip(types.tolist(), map(_offsets_in, tokens.spell_some(types), repeat(kinds)), strict=True)
     )
     is_cut = has_places[tokens.types]
-    if tokens.orths is not None:  # A word of a multiword token is not its text, so it has no offsets there.
-        is_cut &= tokens.hashes[tokens.types] == tokens.orths[tokens.kept]
+    if tokens.written:  # A word of a multiword token is not its text, so it has no offsets there.
+        is_cut &= tokens.hashes[tokens.types] == tokens.table[tokens.kept, 0]
     words = np.flatnonzero(is_cut)
     return dict(zip(words.tolist(), map(by_type.__getitem__, tokens.types[words].tolist()), strict=True))
 
@@ -137,6 +146,7 @@ def cut_tokens(tokens: Tokens, cuts: Cuts) -> Tokens:
         return list(map(known.get, hashes[some].tolist(), tokens.spell_some(old_types[some])))
 
     is_inner = offsets > 0
+    written = {int(owners.searchsorted(word)): text for word, text in tokens.written.items()}
     return replace(
         tokens,
         kept=tokens.kept[owners],
@@ -146,5 +156,6 @@ def cut_tokens(tokens: Tokens, cuts: Cuts) -> Tokens:
         hashes=hashes,
         spell_some=spell_some,
         read_gaps=lambda: np.where(is_inner, np.int8(JOINED), tokens.gaps[owners]),
+        written=written,
         pieces=Pieces(tokens, owners, offsets),
     )

@@ -18,6 +18,7 @@ from typing import Any
 import numba
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _DEFINES_KERNELS = re.compile(rb"\n(?:@kernel|@inlined|@step|@routine|@allocator|from numba|import numba)")
@@ -119,6 +120,7 @@ class KernelCache(NullCache):
         data = content[_DIGEST_SIZE:]
         if sha256(key + data).digest() != content[:_DIGEST_SIZE]:  # It is damaged, or still being written.
             return None
+        rtsys.initialize(context)  # A routine would crash without Numba's runtime, which compiling sets up.
         saved_signature, reduced = pickle.loads(data)
         # Two named tuples of different classes can print alike.
         return CompileResult._rebuild(context, *reduced) if saved_signature == signature else None

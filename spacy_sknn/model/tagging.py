@@ -13,7 +13,8 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH, SENT_START
 from spacy.tokens import Doc
 
-from ..doc.confidence import ROW, find_rows, write_table
+from ..doc.confidence import find_rows, write_table
+from ..doc.confidence_rows import add_spans, token_rows
 from ..doc.metadata import document_bounds, is_linked
 from ..doc.pieces import add_cut
 from ..doc.splitting import split_tokens
@@ -27,14 +28,17 @@ from .segmenting import find_edges, whole_token_presets
 from .settings import Settings
 from .taught import segment
 
-CHUNK = 16_384  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
+CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 1024  # A smaller one is not worth a thread.
-_NO_WORDS = np.empty(0, np.int32), np.empty(0), np.empty(0)
+_NO_WORDS = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32)
 
 
 def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
     """Yield runs of Docs, as many for each thread. Empty Docs need nothing, and are left out."""
     docs = list(filter(len, docs))
+    if len(docs) == 1:
+        yield docs
+        return
     ends = list(accumulate(map(len, docs)))
     n_tokens = ends[-1] if docs else 0
     n_threads = max(min(n_threads, n_tokens // MIN_CHUNK), 1)
@@ -55,7 +59,11 @@ def _read(docs: Sequence[Doc], target: Target) -> Tokens:
 
 def _batch_of(tokens: Tokens, words: np.ndarray, free: np.ndarray) -> Batch:
     """Return the batch as a target sees it. words: (word,) its token. free: see `Batch`."""
-    return Batch(tokens.docs, tokens.doc_starts, words, tokens.columns[:, 3:] * ~free[:, None], free)
+    columns = tokens.columns[:, 3:]
+    is_bare = not np.count_nonzero(columns)
+    return Batch(
+        tokens.docs, tokens.doc_starts, words, columns if is_bare else columns * ~free[:, None], free, is_bare
+    )
 
 
 class TaggingBatch:
@@ -70,7 +78,7 @@ class TaggingBatch:
         target = model.target
         tokens = _read(docs, target)
         overwrite = settings.overwrite
-        free = np.full(len(tokens.columns), overwrite and not target.extends)
+        free = (np.ones if overwrite and not target.extends else np.zeros)(len(tokens.columns), bool)
         if undo:
             sentence_starts = tokens.columns[:, 0].astype(np.int8)
             for i, (offset, length) in enumerate(tokens.columns[:, 1:3].tolist()):
@@ -135,25 +143,11 @@ class TaggingBatch:
     def write(self, name: str) -> None:
         """Write the predictions to the Docs, with their confidence under the component's name."""
         tokens, batch = self._split_at_edges()
-        offsets = tokens.columns[:, 1]
-        lengths = tokens.columns[:, 2]
-        rows = np.zeros(len(tokens.columns), ROW)
-        rows["sentence_start"] = tokens.columns[:, 0]
-        rows["offset"] = offsets
-        rows["length"] = lengths
-        rows["word"] = tokens.orths
-        rows["confidence"] = 1
-        confidence = reduce(mul, (some.confidence for some in self.predictions))
-        if self.tokens.pieces:
-            firsts = np.flatnonzero(np.diff(batch.words, prepend=-1))
-            rows["confidence"][batch.words[firsts]] = np.minimum.reduceat(confidence, firsts)
-        else:
-            rows["confidence"][batch.words] = confidence
-        rows["preset"] = self.model.target.is_preset(batch)
-        if (spans := self.model.target.write(batch, self.predictions)) is not None:
-            rows["span_end"][spans.firsts] = offsets[spans.lasts] + lengths[spans.lasts]
-            rows["span_label"][spans.firsts] = spans.labels
-            rows["span_confidence"][spans.firsts] = spans.confidence
+        target = self.model.target
+        confidence = reduce(mul, [some.confidence for some in self.predictions])
+        rows = token_rows(tokens, batch.words, confidence, target.is_preset(batch))
+        if (spans := target.write(batch, self.predictions)) is not None:
+            add_spans(rows, *spans)
         write_table(tokens.docs, name, rows, tokens.doc_starts)
 
     def _split_at_edges(self) -> tuple[Tokens, Batch]:

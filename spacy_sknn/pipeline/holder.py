@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial, reduce
 from threading import RLock
+from types import TracebackType
 from typing import TypeVar
 from weakref import WeakSet
 
@@ -33,15 +34,18 @@ ROUGH_EPOCHS = 2
 _HOLDERS: "WeakSet[ModelHolder]" = WeakSet()
 
 
-@contextmanager
-def errors_named(name: str) -> Iterator[None]:
-    """Put a component's name before the message of our own errors, unless it starts with one."""
-    try:
-        yield
-    except ValueError as error:
-        if type(error) not in (ValueError, OptionError) or str(error).startswith("["):
-            raise
-        raise OptionError(f"[{name}] ", *parts_of(error)).with_traceback(error.__traceback__) from None
+class errors_named:  # A generator's context manager would take several times as long.
+    """A context that puts a component's name before the message of our own errors, unless it has one."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if error is not None and kind in (ValueError, OptionError) and not str(error).startswith("["):
+            raise OptionError(f"[{self._name}] ", *parts_of(error)).with_traceback(traceback) from None
 
 
 class ModelHolder:

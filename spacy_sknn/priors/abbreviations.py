@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from spacy.strings import get_string_id
 
+from ..jit.compile import kernel
 from ..phrases.readings import Words
 
 _OPENER = np.uint64(get_string_id("("))
-_CLOSERS = [np.uint64(get_string_id(mark)) for mark in ");,"]
+_CLOSERS = tuple(np.uint64(get_string_id(mark)) for mark in ");,")
 MAX_SHORT_WORDS = 5  # Marks count as words, so "5-HT" may be three.
 MAX_SHORT_LENGTH = 10  # characters
 
@@ -31,9 +32,9 @@ def find_abbreviations(words: Words, documents: np.ndarray) -> list[Abbreviation
 
     documents: (document + 1,) where each starts. A short form that is defined again changes its meaning.
     """
-    if _OPENER not in words.hashes:
-        return []
-    definitions = list(_find_definitions(words, documents))
+    brackets = np.empty((len(words.types), 3), np.int64)
+    n_brackets = _find_brackets(words.hashes, words.types, documents, brackets)
+    definitions = list(_find_definitions(words, brackets[:n_brackets])) if n_brackets else []
     if not definitions:
         return []
     types = words.types
@@ -66,17 +67,30 @@ def _match(places: np.ndarray, start: int, definitions: list[Abbreviation]) -> A
     return found
 
 
-def _find_definitions(words: Words, documents: np.ndarray) -> Iterator[Abbreviation]:
+@kernel
+def _find_brackets(hashes: np.ndarray, types: np.ndarray, documents: np.ndarray, out: np.ndarray) -> int:
+    """List the runs of a few words that follow an opening parenthesis, and return their number.
+
+    out: (run, 3), filled with its start, its end and the start of its document.
+    """
+    n = 0
+    for doc in range(len(documents) - 1):
+        for start in range(documents[doc] + 1, documents[doc + 1]):
+            if hashes[types[start - 1]] != _OPENER:
+                continue
+            for end in range(start, min(start + MAX_SHORT_WORDS + 1, documents[doc + 1])):
+                if hashes[types[end]] in _CLOSERS:
+                    out[n, 0] = start
+                    out[n, 1] = end
+                    out[n, 2] = documents[doc]
+                    n += end > start
+                    break
+    return n
+
+
+def _find_definitions(words: Words, brackets: np.ndarray) -> Iterator[Abbreviation]:
     """Yield each short form in parentheses that the words before it spell out."""
-    hashes = words.hashes[words.types]
-    [openers] = (hashes == _OPENER).nonzero()
-    [closers] = ((hashes == _CLOSERS[0]) | (hashes == _CLOSERS[1]) | (hashes == _CLOSERS[2])).nonzero()
-    ends = np.append(closers, len(hashes))[closers.searchsorted(openers)]
-    owners = documents.searchsorted(openers, "right")
-    is_short = (ends > openers + 1) & (ends <= openers + 1 + MAX_SHORT_WORDS) & (ends < documents[owners])
-    starts = (openers[is_short] + 1).tolist()
-    limits = ends[is_short].tolist()
-    firsts = documents[owners[is_short] - 1].tolist()
+    starts, limits, firsts = brackets.T.tolist()
     candidates = []
     places: list[int] = []  # The words before each of them.
     for start, end, first, short in zip(starts, limits, firsts, words.text(starts, limits), strict=True):
@@ -85,7 +99,7 @@ def _find_definitions(words: Words, documents: np.ndarray) -> Iterator[Abbreviat
             n_words = min(min(len(short) + 5, 2 * len(short)) + 2, start - 1 - first)
             candidates.append((start, end, short, slice(len(places), len(places) + n_words)))
             places += range(start - 1 - n_words, start - 1)
-    spelled = words.spell_some(words.types[places])
+    spelled = words.spell_some(words.types[places]) if places else []
     for start, end, short, before in candidates:
         if long_form_size(short, spelled[before]):
             yield Abbreviation(start, end, start - 1)

@@ -14,7 +14,7 @@ from ..features.lexical import LOWER
 from ..targets.base import FOREIGN, Prediction, Scheme
 from .abbreviations import Abbreviation
 from .base import BY_DEFINITION, BY_DOCUMENT, BY_TERM, LabelPriors, Slots, smoothed
-from .votes import MIXED, OUTSIDE, Ballot, Reading, find_outvoted
+from .votes import MIXED, OUTSIDE, find_outvoted
 
 
 class DocumentPrior:
@@ -44,8 +44,8 @@ class DocumentPrior:
 
         documents: (document + 1,) where each starts. earlier: the priors of the first search.
         """
-        kinds = self._kinds[first.labels]
-        if not kinds.any():
+        kinds = self._kinds.take(first.labels)
+        if not np.count_nonzero(kinds):
             return None
         outvoted = self._outvoted(inputs, documents, first, kinds) if self._has_votes else []
         if not outvoted and not first.abbreviations:
@@ -101,34 +101,36 @@ class DocumentPrior:
         self, inputs: Inputs, documents: np.ndarray, first: Prediction, kinds: np.ndarray
     ) -> list[tuple[int, int, int, list[float]]]:
         """Return the start, the end, the kind and the votes by kind of each mention that is outvoted."""
-        hashes = inputs.atoms[:, LOWER][inputs.words] if len(inputs.atoms) else inputs.words.astype(np.uint64)
-        power = tuning.VOTE_POWER
-        weights = np.where(kinds, first.span_confidence**power, tuning.OUTSIDE_VOTE * first.confidence**power)
-        reading = Reading(documents, inputs.runs, hashes, kinds, self._opens[first.labels], weights)
-        n_slots = 4 << int(np.count_nonzero(kinds)).bit_length()  # A word makes at most two entries.
-        votes = np.zeros((n_slots, len(self._forms)), np.float32)
-        ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, bool), self._edge_weights)
-        mentions = np.empty((len(kinds), 4), np.int64)
-        found = mentions[: find_outvoted(reading, ballot, mentions)].tolist()
-        spans = np.flatnonzero(kinds) if found else kinds[:0]
+        hashes = (
+            inputs.atoms[:, LOWER].take(inputs.words) if len(inputs.atoms) else inputs.words.astype(np.uint64)
+        )
+        reading = documents, inputs.runs, hashes, kinds, self._opens.take(first.labels)
+        if not (
+            found := find_outvoted(*reading, first.confidence, first.span_confidence, self._edge_weights)
+        ):
+            return []
+        mentions, votes = found
+        [spans] = kinds.nonzero()
         return [
             (start, end, kind, votes[slot].tolist())
-            for start, end, slot, kind in found
-            if kind != OUTSIDE or end > start + 1 or _has_capitals(inputs, reading, spans, start)
+            for start, end, slot, kind in mentions.tolist()
+            if kind != OUTSIDE or end > start + 1 or _has_capitals(inputs, documents, hashes, spans, start)
         ]
 
 
-def _has_capitals(inputs: Inputs, reading: Reading, spans: np.ndarray, word: int) -> bool:
+def _has_capitals(
+    inputs: Inputs, documents: np.ndarray, hashes: np.ndarray, spans: np.ndarray, word: int
+) -> bool:
     """Return whether a word has the capitals of one that voted on it, or is too long to need them.
 
-    spans: the words that are in a span.
+    hashes: as in `Reading`. spans: the words that are in a span.
     """
     [own] = inputs.spell_some(inputs.words[word : word + 1])
     if len(own) > tuning.SHORT_NAME:
         return True
-    doc = reading.doc_starts.searchsorted(word, "right")
-    near = spans[slice(*spans.searchsorted(reading.doc_starts[doc - 1 : doc + 1]))]
-    voters = np.unique(inputs.words[near[reading.hashes[near] == reading.hashes[word]]])
+    doc = documents.searchsorted(word, "right")
+    near = spans[slice(*spans.searchsorted(documents[doc - 1 : doc + 1]))]
+    voters = np.unique(inputs.words[near[hashes[near] == hashes[word]]])
     return any(_count_capitals(voter) <= _count_capitals(own) for voter in inputs.spell_some(voters))
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..hashing import mix, wide_slot
-from ..jit.compile import kernel
+from ..jit.compile import routine, step
 from ..phrases.keys import MAX_WORDS
+from ..tuning import OUTSIDE_VOTE, VOTE_POWER
 
 OUTSIDE = 0  # The kind of a word that is in no span.
 MIXED = -1  # The kind of a mention that the search has cut in parts.
@@ -32,7 +33,7 @@ class Ballot(NamedTuple):
     edge_weights: np.ndarray  # (kind, 2) the part of a span's vote that goes to its first word; to its last
 
 
-@kernel
+@step
 def _unit_end(reading: Reading, start: int) -> int:
     """Return the end of the span, or of the lone word, that starts here."""
     end = start + 1
@@ -41,7 +42,7 @@ def _unit_end(reading: Reading, start: int) -> int:
     return end
 
 
-@kernel
+@step
 def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballot: Ballot) -> None:
     """Enter a phrase and its beginnings in the ballot, and add a vote for its kind."""
     key = mix(doc, 0)
@@ -54,7 +55,7 @@ def _vote(reading: Reading, doc: int, start: int, end: int, weight: float, ballo
     ballot.votes[slot, reading.kinds[start]] += weight
 
 
-@kernel
+@step
 def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
     """Count the votes of a Doc's spans. A longer name also votes on its first and last word."""
     for start in range(reading.doc_starts[doc], reading.doc_starts[doc + 1]):
@@ -70,7 +71,7 @@ def _count_spans(reading: Reading, doc: int, ballot: Ballot) -> None:
             _vote(reading, doc, end - 1, end, weight * ballot.edge_weights[kind, 1], ballot)
 
 
-@kernel
+@step
 def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> tuple[int, int]:
     """Return the end and the slot of the longest phrase from here that cuts no span, or a slot of -1."""
     key = mix(doc, 0)
@@ -87,7 +88,7 @@ def _longest_phrase(reading: Reading, doc: int, start: int, ballot: Ballot) -> t
     return end, found
 
 
-@kernel
+@step
 def _kind_of(reading: Reading, start: int, end: int) -> int:
     """Return the kind that the first search gave these words."""
     if max(reading.kinds[start:end]) == OUTSIDE:
@@ -95,13 +96,13 @@ def _kind_of(reading: Reading, start: int, end: int) -> int:
     return reading.kinds[start] if _unit_end(reading, start) == end else MIXED
 
 
-@kernel
+@step
 def _is_outvoted(votes: np.ndarray, kind: int) -> bool:
     return max(votes) > (0 if kind == MIXED else votes[kind])
 
 
-@kernel
-def find_outvoted(reading: Reading, ballot: Ballot, out: np.ndarray) -> int:
+@step
+def _count_votes(reading: Reading, ballot: Ballot, out: np.ndarray) -> int:
     """Count all votes, and return how many mentions they go against.
 
     out: (word, 4), filled with each such mention's start, end, slot and kind.
@@ -131,3 +132,35 @@ def find_outvoted(reading: Reading, ballot: Ballot, out: np.ndarray) -> int:
                 out[n_outvoted, column] = out[i, column]
             n_outvoted += 1
     return n_outvoted
+
+
+@routine
+def find_outvoted(
+    doc_starts: np.ndarray,
+    runs: np.ndarray,
+    hashes: np.ndarray,
+    kinds: np.ndarray,
+    opens: np.ndarray,
+    confidence: np.ndarray,
+    span_confidence: np.ndarray,
+    edge_weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the mentions that are outvoted, as in `_count_votes`, and the ballot's votes, or None.
+
+    The arguments are those of `Reading`, `Prediction` and `Ballot`.
+    """
+    weights = np.empty(len(kinds), np.float32)
+    n_slots = 4
+    n_inside = 0
+    for word, kind in enumerate(kinds):
+        weights[word] = (
+            span_confidence[word] ** VOTE_POWER if kind else OUTSIDE_VOTE * confidence[word] ** VOTE_POWER
+        )
+        n_inside += kind != OUTSIDE
+    while n_slots <= 4 * n_inside:  # A word makes at most two entries.
+        n_slots *= 2
+    votes = np.zeros((n_slots, len(edge_weights)), np.float32)
+    ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, np.bool_), edge_weights)
+    mentions = np.empty((len(kinds), 4), np.int64)
+    n_mentions = _count_votes(Reading(doc_starts, runs, hashes, kinds, opens, weights), ballot, mentions)
+    return (mentions[:n_mentions], votes) if n_mentions else None

@@ -52,7 +52,7 @@ def _cheapest(grammar: Grammar, margins: np.ndarray, t: int, barred: int) -> int
 def keep_rivals(
     grammar: Grammar, beam: float, best: np.ndarray, is_kept: np.ndarray, listed: Shortlist
 ) -> None:
-    """Cut a list of all of one sequence's moves down to the beam, and each element's best path with another label.
+    """Cut a list of all a sequence's moves down to the beam and each element's best path with another label.
 
     best: an (element,) buffer. is_kept: a (node,) buffer.
     """

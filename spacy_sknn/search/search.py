@@ -170,7 +170,7 @@ def _search(
     nodes: np.ndarray,
     margins: np.ndarray,
 ) -> tuple[Shortlist, Lattice] | None:
-    """Fill the last three arrays, as in `Decoded`. The arrays come one by one, which is quicker than in tuples."""
+    """Fill the last three arrays, as in `Decoded`. Arrays are passed more quickly alone than in tuples."""
     plan = resident.value
     grammar = plan.grammar
     given = Constraints(starts, breaks, choices, masks)

@@ -55,7 +55,7 @@ class _Block(NamedTuple):
 
 
 class Passes(NamedTuple):
-    """The buffers of the coarse passes. The first two are for one block, and the next three as in `_Block`."""
+    """The buffers of the coarse passes. All but the last are as in `_Block`."""
 
     coarse: np.ndarray
     backward: np.ndarray
@@ -98,7 +98,7 @@ def shortlist(
     passes: Passes,
     out: Shortlist,
 ) -> bool:
-    """List the moves that lie on a coarse path within `beam` of the best, or return False if `out` is too small."""
+    """List the moves on the coarse paths within `beam` of the best, or return False if `out` is full."""
     for t in range(len(passes.opens)):
         passes.opens[t] = False
     for start in given.starts:

@@ -32,6 +32,7 @@ class Batch(NamedTuple):
     words: np.ndarray  # (word,) each one's place among the tokens
     columns: np.ndarray  # (token, attribute): the target's `attributes`, 0 where `free`
     free: np.ndarray  # (token,) bool: whatever annotation it has may be overwritten
+    is_bare: bool = False  # Whether `columns` is known to be all zero, as it mostly is.
 
 
 def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]:
@@ -277,7 +278,7 @@ class Target:
 
     def is_preset(self, batch: Batch) -> np.ndarray:
         """Return (token,) whether each token has annotation that must be kept."""
-        return np.asarray(batch.columns.any(axis=1))
+        return np.zeros(len(batch.free), bool) if batch.is_bare else np.asarray(batch.columns.any(axis=1))
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
         """Return, by word, the labels of scheme number `stage` that existing annotation allows."""

@@ -1,12 +1,15 @@
 """Spans as labels: Begin, Inside and Last of a longer span, Unit for one word, and Outside."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import count
 from sys import intern
+from typing import NamedTuple
 
 import numpy as np
 from spacy.strings import get_string_id
 
+from ..jit.compile import kernel
 from .alignment import Alignment
 from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Written, string_ids
 from .tuning import ENTITIES
@@ -133,21 +136,50 @@ def span_presets(batch: Batch, spans: Iterable[Extent], names: Sequence[str]) ->
     return presets
 
 
+class _Places(NamedTuple):
+    """What each of some labels means for its span."""
+
+    opens: np.ndarray  # (label,) bool
+    closes: np.ndarray
+    ids: np.ndarray  # (label,) uint64: the string id of its type
+    types: set[str]
+
+
+@lru_cache(64)
+def _places(names: tuple[str, ...]) -> _Places:
+    return _Places(
+        np.array([name[:1] in ("B", "U") for name in names]),
+        np.array([name[:1] in ("L", "U") for name in names]),
+        np.array([get_string_id(name[2:]) for name in names], np.uint64),
+        {name[2:] for name in names if name[2:]},
+    )
+
+
 def span_bounds(prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
     """Return the first and the last word of each span in a predicted sequence."""
-    opens = np.array([name[:1] in ("B", "U") for name in prediction.names])
-    closes = np.array([name[:1] in ("L", "U") for name in prediction.names])
-    return np.flatnonzero(opens[prediction.labels]), np.flatnonzero(closes[prediction.labels])
+    opens, closes, _, _ = _places(tuple(prediction.names))
+    return opens.take(prediction.labels).nonzero()[0], closes.take(prediction.labels).nonzero()[0]
 
 
 def find_spans(batch: Batch, prediction: Prediction) -> Written:
     """Return the spans in a predicted sequence, with their confidence."""
     firsts, lasts = span_bounds(prediction)
-    kinds = string_ids(batch, [name[2:] for name in prediction.names])[prediction.labels[firsts]]
-    # Any path that changes a span changes one of its words, so its margin is its weakest word's.
-    bounds = np.stack([firsts, lasts + 1], axis=1).ravel()
-    confidence = np.minimum.reduceat(np.append(prediction.span_confidence, 1), bounds)[::2]
-    return Written(batch.words[firsts], batch.words[lasts], kinds, confidence)
+    _, _, ids, types = _places(tuple(prediction.names))
+    if len(firsts):
+        string_ids(batch, list(types))
+    confidence = np.empty(len(firsts), np.float32)
+    _find_least(prediction.span_confidence, firsts, lasts, confidence)
+    words = batch.words
+    return Written(words[firsts], words[lasts], ids.take(prediction.labels[firsts]), confidence)
+
+
+@kernel
+def _find_least(values: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, out: np.ndarray) -> None:
+    """Give each span its weakest word's confidence, since a path that changes it changes one of its words."""
+    for span in range(len(out)):
+        out[span] = values[firsts[span]]
+        for word in range(firsts[span], lasts[span] + 1):
+            out[span] = min(out[span], values[word])
 
 
 def id_hashes(batch: Batch, prediction: Prediction, n_spans: int) -> np.ndarray:
@@ -165,7 +197,7 @@ def with_presets(written: Written, spans: Sequence[Extent]) -> Written:
     before = starts.searchsorted(written.firsts, "right") - 1
     new = (before < 0) | (written.firsts >= ends[before])
     labels = np.array([get_string_id(kind) for _, _, kind in spans], np.uint64)
-    given = starts, ends - 1, labels, np.ones(len(spans))
+    given = starts, ends - 1, labels, np.ones(len(spans), np.float32)
     return Written(
         *(np.concatenate([ours[new], theirs]) for ours, theirs in zip(written, given, strict=True))
     )

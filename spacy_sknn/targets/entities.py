@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..doc.arrays import read_columns, write_columns
+from ..jit.compile import kernel
 from .alignment import Alignment
 from .base import LEFT_TO_BASE, Batch, Labels, Prediction, Preset, Units, Written, by_doc
 from .bilou import (
@@ -81,11 +82,13 @@ class Entities(SpanTarget):
         return [read_spans(spans, [mark == OUTSIDE for mark in iob], blank, alignment)]
 
     def is_preset(self, batch: Batch) -> np.ndarray:
+        if batch.is_bare:
+            return super().is_preset(batch)
         return (batch.columns[:, 0] == BEGIN) | (batch.columns[:, 0] == INSIDE)
 
     def _given(self, batch: Batch) -> list[Extent]:
         """Return the existing entities that may not be overwritten."""
-        if not self.is_preset(batch).any():
+        if batch.is_bare or not self.is_preset(batch).any():
             return []
         docs = zip(by_doc(batch, batch.columns), batch.doc_starts.tolist(), strict=False)
         return [
@@ -104,7 +107,7 @@ class Entities(SpanTarget):
         found = find_spans(batch, prediction)
         spans = with_presets(found, self._given(batch))
         write_columns(batch.docs, self.attributes, _entity_columns(spans, len(batch.columns)))
-        if prediction.entity_ids or batch.free.any():
+        if prediction.entity_ids or np.count_nonzero(batch.free):
             _write_ids(batch, found, prediction, self.is_preset(batch))
         return spans
 
@@ -158,10 +161,19 @@ class Entities(SpanTarget):
 def _entity_columns(spans: Written, n_tokens: int) -> np.ndarray:
     """Return (token, 2) the ENT_IOB and ENT_TYPE of these entities."""
     columns = np.empty((n_tokens, 2), np.uint64)
-    columns[:, 1] = _spread_over(spans, spans.labels, n_tokens)
-    columns[:, 0] = np.where(columns[:, 1], INSIDE, OUTSIDE)
-    columns[spans.firsts, 0] = BEGIN
+    _fill_entities(spans.firsts, spans.lasts, spans.labels, columns)
     return columns
+
+
+@kernel
+def _fill_entities(firsts: np.ndarray, lasts: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    for token in range(len(out)):
+        out[token, 0] = OUTSIDE
+        out[token, 1] = 0
+    for span, label in enumerate(labels):
+        for token in range(firsts[span], lasts[span] + 1):
+            out[token, 0] = BEGIN if token == firsts[span] else INSIDE if label else OUTSIDE
+            out[token, 1] = label
 
 
 def _write_ids(

@@ -52,6 +52,8 @@ class Tags(Target):
             self.term_label(new)
 
     def presets(self, batch: Batch, names: Sequence[str], stage: int) -> dict[int, Preset]:
+        if batch.is_bare:
+            return {}
         words = np.flatnonzero(batch.columns[batch.words, 0])
         docs = batch.doc_starts.searchsorted(batch.words[words], "right") - 1
         rows = zip(words.tolist(), docs.tolist(), batch.columns[batch.words[words], 0].tolist(), strict=True)
@@ -59,9 +61,10 @@ class Tags(Target):
 
     def write(self, batch: Batch, predictions: Sequence[Prediction]) -> None:
         ids = string_ids(batch, [*predictions[0].names, self.schemes[0].blank])
-        tags = np.full(len(batch.columns), ids[-1])
-        tags[batch.words] = ids[predictions[0].labels]
-        np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
+        tags = ids[-1:].repeat(len(batch.columns))
+        tags[batch.words] = ids.take(predictions[0].labels)
+        if not batch.is_bare:
+            np.copyto(tags, batch.columns[:, 0], where=batch.columns[:, 0] != 0)
         write_columns(batch.docs, self.attributes, tags)
 
 

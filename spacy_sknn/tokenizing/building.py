@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH, ORTH
+from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -110,14 +110,14 @@ def build_doc(vocab: Vocab, text: str, atoms: Atoms, labelling: AtomLabels) -> D
     words += runs[done:]
     spaces += map(bool, gaps[done:])
     doc = Doc(vocab, words=words, spaces=spaces)
+    sentence_starts: Any = doc.to_array(SENT_START)  # Setting each token's own would scan the whole Doc.
     for multiword in multiwords:
         mark_multiword(doc, multiword)
+        sentence_starts.view(np.int64)[multiword.start + 1 : multiword.end] = -1
         for token, form in enumerate(multiword.forms, multiword.start):
-            if token > multiword.start:
-                doc[token].is_sent_start = False
             if form != words[token]:
                 doc[token].norm_ = form.lower()
-    return doc
+    return doc.from_array([SENT_START], sentence_starts) if multiwords else doc
 
 
 def write_confidence(docs: Sequence[Doc], name: str, split: Sequence[Atoms], confidence: np.ndarray) -> None:

@@ -50,7 +50,7 @@ def test_a_cache_gives_each_word_its_own_row_however_crowded(monkeypatch):
 
 def test_threads_that_share_a_crowded_cache_each_get_their_own_rows(monkeypatch):
     monkeypatch.setattr(word_cache, "N_SLOTS", 4096)
-    cache = word_cache.WordCache(4, np.uint64)
+    cache = word_cache.WordCache(1, np.uint64)
 
     def count_wrong(seed):
         batches = np.random.default_rng(seed).integers(1, 9000, (200, 1000), np.uint64)

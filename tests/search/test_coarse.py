@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from spacy_sknn.jit.compile import kernel
 from spacy_sknn.search.coarse import coarse_costs
-from spacy_sknn.search.forest import Nearest
+from spacy_sknn.search.forest import new_nearest
 from spacy_sknn.search.memory import MIN_BLOCK, Memory, Space
 from spacy_sknn.search.priors import NO_PRIORS
 from spacy_sknn.search.records import AT_START, Records
@@ -26,7 +27,7 @@ def test_a_deep_outlier_counts_unless_it_is_of_the_corpus(n_later, counts):
     stored = records(vectors, [0, 1] * 50 + [1] + [0] * filler)
     memory = Memory.create(Space(1 / 127, True), stored, len(stored) - n_later, 2)
     costs = np.empty((1, 16), np.float32)
-    coarse_costs(
-        memory.coarse_index, np.array([DEEP], np.float32), NO_PRIORS, RULES, Nearest.create(1), costs
+    kernel(coarse_costs)(
+        memory.coarse_index, np.array([DEEP], np.float32), NO_PRIORS, RULES, new_nearest(1), costs
     )
     assert (costs[0, 1] == costs[0, 0]) == counts

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, Nearest, build_trees, clear, search
+from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, build_trees, clear, new_nearest, search
 from spacy_sknn.search.scan import scan
 
 
@@ -14,7 +14,7 @@ def compiled_search(forest, root, queries, t, nearest):
 
 
 def nearest_in(forest, root, queries, t, k):
-    nearest = Nearest.create(k)
+    nearest = new_nearest(k)
     clear(nearest, np.inf)
     compiled_search(forest, root, queries, t, nearest)
     return nearest
