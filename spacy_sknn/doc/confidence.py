@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
-from zlib import crc32
+from zlib import adler32
 
 import numpy as np
 from spacy.attrs import IDX, SENT_START
@@ -80,7 +80,7 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
                 del data[key]
         block = packed[start * size : end * size]
         # A checksum replaces the key's end offset, so that two blocks moved to one offset keep separate keys.
-        data["._.", extension, 0, crc32(block)] = block
+        data["._.", extension, 0, adler32(block)] = block
 
 
 def write_inner_confidence(spans: Sequence[Span], confidence: Sequence[float]) -> None:

@@ -131,6 +131,8 @@ class Metric:
 
     def __call__(self, inputs: Inputs) -> np.ndarray:
         """Return the (token, width) float32 vectors."""
+        if not len(self.keys) and not len(self.dense) and not self.layers:  # It is the constant one.
+            return np.zeros((len(inputs), self.width), np.float32)
         n_own = inputs.dense.shape[1]
         has_static = inputs.static is not NO_STATIC
         if not has_static and n_own != len(self.dense):

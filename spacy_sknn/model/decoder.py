@@ -248,6 +248,8 @@ class Decoder:
 
     def _required(self, given: DecoderInput, priors: LabelPriors | None) -> Mapping[int, int]:
         """Return the labels of taught sentences and, outside those, of the terms that are never a span."""
+        if priors is None:
+            return given.lessons
         vetoed = self._said_to_be_outside(priors, BY_TERM)
         return {**dict.fromkeys(vetoed, self._no_priors.background), **given.lessons}
 

@@ -40,7 +40,7 @@ class Placed(NamedTuple):
 def segment(model: Model, tokens: Tokens) -> tuple[Tokens, list[dict[int, int]], list[Placed]]:
     """Return the words or pieces to search over, each stage's labels from lessons, and those lessons."""
     splits = model.target.splits_tokens
-    found = sorted(set(_find_lessons(model, tokens, splits)))
+    found = sorted(set(_find_lessons(model, tokens, splits))) if len(model.examples.lessons) else []
     if model.features.segmentation is not None:
         cuts = find_cuts(tokens, model.features.segmentation.cuts)
         for word, offset in _taught_cuts(model, tokens, found) if splits else ():
@@ -91,8 +91,6 @@ def _with_open_end(model: Model, tokens: Tokens, end: int, labels: Labels, follo
 def _find_lessons(model: Model, tokens: Tokens, splits: bool) -> Iterator[Occurrence]:
     """Yield the lessons that have the words of a Doc or of one of its sentences."""
     lessons = model.examples.lessons
-    if not len(lessons):
-        return
     unsplit = lessons.by_unsplit_digest if splits else {}
     sentences = sentence_bounds(tokens.breaks)
     for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
@@ -143,7 +141,7 @@ def _taught_cuts(model: Model, tokens: Tokens, found: list[Occurrence]) -> Itera
     stage = model.stages[-1]
     shown = model.examples.lessons.split_kinds - {ANYWHERE}
     kinds = shown | WORD_EDGES if len(stage.phrases.terms) else shown
-    atoms = cut_tokens(tokens, find_cuts(tokens, kinds))
+    atoms = cut_tokens(tokens, find_cuts(tokens, kinds)) if kinds else tokens
     if atoms.pieces is None:
         return
     slots = stage.phrase_prior.match(Words.of(atoms), atoms.runs)

@@ -17,7 +17,7 @@ DENIED = "\0denied"  # a span that was predicted, where a lesson has none
 UNRECORDED = "\0unrecorded"  # a word whose label was not recorded
 
 LABEL_MASK = (np.uint64(1) << LABEL_BITS) - np.uint64(1)
-_FILTER_BITS = 4  # The filter has this power of two more cells than there are rows.
+_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 class Mentions(NamedTuple):
@@ -174,15 +174,16 @@ class Table:
         return {}
 
     def filter(self, names: frozenset[str]) -> np.ndarray:
-        """Return, by the low bits of a hash, whether a phrase with one of the names may have it.
+        """Return a bit for the low bits of each hash: whether a phrase with one of the names may have it.
 
-        It spares most binary searches.
+        It has at least 128 bits a phrase, in uint64 cells, and so spares nearly all binary searches.
         """
         if names not in self._filters:
             wanted = np.array([name in names for name in self.names], bool)
             hashes = self.keys[wanted[self.keys & LABEL_MASK]] >> HASH_SHIFT
-            cells = np.zeros(1 << (len(hashes).bit_length() + _FILTER_BITS), bool)
-            cells[hashes & np.uint64(len(cells) - 1)] = True
+            cells = np.zeros(2 << len(hashes).bit_length(), np.uint64)
+            places, bits = np.divmod(hashes, np.uint64(64))
+            np.bitwise_or.at(cells, places % np.uint64(len(cells)), _BITS[bits])
             self._filters[names] = cells
         return self._filters[names]
 

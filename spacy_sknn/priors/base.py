@@ -34,8 +34,10 @@ class Slots(NamedTuple):
     @classmethod
     def empty(cls, n_words: int) -> "Slots":
         """Return slots in which no word has a prior."""
+        labels = np.empty((n_words, N_SLOTS), np.int32)
+        labels.fill(-1)
         return cls(
-            np.full((n_words, N_SLOTS), -1, np.int32),
+            labels,
             np.zeros((n_words, N_SLOTS), np.float32),
             np.zeros(n_words, np.int8),
             np.zeros((n_words, 2), np.int32),

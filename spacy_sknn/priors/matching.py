@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit.compile import kernel, step
+from ..jit.compile import kernel, routine, step
+from ..jit.resident import Resident
 from ..phrases.keys import (
     CASE_MASK,
     CLOSES_WORD,
     HASH_SHIFT,
     LABEL_BITS,
-    MAX_WORDS,
     OPENS_WORD,
     UPPER_CASE,
     Prefix,
@@ -24,6 +24,7 @@ from ..phrases.table import LABEL_MASK
 from ..search.priors import N_SLOTS
 from ..tuning import SHARED_TERM_WEIGHT, SHORT_NAME
 from .base import BY_MODEL, BY_TERM, Slots, smoothed
+from .sieve import N_COLUMNS, may_have, sift
 
 # The rows that count for a phrase: those in its letter case, those whose capitals it has, or all.
 _SAME_CASE, _WITH_CAPITALS, _ANY_CASE = range(3)
@@ -72,7 +73,14 @@ class Weighing(NamedTuple):
     absent: np.ndarray  # (label,) bool: no token is stored with it, so context cannot speak for it
     forms: np.ndarray  # (label, 4): its form for a lone word, and the first, inner and last of several
     background: int
-    weights: np.ndarray  # (2, label + 1) room to work in: what is taught, and what the corpus has
+
+
+class _Room(NamedTuple):
+    """The buffers of one search for phrases."""
+
+    sizes: np.ndarray  # (reading, word): see `sift`
+    lone: np.ndarray  # (spelling, 2): where it was first weighed alone, as no term and as one; or -1
+    weights: np.ndarray  # (2, label + 1): what is taught, and what the corpus has
     reasons: np.ndarray  # likewise
 
 
@@ -97,20 +105,9 @@ def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
 
 
 @step
-def _may_have(lookup: Lookup, key: np.uint64) -> bool:
-    return lookup.filter[(key >> HASH_SHIFT) & np.uint64(len(lookup.filter) - 1)]
-
-
-@step
-def _may_have_any(tables: Tables, key: np.uint64) -> bool:
-    """Return whether any table's filter lets the phrase through. It takes no branch, and most fail it."""
-    return _may_have(tables.terms, key) | _may_have(tables.lessons, key) | _may_have(tables.corpus, key)
-
-
-@step
 def _has(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> bool:
     """Return whether the table has the phrase, with a name that is sought."""
-    if not lookup.longest or not _may_have(lookup, key):
+    if not lookup.longest or not may_have(lookup.filter, key):
         return False
     row = _first_row(lookup, key)
     while _is_row(lookup, row, key):
@@ -161,17 +158,17 @@ def _gather(
 
 
 @kernel
-def _weigh(tables: Tables, weighing: Weighing, found: Found, t: int, out: Slots) -> None:
+def _weigh(tables: Tables, weighing: Weighing, room: _Room, found: Found, t: int, out: Slots) -> None:
     """Give word t the phrase's heaviest labels, each with its weight.
 
     What is known of the same letter case comes first.
     """
-    taught = weighing.weights[0]
-    counted = weighing.weights[1]
-    reasons = weighing.reasons[0]
-    corpus_reasons = weighing.reasons[1]
-    weighing.weights[:] = 0
-    weighing.reasons[:] = 0
+    taught = room.weights[0]
+    counted = room.weights[1]
+    reasons = room.reasons[0]
+    corpus_reasons = room.reasons[1]
+    room.weights[:] = 0
+    room.reasons[:] = 0
     key = found.key
     any_case = _count(tables.lessons, key, _SAME_CASE) + _count(tables.terms, found.term_key, _SAME_CASE) == 0
     cases = found.cases if any_case else np.int64(_SAME_CASE)
@@ -271,29 +268,35 @@ def _term_key(terms: Lookup, prefix: Prefix, cases: int, is_unaccented: bool) ->
 
 @step
 def _longest(
-    tables: Tables, text: Readings, runs: np.ndarray, taught: bool, start: int, reasons: np.ndarray
+    tables: Tables,
+    text: Readings,
+    runs: np.ndarray,
+    taught: bool,
+    start: int,
+    sizes: np.ndarray,
+    reasons: np.ndarray,
 ) -> tuple[Found, int]:
-    """Return the longest phrase from here in any reading, and the end of any longer one of the corpus."""
-    longest = max(tables.corpus.longest, max(tables.lessons.longest, tables.terms.longest) if taught else 0)
+    """Return the longest phrase from here in any reading, and the end of any longer one of the corpus.
+
+    sizes: see `sift`.
+    """
     found = Found(start, _NO_KEY, _NO_KEY, np.int64(_ANY_CASE))
     covered = 0
     for reading in range(len(text.words)):
         change = text.changes[reading, start]
-        if change >= start + MAX_WORDS or not text.spellings.lengths[text.words[reading, start]]:
+        if not sizes[reading, start] or not text.spellings.lengths[text.words[reading, start]]:
             continue
         is_unaccented = reading == text.unaccented
         may_be_term = taught and tables.terms.longest > 0 and _is_edge(text, reading, start)
         prefix = empty_prefix()
-        for t in range(start, min(start + MAX_WORDS, len(runs))):
+        for t in range(start, start + sizes[reading, start]):
             word = text.words[reading, t]
             prefix = extend(prefix, text.spellings, word, text.joined[reading, t])
-            if prefix.length > longest or runs[t] != runs[start] or reasons[t]:
+            if runs[t] != runs[start] or reasons[t]:
                 break
             if t < change or t < found.end or not (text.spellings.lengths[word] or text.joined[reading, t]):
                 continue
             key = key_of(prefix)
-            if not (tables.terms.has_exact_keys or _may_have_any(tables, key)):
-                continue
             cases = _WITH_CAPITALS if prefix.length <= SHORT_NAME else _ANY_CASE
             term_key = _term_key(tables.terms, prefix, cases, is_unaccented) if may_be_term else _NO_KEY
             if term_key and not _is_edge(text, reading, t + 1):
@@ -328,14 +331,14 @@ def _lacks_capitals(tables: Tables, text: Readings, t: int) -> bool:
     )
 
 
-@kernel
-def match(
+@step
+def _match(
     tables: Tables,
     weighing: Weighing,
     text: Readings,
     runs: np.ndarray,
     taught: bool,
-    lone: np.ndarray,
+    room: _Room,
     out: Slots,
 ) -> None:
     """Fill `out` for the leftmost longest phrases among the words that have no match yet.
@@ -343,22 +346,22 @@ def match(
     runs: (word,): a phrase lies within one.
     taught: look for those of lessons and terms, except inside a longer one of the corpus. Otherwise
         look for the corpus's.
-    lone: (spelling, 2) room for where it was first weighed alone, as no term and as one. It starts as -1.
     """
+    room.lone[:] = -1
     covered = 0  # The end of the corpus's longer phrases so far.
     start = 0
     while start < len(runs):
-        found, corpus_end = _longest(tables, text, runs, taught, start, out.reasons)
+        found, corpus_end = _longest(tables, text, runs, taught, start, room.sizes, out.reasons)
         covered = max(covered, corpus_end)
         if found.end > max(start, covered):
             is_lone = found.end == start + 1
             place = text.words[0, start], np.int64(found.term_key != _NO_KEY)
-            if is_lone and lone[place] >= 0:
-                _repeat(lone[place], start, out)
+            if is_lone and room.lone[place] >= 0:
+                _repeat(room.lone[place], start, out)
             else:
-                _weigh(tables, weighing, found, start, out)
+                _weigh(tables, weighing, room, found, start, out)
                 if is_lone:
-                    lone[place] = start
+                    room.lone[place] = start
             if out.reasons[start]:
                 _spread(weighing, start, found.end, out)
                 start = found.end - 1
@@ -367,3 +370,24 @@ def match(
             out.weights[start, 0] = 1
             out.reasons[start] = BY_MODEL
         start += 1
+
+
+@routine
+def match(resident: Resident, text: Readings, runs: np.ndarray, out: Slots) -> None:
+    """Fill `out` for the known phrases.
+
+    resident: the `Tables`, the `Weighing`, and the argument `taught` for each pass of `_match`.
+    """
+    tables, weighing, passes = resident.value
+    room = _Room(
+        np.empty(text.words.shape, np.int8),
+        np.empty((len(text.spellings.hashes), 2), np.int64),
+        np.empty((2, len(weighing.novel) + 1)),
+        np.empty((2, len(weighing.novel) + 1), np.int8),
+    )
+    filters = tables.terms.filter, tables.lessons.filter, tables.corpus.filter
+    longest = max(tables.terms.longest, tables.lessons.longest, tables.corpus.longest)
+    steps = np.empty((len(runs), N_COLUMNS), np.uint64)
+    sift(filters, tables.terms.has_exact_keys, longest, text, steps, room.sizes)
+    for taught in passes:
+        _match(tables, weighing, text, runs, taught, room, out)

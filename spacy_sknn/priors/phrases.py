@@ -1,11 +1,13 @@
 """The phrase prior, which carries a lesson or a term to the other mentions of its phrase."""
 
 from collections.abc import Container, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from .. import tuning
 from ..features.inputs import Inputs
+from ..jit.resident import Resident, make_resident
 from ..phrases.keys import EXACT_CASE, TITLE_CASE, UPPER_CASE
 from ..phrases.memory import PhraseMemory
 from ..phrases.readings import Words, read
@@ -46,18 +48,20 @@ class PhrasePrior:
             self._lookup(corpus, 1.0, {}, BY_CORPUS * is_list, spans),
         )
         is_taught = bool(len(memory.lessons) or len(memory.terms))
-        self._passes = [True] * is_taught + [False] * is_list  # The argument `taught` of each `match`.
+        self._passes = [True] * is_taught + [False] * is_list
         self._drops_accents = UPPER_CASE in memory.terms.cases
         known = set(corpus.names)
         self._weighing = Weighing(
-            smoothing=(scheme.tuning.smoothing or 0.0) * (1 - few_shot_weight),
+            smoothing=float(scheme.tuning.smoothing * (1 - few_shot_weight)),
             novel=np.array([bool(known) and name not in known for name in names]),
             absent=np.array([name not in stored for name in names]),
             forms=np.array([[self._numbers[form] for form in scheme.spread(name)] for name in names]),
             background=self._background,
-            weights=np.empty((2, len(names) + 1)),
-            reasons=np.empty((2, len(names) + 1), np.int8),
         )
+
+    @cached_property
+    def _resident(self) -> Resident:
+        return make_resident((self._tables, self._weighing, np.array(self._passes, bool)))
 
     def _lookup(
         self, table: Table, weight: float, factors: dict[str, float], reason: int, sought: frozenset[str]
@@ -89,7 +93,7 @@ class PhrasePrior:
         if not self._passes:
             return None
         # A phrase may cross a line break, which the metric's runs do not.
-        runs = inputs.runs if inputs.gaps is None else np.add.accumulate(breaks == 1, dtype=np.int32)
+        runs = inputs.runs if not inputs.has_short_lines else np.add.accumulate(breaks == 1, dtype=np.int32)
         words = Words(inputs.hashes, inputs.spell_some, inputs.words, inputs.gaps, written)
         return LabelPriors(self.match(words, runs))
 
@@ -97,11 +101,7 @@ class PhrasePrior:
         """Find the known phrases, and weigh their labels. runs: (word,): a phrase lies within one."""
         slots = Slots.empty(len(runs))
         text = read(words, drop_accents=self._drops_accents, part_tokens=len(self._tables.lessons.keys) > 0)
-        shared = self._weighing  # Each thread needs its own room to work in.
-        weighing = shared._replace(weights=shared.weights.copy(), reasons=shared.reasons.copy())
-        for taught in self._passes:
-            lone = np.full((len(text.spellings.hashes), 2), -1)
-            match(self._tables, weighing, text, runs, taught, lone, slots)
+        match(self._resident, text, runs, slots)
         return slots
 
 

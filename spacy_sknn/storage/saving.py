@@ -146,7 +146,7 @@ def load(
         specs = data["features"]
         states = data["sources"]
     if not model.is_trained:
-        return model
+        return replace(model, features=Features([], None, model.features.segmentation))
     features = Features(settings.features, model.features.word_vectors, model.features.segmentation)
     saved = specs, model.stages[0].encoder.learned
     given = features.specs, settings.learn_metric

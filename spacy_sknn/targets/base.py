@@ -41,14 +41,19 @@ def by_doc(batch: Batch, values: np.ndarray) -> Iterator[tuple[Doc, np.ndarray]]
     return ((doc, values[start:end]) for doc, start, end in zip(batch.docs, bounds, bounds[1:], strict=False))
 
 
-def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
+def add_strings(batch: Batch, names: Iterable[str]) -> list[int]:
     """Add the names to every Doc's string store, and return their ids.
 
     This is done for each batch, as a Doc's vocabulary may be new, or may have dropped transient strings.
     """
     for vocab in vocabs_of(batch.docs):
         ids = list(map(vocab.strings.add, names))
-    return np.array(ids, np.uint64)
+    return ids
+
+
+def string_ids(batch: Batch, names: Sequence[str]) -> np.ndarray:
+    """Return the result of `add_strings` as an array."""
+    return np.fromiter(add_strings(batch, names), np.uint64, len(names))
 
 
 class EntityIds(NamedTuple):

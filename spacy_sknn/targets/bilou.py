@@ -11,7 +11,7 @@ from spacy.strings import get_string_id
 
 from ..jit.compile import kernel
 from .alignment import Alignment
-from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Written, string_ids
+from .base import FOREIGN, Batch, Labels, Prediction, Preset, Scheme, Target, Written, add_strings, string_ids
 from .tuning import ENTITIES
 
 Extent = tuple[int, int, str]  # (start, end, type)
@@ -163,23 +163,52 @@ def span_bounds(prediction: Prediction) -> tuple[np.ndarray, np.ndarray]:
 
 def find_spans(batch: Batch, prediction: Prediction) -> Written:
     """Return the spans in a predicted sequence, with their confidence."""
-    firsts, lasts = span_bounds(prediction)
-    _, _, ids, types = _places(tuple(prediction.names))
-    if len(firsts):
-        string_ids(batch, list(types))
-    confidence = np.empty(len(firsts), np.float32)
-    _find_least(prediction.span_confidence, firsts, lasts, confidence)
-    words = batch.words
-    return Written(words[firsts], words[lasts], ids.take(prediction.labels[firsts]), confidence)
+    opens, closes, ids, types = _places(tuple(prediction.names))
+    labels = prediction.labels
+    n = _count_spans(opens, labels)
+    spans = Written(
+        np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.uint64), np.empty(n, np.float32)
+    )
+    if n:
+        add_strings(batch, types)
+        _fill_spans(opens, closes, ids, labels, prediction.span_confidence, batch.words, *spans)
+    return spans
 
 
 @kernel
-def _find_least(values: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, out: np.ndarray) -> None:
-    """Give each span its weakest word's confidence, since a path that changes it changes one of its words."""
-    for span in range(len(out)):
-        out[span] = values[firsts[span]]
-        for word in range(firsts[span], lasts[span] + 1):
-            out[span] = min(out[span], values[word])
+def _count_spans(opens: np.ndarray, labels: np.ndarray) -> int:
+    n = 0
+    for label in labels:
+        n += opens[label]
+    return n
+
+
+@kernel
+def _fill_spans(
+    opens: np.ndarray,
+    closes: np.ndarray,
+    ids: np.ndarray,
+    labels: np.ndarray,
+    confidence: np.ndarray,
+    words: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    kinds: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    """Fill the arrays of `Written`. A path that changes a span changes a word, so the weakest decides."""
+    span = -1
+    is_open = False
+    for word, label in enumerate(labels):
+        if opens[label]:
+            span += 1
+            firsts[span] = words[word]
+            kinds[span] = ids[label]
+            least[span] = 1
+        if opens[label] or is_open:
+            lasts[span] = words[word]
+            least[span] = min(least[span], confidence[word])
+            is_open = not closes[label]
 
 
 def id_hashes(batch: Batch, prediction: Prediction, n_spans: int) -> np.ndarray:

@@ -146,7 +146,7 @@ def untrained(target: Target, examples: ExampleStore) -> Model:
         Stage.create(scheme, encoder, sorted(scheme.complete(())), records, PRIOR)
         for scheme in target.schemes
     ]
-    return Model(target, Features.lexical_only(default_segmentation(target)), examples, stages)
+    return Model(target, Features([], None, default_segmentation(target)), examples, stages)
 
 
 def is_orphaned(model: Model) -> bool:
