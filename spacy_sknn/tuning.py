@@ -189,6 +189,18 @@ INNER_BIAS = 0.75
 PRIOR_PENALTY = 0.2
 PRIOR_PENALTY_INSIDE = 0.1
 
+# ---- Text that is unlike the training set
+
+# In such text this share of the otherwise common words is taken to be rare, and this share of the spans that
+# look right to be wrong. The evidence within AWAY_WINDOW words is scaled, and added to the prior log odds.
+# Chosen on dev, with one seed. For a CoNLL-2003 model, the calibration error goes from 0.24 to 0.12 on
+# WNUT-17, from 0.35 to 0.26 on CrossNER's music, and from 0.01 to 0.03 on its own sentences.
+AWAY_RARITY = 0.3
+AWAY_DISCOUNT = 0.5
+AWAY_WINDOW = 40
+AWAY_SHARPNESS = 4.0
+AWAY_LOG_ODDS = -2.0
+
 # ---- The phrase prior
 
 # What one mention weighs, beside one in the corpus. Chosen on dev.

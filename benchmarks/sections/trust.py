@@ -1,12 +1,16 @@
 """How well confidence tells right from wrong, and `audit` finds wrong labels."""
 
 import random
+from collections.abc import Collection
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import rankdata
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
+
+from spacy_sknn.model import decoder
 
 from ..corpora import predict
 from ..measure import Stopwatch
@@ -16,6 +20,7 @@ from ..tables import print_table
 from ..tasks import Setup
 
 N_BINS, NOISE = 10, 0.01
+SHARED = {"person": "PER", "location": "LOC"}  # WNUT-17's types that CoNLL-2003 has too.
 
 
 def run(setup: Setup) -> None:
@@ -28,6 +33,18 @@ def run(setup: Setup) -> None:
         nlp = trained(Sknn(setup.config), task).load()
         area, error = quality(judge(nlp, task.test.read(nlp.vocab)))
         rows.append([title, f"{area:.3f}", f"{error:.3f}"])
+    tweets = setup.tasks["wnut17"].test.read(nlp.vocab)
+    for doc in tweets:
+        doc.ents = [Span(doc, e.start, e.end, SHARED[e.label_]) for e in doc.ents if e.label_ in SHARED]
+    with patch.object(decoder, "discount_spans", lambda *_: None):
+        plain = judge_entities(nlp, tweets, SHARED.values())
+        at_home = judge_entities(nlp, task.test.read(nlp.vocab))
+    others = {
+        "the same, without the discount for unlike text": at_home,
+        "its PER and LOC on WNUT-17": judge_entities(nlp, tweets, SHARED.values()),
+        "the same, without the discount": plain,
+    }
+    rows += [[title, *(f"{value:.3f}" for value in quality(judged))] for title, judged in others.items()]
     print_table(["confidence", "AUROC", "expected calibration error"], rows)
 
     task = setup.tasks["ewt-upos"]
@@ -51,7 +68,7 @@ def judge_tags(nlp: Language, gold: list[Doc]) -> list[tuple[float, bool]]:
     ]
 
 
-def judge_entities(nlp: Language, gold: list[Doc]) -> list[tuple[float, bool]]:
+def judge_entities(nlp: Language, gold: list[Doc], labels: Collection[str] = ()) -> list[tuple[float, bool]]:
     return [
         (
             e._.sknn_confidence,
@@ -59,6 +76,7 @@ def judge_entities(nlp: Language, gold: list[Doc]) -> list[tuple[float, bool]]:
         )
         for example in predict(nlp, gold)
         for e in example.x.ents
+        if e.label_ in labels or not labels
     ]
 
 

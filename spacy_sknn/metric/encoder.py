@@ -18,6 +18,7 @@ class Encoder:
     metric: Metric | None  # Without one, vectors are used as they come.
     scale: float = 1.0  # The distance between typical unrelated tokens, roughly.
     noise: float = 0.0  # The length of the noise on a stored vector, as a fraction of the vector's own.
+    rarity: float = 1.0  # The share of rare words outside spans in training, or 1 if that is not known.
 
     @property
     def learned(self) -> bool:
@@ -38,6 +39,7 @@ class Encoder:
             type(self.scale) is float
             and 0 < self.scale < 1e15
             and 0 <= self.noise <= 2
+            and 0 < self.rarity <= 1
             and (self.metric is None or self.metric.is_sound())
         )
 

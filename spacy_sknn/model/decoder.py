@@ -13,7 +13,7 @@ from ..features.inputs import Inputs
 from ..metric.encoder import Encoder
 from ..phrases.readings import Words
 from ..priors.abbreviations import find_abbreviations
-from ..priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_TERM, LabelPriors, Prior, merge
+from ..priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_LESSON, BY_TERM, LabelPriors, Prior, merge
 from ..priors.document import DocumentPrior
 from ..priors.drafts import attachment_features, offsets_of
 from ..priors.nesting import NestingPrior
@@ -27,6 +27,7 @@ from ..search.shortlist import BREAK, NO_BREAK, Constraints
 from ..search.stores import Rules
 from ..targets.base import FOREIGN, Prediction, Preset, Scheme
 from .calibration import CAP, COARSE_MARGIN, PRIOR, find_features, probabilities
+from .novelty import discount_spans
 from .settings import Settings
 
 EXACT_BEAM = LAST_RESORT / 8  # It takes in every label that has elements, and none that has not.
@@ -39,6 +40,8 @@ FORBIDDEN_BREAK = 1e3  # Then a sentence break is a last resort too, as the publ
 # In label masks. Each outranks all that any path may pay for the lesser things.
 AGAINST_LESSON = 1e3 * LAST_RESORT
 AGAINST_PRESET = 1e3 * AGAINST_LESSON
+
+_NO_WORDS = np.empty(0, bool)
 
 
 @dataclass(slots=True)
@@ -115,7 +118,8 @@ class Decoder:
         if self.nesting_prior and priors and priors.slots.reasons.any():
             self.nesting_prior(priors.slots, given.inputs, self.search(given, None, settings).decoded.labels)
         search = self.search(given, priors, settings)
-        prediction = self.prediction(search, given, priors)
+        is_rare = self.encoder.is_rare(given.inputs)
+        prediction = self.prediction(search, given, priors, is_rare)
         if self.document_prior is None or given.documents is None:
             return Decoding(prediction, priors, search)
         inputs = given.inputs
@@ -129,10 +133,13 @@ class Decoder:
             words, part = lines.sentences_with((reasons == BY_DOCUMENT) | (reasons == BY_DEFINITION))
             own = LabelPriors(priors.slots.select(words))
             again = self.search(part, own, settings, vectors=search.vectors[words])
-            second = self.prediction(again, part, own)
+            second = self.prediction(again, part, own, is_rare[words])
             prediction.labels[words] = second.labels
             prediction.confidence[words] = second.confidence
             prediction.span_confidence[words] = second.span_confidence
+        is_taught = priors.slots.reasons >= BY_LESSON if priors else _NO_WORDS
+        found = prediction.labels, self._no_priors.background, is_rare, self.encoder.rarity
+        discount_spans(given.documents, *found, is_taught, prediction.span_confidence)
         return Decoding(prediction, priors, search)
 
     def search(
@@ -175,16 +182,17 @@ class Decoder:
             self._searchers[key] = Searcher(self.memory, self._grammar, rules, self._no_priors, settings.k)
         return self._searchers[key]
 
-    def calibration_features(self, search: Search, inputs: Inputs) -> np.ndarray:
+    def calibration_features(self, search: Search, inputs: Inputs, is_rare: np.ndarray) -> np.ndarray:
         """Return what speaks for each word's label: see `calibration.find_features`."""
         features = np.empty((len(inputs), PRIOR.shape[1]), np.float32)
-        rare = self.encoder.is_rare(inputs)
-        find_features(search.decoded.margins, self.encoder.scale, inputs.runs, rare, features)
+        find_features(search.decoded.margins, self.encoder.scale, inputs.runs, is_rare, features)
         return features
 
-    def prediction(self, search: Search, given: DecoderInput, priors: LabelPriors | None) -> Prediction:
+    def prediction(
+        self, search: Search, given: DecoderInput, priors: LabelPriors | None, is_rare: np.ndarray
+    ) -> Prediction:
         """Return the labels that a search found, with their confidence."""
-        features = self.calibration_features(search, given.inputs)
+        features = self.calibration_features(search, given.inputs, is_rare)
         if given.recall_bias:  # The bias makes a label win, but no likelier.
             is_outside = search.decoded.labels == self._no_priors.background
             features[:, COARSE_MARGIN] += given.recall_bias * self.encoder.scale * np.where(is_outside, 1, -1)

@@ -34,6 +34,7 @@ def save_stage(stage: Stage) -> Data:
         "drafter": stage.drafter and [stage.drafter.weights, stage.drafter.shares],
         "scale": stage.encoder.scale,
         "noise": stage.encoder.noise,
+        "rarity": stage.encoder.rarity,
         "calibration": stage.calibration,
         "fitted_sizes": sorted(stage.fitted_sizes.items()),
         "n_fitted": stage.memory.n_fitted,
@@ -95,7 +96,8 @@ def load_stage(data: Data, links: Data | None, scheme: Scheme) -> Stage:
     valid = len(set(names)) == len(names) <= MAX_LABELS + 1 and all(isinstance(name, str) for name in names)
     require(valid and scheme.complete(filter(None, names)) == set(names), "its labels are malformed")
 
-    encoder = Encoder(data["metric"] and _load_metric(data["metric"]), data["scale"], data["noise"])
+    metric = data["metric"] and _load_metric(data["metric"])
+    encoder = Encoder(metric, data["scale"], data["noise"], float(data.get("rarity", 1)))
     require(encoder.is_sound(), "its metric is malformed")
     calibration = data["calibration"]
     valid = (calibration.shape, calibration.dtype) == (PRIOR.shape, PRIOR.dtype)

@@ -7,9 +7,10 @@ from spacy.tokens import Doc
 
 from spacy_sknn.bulk.stream import Task, tag_stream
 from spacy_sknn.formats.records import find_sources
+from spacy_sknn.jit.compile import kernel
 from spacy_sknn.model.gold import read_gold
 from spacy_sknn.priors.short_forms import short_form_rates
-from spacy_sknn.priors.votes import MIXED, Ballot, Reading, find_outvoted
+from spacy_sknn.priors.votes import MIXED, Ballot, Reading, _count_votes
 from spacy_sknn.targets.bilou import Bilou
 
 NAMES = ["Brelo", "Santik", "Umbara", "Trellin", "Kovash", "Mirado"]
@@ -103,6 +104,6 @@ def test_the_count_of_votes():
         np.zeros(32, np.uint64), np.zeros((32, 3), np.float32), np.zeros(32, bool), np.ones((3, 2))
     )
     out = np.empty((6, 4), np.int64)
-    found = out[: find_outvoted(reading, ballot, out)]
+    found = out[: kernel(_count_votes)(reading, ballot, out)]
     assert found[:, [0, 1, 3]].tolist() == [[2, 4, MIXED], [4, 5, 0]]
     assert ballot.votes[found[:, 2]].tolist() == [[0, 0.5, 0], [0.125, 0.5, 0.25]]

@@ -134,7 +134,7 @@ def explain(batch: TaggingBatch, index: int) -> list[TokenExplanation]:
     given = batch.decoder_inputs[index]
     priors = batch.priors[index]
     search = stage.decoder.search(given, priors, batch.settings, with_rivals=True)
-    wider = stage.decoder.prediction(search, given, priors)
+    wider = stage.decoder.prediction(search, given, priors, stage.encoder.is_rare(given.inputs))
     # Where the searches agree, give the figure that is on the Doc.
     confidence = np.where(wider.labels == usual.labels, usual.confidence, wider.confidence).tolist()
     phrases = _phrases(batch, index, [stage.names[label] for label in wider.labels.tolist()])

@@ -42,13 +42,16 @@ def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[Wor
     cooccurrence = Cooccurrence()
     sample: list[tuple[int, Text]] = []  # A heap of the passages with the highest digests.
     n_held = 0
+    dropped = -1  # The highest digest that has been dropped. No lower one may fill the room that it left.
     for passages, tokens in read_passages(texts, nlp):
         cooccurrence.add(tokens)
         for entry in zip(tokens.digests(tokens.starts).tolist(), passages, strict=True):
-            heapq.heappush(sample, entry)
-            n_held += len(entry[1].words)
+            if entry[0] > dropped:
+                heapq.heappush(sample, entry)
+                n_held += len(entry[1].words)
             while n_held > sample_size:
-                n_held -= len(heapq.heappop(sample)[1].words)
+                dropped, passage = heapq.heappop(sample)
+                n_held -= len(passage.words)
     if (word_vectors := cooccurrence.word_vectors()) is None:
         warnings.warn(
             "The raw text is empty or has no word twice, so it gives no word vectors.", stacklevel=3

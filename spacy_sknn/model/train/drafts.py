@@ -61,7 +61,7 @@ class DraftTraining:
             self._weights = weights
 
         labels = search.decoded.labels
-        features = stage.decoder.calibration_features(search, inputs)
+        features = stage.decoder.calibration_features(search, inputs, stage.encoder.is_rare(inputs))
         is_right = labels == gold.labels
         self._calibration[0] = regress(features[gold.alive], is_right[gold.alive], PRIOR[0])
         offsets = offsets_of(labels, stage.names)

@@ -20,6 +20,7 @@ from ..decoder import DecoderInput
 from ..gold import Gold, check_size
 from ..model import Progress, stage_inputs
 from ..noise import noise_for, with_noisy_vectors
+from ..novelty import usual_rarity
 from ..settings import Settings
 from ..stage import Stage, make_records
 from .drafts import DraftTraining
@@ -156,6 +157,9 @@ def _fit_stage(
             whole = _TrainingSet.create(inputs, records, numbered, len(inputs))
             trainer = _continue_metric(trainer, scheme, names, whole, settings.seed)
         encoder = Encoder(trainer.metric(), noise=noise_for(scheme, len(inputs)))
+        if scheme.background and len(inputs.atoms):
+            is_outside = records.labels == names.index(scheme.background)
+            encoder = replace(encoder, rarity=usual_rarity(encoder.is_rare(inputs), is_outside))
         del trainer  # Its optimizer state is large.
     else:
         sample = raw_vectors(main.inputs[:: 1 + len(main.inputs) // 2000]).astype(np.float64)
@@ -244,7 +248,7 @@ def _calibrate(stage: Stage, inputs: Inputs, records: Records, settings: Setting
     breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
     breaks[starts[:-1]] = BREAK
     search = stage.decoder.decode(DecoderInput(inputs, starts, breaks), settings).search
-    features = stage.decoder.calibration_features(search, inputs)
+    features = stage.decoder.calibration_features(search, inputs, stage.encoder.is_rare(inputs))
     right = search.decoded.labels == records.labels
     weights = np.stack([regress(features[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
     if stage.scheme.background:

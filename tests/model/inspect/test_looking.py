@@ -191,6 +191,7 @@ def test_an_audit_reports_whole_entities_wrong_or_missed():
     nlp, pipe = blank("sknn_ner")
     verbs = ["rose", "fell", "won", "lost", "grew", "slid", "sank", "left", "paid", "sold", "led", "ran"]
     texts = [f"Today Acme/B-ORG Works/I-ORG {verb} and Ann/B-PER left" for verb in verbs]
+    texts += [text.replace("Today", "Then") for text in texts]  # So that every fold has a clear majority.
     texts[3], texts[8] = texts[3].replace("ORG", "PER"), "Today Acme Works paid and Ann/B-PER left"
     pipe.fit(marked(nlp.vocab, text) for text in texts)
     top = {(s.example_id, s.start, s.end, s.label, s.suggestion) for s in pipe.audit()[:4]}
