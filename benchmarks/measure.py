@@ -30,9 +30,9 @@ def resident_mb(process: int | str = "self") -> float:
     return _status_mb("VmRSS", process)
 
 
-def peak_mb() -> float:
+def peak_mb(process: int | str = "self") -> float:
     # getrusage would not do: a child's ru_maxrss starts at its parent's.
-    return _status_mb("VmHWM")
+    return _status_mb("VmHWM", process)
 
 
 def _status_mb(name: str, process: int | str = "self") -> float:

@@ -21,6 +21,7 @@ class Job:
 
     model: Model
     texts: list[Tokens]
+    one_by_one: bool = False  # Whether to call `nlp` on each Doc, in place of `nlp.pipe`.
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ def _first_pass(job: Job) -> Speed:
     nlp(single.text)
     docs = make_docs(nlp.vocab, job.texts)
     on_words = getattr(nlp.pipeline[-1][1], "tag", None)  # A peer that needs no Doc is timed without.
+    on_docs = partial(map, nlp) if job.one_by_one else nlp.pipe
     gc.collect()
     with Stopwatch() as watch:
-        tagged = [on_words(words) for words, _ in job.texts] if on_words else list(nlp.pipe(docs))
+        tagged = [on_words(words) for words, _ in job.texts] if on_words else list(on_docs(docs))
     n_words = count_words(tagged)
     return Speed(n_words / watch.cpu, n_words / watch.wall, peak_mb())

@@ -1,29 +1,26 @@
-"""What pruning, single sentences, threads and starting up cost."""
+"""What pruning, threads and starting up cost."""
 
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..corpora import bare, count_words, predict, score, tokens_of
-from ..measure import Stopwatch, interleave
+from ..corpora import count_words, predict, score, tokens_of
+from ..measure import interleave
 from ..models import Model, trained
 from ..systems import Sknn
 from ..tables import print_table
 from ..tasks import Setup, Target, Task
 from ..timing import Job, time_tagging
 from .speed import TASKS
-
-N_SINGLES = 500  # sentences
 
 FIRST_SENTENCE = """
 import sys, time
@@ -53,10 +50,6 @@ def run(setup: Setup) -> None:
     print_table(
         ["task", "score", "score, exact", "same labels", "words per CPU s, exact"],
         (_exact(setup, task) for task in tasks),
-    )
-    print_table(
-        ["one sentence", "tagging, CPU ms", "`explain`, CPU ms", "ratio"],
-        (_one_at_a_time(setup, task) for task in tasks),
     )
     print_table(
         ["task", "words/s, one thread", "words/s, two threads", "ratio", "same labels"],
@@ -91,27 +84,6 @@ def _exact(setup: Setup, task: Task) -> list[str]:
         _agreement(default, exact, task.target),
         f"{speeds[1].words_per_cpu_second:,.0f}",
     ]
-
-
-def _one_at_a_time(setup: Setup, task: Task) -> list[str]:
-    nlp = task.blank()
-    Sknn(setup.config).fit(nlp, task, task.train.read(nlp.vocab))
-    pipe: Any = nlp.pipeline[-1][1]
-    docs = bare(nlp.vocab, task.test.read(nlp.vocab)[:N_SINGLES])
-    pipe.explain(docs[0])
-
-    def milliseconds(method: Callable[[Doc], object]) -> float:
-        copies = bare(nlp.vocab, docs)
-        with Stopwatch() as watch:
-            for doc in copies:
-                method(doc)
-        return 1000 * watch.cpu / len(copies)
-
-    runs = interleave(
-        {method: partial(milliseconds, method) for method in (pipe, pipe.explain)}, setup.n_runs
-    )
-    tagging, explaining = map(median, runs.values())
-    return [task.title, f"{tagging:.2f}", f"{explaining:.2f}", f"{explaining / tagging:.1f}×"]
 
 
 def _threads(setup: Setup, task: Task) -> list[str]:

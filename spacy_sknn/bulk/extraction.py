@@ -94,11 +94,22 @@ class Extraction:
         with _busy, zone(nlp, active=is_warm(nlp)):
             docs = nlp.pipe(exact_input(nlp, text) for _, _, text in pieces)
             for (part, offset, text), doc in zip(pieces, docs, strict=True):
-                for span in find_spans(doc, keys):
-                    if span.reaches(self.min_confidence):
-                        start, end, label, confidence, entity_id = span
-                        place = (part.id, offset + start, offset + end)
-                        rows.append((*place, label, text[start:end], confidence, entity_id, *part.kept))
+                spans = find_spans(doc, keys)
+                if self.min_confidence:
+                    spans = [span for span in spans if span.reaches(self.min_confidence)]
+                rows += [
+                    (
+                        part.id,
+                        offset + start,
+                        offset + end,
+                        label,
+                        text[start:end],
+                        confidence,
+                        own_id,
+                        *part.kept,
+                    )
+                    for start, end, label, confidence, own_id in spans
+                ]
         return rows
 
 

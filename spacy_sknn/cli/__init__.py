@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from ..jit.collector import collector_paused, heap_frozen
 from .arguments import parse
 from .console import in_flags, say, set_up_streams
 
@@ -27,7 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(sys.argv[1:] if argv is None else argv)
         with warnings.catch_warnings():
             warnings.showwarning = show
-            import_module(f".commands.{args.command}", __name__).run(args)
+            with collector_paused():
+                command = import_module(f".commands.{args.command}", __name__)
+            with heap_frozen():
+                command.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.

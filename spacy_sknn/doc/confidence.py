@@ -35,7 +35,10 @@ ROW = np.dtype(
         ("span_confidence", "<f4"),
     ]
 )
-_SPAN_FIELDS = struct.Struct("<I4xI4x?xIQf")  # A row's offset, word, preset and last three fields.
+_ROW_SIZE = ROW.itemsize
+_unpack_span = struct.Struct(
+    "<I4xI4x?xIQf"
+).unpack_from  # A row's offset, word, preset and last three fields.
 _WORD_BITS = 0xFFFFFFFF
 _PREFIX = "sknn_notes:"  # The component's name follows. Saved Docs have this key, so it must not change.
 _INNER_PREFIX = "sknn_inner:"  # A span's label follows.
@@ -70,7 +73,6 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
     """
     extension = _PREFIX + name
     packed = rows.tobytes()
-    size = ROW.itemsize
     for doc, (start, end) in zip(docs, pairwise(doc_starts.tolist()), strict=True):
         data: dict[Any, Any] = doc.user_data
         if data:
@@ -78,7 +80,7 @@ def write_table(docs: Sequence[Doc], name: str, rows: np.ndarray, doc_starts: np
             _UNMOVED.pop(doc, None)
             for key in [key for key in data if type(key) is tuple and extension in key]:
                 del data[key]
-        block = packed[start * size : end * size]
+        block = packed[start * _ROW_SIZE : end * _ROW_SIZE]
         # A checksum replaces the key's end offset, so that two blocks moved to one offset keep separate keys.
         data["._.", extension, 0, adler32(block)] = block
 
@@ -113,7 +115,7 @@ def find_rows(doc: Doc, start: int, end: int) -> Iterator[tuple[str, np.ndarray,
 
 
 def _is_block(key: Any) -> bool:
-    return isinstance(key, tuple) and len(key) == 4 and str(key[1]).startswith(_PREFIX)
+    return type(key) is tuple and len(key) == 4 and type(key[1]) is str and key[1].startswith(_PREFIX)
 
 
 def _read(doc: Doc) -> dict[str, _Placed]:
@@ -204,40 +206,31 @@ def token_confidence(token: Token) -> dict[str, float]:
 
 def _unmoved_keys(doc: Doc) -> list[Any]:
     """Return the keys of the Doc's blocks, or none if any has been shifted by cutting or joining Docs."""
-    data: dict[Any, Any] = doc.user_data
-    if len(data) == 1:  # That is the usual case, and quicker to read than the cache.
-        [key] = data
-        return [key] if _is_block(key) and key[2] == 0 else []
     if not (keys := _UNMOVED.get(doc)):
-        keys = list(filter(_is_block, data))
+        keys = list(filter(_is_block, doc.user_data))
         keys = _UNMOVED[doc] = [] if any(key[2] for key in keys) else keys
     return keys
 
 
-def _predicted_confidence(span: Span) -> float | None:
-    """Return the confidence of a predicted span from the row at its token's index, or None if that fails.
-
-    This needs no matching of the text, and works as long as the Doc has the tokens that were tagged.
-    """
-    doc = span.doc
-    data: dict[Any, Any] = doc.user_data
-    lowest = None
-    for key in _unmoved_keys(doc):
-        block = data.get(key, b"")
-        if len(block) == len(doc) * ROW.itemsize and span.start < span.end:
-            start, word, preset, end, label, confidence = _SPAN_FIELDS.unpack_from(
-                block, span.start * ROW.itemsize
-            )
-            is_same = end == span.end_char and start == span.start_char and label == span.label
-            if is_same and not preset and word == doc[span.start].orth & _WORD_BITS:
-                lowest = confidence if lowest is None else min(lowest, confidence)
-    return lowest
-
-
 def span_confidence(span: Span) -> float | None:
     """Return the span's confidence: 1 if it was preset, and None if no component of ours saw it."""
-    if (confidence := _predicted_confidence(span)) is not None:
-        return confidence
+    # While the Doc has the tokens that were tagged, the row is at the span's index, and needs no matching.
+    doc = span.doc
+    data: dict[Any, Any] = doc.user_data
+    first = span.start
+    lowest = None
+    for key in data if len(data) == 1 else _unmoved_keys(doc):
+        block = data.get(key, b"") if _is_block(key) and not key[2] else b""
+        if len(block) == len(doc) * _ROW_SIZE and first < span.end:
+            start, word, preset, end, label, confidence = _unpack_span(block, first * _ROW_SIZE)
+            is_same = end == span.end_char and start == span.start_char and label == span.label
+            if is_same and not preset and word == doc[first].orth & _WORD_BITS:
+                lowest = confidence if lowest is None else min(lowest, confidence)
+    return _matched_confidence(span) if lowest is None else lowest
+
+
+def _matched_confidence(span: Span) -> float | None:
+    """Return the span's confidence from the rows that match the Doc's text."""
     found = [
         (bool(rows[0]["preset"]), float(rows[0]["span_confidence"]))
         for _, rows, shift in find_rows(span.doc, span.start_char, span.end_char)

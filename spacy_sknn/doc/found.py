@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from .confidence import span_confidence
 
 CONFIDENCE_DIGITS = 4
+_SCALE = 10**CONFIDENCE_DIGITS  # Rounding to a whole number is several times as quick as to decimals.
 
 
 class Found(NamedTuple):
@@ -28,7 +29,7 @@ class Found(NamedTuple):
 def describe(span: Span) -> Found:
     """Return the span's offsets, label, confidence and id."""
     confidence = span_confidence(span)
-    rounded = None if confidence is None else round(confidence, CONFIDENCE_DIGITS)
+    rounded = None if confidence is None else round(confidence * _SCALE) / _SCALE
     return Found(span.start_char, span.end_char, span.label_, rounded, span.kb_id_ or span.id_ or None)
 
 

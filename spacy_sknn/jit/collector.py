@@ -25,3 +25,13 @@ def collector_paused() -> Iterator[None]:
         with _LOCK:
             if _WAS_ENABLED.pop():
                 gc.enable()
+
+
+@contextmanager
+def heap_frozen() -> Iterator[None]:
+    """Keep the garbage collector off the objects that exist now, such as modules and a loaded pipeline."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -40,7 +40,7 @@ class InspectionMethods(BaseComponent):
             tokens, and the label that came second.
         RAISES (ValueError): If it has learned nothing, `doc` is not a Doc, or the sequence is unknown.
         """
-        with errors_named(self.name):
+        with errors_named(self.name), collector_paused():
             tokens = explaining.explain(self._batch_of(doc), self._stage_index(sequence, -1))
         return Explanation(tokens, self.name)
 

@@ -33,9 +33,8 @@ def pack(data: Any) -> bytes:
     def add(array: np.ndarray) -> dict[str, Any]:
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
         # Quantised vectors have a skewed distribution, but few repeats to find.
-        packer = zlib.compressobj(
-            strategy=zlib.Z_HUFFMAN_ONLY if array.dtype == np.int8 else zlib.Z_DEFAULT_STRATEGY
-        )
+        strategy = zlib.Z_HUFFMAN_ONLY if array.dtype == np.int8 else zlib.Z_DEFAULT_STRATEGY
+        packer = zlib.compressobj(zlib.Z_BEST_SPEED, strategy=strategy)
         blob = packer.compress(array.tobytes()) + packer.flush()
         blobs.extend(blob)
         return {"$array": [array.dtype.str, array.shape, len(blobs) - len(blob), len(blob)]}

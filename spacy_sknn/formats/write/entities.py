@@ -15,6 +15,7 @@ from .jsonl import to_json
 
 TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?")  # A spreadsheet does not run it.
+_PLAIN = {int, float, type(None)}  # A column of these needs no escaping.
 _ROW_GROUP_SIZE = 50_000
 _KNOWN_TYPES = {"start": "int64", "end": "int64", "confidence": "float64"}
 
@@ -30,7 +31,11 @@ def render_rows(rows: list[Row], columns: Sequence[str], format: str) -> Any:
     lines: list[str] = []
     # The writer quotes a cell for the characters of its line ending, so that must have both.
     writer = csv.writer(SimpleNamespace(write=lines.append), delimiter="," if format == "csv" else "\t")
-    writer.writerows(map(_cell, row) for row in rows)
+    columns_of_cells = (
+        cells if _PLAIN.issuperset(map(type, cells)) else map(_cell, cells)
+        for cells in zip(*rows, strict=True)
+    )
+    writer.writerows(zip(*columns_of_cells, strict=True))
     return "".join([line[:-2] + "\n" for line in lines])
 
 

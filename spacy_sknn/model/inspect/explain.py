@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice, pairwise, starmap
 from typing import Any, Literal
 
@@ -90,9 +91,10 @@ def _phrases(batch: TaggingBatch, index: int, labels: list[str]) -> list[Phrase 
         bounds[start:end] = start, end
     gaps = batch.decoder_inputs[index].inputs.gaps
     keys, exact, _ = both_keys(spell(tokens.spellings()), tokens.types, bounds[:, 0], bounds[:, 1], gaps)
+    counts_of = cache(lambda key, exact_key: list(label_counts(batch.model, index, key, exact_key)))
     phrases: list[Phrase | None] = []
     for word, (first, last) in enumerate(tokens.kept[bounds - np.array([0, 1])].tolist()):
-        counts = list(label_counts(batch.model, index, keys[word], exact[word]))
+        counts = counts_of(keys[word], exact[word])
         is_known = counts or UNRECORDED not in stage.phrases.corpus.names
         phrases.append(
             Phrase(tokens.docs[0][first : last + 1].text, first, last + 1, counts) if is_known else None
