@@ -9,6 +9,8 @@ import numpy as np
 from ..jit.compile import inlined, kernel
 from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
+_OWN_ROWS = np.arange(4096, dtype=np.int32)[:, None]  # Enough for most batches.
+
 
 def n_taps(dilation: int, links: np.ndarray) -> int:
     """Return the number of rows that a context layer reads for each token.
@@ -113,7 +115,7 @@ def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.nda
 
 def own_rows(n: int) -> np.ndarray:
     """Return the taps of a plain matrix product, in which each token reads its own row."""
-    return np.arange(n, dtype=np.int32)[:, None]
+    return _OWN_ROWS[:n] if n <= len(_OWN_ROWS) else np.arange(n, dtype=np.int32)[:, None]
 
 
 def zeros(n: int, width: int) -> np.ndarray:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
-from itertools import chain
-from typing import Any, Literal, NamedTuple
+from itertools import chain, filterfalse
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -146,7 +146,9 @@ class StoredExample(NamedTuple):
 
 def checksum_of(words: Sequence[str], labels: Sequences) -> int:
     """Return a 64-bit hash of a sentence's words and labels. It is never 0."""
-    parts = chain((word for word in words if not word.isspace()), (label or "" for label in chain(*labels)))
+    parts = list(filterfalse(str.isspace, words))
+    for some in labels:
+        parts += [label or "" for label in some] if None in some else cast("Sequence[str]", some)
     data = "\0".join(parts).encode("utf-8", "surrogatepass")
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), "little") | 1
 

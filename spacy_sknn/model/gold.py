@@ -13,6 +13,7 @@ from spacy.attrs import SENT_START, SPACY
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..doc.arrays import read_columns
 from ..doc.metadata import Origin, origin_of
 from ..doc.multiwords import true_forms, unspelled
 from ..doc.pieces import cut_tokens, find_cuts
@@ -69,7 +70,7 @@ class Gold:
         rows = zip(self.texts, self.tokens.digests(starts).tolist(), pairwise(starts.tolist()), strict=True)
         examples = []
         for i, (text, digest, (start, end)) in enumerate(rows):
-            labels = tuple(tuple(sequence[start:end]) for sequence in self.labels)
+            labels = tuple([tuple(sequence[start:end]) for sequence in self.labels])
             checksum = checksum_of(text.words, labels)
             origin = self.origins[i] if self.origins else None
             blanks = blanks_of(text.words) if len(text.words) > end - start else ()
@@ -92,8 +93,8 @@ class Gold:
 
 def text_of(doc: Doc) -> Text:
     """Return a Doc's words, spaces and sentence starts, without its annotation."""
-    flags = doc.to_array([SPACY, SENT_START]).astype(np.int8)
-    return Text(tuple(map(intern, true_forms(doc))), flags[:, 0].tobytes(), flags[:, 1].tobytes())
+    flags = read_columns([doc], (SPACY, SENT_START))[0].astype(np.int8).tobytes()
+    return Text(tuple(map(intern, true_forms(doc))), flags[::2], flags[1::2])
 
 
 def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
@@ -176,10 +177,12 @@ def _read_links(target: Target, reference: Doc, alignment: Alignment, labels: La
     for (start, end), entity_id in target.entity_ids(reference).items():
         if tokens := [i for i in range(start, end) if not reference[i].is_space]:
             ids[tokens[0], tokens[-1]] = intern(entity_id)
+    if not ids:
+        return ()
     scheme = target.schemes[-1]
     return tuple(
         Link(start, end, intern(scheme.unit_label(kind)), ids[bounds])
-        for start, end, kind in (scheme.units(labels) if ids else ())
+        for start, end, kind in scheme.units(labels)
         if (bounds := (alignment.opens[start], alignment.closes[end - 1])) in ids
     )
 

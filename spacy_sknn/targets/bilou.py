@@ -65,9 +65,11 @@ class Bilou(Scheme):
     def units(self, labels: Sequence[str | None]) -> Iterator[Extent]:
         start = 0
         for i, label in enumerate(labels):
-            if label and label[0] in "BU":
+            if label == "O" or not label:
+                continue
+            if label[0] in "BU":
                 start = i
-            if label and label[0] in "LU":
+            if label[0] in "LU":
                 yield start, i + 1, label[2:]
 
 

@@ -35,6 +35,8 @@ _IDS = [ENT_KB_ID, ENT_ID]
 def entity_extents(doc: Doc, iob: list[int], kinds: list[int], offset: int = 0) -> Iterator[Extent]:
     """Yield the entities in a Doc's ENT_IOB and ENT_TYPE columns. A blocked token has no type."""
     for start, mark in enumerate(iob):
+        if mark == OUTSIDE:
+            continue
         if mark == BEGIN or (mark == INSIDE and (not start or iob[start - 1] not in (BEGIN, INSIDE))):
             end = start + 1
             while end < len(iob) and iob[end] == INSIDE:
@@ -64,7 +66,7 @@ class Entities(SpanTarget):
         return {(span.start, span.end): span.label_ for span in doc.ents}
 
     def entity_ids(self, doc: Doc) -> Units:
-        spans = doc.ents if doc.to_array(ENT_KB_ID).any() else ()
+        spans = doc.ents if np.count_nonzero(doc.to_array(ENT_KB_ID)) else ()
         return {(span.start, span.end): span.kb_id_ for span in spans if span.kb_id}
 
     def is_annotated(self, doc: Doc) -> bool:
