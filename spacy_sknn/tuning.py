@@ -87,6 +87,11 @@ MIN_LABEL_CHANGE = 20  # A label that doubles or halves makes one due, from this
 # on dev: on small corpora this was as accurate as a new start, and broke half as many right labels.
 MAX_CONTINUED_GROWTH = 1.5
 
+# The model that finds a new type in the corpus is fitted to the lessons, and to this many times as much of the
+# corpus. With LOC taught to CoNLL-2003 in 200 sentences, a refit's F1 for it is 69 without that model, 87 at
+# 0 and 86 at 2. If the lessons label nothing else, it is 69, 62 and 85. These have one seed.
+NEW_TYPE_CONTRAST = 2
+
 # ---- The parser's drafts
 
 # The candidates for the drafts' total prior weight. They are tried in order on held-out trees, until one is
@@ -183,6 +188,11 @@ WIDEST_BEAM = 0.52
 # The part of a positive recall bias that a span's later words pay. At 0 spans grow too long, and at 1 they
 # break up. Recall at a bias of 0.4 is then highest on BC5CDR and CoNLL-2003, and within 0.1 on MEDDOCAN.
 INNER_BIAS = 0.75
+
+# What a word pays for opening no inner span, where spans nest. Those labels have few stored tokens, so their
+# nearest are far. On GENIA, with one seed, it adds 4.7 to the recall of inner spans and leaves F1 as it is.
+# At 0.1 it adds 8.3, for 0.3 of F1.
+NESTING_BIAS = 0.05
 
 # What other labels pay against a label prior of weight 1. A word of a longer span pays less, since a name
 # may be part of another. Chosen on dev.

@@ -209,7 +209,8 @@ class Decoder:
     def opening_penalties(self) -> np.ndarray:
         """(label,) what it costs to open a span, where the corpus shows little of what lies outside them."""
         opens = np.array(list(map(self.scheme.opens, self.names)), np.float64)
-        return tuning.OPENING_PENALTY * self.few_shot_weight * opens
+        bias = self.nesting_prior.penalties if self.nesting_prior else 0.0
+        return tuning.OPENING_PENALTY * self.few_shot_weight * opens + bias
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -180,13 +180,16 @@ def _weigh(tables: Tables, weighing: Weighing, room: _Room, found: Found, t: int
         taught[:] = 0
         taught[weighing.background] = all_taught
 
-    # The corpus has no say against a term, or against a label that it never uses.
+    # The corpus has no say against a term. Against a label that it never uses, its other spans count as far
+    # as it also has the phrase outside spans: they are then another sense, and not the label's old name.
     leader = taught[:-1].argmax()
     smoothing = weighing.smoothing
     if taught[leader] and (reasons[leader] == BY_TERM or weighing.novel[leader]):
         smoothing = 0.0
         if not any_case:
-            counted[:] = 0
+            outside = counted[weighing.background] * (reasons[leader] != BY_TERM and weighing.background >= 0)
+            counted[weighing.background] = 0
+            counted *= outside / max(outside + counted.sum(), 1.0)
     total = all_taught + counted.sum()
     for label in range(len(taught) - 1):
         if corpus_reasons[label]:

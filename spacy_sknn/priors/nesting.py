@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import tuning
 from ..features.inputs import Inputs
 from ..hashing import ODD
 from ..phrases.keys import HASH_SHIFT, MAX_WORDS, Spellings, phrase_keys, spell
@@ -59,6 +60,8 @@ class NestingPrior:
     def __init__(self, lessons: Table, scheme: Scheme, names: Sequence[str]) -> None:
         self._scheme = scheme
         self._names = names
+        opens_inner = np.array([len(scheme.layers(name)) > 1 and scheme.opens(name) for name in names])
+        self.penalties = tuning.NESTING_BIAS * ~opens_inner  # (label,) for the search to add to its cost
         numbers = {name: label for label, name in enumerate(names)}
         self._outermost = np.array([*(numbers[scheme.layers(name)[0]] for name in names), -1])
         # A key's last row is its latest correction, or else its commonest label.

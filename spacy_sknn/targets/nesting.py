@@ -71,8 +71,9 @@ class Nested(Bilou):
         return self.stack(Bilou.relabelled(self, layer, old, new) for layer in _layers(label))
 
     def parts(self, label: str) -> list[str]:
-        """Return the parts of the outermost label, and then the label of each layer."""
-        return [*super().parts(_layers(label)[0]), *(f"as {layer}" for layer in _layers(label))]
+        """Return the parts of the outermost label, the label of each layer, and whether there are several."""
+        layers = _layers(label)
+        return [*super().parts(layers[0]), *(JOINT + layer for layer in layers), *[JOINT] * (len(layers) > 1)]
 
     def opens(self, label: str) -> bool:
         return super().opens(_layers(label)[-1])

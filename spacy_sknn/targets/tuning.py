@@ -27,6 +27,7 @@ class Tuning:
     # Training
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)  # overrides of `Hyperparameters`
     running_text: Mapping[str, Any] = field(default_factory=dict)  # further ones, where spacing is a feature
+    nested: Mapping[str, Any] = field(default_factory=dict)  # and where spans lie inside others
     min_passed: int = 250_000  # A small corpus is repeated until about this many tokens have been seen.
     epochs_by_size: Mapping[int, int] = field(default_factory=dict)  # by the corpus's number of tokens
 
@@ -75,6 +76,8 @@ ENTITIES = Tuning(
 SPANS = replace(
     ENTITIES,
     running_text={},
+    # Spans that nest are mostly names, and are trained like entities. That gains about 1 on GENIA.
+    nested={"swapping": 0.3, "layer_rate": 0.002},
     hyperparameters={
         **ENTITIES.hyperparameters,
         "swapping": 0.0,

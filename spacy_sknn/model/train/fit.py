@@ -121,7 +121,15 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         progress(done * (1 - labelling))
 
     stages = fit_stages(
-        setup.target, inputs, whole, ids, setup.settings, fitting_progress, hidden, n_late_pieces
+        setup.target,
+        inputs,
+        whole,
+        ids,
+        setup.settings,
+        fitting_progress,
+        hidden,
+        n_late_pieces,
+        list(examples.lessons.by_id),
     )
     if sample is not None:
         stages[0] = limit_confidence(setup, features, stages[0], sample)

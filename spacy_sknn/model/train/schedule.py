@@ -22,10 +22,12 @@ MIN_READABLE = 4  # An automatic refit needs this many words with their text for
 
 
 def choose_hyperparameters(
-    scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs
+    scheme: Scheme, settings: Settings, n_labels: int, inputs: Inputs, is_nested: bool = False
 ) -> Hyperparameters:
     """Adapt the scheme's hyperparameters to the corpus and its features. The user's settings override."""
     usual = Hyperparameters(**scheme.tuning.hyperparameters)
+    if is_nested:
+        usual = replace(usual, **scheme.tuning.nested)
     if inputs.has_spacing:
         usual = replace(usual, **scheme.tuning.running_text)
     n_tokens = len(inputs)

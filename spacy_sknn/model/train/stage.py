@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from ...metric.heads import Supervision
 from ...metric.trainer import Trainer, continue_training
 from ...search.records import TEACHER, Records
 from ...search.shortlist import BREAK, MAYBE_BREAK
-from ...targets.base import Scheme, Target
+from ...targets.base import Prediction, Scheme, Target
+from ...targets.nesting import has_nesting
 from ..calibration import PRIOR, probabilities, regress
 from ..decoder import DecoderInput
 from ..gold import Gold, check_size
@@ -25,6 +27,7 @@ from ..settings import Settings
 from ..stage import Stage, make_records
 from .drafts import DraftTraining
 from .few_shot import simplify_for_few_shot
+from .new_types import with_new_types
 from .schedule import choose_hyperparameters
 
 MAX_HELD_OUT = 10_000  # The tokens on which confidence is calibrated.
@@ -77,12 +80,14 @@ def fit_stages(
     progress: Progress,
     hidden: Sequence[Mapping[int, Set[int]]] = (),
     n_late: int = 0,
+    lessons: Sequence[int] = (),
 ) -> list[Stage]:
     """Fit a stage for each of the target's schemes.
 
     ids: the example id of each text, or TEACHER for model-labelled text.
     hidden: for each scheme and example id, the positions whose labels a later lesson overrides.
     n_late: how many of the last words are left out of the main training, and learned in its continuation.
+    lessons: the ids that are not the corpus's.
     """
     stages = []
     tokens = gold.tokens
@@ -104,10 +109,17 @@ def fit_stages(
                 f"there is nothing to learn: none of the {len(gold.texts):,} examples has "
                 f"{target.annotation}. Check the corpus, and that this is the component for its annotation."
             )
+        own = stage_inputs(inputs, scheme, index, gold.labels[0])
+        completed = records
+        if target.marks_spans and lessons and settings.learn_metric:
+            is_lesson = np.isin(records.example, lessons)
+            guess = partial(_guess, scheme, names, own, records, settings)
+            completed = with_new_types(scheme, names, own, records, is_lesson, len(own) - n_late, guess)
         stage = _fit_stage(
             scheme,
-            stage_inputs(inputs, scheme, index, gold.labels[0]),
-            records,
+            own,
+            replace(records, alive=records.alive & (records.labels == completed.labels)),
+            completed,
             names,
             scheme.auxiliary_targets(gold.labels),
             settings,
@@ -118,10 +130,28 @@ def fit_stages(
     return stages
 
 
+def _guess(
+    scheme: Scheme, names: list[str], inputs: Inputs, records: Records, settings: Settings, chosen: np.ndarray
+) -> Prediction:
+    """Fit a stage to the chosen words, and label all of them."""
+    some = records[chosen]
+    stage = _fit_stage(scheme, inputs[chosen], some, some, names, [], settings, lambda _: None, 0)
+    return stage.decoder.decode(_by_run(inputs), settings).prediction
+
+
+def _by_run(inputs: Inputs) -> DecoderInput:
+    """Return the words for decoding, with each run as a sequence."""
+    starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
+    breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
+    breaks[starts[:-1]] = BREAK
+    return DecoderInput(inputs, starts, breaks)
+
+
 def _fit_stage(
     scheme: Scheme,
     inputs: Inputs,
     records: Records,
+    completed: Records,
     names: list[str],
     auxiliary_targets: Sequence[Sequence[Hashable]],
     settings: Settings,
@@ -131,10 +161,11 @@ def _fit_stage(
     """Train the metric, calibrate confidence on held-out sentences, and store the labelled tokens.
 
     records: one for each word. Those that are labelled but not alive are stored, and train nothing.
+    completed: the same with the labels to train on. See `new_types`.
     """
     numbered = list(map(_number, auxiliary_targets))
     end = len(inputs) - n_late
-    main = _TrainingSet.create(inputs, records, numbered, end)
+    main = _TrainingSet.create(inputs, completed, numbered, end)
     held_out = _hold_out(main, MAX_HELD_OUT if settings.learn_metric else MAX_HELD_OUT // 8)
     drafting = DraftTraining(end, settings) if "drafts" in scheme.priors and settings.learn_metric else None
 
@@ -154,11 +185,11 @@ def _fit_stage(
     if settings.learn_metric:
         trainer, calibration = _train_metric(scheme, names, main, held_out, settings, calibrate, progress)
         if n_late:
-            whole = _TrainingSet.create(inputs, records, numbered, len(inputs))
+            whole = _TrainingSet.create(inputs, completed, numbered, len(inputs))
             trainer = _continue_metric(trainer, scheme, names, whole, settings.seed)
         encoder = Encoder(trainer.metric(), noise=noise_for(scheme, len(inputs)))
         if scheme.background and len(inputs.atoms):
-            is_outside = records.labels == names.index(scheme.background)
+            is_outside = completed.labels == names.index(scheme.background)
             encoder = replace(encoder, rarity=usual_rarity(encoder.is_rare(inputs), is_outside))
         del trainer  # Its optimizer state is large.
     else:
@@ -184,7 +215,7 @@ def _train_metric(
     The calibration is made after two thirds of the epochs. The held-out sentences then join the training,
     three times an epoch, to make up for the epochs that they missed.
     """
-    hyperparameters = choose_hyperparameters(scheme, settings, len(names), main.inputs)
+    hyperparameters = choose_hyperparameters(scheme, settings, len(names), main.inputs, has_nesting(names))
     hyperparameters, supervision = simplify_for_few_shot(
         scheme, names, main.inputs, hyperparameters, main.supervision(scheme, names)
     )
@@ -244,10 +275,7 @@ def _hold_out(main: _TrainingSet, limit: int) -> np.ndarray:
 
 def _calibrate(stage: Stage, inputs: Inputs, records: Records, settings: Settings) -> np.ndarray:
     """Fit the confidence weights on words that the stage has not seen: a row for words, and one for spans."""
-    starts = np.flatnonzero(np.diff(inputs.runs, prepend=-1, append=-1))
-    breaks = np.full(len(inputs), MAYBE_BREAK, np.int8)
-    breaks[starts[:-1]] = BREAK
-    search = stage.decoder.decode(DecoderInput(inputs, starts, breaks), settings).search
+    search = stage.decoder.decode(_by_run(inputs), settings).search
     features = stage.decoder.calibration_features(search, inputs, stage.encoder.is_rare(inputs))
     right = search.decoded.labels == records.labels
     weights = np.stack([regress(features[records.alive], right[records.alive], PRIOR[0]), PRIOR[1]])
