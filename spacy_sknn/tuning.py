@@ -40,6 +40,10 @@ MANY_TYPES_HYPERPARAMETERS: dict[str, Any] = {"width": 32, "hidden": 128, "dilat
 # dev, RoBERTa's layers 6 and 10 beat its layers 8 and 12 by 0.9 on CoNLL-2003 and 1.2 on BC5CDR (two seeds).
 ENCODER_LAYERS = 1 / 2, 5 / 6
 
+# The numbers of tokens for which `Tuning.with_vectors` gives its two values. By design: those of 200
+# sentences, and of all of CoNLL-2003.
+VECTOR_SIZES = 3000, 200_000
+
 # ---- Privacy
 
 # The length of the noise on a stored vector, for training sets of these numbers of tokens. Chosen on dev, by
@@ -87,9 +91,9 @@ MIN_LABEL_CHANGE = 20  # A label that doubles or halves makes one due, from this
 # on dev: on small corpora this was as accurate as a new start, and broke half as many right labels.
 MAX_CONTINUED_GROWTH = 1.5
 
-# The model that finds a new type in the corpus is fitted to the lessons, and to this many times as much of the
-# corpus. With LOC taught to CoNLL-2003 in 200 sentences, a refit's F1 for it is 69 without that model, 87 at
-# 0 and 86 at 2. If the lessons label nothing else, it is 69, 62 and 85. These have one seed.
+# The model that finds a new type in the corpus is fitted to the lessons, and to this many times as much of
+# the corpus. With LOC taught to CoNLL-2003 in 200 sentences, a refit's F1 for it is 69 without that model, 87
+# at 0 and 86 at 2. If the lessons label nothing else, it is 69, 62 and 85. These have one seed.
 NEW_TYPE_CONTRAST = 2
 
 # ---- The parser's drafts

@@ -28,6 +28,8 @@ class Tuning:
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)  # overrides of `Hyperparameters`
     running_text: Mapping[str, Any] = field(default_factory=dict)  # further ones, where spacing is a feature
     nested: Mapping[str, Any] = field(default_factory=dict)  # and where spans lie inside others
+    # Where the source `vectors` is read: the values for a small and a large corpus. See `VECTOR_SIZES`.
+    with_vectors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     min_passed: int = 250_000  # A small corpus is repeated until about this many tokens have been seen.
     epochs_by_size: Mapping[int, int] = field(default_factory=dict)  # by the corpus's number of tokens
 
@@ -70,12 +72,21 @@ ENTITIES = Tuning(
     },
     # Whole documents have longer names, and repeat them more. These gain 0.4 on MEDDOCAN and 0.7 on CDR.
     running_text={"dilations": (1, 2, 4), "epochs": 10, "feature_dropout": 0.25, "swapping": 0.1},
+    # With en_core_web_md on CoNLL-2003, these gain 1.0 at 200 sentences and 0.5 on all of it.
+    with_vectors={
+        "hidden": (64, 128),
+        "swapping": (0.5, 0.1),
+        "dense_dropout": (0.6, 0.45),
+        "feature_dropout": (0.45, 0.6),
+        "layer_dropout": (0.15, 0.05),
+    },
 )
 
 # CoNLL-2000 (e1eeb57). Unlike names, chunks may be long, and hold words that cannot stand in for each other.
 SPANS = replace(
     ENTITIES,
     running_text={},
+    with_vectors={},
     # Spans that nest are mostly names, and are trained like entities. That gains about 1 on GENIA.
     nested={"swapping": 0.3, "layer_rate": 0.002},
     hyperparameters={

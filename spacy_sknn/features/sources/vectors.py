@@ -1,4 +1,4 @@
-"""The vocabulary's static vectors: `token.vector`, and zeros for a word that has none."""
+"""The vocabulary's static vectors: `token.vector`, or that of a like spelling, or else zeros."""
 
 from collections.abc import Sequence
 from itertools import islice, repeat
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from spacy.attrs import ORTH
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
@@ -16,6 +17,7 @@ from ..inputs import Words
 from .base import PipelineContext, StaticSource, same_sketch, sketch, to_numpy
 
 _N_PROBES = 24  # Rows that are compared to tell one table of vectors from another.
+MAX_ACRONYM = 3  # A longer word in capitals is more likely from a heading.
 _PREFETCH = 4  # How many rows in advance one is loaded.
 
 
@@ -42,7 +44,7 @@ class Vectors(StaticSource):
             )
         known = vocab.vectors.key2row
         keys = list(map(int, islice(known, 0, None, 1 + len(known) // _N_PROBES)))
-        return {"keys": keys, "sketch": sketch(_probe(vocab, keys))}
+        return {"keys": keys, "sketch": sketch(_probe(vocab, keys)), "respells": True}
 
     def change(self, context: PipelineContext, docs: Sequence[Doc]) -> str | None:
         vocab = docs[0].vocab if docs else context.nlp.vocab
@@ -56,22 +58,39 @@ class Vectors(StaticSource):
         """Return each word's row number as its key, since many words share a row in a pruned table."""
         if vocab.vectors.mode == "floret":
             return tokens.hashes
-        return _find_rows(tokens, vocab, slice(None)).view(np.uint64)
+        return self._find_rows(tokens, vocab, slice(None)).view(np.uint64)
 
     def of_words(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
         vectors = vocab.vectors
         if vectors.mode == "floret":
             return to_numpy(vectors.get_batch(tokens.spell_some(some)))
-        return _rows_of(vectors.data, _find_rows(tokens, vocab, some))
+        return _rows_of(vectors.data, self._find_rows(tokens, vocab, some))
+
+    def _find_rows(self, tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
+        """Return each word's row in the table of vectors, or -1 if it has none."""
+        vectors = vocab.vectors
+        keys = tokens.hashes[some]
+        if vectors.attr != ORTH:
+            keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
+        rows = np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
+        if vectors.attr == ORTH and self.state.get("respells"):  # Formats 1 and 2 were fitted without.
+            _respell(tokens.spell_some(some), vectors.key2row, rows)
+        return rows
 
 
-def _find_rows(tokens: Tokens, vocab: Vocab, some: Words) -> np.ndarray:
-    """Return each word's row in the table of vectors, or -1 if it has none."""
-    vectors = vocab.vectors
-    keys = tokens.hashes[some]
-    if vectors.attr != ORTH:
-        keys = Doc(vocab, words=tokens.spell_some(some)).to_array(vectors.attr)
-    return np.fromiter(map(vectors.key2row.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
+def _respell(words: list[str], key2row: dict[int, int], rows: np.ndarray) -> None:
+    """Give the row of a like spelling to each word that has none, or that is in capitals.
+
+    The vector of "JAPAN" says more about headings than about Japan.
+    """
+    is_upper = np.fromiter(map(str.isupper, words), bool, len(words))
+    for i in np.flatnonzero(is_upper | (rows < 0)).tolist():
+        word = words[i]
+        if rows[i] < 0:
+            others = [word.title(), word.lower(), word.partition("-")[0]]
+        else:
+            others = [word.title()] * (len(word) > MAX_ACRONYM)
+        rows[i] = next((key2row[key] for key in map(get_string_id, others) if key in key2row), rows[i])
 
 
 def _rows_of(table: Any, rows: np.ndarray) -> np.ndarray:

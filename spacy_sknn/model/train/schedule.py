@@ -10,6 +10,7 @@ import numpy as np
 
 from ... import tuning
 from ...features.inputs import Inputs
+from ...jit.simd import LANES
 from ...metric.hyperparameters import Hyperparameters
 from ...targets.base import Scheme
 from ..examples import ExampleStore
@@ -18,6 +19,7 @@ from ..model import Model
 from ..raw.distant import count_terms, have_terms_changed
 from ..settings import Settings
 
+HIDDEN_STEP = 2 * LANES  # The kernels need a hidden width that is a multiple of this.
 MIN_READABLE = 4  # An automatic refit needs this many words with their text for each one that it would drop.
 
 
@@ -39,6 +41,10 @@ def choose_hyperparameters(
     changes: dict[str, Any] = {
         name: blend(getattr(usual, name), value) for name, value in tuning.PRETRAINED_HYPERPARAMETERS.items()
     }
+    if {"name": "vectors"} in settings.features and not inputs.dense.shape[1]:
+        for name, values in scheme.tuning.with_vectors.items():
+            changes[name] = float(np.interp(np.log(n_tokens), np.log(tuning.VECTOR_SIZES), values))
+        changes["hidden"] = HIDDEN_STEP * round(changes.get("hidden", usual.hidden) / HIDDEN_STEP)
     epochs = scheme.tuning.epochs(usual.epochs, n_tokens)
     epochs = round(blend(epochs, max(epochs, tuning.PRETRAINED_EPOCHS)))
     epoch_limit = np.clip(
