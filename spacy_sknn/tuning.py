@@ -44,6 +44,9 @@ ENCODER_LAYERS = 1 / 2, 5 / 6
 # sentences, and of all of CoNLL-2003.
 VECTOR_SIZES = 3000, 200_000
 
+# The tokens of a small and of a large corpus, for `Tuning.by_size`. By design: 200 sentences, and BC5CDR.
+CORPUS_SIZES = 3000, 100_000
+
 # ---- Privacy
 
 # The length of the noise on a stored vector, for training sets of these numbers of tokens. Chosen on dev, by
@@ -222,8 +225,9 @@ TERM_WEIGHT = 8.0
 CORRECTION_BONUS = 8.0  # A phrase's latest correction gains this, times the root of its number of mentions.
 OUTSIDE_WEIGHT = 0.25  # For a word that a lesson merely leaves outside every span.
 INSIDE_WEIGHT = 0.75  # For a word of a longer span.
-# A corpus with fewer words than this outside its spans, and more inside, is a list of names, whose own
-# phrases are priors too. That gains 1 to 4 on CoNLL-2003 and BC5CDR up to 20 sentences, and nothing at 100.
+# A corpus with fewer words than this outside its spans, and more inside, is a list of names if most spans
+# start a sentence. Its own phrases are then priors too. That gains 1 to 4 on CoNLL-2003 and BC5CDR up to 20
+# sentences, and nothing at 100. It would cost 30 generated addresses 1.5, as their spans follow each other.
 FEW_OUTSIDE = 500
 # A name of up to this many characters needs its capitals, so that "WHO" is not "who". By design: few longer
 # acronyms and names are also common words.

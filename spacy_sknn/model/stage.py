@@ -122,7 +122,16 @@ class Stage:
     @cached_property
     def phrase_prior(self) -> PhrasePrior:
         phrases = self.shared_phrases
-        return PhrasePrior(phrases, self.scheme, self.names, self._stored_names, self._few_shot_weight)
+        stored = self._stored_names
+        return PhrasePrior(
+            phrases, self.scheme, self.names, stored, self._few_shot_weight, self._spans_stand_alone
+        )
+
+    def _spans_stand_alone(self) -> bool:
+        """Return whether at least half of the stored spans start a sentence, as those of a list do."""
+        edges = self.memory.edges().items()
+        votes = (n if a == AT_START else -n for (a, b), n in edges if self.scheme.opens(self.names[b]))
+        return sum(votes) >= 0
 
     @cached_property
     def _few_shot_weight(self) -> float:

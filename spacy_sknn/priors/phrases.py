@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import numpy as np
 
@@ -29,16 +30,18 @@ class PhrasePrior:
         names: Sequence[str],
         stored: Container[str],
         few_shot_weight: float,
+        spans_stand_alone: Callable[[], bool],
     ) -> None:
         """Prepare the tables. With few spans the metric says little, so there is less smoothing.
 
         stored: the labels that some stored token has.
+        spans_stand_alone: returns whether most stored spans start a sentence.
         """
         self._numbers = {name: label for label, name in enumerate(names)}
         self._background = self._numbers[scheme.background] if scheme.background else -1
         corpus = memory.corpus
         spans = frozenset(corpus.names if scheme.background else ()) - {scheme.background, INSIDE, UNRECORDED}
-        is_list = bool(spans) and _is_list_of_names(corpus, scheme)
+        is_list = bool(spans) and _is_list_of_names(corpus, scheme) and spans_stand_alone()
         outside = {scheme.background or INSIDE: tuning.OUTSIDE_WEIGHT}
         self._names = {name for name in names if scheme.opens(name)}
         terms = self._lookup(memory.terms, tuning.TERM_WEIGHT, {}, BY_TERM, frozenset(memory.terms.names))

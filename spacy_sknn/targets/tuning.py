@@ -28,7 +28,8 @@ class Tuning:
     hyperparameters: Mapping[str, Any] = field(default_factory=dict)  # overrides of `Hyperparameters`
     running_text: Mapping[str, Any] = field(default_factory=dict)  # further ones, where spacing is a feature
     nested: Mapping[str, Any] = field(default_factory=dict)  # and where spans lie inside others
-    # Where the source `vectors` is read: the values for a small and a large corpus. See `VECTOR_SIZES`.
+    # Overrides with a value for a small and for a large corpus, and further ones for the source `vectors`.
+    by_size: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     with_vectors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     min_passed: int = 250_000  # A small corpus is repeated until about this many tokens have been seen.
     epochs_by_size: Mapping[int, int] = field(default_factory=dict)  # by the corpus's number of tokens
@@ -72,6 +73,9 @@ ENTITIES = Tuning(
     },
     # Whole documents have longer names, and repeat them more. These gain 0.4 on MEDDOCAN and 0.7 on CDR.
     running_text={"dilations": (1, 2, 4), "epochs": 10, "feature_dropout": 0.25, "swapping": 0.1},
+    # A small corpus gives the layers few steps. The higher rate gains 0.5 on CoNLL-2003's 200 sentences, and
+    # 0.2 to 1.1 on generated addresses and contracts.
+    by_size={"layer_rate": (0.0045, 0.002)},
     # With en_core_web_md on CoNLL-2003, these gain 1.0 at 200 sentences and 0.5 on all of it.
     with_vectors={
         "hidden": (64, 128),
@@ -86,6 +90,7 @@ ENTITIES = Tuning(
 SPANS = replace(
     ENTITIES,
     running_text={},
+    by_size={},
     with_vectors={},
     # Spans that nest are mostly names, and are trained like entities. That gains about 1 on GENIA.
     nested={"swapping": 0.3, "layer_rate": 0.002},

@@ -33,6 +33,7 @@ def choose_hyperparameters(
     if inputs.has_spacing:
         usual = replace(usual, **scheme.tuning.running_text)
     n_tokens = len(inputs)
+    usual = replace(usual, **_for_size(scheme.tuning.by_size, n_tokens))
     dense_width = inputs.dense_width - inputs.static.n_optional
 
     def blend(lexical: float, pretrained: float) -> float:
@@ -42,8 +43,7 @@ def choose_hyperparameters(
         name: blend(getattr(usual, name), value) for name, value in tuning.PRETRAINED_HYPERPARAMETERS.items()
     }
     if {"name": "vectors"} in settings.features and not inputs.dense.shape[1]:
-        for name, values in scheme.tuning.with_vectors.items():
-            changes[name] = float(np.interp(np.log(n_tokens), np.log(tuning.VECTOR_SIZES), values))
+        changes |= _for_size(scheme.tuning.with_vectors, n_tokens)
         changes["hidden"] = HIDDEN_STEP * round(changes.get("hidden", usual.hidden) / HIDDEN_STEP)
     epochs = scheme.tuning.epochs(usual.epochs, n_tokens)
     epochs = round(blend(epochs, max(epochs, tuning.PRETRAINED_EPOCHS)))
@@ -58,6 +58,12 @@ def choose_hyperparameters(
     if settings.large:
         changes |= {"hidden": 2 * usual.hidden, "dilations": (*usual.dilations, 1)}
     return replace(usual, **changes, epochs=settings.epochs or epochs, width=settings.width or width)
+
+
+def _for_size(pairs: Mapping[str, tuple[float, float]], n_tokens: int) -> dict[str, Any]:
+    """Interpolate between each hyperparameter's values for a small and for a large corpus."""
+    sizes = np.log(tuning.CORPUS_SIZES)
+    return {name: float(np.interp(np.log(n_tokens), sizes, pair)) for name, pair in pairs.items()}
 
 
 def count_late_words(
