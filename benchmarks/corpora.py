@@ -6,11 +6,11 @@ from string import ascii_lowercase
 
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from .tasks import Target
+from .tasks import CHUNK, Target
 
 Tokens = tuple[list[str], list[bool]]
 """A Doc's words and trailing spaces: all that a system is given, and cheap to send to a process."""
@@ -33,6 +33,8 @@ def annotated_copy(doc: Doc, target: Target, words: list[str] | None = None) -> 
     """A copy with only the target's annotation, and optionally other words."""
     [(own_words, spaces)] = tokens_of([doc])
     copy = Doc(doc.vocab, words=words or own_words, spaces=spaces)
+    for key, group in doc.spans.items():
+        copy.spans[key] = [Span(copy, span.start, span.end, span.label_) for span in group]
     attrs: list[int | str] = list(target.attrs)
     return copy.from_array(attrs, doc.to_array(attrs))  # type: ignore[arg-type]
 
@@ -64,7 +66,8 @@ def predict(nlp: Language, gold: Sequence[Doc]) -> list[Example]:
 def score(examples: Sequence[Example], target: Target) -> float:
     """The target's score in percent, by the scorer of spaCy's own component."""
     scorer = spacy.registry.scorers.get(f"spacy.{target.cnn_factory}_scorer.v1")()
-    return 100 * scorer(examples)[target.score_key]
+    options = {"spans_key": "sc"} if target == CHUNK else {}
+    return 100 * scorer(examples, **options)[target.score_key]
 
 
 def evaluate(nlp: Language, gold: Sequence[Doc], target: Target) -> float:

@@ -26,7 +26,7 @@ _RULES = {
     ),
     "NUMBER": "###|##|####|#|#####|## @|### - ###",
     "STREET": "{word} {way}|{side} {word} {way}|{word} {word} {way}|## th {way}|{word} {way} {side}|{word}",
-    "way": "St|Street|Ave|Road|Rd|Avenue|Lane|Drive|Blvd|Way|Court|Park|Hill|Place|Terrace|Crescent|Row|Close",
+    "way": "St|Street|Ave|Road|Rd|Avenue|Lane|Drive|Blvd|Way|Court|Park|Hill|Place|Terrace|Crescent|Row",
     "side": "N|S|E|W|North|South|East|West|NW|SE|Old|Upper",
     "CITY": "{word}|{word} {place}|{prefix} {word}|{word} {word}|{word} upon {word}",
     "place": "City|Park|Hill|Falls|Beach|Springs|Heights",
@@ -38,7 +38,7 @@ _RULES = {
     "RECIPIENT": "{person}|{company}",
     "contract": (
         "This {TITLE} is made on {DATE} between {PARTY} and {PARTY} ."
-        "|This {TITLE} , dated as of {DATE} , is by and between {PARTY} , a {word} corporation , and {PARTY} ."
+        "|This {TITLE} , dated as of {DATE} , is between {PARTY} , a {word} corporation , and {PARTY} ."
         "|The {role} shall pay {AMOUNT} within {period} of each invoice ."
         "|This Agreement is governed by the laws of {LAW} , and the courts of {region} have jurisdiction ."
         "|The term begins on {DATE} and continues for {TERM} unless ended under Section # . # ."
@@ -59,7 +59,8 @@ _RULES = {
     "date": "{month} ## , 20##|## {month} 20##|the ## th day of {month} , 20##|## / ## / 20##",
     "month": "January|March|May|June|July|April|October|February|August|September|November|December",
     "PARTY": "{company}|{company}|{person}",
-    "company": "{word} {form}|{word} {trade} {form}|{word} {trade} , {form}|{word} and {word} {form}|@@@ {trade}",
+    "company": "{word} {form}|{word} {trade} {form}|{word} {trade} , {form}|{word} and {word} {form}|{short}",
+    "short": "@@@ {trade}",
     "trade": "Holdings|Systems|Group|Partners|Foods|Capital|Logistics|Media|Bank|Services|Energy|Labs",
     "form": "Inc.|LLC|Ltd|Limited|Corp.|GmbH|plc|LLP|S.A.",
     "SIGNATORY": "{person}",
@@ -75,8 +76,8 @@ _RULES = {
     "LAW": "{region}",
     "region": "the State of {word}|{word}|{word} and {word}|the Republic of {word}|{prefix} {word}",
 }
-_ONSETS = "b br c ch d f g gr h k l m n p r s st t v w".split()
-_RIMES = "a al an ar e el en er i in is o ol on or u ur ey ow am".split()
+_ONSETS = "b br c ch d f g gr h k l m n p r s st t v w"
+_RIMES = "a al an ar e el en er i in is o ol on or u ur ey ow am"
 _N_WORDS = 3000
 _CAPITALS_RATE = 0.1  # of the texts
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -85,7 +86,8 @@ _SLOT = re.compile(r"\{(\w+)\}")
 def _invented_word(rng: random.Random) -> str:
     """One of a fixed vocabulary, whose frequencies follow Zipf's law."""
     own = random.Random(int(_N_WORDS ** rng.random()))
-    return "".join(own.choice(_ONSETS) + own.choice(_RIMES) for _ in range(own.choice((2, 2, 3)))).title()
+    parts = [_ONSETS, _RIMES] * own.choice((2, 2, 3))
+    return "".join(own.choice(part.split()) for part in parts).title()
 
 
 def _expand(name: str, rng: random.Random, words: list[str], spans: list[tuple[int, int, str]]) -> None:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
@@ -23,6 +23,8 @@ from ..tasks import NER, Setup, Source, Task
 N_CORRECTIONS = 60
 N_SMALL = 300  # sentences
 NEW_LABEL = "Chemical"
+LATE_LABEL = "LOC"
+N_LATE = 200  # sentences
 LESSON_COUNTS = (1, 2, 4, 5, 10, 20, 50, 100, 200)
 N_TERMS = 100_000
 
@@ -41,6 +43,8 @@ def run(setup: Setup) -> None:
         f"BC5CDR, {N_SMALL} sentences": (medicine, Source(medicine.train.path, (0, N_SMALL))),
     }
     print_table(header, [[title, *_corrections(system, *corpus)] for title, corpus in corpora.items()])
+    header = [f"{LATE_LABEL} taught late, F1", "the other labels", LATE_LABEL]
+    print_table(header, _late_label(system, new_examples))
     rows = _new_label(system, new_examples, medicine) + _one_at_a_time(system, medicine)
     print_table(["", system.name], rows + _costs(system, new_examples, setup.n_runs))
 
@@ -116,6 +120,31 @@ def _new_label(system: Sknn, new_examples: Task, medicine: Task) -> Rows:
         [f"a new label's names found, at the worst of 1 to {len(lessons)} lessons", f"{min(shares):.1%}"],
         ["change in F1 on the old labels' test set", f"{evaluate(nlp, news_test, NER) - before:+.1f}"],
     ]
+
+
+def _late_label(system: Sknn, task: Task) -> Iterator[list[str]]:
+    """Fit a corpus that has O in place of one label, and then teach sentences that have it."""
+    nlp = task.blank()
+    docs = Source(task.train.path, (0, None)).read(nlp.vocab)
+    chosen = [i for i, doc in enumerate(docs) if any(s.label_ == LATE_LABEL for s in doc.ents)][:N_LATE]
+    lessons = [docs.pop(i) for i in reversed(chosen)]
+    for doc in docs:
+        doc.ents = [span for span in doc.ents if span.label_ != LATE_LABEL]
+    test = task.test.read(nlp.vocab)
+
+    def scores() -> Iterator[str]:
+        both = _entities(test), _found(nlp, test)
+        for is_late in False, True:
+            gold, found = ({e for e in some if (e[3] == LATE_LABEL) == is_late} for some in both)
+            yield f"{200 * len(gold & found) / (len(gold) + len(found)):.1f}"
+
+    system.fit(nlp, task, docs)
+    pipe: Any = nlp.get_pipe(COMPONENT)
+    yield ["before", *scores()]
+    pipe.learn(lessons, refit=False)
+    yield [f"after {N_LATE} lessons", *scores()]
+    pipe.refit()
+    yield ["after a refit", *scores()]
 
 
 def _one_at_a_time(system: Sknn, task: Task) -> Rows:

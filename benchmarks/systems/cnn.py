@@ -12,10 +12,11 @@ from thinc.api import NumpyOps, fix_random_seed, set_current_ops
 
 from ..corpora import annotated_copy, bare, evaluate
 from ..measure import Stopwatch
-from ..tasks import Task
+from ..tasks import CHUNK, Task
 from .base import System
 
 BATCH_SIZE = 64
+LONGEST_SPAN = 8  # The span categorizer's default of 3 words would rule out an eighth of GENIA's spans.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Cnn(System):
         fix_random_seed(0)
         config = init_config(lang=task.lang, pipeline=[task.target.cnn_factory], optimize="efficiency")
         config["nlp"]["tokenizer"] = task.blank().config["nlp"]["tokenizer"]
+        if task.target == CHUNK:
+            config["components"]["spancat"]["suggester"]["sizes"] = list(range(1, LONGEST_SPAN + 1))
         nlp = spacy.util.load_model_from_config(config, auto_fill=True)
         nlp.batch_size = BATCH_SIZE
         training = config.interpolate()["training"]

@@ -30,7 +30,7 @@ class PhrasePrior:
         names: Sequence[str],
         stored: Container[str],
         few_shot_weight: float,
-        spans_stand_alone: Callable[[], bool],
+        spans_stand_alone: Callable[[], bool] = lambda: True,
     ) -> None:
         """Prepare the tables. With few spans the metric says little, so there is less smoothing.
 

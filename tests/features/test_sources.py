@@ -85,6 +85,17 @@ def test_vectors_survive_saving_and_pickling(mode, tmp_path):
     assert output(spacy.load(tmp_path)) == output(pickle.loads(pickle.dumps(nlp))) == output(nlp)
 
 
+def test_capitals_and_unknown_words_take_the_vector_of_a_like_spelling():
+    nlp = spacy.blank("en")
+    for row, word in enumerate(["Japan", "JAPAN", "Who", "WHO", "cheap"], 1):
+        nlp.vocab.set_vector(word, np.full(4, row, np.float32))
+    [source] = fitted(nlp, ["vectors"])._model.features.sources
+    tokens = Tokens.of_docs([Doc(nlp.vocab, ["JAPAN", "WHO", "Cheap", "Japan-based", "zzyzx"])])
+    assert source.of_words(tokens, nlp.vocab, tokens.types)[:, 0].tolist() == [1, 4, 5, 1, 0]
+    del source.state["respells"]  # as in formats 1 and 2
+    assert source.of_words(tokens, nlp.vocab, tokens.types)[:, 0].tolist() == [2, 4, 0, 0, 0]
+
+
 def test_text_without_any_vector_is_tagged():
     fitted(nlp := with_vectors(), ["vectors"])
     assert all(token.pos_ for token in nlp("zzyzx qwfp"))

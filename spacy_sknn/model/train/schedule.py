@@ -28,12 +28,12 @@ def choose_hyperparameters(
 ) -> Hyperparameters:
     """Adapt the scheme's hyperparameters to the corpus and its features. The user's settings override."""
     usual = Hyperparameters(**scheme.tuning.hyperparameters)
+    n_tokens = len(inputs)
+    usual = replace(usual, **_for_size(scheme.tuning.by_size, n_tokens))
     if is_nested:
         usual = replace(usual, **scheme.tuning.nested)
     if inputs.has_spacing:
         usual = replace(usual, **scheme.tuning.running_text)
-    n_tokens = len(inputs)
-    usual = replace(usual, **_for_size(scheme.tuning.by_size, n_tokens))
     dense_width = inputs.dense_width - inputs.static.n_optional
 
     def blend(lexical: float, pretrained: float) -> float:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import bare, blank, entities, sample
+from helpers import bare, blank, entities, marked, sample
 
 from spacy_sknn.doc.tokens import Tokens
 from spacy_sknn.metric.heads import Supervision
 from spacy_sknn.metric.hyperparameters import Hyperparameters
+from spacy_sknn.model.tagging import TaggingBatch
 from spacy_sknn.model.train.few_shot import few_shot_weight, simplify_for_few_shot
 from spacy_sknn.targets.base import Scheme
 from spacy_sknn.targets.bilou import Bilou
@@ -51,3 +52,14 @@ def test_a_few_sentences_are_still_reproduced_despite_the_opening_penalty():
     docs = sample("sknn_ner", nlp.vocab)[:15]
     assert pipe.fit(docs)._model.stages[0].decoder.opening_penalties.any()
     assert [entities(nlp(bare(doc))) for doc in docs] == list(map(entities, docs))
+
+
+def test_a_list_of_names_has_its_own_phrases_as_priors_and_addresses_have_not():
+    def has_priors(text):
+        nlp, pipe = blank("sknn_ner", epochs=1)
+        pipe.fit([marked(nlp.vocab, part) for part in text.split(" | ")])
+        batch = TaggingBatch(pipe._model, pipe.settings, [nlp.make_doc("Alden")]).decode()
+        return batch.priors[0] is not None
+
+    assert has_priors("12/B-NUMBER | Mill/B-STREET Row/I-STREET | Alden/B-CITY")
+    assert not has_priors("12/B-NUMBER Mill/B-STREET Row/I-STREET Alden/B-CITY")

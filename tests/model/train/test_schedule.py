@@ -8,6 +8,7 @@ from helpers import blank, sample
 
 from spacy_sknn.doc.tokens import Tokens
 from spacy_sknn.model.train.schedule import choose_hyperparameters
+from spacy_sknn.targets.bilou import Bilou
 
 
 @pytest.fixture(scope="module")
@@ -16,10 +17,10 @@ def choose():
     docs = sample("sknn_tagger", nlp.vocab)[:3]
     inputs = pipe.fit(docs)._model.features.of_tokens(Tokens.of_docs(docs, []))
 
-    def choose(n_tokens=1000, n_labels=10, dense_width=0, **settings):
+    def choose(n_tokens=1000, n_labels=10, dense_width=0, scheme=pipe.target.schemes[0], **settings):
         some = replace(inputs[np.zeros(n_tokens, int)], dense=np.zeros((n_tokens, dense_width), np.float32))
         settings = replace(pipe.settings, **{"epochs": None} | settings)
-        return choose_hyperparameters(pipe.target.schemes[0], settings, n_labels, some)
+        return choose_hyperparameters(scheme, settings, n_labels, some)
 
     return choose
 
@@ -43,3 +44,12 @@ def test_many_labels_or_a_large_network_widen_the_vectors(choose):
 def test_the_users_settings_override(choose):
     chosen = choose(n_labels=300, width=8, epochs=3)
     assert (chosen.width, chosen.epochs) == (8, 3)
+
+
+def test_entities_learn_faster_from_little_and_get_a_wider_network_for_vectors(choose):
+    sizes = 100, 17_000, 200_000
+    assert [choose(n, scheme=Bilou()).layer_rate for n in sizes] == pytest.approx(
+        [0.0045, 0.00326, 0.002], 0.01
+    )
+    assert [choose(n, scheme=Bilou(), features=["lexical", "vectors"]).hidden for n in sizes] == [64, 96, 128]
+    assert choose(200_000, scheme=Bilou()).hidden == 64
