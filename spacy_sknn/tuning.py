@@ -40,10 +40,6 @@ MANY_TYPES_HYPERPARAMETERS: dict[str, Any] = {"width": 32, "hidden": 128, "dilat
 # dev, RoBERTa's layers 6 and 10 beat its layers 8 and 12 by 0.9 on CoNLL-2003 and 1.2 on BC5CDR (two seeds).
 ENCODER_LAYERS = 1 / 2, 5 / 6
 
-# The numbers of tokens for which `Tuning.with_vectors` gives its two values. By design: those of 200
-# sentences, and of all of CoNLL-2003.
-VECTOR_SIZES = 3000, 200_000
-
 # The tokens of a small and of a large corpus, for `Tuning.by_size`. By design: 200 sentences, and BC5CDR.
 CORPUS_SIZES = 3000, 100_000
 

@@ -1,8 +1,7 @@
 """The phrase prior, which carries a lesson or a term to the other mentions of its phrase."""
 
-from collections.abc import Container, Mapping, Sequence
-from functools import cached_property
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 

@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin, Span
 
 import spacy_sknn
+from spacy_sknn.model.gold import text_of
+from spacy_sknn.model.raw.self_training import _majority
+from spacy_sknn.model.raw.teacher import Teacher
 from spacy_sknn.model.segmenting import join_labels
 from spacy_sknn.targets.bilou import Bilou, encode
 from spacy_sknn.targets.nesting import MAX_DEPTH, Nested, arrange, stack_layers
@@ -136,3 +139,12 @@ def test_an_inner_span_may_end_inside_a_token():
     lesson.spans["sc"] = [Span(lesson, 1, 4, "CLUB"), Span(lesson, 1, 2, "LOC")]
     pipe.learn([lesson], refit=False)
     assert spans_of(nlp("Ask Quell2 Rovers")) == [("Quell2 Rovers", "CLUB"), ("Quell", "LOC")]
+
+
+def test_a_teachers_nested_labels_are_renamed_and_survive_the_vote():
+    nlp, pipe = model()
+    text = text_of(nlp.make_doc("She joined Bank of Alden in May ."))
+    [labels] = Teacher.create(nlp, {"LOC": "ORG", "ORG": "FIRM"}).label(pipe.target, [text])
+    assert labels[2:5] == ["B-FIRM", "I-FIRM", "L-FIRM ⊃ U-ORG"]
+    assert _majority(Nested(), [labels, labels, ["O"] * 8]) == labels
+    assert Teacher.create(nlp, {"ORG": "O"}).label(pipe.target, [text])[0][2:5] == ["O", "O", "U-LOC"]

@@ -25,7 +25,6 @@ from ..sample import Sample
 from ..settings import Settings
 from ..stage import Stage
 from ..train.stage import fit_stages
-from .distant import span_labels
 
 _SHIFTS = np.linspace(0, -8, 161)  # Candidate shifts of the log odds. The last turns 0.999 into 0.25.
 
@@ -167,8 +166,10 @@ def _drop_doubtful(scheme: Scheme, labels: Labels, is_doubtful: np.ndarray) -> L
     is_kept = ~is_doubtful
     if scheme.background:
         is_kept &= np.array([label == scheme.background for label in labels], bool)
-        for start, end, kind in scheme.units(labels):
-            is_whole = labels[start:end] == span_labels(scheme, kind, end - start)
+        for start, end, _ in scheme.units(labels):
+            moves = (move for label in labels[start:end] for move in scheme.moves(label or ""))
+            origins, targets = zip(*moves, strict=True)
+            is_whole = (0, *targets) == (*origins, 0)  # An inner span is kept only with the outermost.
             if is_whole and not is_doubtful[start:end].any():
                 is_kept[start:end] = True
     return [label if kept else None for label, kept in zip(labels, is_kept.tolist(), strict=True)]

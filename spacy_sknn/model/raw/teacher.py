@@ -28,7 +28,7 @@ from ..sample import Sample
 from ..segmenting import default_segmentation
 from ..train.fit import fit
 from .checkpoints import Checkpoints, Labeller
-from .distant import count_terms, keep_only, label_by_terms, span_labels
+from .distant import count_terms, keep_only, label_by_terms
 from .hugging_face import EntityTagger
 from .self_training import Ensemble
 
@@ -102,10 +102,19 @@ class Teacher:
             sequences = [self.tagger.label(scheme, texts)]
         else:
             sequences = _run_pipeline(self.nlp, target, texts)
-        for start, end, kind in list(scheme.units(sequences[-1])) if self.mapping else ():
-            if kind in self.mapping:
-                sequences[-1][start:end] = span_labels(scheme, self.mapping[kind], end - start)
+        if self.mapping:
+            renamed = {label: label and self._renamed(scheme, label) for label in set(sequences[-1])}
+            sequences[-1] = [renamed[label] for label in sequences[-1]]
         return sequences
+
+    def _renamed(self, scheme: Scheme, label: str) -> str:
+        """Return one of its labels under the user's names. A span that is mapped to O goes."""
+        layers = []
+        for layer in scheme.layers(label):
+            old = min(scheme.public([layer]), default="")
+            new = self.mapping.get(old, old)
+            layers.append(scheme.relabelled(layer, old, None if new == scheme.background else new) or layer)
+        return scheme.stack(layers)
 
     def labels(self, target: Target, texts: list[Text]) -> set[str]:
         """Return the labels that it declares, and those that it gives some of these texts."""

@@ -42,9 +42,6 @@ def choose_hyperparameters(
     changes: dict[str, Any] = {
         name: blend(getattr(usual, name), value) for name, value in tuning.PRETRAINED_HYPERPARAMETERS.items()
     }
-    if {"name": "vectors"} in settings.features and not inputs.dense.shape[1]:
-        changes |= _for_size(scheme.tuning.with_vectors, n_tokens)
-        changes["hidden"] = HIDDEN_STEP * round(changes.get("hidden", usual.hidden) / HIDDEN_STEP)
     epochs = scheme.tuning.epochs(usual.epochs, n_tokens)
     epochs = round(blend(epochs, max(epochs, tuning.PRETRAINED_EPOCHS)))
     epoch_limit = np.clip(
@@ -53,6 +50,9 @@ def choose_hyperparameters(
     epochs = max(epochs, min(scheme.tuning.min_passed // n_tokens, int(epoch_limit)))
     if scheme.background and dense_width >= tuning.PRETRAINED_WIDTH and n_labels > tuning.MANY_SPAN_LABELS:
         usual = replace(usual, **tuning.MANY_TYPES_HYPERPARAMETERS)
+    if {"name": "vectors"} in settings.features and not inputs.dense.shape[1]:
+        changes |= _for_size(scheme.tuning.with_vectors, n_tokens)
+        changes["hidden"] = max(HIDDEN_STEP * round(changes.get("hidden", 0) / HIDDEN_STEP), usual.hidden)
     is_wide = settings.large or n_labels > tuning.MANY_LABELS
     width = max(usual.width, tuning.WIDE_VECTORS) if is_wide else usual.width
     if settings.large:
