@@ -26,7 +26,12 @@ WIDE_VECTORS = 32
 
 # Pretrained features suit a network that learns slowly and relies less on spelling. These apply in full
 # from PRETRAINED_WIDTH dense inputs up, and in proportion below that. Chosen on dev.
-PRETRAINED_HYPERPARAMETERS = {"layer_rate": 0.001, "layer_dropout": 0.15, "feature_dropout": 0.6}
+PRETRAINED_HYPERPARAMETERS = {
+    "layer_rate": 0.001,
+    "boost": 1.0,
+    "layer_dropout": 0.15,
+    "feature_dropout": 0.6,
+}
 PRETRAINED_EPOCHS = 14
 PRETRAINED_WIDTH = 64
 
@@ -92,8 +97,8 @@ MAX_CONTINUED_GROWTH = 1.5
 
 # The model that finds a new type in the corpus is fitted to the lessons, and to this many times as much of
 # the corpus. With LOC taught to CoNLL-2003 in 200 sentences, a refit's F1 for it is 69 without that model, 87
-# at 0 and 86 at 2. If the lessons label nothing else, it is 69, 62 and 85. These have one seed.
-NEW_TYPE_CONTRAST = 2
+# at 0, 86 at 0.5 and 81 at 2. If the lessons label nothing else, it is 69, 62, 85 and 81. (One seed.)
+NEW_TYPE_CONTRAST = 0.5
 
 # ---- The parser's drafts
 

@@ -19,6 +19,7 @@ class Hyperparameters:
     swapping: float = 0.0  # The chance that a word in a span is replaced by another with its label.
     embedding_rate: float = 0.05
     layer_rate: float = 0.002
+    boost: float = 1.0  # In a warm-up, the layers' rate goes from `layer_rate` over this, to that times this.
     decay: float = 0.15
     sharpness: float = 10.0  # Cosines are multiplied by this before the softmax.
     margin: float = 2.0  # By how much the right label's score must then lead.

@@ -20,6 +20,7 @@ from .vocabulary import choose_features
 
 COMMON = 20  # A feature seen this often is well known to the metric.
 FULL_DROPOUT_WIDTH = 256  # Narrower dense inputs get proportionally less dropout.
+WARM_UP = 0.4  # of a training. A high rate from the start can leave the network blind to spelling.
 
 # For `continue_training`:
 EPOCH_FRACTION = 0.5  # of the epochs of a whole training
@@ -138,7 +139,9 @@ class Trainer:
         inputs = replace(self.inputs[shown], runs=runs)
         n = len(batch)
         own = own_rows(n)
-        rate = rate_factor * hyperparameters.layer_rate
+        boost = hyperparameters.boost
+        boost -= (boost - 1 / boost) * max(1 - (1 - rate_factor) / WARM_UP, 0)
+        rate = rate_factor * hyperparameters.layer_rate * boost
 
         rows = inputs.features(self.table, self.by_word)
         drop_features(

@@ -72,17 +72,17 @@ ENTITIES = Tuning(
         "neighbour_weight": 0.6,
     },
     # Whole documents have longer names, and repeat them more. These gain 0.4 on MEDDOCAN and 0.7 on CDR.
-    # The third layer needs the usual rate: that of `by_size` costs 0.6 on 20 documents of MEDDOCAN.
+    # Three layers need the usual rate: a higher one costs 0.6 on 20 documents of MEDDOCAN.
     running_text={
         "dilations": (1, 2, 4),
         "epochs": 10,
         "feature_dropout": 0.25,
         "swapping": 0.1,
-        "layer_rate": 0.002,
+        "boost": 1.0,
     },
-    # A small corpus gives the layers few steps. The higher rate gains 0.5 on CoNLL-2003's 200 sentences, and
-    # 0.2 to 1.1 on generated addresses and contracts.
-    by_size={"layer_rate": (0.0045, 0.002)},
+    # A small corpus gives the layers few steps. The higher rate gains about 0.5 on generated addresses and
+    # contracts, 0.7 on 200 sentences of BC5CDR, and nothing on those of CoNLL-2003.
+    by_size={"boost": (3.5, 1.0)},
     # With en_core_web_md on CoNLL-2003, these gain 1.0 at 200 sentences and 0.5 on all of it.
     with_vectors={
         "hidden": (64, 128),

@@ -60,7 +60,7 @@ def dense(nlp, name, docs):
 @pytest.mark.parametrize("mode", ["default", "floret"])
 def test_the_source_gives_token_vector(mode):
     nlp = with_vectors(mode)
-    docs = [nlp("The  zzyzx is the\nbank."), nlp(""), nlp("It is.")]
+    docs = [nlp("The  zzyzx is the\nqwfp."), nlp(""), nlp("It is.")]
     expected = [token.vector for doc in docs for token in doc if not token.is_space]
     np.testing.assert_allclose(dense(nlp, "vectors", docs), expected, atol=1e-6)
 

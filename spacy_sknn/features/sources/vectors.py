@@ -35,6 +35,9 @@ class Vectors(StaticSource):
 
     name = "vectors"
 
+    def __init__(self) -> None:
+        self.state = {}
+
     def bind(self, context: PipelineContext) -> dict[str, Any]:
         vocab = context.nlp.vocab
         if not vocab.vectors.size:

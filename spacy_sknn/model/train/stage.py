@@ -243,7 +243,8 @@ def _continue_metric(
     merged = np.append(np.arange(len(names)), -1)  # With few spans, the earlier trainer merged some labels.
     merged[supervision.labels[: len(earlier.labels)]] = earlier.labels
     supervision = supervision._replace(labels=merged[supervision.labels].astype(earlier.labels.dtype))
-    trainer = Trainer(replace(whole.inputs, runs=whole.pieces), supervision, earlier.hyperparameters, seed)
+    hyperparameters = replace(earlier.hyperparameters, boost=1.0)
+    trainer = Trainer(replace(whole.inputs, runs=whole.pieces), supervision, hyperparameters, seed)
     continue_training(trainer, earlier)
     return trainer
 

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 from helpers import blank, entities, marked
@@ -14,12 +14,13 @@ QUERY = "We flew to Corsing on Monday ."
 
 @pytest.fixture(scope="module")
 def taught():
-    """A corpus with O on its towns, and lessons that label half of those, but not Corsing."""
+    """A corpus with O on its towns, and lessons that label some of those, but not Corsing."""
     nlp, pipe = blank("sknn_ner", epochs=8)
-    texts = [trip.format(town) for trip in TRIPS for town in TOWNS]
-    texts += [f"{town}/B-ORG beat their rivals again ." for town in TOWNS[:1] * 8 + TOWNS[20:]]
+    texts = [trip.format(town) for trip in TRIPS for town in TOWNS[:1] * 10 + TOWNS]
+    texts += [f"{town}/B-ORG beat their rivals again ." for town in TOWNS[:1] * 20 + TOWNS[20:]]
     pipe.fit([marked(nlp.vocab, text) for text in texts])
-    lessons = [f"Then {trip.format(town + '/B-LOC')}" for trip in TRIPS for town in TOWNS[:12]]
+    taught = zip(cycle(TRIPS), TOWNS[:3] * 2 + TOWNS[3:13] + TOWNS[14:21])
+    lessons = [trip.format(town + "/B-LOC").replace(".", "!") for trip, town in taught]
     ids = pipe.learn([marked(nlp.vocab, text) for text in lessons], refit=False)
     return nlp, pipe, ids
 

@@ -48,8 +48,6 @@ def test_the_users_settings_override(choose):
 
 def test_entities_learn_faster_from_little_and_get_a_wider_network_for_vectors(choose):
     sizes = 100, 17_000, 200_000
-    assert [choose(n, scheme=Bilou()).layer_rate for n in sizes] == pytest.approx(
-        [0.0045, 0.00326, 0.002], 0.01
-    )
+    assert [choose(n, scheme=Bilou()).boost for n in sizes] == pytest.approx([3.5, 2.26, 1], 0.01)
     assert [choose(n, scheme=Bilou(), features=["lexical", "vectors"]).hidden for n in sizes] == [64, 96, 128]
     assert choose(200_000, scheme=Bilou()).hidden == 64
