@@ -42,7 +42,7 @@ class Recipe(Sknn):
     sources: tuple[Any, ...] = ()
     vectors: str = VECTORS
     raw_text: bool = False
-    teacher: bool = False
+    teacher: str | None = None
     teacher_tokens: int | None = None
 
     def fit(self, nlp: Language, task: Task, docs: Sequence[Doc], more_text: Sequence[Doc] = ()) -> float:
@@ -51,7 +51,7 @@ class Recipe(Sknn):
         config = {"features": ["lexical", *self.sources], **self.config}
         pipe: Any = nlp.add_pipe(task.target.sknn_factory, COMPONENT, config=config)
         raw_text = [*Source(task.train.path).read(Vocab()), *more_text] if self.raw_text else None
-        teacher = stored_teacher(ROBERTA) if self.teacher else None
+        teacher = stored_teacher(self.teacher) if self.teacher else None
         with stored_encodings(), Stopwatch() as watch:
             pipe.fit(docs, raw_text=raw_text, teacher=teacher, teacher_tokens=self.teacher_tokens)
         return watch.cpu
@@ -66,8 +66,10 @@ def few_labels(setup: Setup) -> None:
         "subwords": Recipe(setup.config, sources=(SUBWORDS,)),
         "multilingual subwords": Recipe(setup.config, sources=("subwords",)),
         "raw text": Recipe(setup.config, raw_text=True),
-        "raw text, teacher": Recipe(setup.config, raw_text=True, teacher=True),
-        "raw text, teacher, subwords": Recipe(setup.config, sources=(SUBWORDS,), raw_text=True, teacher=True),
+        "raw text, teacher": Recipe(setup.config, raw_text=True, teacher=ROBERTA),
+        "raw text, teacher, subwords": Recipe(
+            setup.config, sources=(SUBWORDS,), raw_text=True, teacher=ROBERTA
+        ),
     }
     tasks = [setup.tasks[key] for key in FEW_LABEL_TASKS]
     header = [f"{N_LABELLED} sentences: first sample (mean of {N_SAMPLES})", *(task.title for task in tasks)]
@@ -148,7 +150,9 @@ def speed(setup: Setup) -> None:
         "vectors": trained(Recipe(setup.config, sources=("vectors",)), whole),
         "subwords": trained(Recipe(setup.config, sources=(SUBWORDS,)), whole),
         "200 sentences, raw text": trained(Recipe(setup.config, raw_text=True), few),
-        "200 sentences, raw text, teacher": trained(Recipe(setup.config, raw_text=True, teacher=True), few),
+        "200 sentences, raw text, teacher": trained(
+            Recipe(setup.config, raw_text=True, teacher=ROBERTA), few
+        ),
     }
     texts = tokens_of(whole.test.read(Vocab()))
     speeds = time_tagging({title: Job(model, texts) for title, model in models.items()}, setup.n_runs)

@@ -19,9 +19,10 @@ from .raw_text import Recipe
 
 TASKS = ("conll2003-200", "bc5cdr-200")
 DOMAINS = ("ai", "music", "politics")
+LARGE = "FacebookAI/roberta-large"
 ENCODERS = (
     ROBERTA,
-    "FacebookAI/roberta-large",
+    LARGE,
     "distilbert/distilroberta-base",
     BERT,
     "FacebookAI/xlm-roberta-base",
@@ -39,7 +40,7 @@ def frozen(setup: Setup, model: str = ROBERTA) -> Recipe:
 def run(setup: Setup) -> None:
     tasks = [setup.tasks[key] for key in TASKS]
     pieces = {"name": "subwords", "model": ROBERTA}
-    student = Recipe(setup.config, sources=(pieces,), raw_text=True, teacher=True)
+    student = Recipe(setup.config, sources=(pieces,), raw_text=True, teacher=ROBERTA)
     hurried = replace(student, teacher_tokens=SMALL_SAMPLE)
 
     def row(title: str, recipe: Recipe) -> list[str]:
@@ -52,6 +53,7 @@ def run(setup: Setup) -> None:
         with patch.object(tuning, "TEACHER_CANDIDATES", 0):
             at_random = row(f"the same, from {SMALL_SAMPLE:,} random tokens", hurried)
         yield at_random
+        yield row(f"a fast model, taught by the frozen {LARGE}", replace(student, teacher=LARGE))
         yield ["fine-tuned, one seed", *(f"{FineTuned(ROBERTA).result(task)['f1']:.1f}" for task in tasks)]
 
     print_table([f"{ROBERTA}, mean of {N_SEEDS} seeds", *(task.title for task in tasks)], rows())

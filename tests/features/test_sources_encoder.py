@@ -105,3 +105,15 @@ def test_the_command_saves_a_pipeline_that_works_from_any_folder(bert, tmp_path,
     assert "Give a spaCy pipeline as --base" in capsys.readouterr().err
     assert main([*train, "--force", "--transformer", bert, "--set", "features=lexical"]) == 1
     assert "Give the others as --features" in capsys.readouterr().err
+
+
+def test_as_a_teacher_it_reads_passages_together(bert, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("spacy_sknn.tuning.TEACHER_CONTEXT", 6)
+    monkeypatch.setattr("spacy_sknn.tuning.TINY_CORPUS_MAX_EPOCHS", 30)
+    nlp, pipe = blank("sknn_ner", epochs=2)
+    raw_text = ["we left Wales", "we left Rome", "they left early"]
+    pipe.fit([marked(nlp.vocab, "we left Bath/B-LOC")], raw_text=raw_text, teacher=bert)
+    docs = sorted((text.to_doc(nlp.vocab) for text in pipe.holder.model.examples.sample.texts), key=len)
+    assert [doc.text for doc in docs] == ["they left early", "we left Wales we left Rome"]
+    assert docs[1][3].is_sent_start

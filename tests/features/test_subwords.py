@@ -17,7 +17,7 @@ from spacy.tokens import Doc
 
 from spacy_sknn.doc.tokens import Tokens
 from spacy_sknn.features.sources import subwords
-from spacy_sknn.features.sources.pieces import create_tokenizer, fetch
+from spacy_sknn.features.sources.pieces import create_tokenizer, fetch, surface_forms
 
 pytest.importorskip("tokenizers")
 safetensors = pytest.importorskip("safetensors.numpy")
@@ -64,9 +64,10 @@ def byte_level(words):
 
 def unigram(words):
     letters = [*ascii_letters, "é", *FOREIGN]
-    pieces = dict.fromkeys(["<unk>", "▁", *letters, *(f"▁{piece}" for piece in letters + words)])
+    pieces = dict.fromkeys(["<unk>", "▁", *letters, "中文中", *(f"▁{piece}" for piece in letters + words)])
+    scores = -1 - np.random.default_rng(0).random(len(pieces))
     step = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
-    model = {"type": "Unigram", "unk_id": 0, "vocab": [[piece, -1.0] for piece in pieces]}
+    model = {"type": "Unigram", "unk_id": 0, "vocab": list(zip(pieces, scores.tolist(), strict=True))}
     return {"normalizer": {"type": "NFKC"}, "pre_tokenizer": step, "decoder": step, "model": model}
 
 
@@ -100,19 +101,18 @@ def agreement(spec, words):
     definition, table = fetch(spec["model"])
     tokenizer = create_tokenizer(definition)
     table = subwords._reduced(table)
+    known = surface_forms(definition, len(table))  # A lone space is no piece of a word.
     is_same = []
     for word, row in zip(words, rows(bound(spec), words), strict=True):
-        pieces = table[tokenizer.encode(f" {word}", add_special_tokens=False).ids]
+        pieces = table[[i for i in tokenizer.encode(f" {word}", add_special_tokens=False).ids if i in known]]
         is_same.append(np.allclose(row, np.append(pieces[0], pieces.mean(axis=0))))
     return np.mean(is_same)
 
 
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_row_is_the_first_piece_and_the_mean_of_all(kind, tmp_path):
-    """Only WordPiece always takes the longest piece."""
-    assert agreement(make_model(tmp_path, kind), sorted(words_of_sample())) >= (
-        1 if kind == "WordPiece" else 0.3
-    )
+    """Longest match stands in for BPE's merges."""
+    assert agreement(make_model(tmp_path, kind), sorted(words_of_sample())) >= (0.3 if kind == "BPE" else 1)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,7 @@ def test_a_row_is_the_first_piece_and_the_mean_of_all(kind, tmp_path):
         ("WordPiece", "한국"),
         ("WordPiece", "中文"),
         ("WordPiece", "a中b"),
+        ("Unigram", "the 中文中"),
         ("Unigram", "cafe\u0301"),
         ("Unigram", "\u0e17\u0e33"),
     ],

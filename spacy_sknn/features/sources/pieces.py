@@ -81,6 +81,18 @@ def surface_forms(definition: dict[str, Any], n_pieces: int) -> dict[int, str]:
     return {piece: text for piece, text in texts.items() if text.strip() and _BROKEN not in text}
 
 
+def unigram_scores(definition: dict[str, Any], pieces: Sequence[int], unknown: float) -> np.ndarray:
+    """Return the log probabilities of these pieces and then of a lone space, or none if the model has none.
+
+    unknown: the score of what the model lacks, as it does an added token.
+    """
+    vocab = definition["model"]["vocab"]
+    if not isinstance(vocab, list):  # Older files do not name the model's type.
+        return np.empty(0, np.float32)
+    scores = [vocab[piece][1] if piece < len(vocab) else unknown for piece in pieces]
+    return np.array([*scores, dict(vocab).get(_SPACE_MARK, unknown)], np.float32)
+
+
 def replacements(definition: dict[str, Any]) -> dict[str, str]:
     """Return what the tokenizer's normaliser makes of each character that it changes.
 

@@ -1,8 +1,8 @@
 """A Hugging Face model's table of word pieces, as static vectors that every word has.
 
-A word is normalised as the model's tokenizer would, and split by taking the longest piece that fits, again
-and again. That is WordPiece's own rule and close to the others'. It is several times as fast as the
-tokenizer, which is needed only for the fit.
+A word is normalised as the model's tokenizer would, and then split. A unigram model, such as XLM-R's, takes
+the likeliest pieces. Any other takes the longest piece that fits, again and again. That is WordPiece's own
+rule, and close to BPE's. It is several times as fast as the tokenizer, which is needed only for the fit.
 """
 
 from functools import cached_property
@@ -18,10 +18,11 @@ from ...hashing import mix, wide_slot
 from ...jit.compile import kernel
 from ..inputs import Words
 from .base import PipelineContext, StaticSource
-from .pieces import N_NORMALISED, composes, fetch, replacements, surface_forms
+from .pieces import N_NORMALISED, composes, fetch, replacements, surface_forms, unigram_scores
 
 WIDTH = 128  # principal components
 MAX_PIECE = 32  # Characters. No longer piece is looked for.
+_UNKNOWN = -100.0  # The log probability of a character that is in no piece.
 _LEVELS = 127  # The table is kept as int8.
 _PCA_SAMPLE = 30_000  # pieces
 _OPENING = np.uint64(1 << 32)  # The hash of a piece that starts a word begins with this,
@@ -34,6 +35,17 @@ class _Index(NamedTuple):
     keys: np.ndarray  # (slot,) uint64, open-addressed
     rows: np.ndarray  # (slot,) int32 rows of the table, -1 where it is free
     table: np.ndarray  # (row, width) int8
+    scores: np.ndarray  # (row + 1,) a unigram model's log probabilities, then that of a space; else empty
+
+
+class _Scratch(NamedTuple):
+    """Working space for splitting one word. The last four have a place for each character, and one more."""
+
+    prefixes: np.ndarray  # (MAX_PIECE,) uint64 hashes
+    best: np.ndarray  # the score of the best split up to this place,
+    starts: np.ndarray  # where its last piece starts,
+    rows: np.ndarray  # and that piece's row, or -1
+    pieces: np.ndarray  # the result: the rows of the word's pieces
 
 
 class Subwords(StaticSource):
@@ -58,6 +70,7 @@ class Subwords(StaticSource):
             "table": _reduced(table)[list(forms)],
             "replacements": replacements(definition),
             "composes": composes(definition),
+            "scores": unigram_scores(definition, list(forms), _UNKNOWN),
         }
 
     def rebind(self, context: PipelineContext, earlier: dict[str, Any]) -> dict[str, Any]:
@@ -67,10 +80,12 @@ class Subwords(StaticSource):
     @cached_property
     def _index(self) -> _Index:
         keys = self.state["keys"]
-        if self.state["table"].shape[:-1] != keys.shape:
+        table = self.state["table"]
+        scores = self.state.get("scores", np.empty(0, np.float32))  # Format 2 has none.
+        if table.shape[:-1] != keys.shape or len(scores) not in (0, len(keys) + 1):
             raise ValueError("its table of word pieces is malformed. Restore the file, or train again.")
         n_slots = 2 << len(keys).bit_length()
-        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32), self.state["table"])
+        index = _Index(np.zeros(n_slots, np.uint64), np.full(n_slots, -1, np.int32), table, scores)
         _fill_index(keys, index)
         return index
 
@@ -89,7 +104,9 @@ class Subwords(StaticSource):
         translation = self._translation
         codes, ends = code_points([word.translate(translation) for word in words])
         rows = np.zeros((len(ends), 2 * self._index.table.shape[1]), np.float32)
-        _pool(codes, ends, self._index, np.empty(MAX_PIECE, np.uint64), rows)
+        size = int(np.diff(ends, prepend=0).max(initial=0)) + 1
+        scratch = _Scratch(np.empty(MAX_PIECE, np.uint64), np.empty(size), *np.empty((3, size), np.int32))
+        _pool(codes, ends, self._index, scratch, rows)
         return rows
 
 
@@ -147,29 +164,86 @@ def _longest_piece(
 
 
 @kernel
-def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, prefixes: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[word]`, which is zero, with its pieces' vectors. A character in no piece is skipped."""
+def _split_longest(word: np.ndarray, index: _Index, scratch: _Scratch) -> int:
+    """Fill `scratch.pieces` by longest match, and return their number. A character in no piece is skipped."""
+    n_pieces = 0
+    start = 0
+    opens = True
+    while start < len(word):
+        for seed in (_OPENING, _CONTINUING) if opens else (_CONTINUING, _OPENING):
+            row, stop = _longest_piece(word, start, len(word), seed, index, scratch.prefixes)
+            if row >= 0:
+                break
+        opens = word[start] == ord(" ")
+        start = max(stop, start + 1)
+        if row >= 0:
+            scratch.pieces[n_pieces] = row
+            n_pieces += 1
+    return n_pieces
+
+
+@kernel
+def _extend(
+    word: np.ndarray, start: int, seed: np.uint64, score: float, index: _Index, scratch: _Scratch
+) -> None:
+    """Try each piece at `start` as the next of a split that has this score so far."""
+    key = seed
+    for stop in range(start + 1, min(start + MAX_PIECE, len(word)) + 1):
+        key = mix(key, word[stop - 1])
+        row = index.rows[wide_slot(index.keys, key)]
+        if row >= 0 and score + index.scores[row] > scratch.best[stop]:
+            scratch.best[stop] = score + index.scores[row]
+            scratch.starts[stop] = start
+            scratch.rows[stop] = row
+
+
+@kernel
+def _split_likeliest(word: np.ndarray, index: _Index, scratch: _Scratch) -> int:
+    """Fill `scratch.pieces` by Viterbi under a unigram model, and return their number."""
+    scratch.best[: len(word) + 1] = -np.inf
+    scratch.best[0] = 0
+    for start in range(len(word)):
+        score = scratch.best[start]
+        if score + _UNKNOWN > scratch.best[start + 1]:
+            scratch.best[start + 1] = score + _UNKNOWN
+            scratch.starts[start + 1] = start
+            scratch.rows[start + 1] = -1
+        if start == 0 or word[start - 1] == ord(" "):
+            _extend(word, start, _OPENING, score, index, scratch)
+            score += index.scores[-1]  # The space before it may be a piece of its own.
+        _extend(word, start, _CONTINUING, score, index, scratch)
+    n_pieces = 0
+    stop = len(word)
+    while stop > 0:
+        if scratch.rows[stop] >= 0:
+            scratch.pieces[n_pieces] = scratch.rows[stop]
+            n_pieces += 1
+        stop = scratch.starts[stop]
+    for i in range(n_pieces // 2):
+        j = n_pieces - 1 - i
+        scratch.pieces[i], scratch.pieces[j] = scratch.pieces[j], scratch.pieces[i]
+    return n_pieces
+
+
+@kernel
+def _pool(codes: np.ndarray, ends: np.ndarray, index: _Index, scratch: _Scratch, out: np.ndarray) -> None:
+    """Fill `out[word]`, which is zero, with its first piece's vector and the mean of all its pieces'."""
     width = index.table.shape[1]
     start = 0
     for word, end in enumerate(ends):
+        if len(index.scores):
+            n_pieces = _split_likeliest(codes[start:end], index, scratch)
+        else:
+            n_pieces = _split_longest(codes[start:end], index, scratch)
+        start = end
         first = out[word, :width]
         mean = out[word, width:]
-        n_pieces = 0
-        opens = True
-        while start < end:
-            for seed in (_OPENING, _CONTINUING) if opens else (_CONTINUING, _OPENING):
-                row, stop = _longest_piece(codes, start, end, seed, index, prefixes)
-                if row >= 0:
-                    break
-            opens = codes[start] == ord(" ")
-            start = max(stop, start + 1)
-            if row >= 0:
-                piece = index.table[row]
-                for d in range(width if n_pieces == 0 else 0):
-                    first[d] = piece[d]
-                for d in range(width):
-                    mean[d] += piece[d]
-                n_pieces += 1
+        for i in range(n_pieces):
+            piece = index.table[scratch.pieces[i]]
+            for d in range(width if i == 0 else 0):
+                first[d] = piece[d]
+            for d in range(width):
+                mean[d] += piece[d]
         share = np.float32(1 / max(n_pieces, 1))
         for d in range(width):
             mean[d] *= share

@@ -52,7 +52,8 @@ def fit_with(
     sample = None
     if raw_text is not None:
         size = teacher.n_candidates(model) if teacher else _sample_size(setup, model)
-        word_vectors, texts = read_raw_text(raw_text, setup.context.nlp, size)
+        context = teacher.context(model) if teacher else 0
+        word_vectors, texts = read_raw_text(raw_text, setup.context.nlp, size, context)
         sample = Sample(texts, term_counts=counts or None) if texts else None
         if sample and teacher:
             with progress_bar("labelling raw text") as progress:

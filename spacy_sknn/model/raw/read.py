@@ -32,10 +32,13 @@ MAX_LEXEMES = 500_000  # A tokenizer that has met this many words is replaced, t
 _PIECE = re.compile(r".{1,1000}\Z|.{1,998}(?:[.!?]\s|[。！？\n])|.{1,999}\s|.{1000}", re.DOTALL)
 
 
-def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[WordVectors | None, list[Text]]:
+def read_raw_text(
+    texts: RawTexts, nlp: Language, sample_size: int, context: int = 0
+) -> tuple[WordVectors | None, list[Text]]:
     """Return the text's word vectors, and a sample of its passages with about `sample_size` tokens.
 
-    The sample does not depend on the order of the texts.
+    context: passages that follow each other are joined for the sample, up to this many tokens. Without that,
+        the sample does not depend on the order of the texts.
     """
     from ...features.cooccurrence import Cooccurrence  # Tagging need not wait for SciPy.
 
@@ -45,6 +48,9 @@ def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[Wor
     dropped = -1  # The highest digest that has been dropped. No lower one may fill the room that it left.
     for passages, tokens in read_passages(texts, nlp):
         cooccurrence.add(tokens)
+        if context:
+            passages = list(_joined(passages, context))
+            tokens = Tokens.of_texts(passages)
         for entry in zip(tokens.digests(tokens.starts).tolist(), passages, strict=True):
             if entry[0] > dropped:
                 heapq.heappush(sample, entry)
@@ -57,6 +63,20 @@ def read_raw_text(texts: RawTexts, nlp: Language, sample_size: int) -> tuple[Wor
             "The raw text is empty or has no word twice, so it gives no word vectors.", stacklevel=3
         )
     return word_vectors, [passage for _, passage in sorted(sample)]
+
+
+def _joined(passages: Iterable[Text], size: int) -> Iterator[Text]:
+    """Join passages that follow each other, up to `size` tokens. Each of them still starts a sentence."""
+    whole = None
+    for passage in passages:
+        if whole is None or len(whole.words) + len(passage.words) > size:
+            yield from [whole] if whole else []
+            whole = passage
+        else:
+            spaces = whole.spaces[:-1] + b"\1" + passage.spaces
+            starts = whole.sentence_starts + b"\1" + passage.sentence_starts[1:]
+            whole = Text(whole.words + passage.words, spaces, starts)
+    yield from [whole] if whole else []
 
 
 def likeness(word_vectors: WordVectors, labelled: Tokens) -> float:

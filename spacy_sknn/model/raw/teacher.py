@@ -88,12 +88,13 @@ class Teacher:
         return cls(given, [{"name": name} for name in offered_sources(given)])
 
     def n_candidates(self, model: Model) -> int:
-        """Return the number of raw tokens from which those that it labels for this model are chosen.
+        """Return the number of raw tokens from which those that it labels for this model are chosen."""
+        return self.size + _may_arrange(model) * tuning.TEACHER_CANDIDATES
 
-        Only spans get a choice, and not beside terms, whose completeness is judged on a random sample.
-        """
-        has_choice = model.target.marks_spans and not count_terms(model)
-        return self.size + has_choice * tuning.TEACHER_CANDIDATES
+    def context(self, model: Model) -> int:
+        """Return up to how many tokens of raw text are joined, so that a transformer has more to read."""
+        is_frozen = self.tagger is None and any(spec["name"] == "encoder" for spec in self.encoders)
+        return tuning.TEACHER_CONTEXT if is_frozen and _may_arrange(model) else 0
 
     def label(self, target: Target, texts: list[Text]) -> list[Labels]:
         """Return its own labels for each of the target's schemes, under the user's names."""
@@ -135,6 +136,11 @@ class Teacher:
         rules = [getattr(pipe, "patterns", None) for _, pipe in self.nlp.pipeline]
         config = self.nlp.config.to_str(interpolate=False)
         return config, self.nlp.meta["version"], rules, self.encoders, self.mapping
+
+
+def _may_arrange(model: Model) -> bool:
+    """Return whether raw text may be chosen and joined: for spans, unless terms need a random sample."""
+    return model.target.marks_spans and not count_terms(model)
 
 
 def check_teacher_tokens(size: int | None) -> None:
