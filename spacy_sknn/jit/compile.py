@@ -68,7 +68,10 @@ def routine(function: Callable[..., Any]) -> Any:
 
 
 def allocator(function: Callable[..., Any]) -> Any:
-    """Make a helper that allocates a routine's buffers. Python can call it too."""
+    """Make a helper that allocates arrays for a routine, or returns any to it. Python can call it too.
+
+    A step must never return an array to a routine, even inside a tuple: it does not count the reference.
+    """
     return register_jitable(**_ALLOCATING_OPTIONS, **_supported(no_cpython_wrapper=True))(function)
 
 

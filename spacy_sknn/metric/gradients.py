@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit.compile import kernel
+from ..jit.compile import kernel, step
 from ..jit.simd import (
     LANES,
     least,
@@ -104,7 +104,7 @@ def multiply_transposed(inputs: np.ndarray, taps: np.ndarray, gradient: np.ndarr
                     store(out, tap * width + row, right, b)
 
 
-@kernel
+@step
 def scatter(gradient: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
     """Add each tap's part of `gradient[t]` to the row of `out` that the tap read."""
     width = out.shape[1]
@@ -115,15 +115,16 @@ def scatter(gradient: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
                 store(out, taps[t, tap], column, load(out, taps[t, tap], column) + part)
 
 
-@kernel
+@step
 def gate(activations: np.ndarray, gradient: np.ndarray, tokens: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out[i]` with the gradient before ReLU at `tokens[i]`."""
-    for i, t in enumerate(tokens):
+    """Fill `out[i]` with the gradient before ReLU at `tokens[i, 0]`."""
+    for i in range(len(tokens)):
+        t = tokens[i, 0]
         for column in range(0, gradient.shape[1], LANES):
             store(out, i, column, where_positive(load(activations, t, column), load(gradient, t, column)))
 
 
-@kernel
+@step
 def normalise(vectors: np.ndarray, lengths: np.ndarray) -> None:
     """Scale each vector to unit length in place, and fill `lengths` with the former lengths."""
     for t in range(len(lengths)):
@@ -150,26 +151,31 @@ def quantise(embeddings: np.ndarray, scale: float, out: np.ndarray, used: np.nda
     return n
 
 
-@kernel
+@step
 def adagrad(
-    rows: np.ndarray, gradient: np.ndarray, rate: float, embeddings: np.ndarray, history: np.ndarray
+    rows: np.ndarray,
+    tokens: np.ndarray,
+    gradient: np.ndarray,
+    rate: float,
+    embeddings: np.ndarray,
+    history: np.ndarray,
 ) -> None:
-    """Update each token's embedding rows by AdaGrad, with one sum of squared gradients for each row."""
+    """Update some tokens' embedding rows by AdaGrad, with one sum of squared gradients for each row."""
     width = embeddings.shape[1]
-    for t in range(len(rows)):
+    for t in range(len(tokens)):
         squares = splat(0)
         for column in range(0, width, LANES):
             squares = multiply_add(load(gradient, t, column), load(gradient, t, column), squares)
         square = total(squares) / np.float32(width)
         if square < 1e-7:
             continue
-        for row in rows[t]:
+        for row in rows[tokens[t, 0]]:
             if row == 0:
                 break
             history[row] += square
-            step = splat(np.float32(-rate) / np.sqrt(history[row]))
+            size = splat(np.float32(-rate) / np.sqrt(history[row]))
             for column in range(0, width, LANES):
-                moved = multiply_add(step, load(gradient, t, column), load(embeddings, row, column))
+                moved = multiply_add(size, load(gradient, t, column), load(embeddings, row, column))
                 store(embeddings, row, column, moved)
 
 
@@ -186,5 +192,5 @@ def adam(
             second = splat(0.99) * load(square, i, column) + splat(0.01) * value * value
             store(mean, i, column, first)
             store(square, i, column, second)
-            step = splat(rate) * first / (root(second) + splat(1e-6))
-            store(weights, i, column, load(weights, i, column) * splat(1 - rate * decay) - step)
+            change = splat(rate) * first / (root(second) + splat(1e-6))
+            store(weights, i, column, load(weights, i, column) * splat(1 - rate * decay) - change)

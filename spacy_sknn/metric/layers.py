@@ -6,18 +6,17 @@ have one more row than there are tokens. It is zero, and stands for a missing ne
 
 import numpy as np
 
-from ..jit.compile import inlined, kernel
+from ..jit.compile import allocator, inlined, kernel, step
 from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
 
-_OWN_ROWS = np.arange(4096, dtype=np.int32)[:, None]  # Enough for most batches.
 
-
+@step
 def n_taps(dilation: int, links: np.ndarray) -> int:
     """Return the number of rows that a context layer reads for each token.
 
     It reads the token and those `dilation` away or, for a dilation of 0, the tokens that it is linked to.
     """
-    return 3 if dilation else int(links.shape[1])
+    return 3 if dilation else links.shape[1]
 
 
 @inlined
@@ -25,12 +24,12 @@ def find_taps(runs: np.ndarray, dilation: int, links: np.ndarray, out: np.ndarra
     """Fill `out[t]` with the rows that a context layer reads, or the zero row for those outside its run."""
     n = len(runs)
     for t in range(n):
-        for i in range(3 if dilation else links.shape[1]):
+        for i in range(n_taps(dilation, links)):
             other = t + ((i - 1) * dilation if dilation else links[t, i])
             out[t, i] = other if 0 <= other < n and runs[other] == runs[t] else n
 
 
-@kernel
+@step
 def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
     """Add the sum of each token's embedding rows, up to the first 0, to `out`, and apply ReLU."""
     width = embeddings.shape[1]
@@ -89,15 +88,31 @@ def multiply(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.
 
 
 @kernel
-def add_positive(inputs: np.ndarray, change: np.ndarray, out: np.ndarray) -> None:
-    """Compute `out = inputs + ReLU(change)`, with zeros in the last row."""
+def multiply_into(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Do what `multiply` does, in code that its many callers share. Further rows of `out` become zero."""
+    multiply(inputs, taps, weights, out)
+    clear_rows(out[len(taps) :])
+
+
+@step
+def clear_rows(out: np.ndarray) -> None:
+    for t in range(len(out)):
+        for column in range(0, out.shape[1], LANES):
+            store(out, t, column, splat(0))
+
+
+@step
+def add_positive(inputs: np.ndarray, change: np.ndarray, mask: np.ndarray, out: np.ndarray) -> None:
+    """Mask the change in place, and compute `out = inputs + ReLU(change)`, with zeros in the last row."""
     for t in range(len(out) - 1):
         for column in range(0, out.shape[1], LANES):
-            store(out, t, column, load(inputs, t, column) + maximum(load(change, t, column), splat(0)))
-    for column in range(0, out.shape[1], LANES):
-        store(out, len(out) - 1, column, splat(0))
+            masked = load(change, t, column) * load(mask, t, column)
+            store(change, t, column, masked)
+            store(out, t, column, load(inputs, t, column) + maximum(masked, splat(0)))
+    clear_rows(out[-1:])
 
 
+@allocator
 def taps_of(runs: np.ndarray, dilation: int, links: np.ndarray) -> np.ndarray:
     """Return the (token, tap) rows that a context layer reads."""
     taps = np.empty((len(runs), n_taps(dilation, links)), np.int32)
@@ -105,21 +120,15 @@ def taps_of(runs: np.ndarray, dilation: int, links: np.ndarray) -> np.ndarray:
     return taps
 
 
+@allocator
 def product(inputs: np.ndarray, taps: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the result of `multiply`, followed by a row of zeros."""
-    out = aligned(len(taps) + 1, weights.shape[1])
-    out[-1] = 0
-    multiply(inputs, taps, weights, out)
+    """Return the result of `multiply`."""
+    out = aligned(len(taps), weights.shape[1], np.float32)
+    multiply_into(inputs, taps, weights, out)
     return out
 
 
+@allocator
 def own_rows(n: int) -> np.ndarray:
     """Return the taps of a plain matrix product, in which each token reads its own row."""
-    return _OWN_ROWS[:n] if n <= len(_OWN_ROWS) else np.arange(n, dtype=np.int32)[:, None]
-
-
-def zeros(n: int, width: int) -> np.ndarray:
-    """Return zero activations for n tokens, and the extra row."""
-    out = aligned(n + 1, width)
-    out[:] = 0
-    return out
+    return np.arange(n).astype(np.int32).reshape((n, 1))

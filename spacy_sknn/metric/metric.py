@@ -15,7 +15,7 @@ from ..jit.simd import LANES, aligned, aligned_copy, padded
 from ..word_cache import WordCache
 from .fixed_point import Layer
 from .forward import Network, entry_width, forward, make_entries
-from .layers import multiply, n_taps, own_rows
+from .layers import multiply_into, n_taps, own_rows
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
@@ -113,7 +113,7 @@ class Metric:
             if block.shape[1] != len(centre):
                 raise ValueError(_OTHER_SHAPE)
             np.subtract(block, centre, out=centred[: len(block)], dtype=np.float32)
-            multiply(centred, own_rows(len(block)), self._dense[columns], out[start:])
+            multiply_into(centred, own_rows(len(block)), self._dense[columns], out[start : start + _BLOCK])
         return out
 
     def _by_word(self, static: Static, columns: slice) -> np.ndarray:

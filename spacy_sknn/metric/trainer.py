@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from ..features.inputs import Inputs
 from ..hashing import look_up, make_table
+from ..jit.resident import Resident, make_resident
 from ..jit.simd import aligned, padded
+from .backpropagation import FloatNetwork, train_step
 from .forward import STEP
-from .gradients import adagrad, drop_features, gate, quantise, scatter
-from .heads import AuxiliaryHeads, Directions, Supervision, Weights, random_matrix
+from .gradients import drop_features, quantise
+from .heads import AuxiliaryHeads, Directions, Supervision
 from .hyperparameters import Hyperparameters
-from .layers import add_positive, embed, n_taps, own_rows, product, taps_of, zeros
+from .layers import n_taps
 from .metric import Metric
 from .vocabulary import choose_features
+from .weights import Weights, random_matrix
 
 COMMON = 20  # A feature seen this often is well known to the metric.
 FULL_DROPOUT_WIDTH = 256  # Narrower dense inputs get proportionally less dropout.
@@ -36,7 +38,7 @@ class Trainer:
         self, inputs: Inputs, supervision: Supervision, hyperparameters: Hyperparameters, seed: int
     ) -> None:
         self.inputs = inputs
-        self.labels = supervision.labels
+        self.labels = supervision.labels.astype(np.int16, copy=False)
         self.hyperparameters = hyperparameters
         self.background = supervision.background
         self.rng = rng = np.random.default_rng(seed)
@@ -49,10 +51,10 @@ class Trainer:
         self.rarity = (255 * hyperparameters.rarity / (hyperparameters.rarity + counts)).astype(np.uint8)
         hidden = hyperparameters.hidden
         # Rare features start at zero, so that they add no noise before they have learned anything.
-        self.embeddings = zeros(len(self.keys), hidden)
+        embeddings = aligned(len(counts), hidden)
+        embeddings.fill(0)
         common = np.flatnonzero(counts > min(COMMON, len(inputs) // 100))
-        self.embeddings[common] = 0.05 * rng.standard_normal((len(common), hidden), np.float32)
-        self.history = np.full(len(counts), 0.1, np.float32)
+        embeddings[common] = 0.05 * rng.standard_normal((len(common), hidden), np.float32)
 
         sample = inputs[:: 1 + len(inputs) // 20_000].all_dense().astype(np.float32)
         self.centre = sample.mean(axis=0)
@@ -62,18 +64,21 @@ class Trainer:
 
         width = padded(hyperparameters.width)
         decay = hyperparameters.decay
-        self.dense = Weights(random_matrix(rng, padded(len(spread)), hidden, 0.3), decay)
-        self.layers = [
-            Weights(random_matrix(rng, n_taps(dilation, inputs.links) * hidden, hidden, 0.5), decay)
-            for dilation in hyperparameters.dilations
-        ]
-        self.output = Weights(
-            random_matrix(rng, hidden, width, 1) * (np.arange(width) < hyperparameters.width), decay
+        dense = random_matrix(rng, padded(len(spread)), hidden, 0.3)
+        sizes = [n_taps(dilation, inputs.links) * hidden for dilation in hyperparameters.dilations]
+        layers = [np.empty((0, hidden)), *(random_matrix(rng, size, hidden, 0.5) for size in sizes)]
+        output = random_matrix(rng, hidden, width, 1) * (np.arange(width) < hyperparameters.width)
+        self.network = FloatNetwork(
+            embeddings=embeddings,
+            history=np.full(len(counts), 0.1, np.float32),
+            dense=Weights.create(dense, decay),
+            layers=Weights.create(np.concatenate(layers), decay),
+            starts=np.cumsum([0, *sizes]),
+            dilations=np.array(hyperparameters.dilations, np.int64),
+            output=Weights.create(output, decay),
         )
-        self.directions = Directions(supervision, hyperparameters, rng)
-        self.auxiliary = None
-        if hyperparameters.neighbour_weight:
-            self.auxiliary = AuxiliaryHeads(supervision, self.starts, hyperparameters, rng)
+        self.directions = Directions.create(supervision, hyperparameters, rng)
+        self.auxiliary = AuxiliaryHeads.create(supervision, self.starts, hyperparameters, rng)
         self.masks: dict[float, np.ndarray] = {}
 
     def _mask(self, shape: tuple[int, ...], rate: float) -> np.ndarray:
@@ -103,9 +108,10 @@ class Trainer:
         wanted = np.arange(size, n, size)
         # Batches end with a sentence, unless that is far off.
         cuts = np.minimum(ends[ends.searchsorted(wanted)], wanted + 2 * size)
+        resident = make_resident((self.network, self.directions, self.auxiliary))
         for start, end in pairwise(np.unique([0, *cuts, n]).tolist()):
             rate_factor = rates[0] + (rates[1] - rates[0]) * start / n
-            self._step(tokens[start:end], shown[start:end], runs[start:end], rate_factor)
+            self._step(resident, tokens[start:end], shown[start:end], runs[start:end], rate_factor)
             progress((end - start) / n)
 
     def _swap(self, tokens: np.ndarray) -> np.ndarray:
@@ -130,85 +136,61 @@ class Trainer:
             values[is_absent, -n_optional:] = 0
         return values
 
-    def _step(self, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, rate_factor: float) -> None:
-        """Run the forward pass, the backward pass and the update for one batch.
+    def _step(
+        self, resident: Resident, batch: np.ndarray, shown: np.ndarray, runs: np.ndarray, rate_factor: float
+    ) -> None:
+        """Apply dropout to one batch, and train on it. resident: see `train_step`.
 
         batch: the tokens whose labels are learned. shown: the tokens whose features are used for them.
         """
         hyperparameters = self.hyperparameters
-        inputs = replace(self.inputs[shown], runs=runs)
+        inputs = self.inputs[shown]
+        inputs.runs = runs
         n = len(batch)
-        own = own_rows(n)
         boost = hyperparameters.boost
         boost -= (boost - 1 / boost) * max(1 - (1 - rate_factor) / WARM_UP, 0)
-        rate = rate_factor * hyperparameters.layer_rate * boost
 
         rows = inputs.features(self.table, self.by_word)
-        drop_features(
-            rows, self.rarity, hyperparameters.feature_dropout, self.rng.bit_generator.random_raw() >> 1
-        )
+        seed = self.rng.bit_generator.random_raw() >> 1
+        drop_features(rows, self.rarity, hyperparameters.feature_dropout, seed)
+        dense = np.zeros((n, len(self.network.dense.values)), np.float32)
         if len(self.centre):
-            dense = np.zeros((n, len(self.dense.values)), np.float32)
             dense[:, : len(self.centre)] = (self._dense_features(inputs) - self.centre) * self.gain
             dense *= self._mask(
                 dense.shape, hyperparameters.dense_dropout * min(len(self.centre) / FULL_DROPOUT_WIDTH, 1)
             )
-            first = product(dense, own, self.dense.values)
-        else:
-            first = zeros(n, hyperparameters.hidden)
-        embed(rows, self.embeddings, first)
-        hidden = first
-        tape = []
-        for dilation, layer in zip(hyperparameters.dilations, self.layers, strict=True):
-            taps = taps_of(runs, dilation, inputs.links)
-            change = product(hidden, taps, layer.values)
-            below = hidden
-            hidden = aligned(*hidden.shape)
-            if hyperparameters.layer_dropout:
-                change *= self._mask(change.shape, hyperparameters.layer_dropout)
-            add_positive(below, change, hidden)
-            tape.append((layer, below, taps, change))
-        mask = self._mask(hidden.shape, hyperparameters.hidden_dropout)
-        hidden *= mask
-
-        vectors = product(hidden, own, self.output.values)
-        tokens, pull = self.directions.pull(vectors, self.labels[batch], rate)
-        hidden = hidden[tokens]
-        top = self.output.back(hidden, own[: len(tokens)], pull, rate)
-        if self.auxiliary:
-            top += self.auxiliary.back(hidden, batch[tokens], rate)
-        gradient = zeros(n, hyperparameters.hidden)
-        reached = np.zeros(n + 1, bool)
-        gradient[tokens] = top * mask[tokens]
-        reached[tokens] = True
-        for layer, below, taps, change in reversed(tape):
-            gate(change, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
-            taps = taps[tokens]
-            scatter(layer.back(below, taps, gated, rate), taps, gradient)
-            reached[taps] = True
-            tokens = reached[:n].nonzero()[0]
-        gate(first, gradient, tokens, gated := aligned(len(tokens), hyperparameters.hidden))
-        if len(self.centre):
-            self.dense.learn(dense, own[tokens], gated, rate)
-        adagrad(
-            rows[tokens], gated, rate_factor * hyperparameters.embedding_rate, self.embeddings, self.history
+        hidden = hyperparameters.hidden
+        train_step(
+            resident,
+            batch,
+            self.labels[batch],
+            rows,
+            dense,
+            runs,
+            inputs.links,
+            self._mask((len(hyperparameters.dilations) * n, hidden), hyperparameters.layer_dropout),
+            self._mask((n, hidden), hyperparameters.hidden_dropout),
+            self.rng.random(n, np.float32),
+            rate_factor * hyperparameters.layer_rate * boost,
+            rate_factor * hyperparameters.embedding_rate,
         )
 
     def metric(self) -> Metric:
         """Return the current network as a Metric, with its embeddings quantised to int8."""
-        embeddings = np.empty(self.embeddings.shape, np.int8)
-        used = np.empty(len(self.embeddings), bool)
+        network = self.network
+        embeddings = np.empty(network.embeddings.shape, np.int8)
+        used = np.empty(len(network.embeddings), bool)
         n_used = quantise(
-            self.embeddings, (1 - self.hyperparameters.feature_dropout) / STEP, embeddings, used
+            network.embeddings, (1 - self.hyperparameters.feature_dropout) / STEP, embeddings, used
         )
         return Metric(
             self.keys[used[1:]],
             embeddings[:n_used],
             self.centre,
-            self.dense.values[: len(self.gain)] * self.gain[:, None],
+            network.dense.values[: len(self.gain)] * self.gain[:, None],
             self.hyperparameters.dilations,
-            tuple(layer.values.copy() for layer in self.layers),
-            self.output.values.copy(),
+            tuple(network.layers.values[start:end].copy() for start, end in pairwise(network.starts)),
+            network.output.values.copy(),
             self.hyperparameters.width,
             int((self.counts[used] >= COMMON).sum()),
         )
@@ -223,19 +205,19 @@ def continue_training(trainer: Trainer, earlier: Trainer) -> None:
     rows = trainer.keys.copy()
     look_up(earlier.table, rows)
     [known] = rows.nonzero()
-    trainer.embeddings[:] = 0
-    trainer.embeddings[known + 1] = earlier.embeddings[rows[known]]
-    trainer.history[known + 1] = earlier.history[rows[known]]
+    embeddings, history = trainer.network[:2]
+    embeddings[:] = 0
+    embeddings[known + 1] = earlier.network.embeddings[rows[known]]
+    history[known + 1] = earlier.network.history[rows[known]]
+    trainer.network = earlier.network._replace(embeddings=embeddings, history=history)
     trainer.centre = earlier.centre
     trainer.gain = earlier.gain
-    trainer.dense = earlier.dense
-    trainer.layers = earlier.layers
-    trainer.output = earlier.output
     trainer.directions = earlier.directions
-    if trainer.auxiliary and earlier.auxiliary and trainer.auxiliary.n_classes == earlier.auxiliary.n_classes:
-        trainer.auxiliary.weights = earlier.auxiliary.weights
+    heads = trainer.auxiliary
+    if heads.n_classes == earlier.auxiliary.n_classes:
+        trainer.auxiliary = heads._replace(weights=earlier.auxiliary.weights)
     else:
-        trainer.auxiliary = None
+        trainer.auxiliary = heads._replace(loss_weights=heads.loss_weights[:0])
 
     n_old = len(earlier.starts) - 1
     new = np.arange(n_old, len(trainer.starts) - 1)

@@ -20,6 +20,7 @@ from ..doc.pieces import cut_tokens, find_cuts
 from ..doc.tokens import Text, Tokens
 from ..errors import OptionError, Remedy
 from ..features.segmentation import Segmentation
+from ..jit.collector import collector_paused
 from ..linking.names import Link
 from ..targets.alignment import Alignment
 from ..targets.base import Labels, Scheme, Target
@@ -64,6 +65,7 @@ class Gold:
             return self
         return Gold(self.texts, [spread_labels(scheme, self.labels[0], tokens.pieces.sizes)], pieces=tokens)
 
+    @collector_paused()
     def examples(self, kind: Kind, first_id: int) -> list[StoredExample]:
         """Return a stored example for each text, with consecutive ids."""
         starts = self.tokens.starts
@@ -129,6 +131,7 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
     return text._replace(sentence_starts=starts.tobytes()), reference, alignment
 
 
+@collector_paused()
 def read_gold(
     items: Iterable[Doc | Example],
     target: Target,
