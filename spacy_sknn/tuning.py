@@ -201,9 +201,9 @@ WIDEST_BEAM = 0.52
 INNER_BIAS = 0.75
 
 # What a word pays for opening no inner span, where spans nest. Those labels have few stored tokens, so their
-# nearest are far. On GENIA, with one seed, it adds 4.7 to the recall of inner spans and leaves F1 as it is.
-# At 0.1 it adds 8.3, for 0.3 of F1.
-NESTING_BIAS = 0.05
+# nearest are far. Over four folds of GENIA's dev file, with one seed, F1 and the recall of inner spans are
+# 68.5 and 41 at 0.05, 68.4 and 47 at 0.1, and 67.4 and 51 at 0.15.
+NESTING_BIAS = 0.12
 
 # What other labels pay against a label prior of weight 1. A word of a longer span pays less, since a name
 # may be part of another. Chosen on dev.
