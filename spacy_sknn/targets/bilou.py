@@ -27,7 +27,7 @@ class Bilou(Scheme):
 
     background = "O"
     tuning = ENTITIES
-    priors = ("phrases", "document")
+    priors: tuple[str, ...] = ("phrases", "document")
 
     def __init__(self) -> None:
         super().__init__(blank="O")
