@@ -29,7 +29,7 @@ ENCODERS = (
     "answerdotai/ModernBERT-base",
 )
 N_SEEDS = 3
-N_COMPARED = 700  # The sentences on which the encoders are compared.
+N_COMPARED = 700, 350  # Each task's sentences on which the encoders are compared: about 10,000 words.
 SMALL_SAMPLE = 25_000  # The tokens that a teacher labels when time is short.
 
 
@@ -67,9 +67,14 @@ def run(setup: Setup) -> None:
 
 def encoders(setup: Setup) -> None:
     tasks = [setup.tasks[key] for key in TASKS]
-    tasks = [replace(task, test=Source(task.test.path, (0, N_COMPARED))) for task in tasks]
-    rows = ([name, *(f"{_mean_score(frozen(setup, name), task):.1f}" for task in tasks)] for name in ENCODERS)
-    print_table([f"frozen, mean of {N_SEEDS} seeds", *(task.title for task in tasks)], rows)
+    tasks = [
+        replace(task, test=Source(task.test.path, (0, n))) for task, n in zip(tasks, N_COMPARED, strict=True)
+    ]
+    rows = (
+        [name, *(f"{_mean_score(frozen(setup, name), task, n_seeds=2):.1f}" for task in tasks)]
+        for name in ENCODERS
+    )
+    print_table(["frozen, mean of 2 seeds", *(task.title for task in tasks)], rows)
 
 
 def crossner(setup: Setup) -> None:
@@ -99,11 +104,11 @@ def crossner(setup: Setup) -> None:
     print_table([f"CrossNER F1, mean of {N_SEEDS} seeds", *DOMAINS, "mean"], rows())
 
 
-def _mean_score(recipe: Recipe, task: Task, more_text: Sequence[Doc] = ()) -> float:
+def _mean_score(recipe: Recipe, task: Task, more_text: Sequence[Doc] = (), n_seeds: int = N_SEEDS) -> float:
     train = task.train.read(Vocab())
     test = task.test.read(Vocab())
     scores = []
-    for seed in range(N_SEEDS):
+    for seed in range(n_seeds):
         nlp = task.blank()
         replace(recipe, config={**recipe.config, "seed": seed}).fit(nlp, task, train, more_text)
         with stored_encodings():

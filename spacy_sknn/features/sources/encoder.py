@@ -1,6 +1,5 @@
 """A frozen Hugging Face model that the component runs itself, with a cache of its output."""
 
-import math
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -27,7 +26,7 @@ class Encodings:
     def __init__(self, name: str, layers: Sequence[int] | None) -> None:
         """Load the model, without the layers above those that are read. Raise ValueError if that fails."""
         depth = read_config(name).num_hidden_layers
-        layers = layers or [math.ceil(share * depth) for share in tuning.ENCODER_LAYERS]
+        layers = layers or [int(share * depth + 0.5) for share in tuning.ENCODER_LAYERS]
         if not all(-depth - 1 <= layer <= depth for layer in layers):
             raise ValueError(f"the model {name!r} has layers 0 to {depth}, so it cannot give {list(layers)}.")
         self._layers = sorted({layer % (depth + 1) for layer in layers})
