@@ -121,7 +121,7 @@ ATTACHMENT_PRIOR = (-1.0, 1.0, 1.0, 1.0, 1.0, 0.3)
 SELF_TRAINING_SIZE = 150_000
 TEACHER_SAMPLE_SIZE = 300_000  # The tokens that a teacher labels. Chosen on dev.
 # They are chosen from this many more, by design. With 200 sentences, 25,000 chosen tokens beat as many random
-# ones by about 1 on CoNLL-2003 and on BC5CDR (one seed).
+# ones by 0.4 on CoNLL-2003 and 1.1 on BC5CDR (one seed).
 TEACHER_CANDIDATES = 1_000_000
 # A frozen transformer reads raw passages that follow each other together, up to this many tokens, which
 # about fill its window. With 200 sentences the student gains 1.2 on CoNLL-2003 and 0.2 on BC5CDR (two seeds).

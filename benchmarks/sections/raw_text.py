@@ -66,10 +66,6 @@ def few_labels(setup: Setup) -> None:
         "subwords": Recipe(setup.config, sources=(SUBWORDS,)),
         "multilingual subwords": Recipe(setup.config, sources=("subwords",)),
         "raw text": Recipe(setup.config, raw_text=True),
-        "raw text, teacher": Recipe(setup.config, raw_text=True, teacher=ROBERTA),
-        "raw text, teacher, subwords": Recipe(
-            setup.config, sources=(SUBWORDS,), raw_text=True, teacher=ROBERTA
-        ),
     }
     tasks = [setup.tasks[key] for key in FEW_LABEL_TASKS]
     header = [f"{N_LABELLED} sentences: first sample (mean of {N_SAMPLES})", *(task.title for task in tasks)]
@@ -78,8 +74,6 @@ def few_labels(setup: Setup) -> None:
 
 
 def _sampled(recipe: Recipe, task: Task) -> str:
-    if recipe.teacher and task.target != NER:
-        return ""
     docs = task.train.read(Vocab())
     test = task.test.read(Vocab())
     scores = []

@@ -43,15 +43,15 @@ def run(setup: Setup) -> None:
     student = Recipe(setup.config, sources=(pieces,), raw_text=True, teacher=ROBERTA)
     hurried = replace(student, teacher_tokens=SMALL_SAMPLE)
 
-    def row(title: str, recipe: Recipe) -> list[str]:
-        return [title, *(f"{_mean_score(recipe, task):.1f}" for task in tasks)]
+    def row(title: str, recipe: Recipe, n_seeds: int = N_SEEDS) -> list[str]:
+        return [title, *(f"{_mean_score(recipe, task, n_seeds=n_seeds):.1f}" for task in tasks)]
 
     def rows() -> Iterator[list[str]]:
         yield row("frozen, as the features", frozen(setup))
         yield row("a fast model, taught by the frozen one", student)
-        yield row(f"the same, from {SMALL_SAMPLE:,} chosen tokens", hurried)
+        yield row(f"the same, from {SMALL_SAMPLE:,} chosen tokens, one seed", hurried, 1)
         with patch.object(tuning, "TEACHER_CANDIDATES", 0):
-            at_random = row(f"the same, from {SMALL_SAMPLE:,} random tokens", hurried)
+            at_random = row(f"the same, from {SMALL_SAMPLE:,} random tokens, one seed", hurried, 1)
         yield at_random
         yield row(f"a fast model, taught by the frozen {LARGE}", replace(student, teacher=LARGE))
         yield ["fine-tuned, one seed", *(f"{FineTuned(ROBERTA).result(task)['f1']:.1f}" for task in tasks)]

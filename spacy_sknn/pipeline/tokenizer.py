@@ -158,15 +158,16 @@ class Tokenizer(SkNN):
         raw_text: Any = None,
         teacher: Any = None,
         teacher_labels: Any = None,
+        teacher_tokens: Any = None,
     ) -> "Tokenizer":
         """Train on a corpus, in place of all that the tokenizer knows.
 
         examples (Iterable[Doc | Example]): Docs with the right tokens and spacing. Their ids count from 0.
-        terms, raw_text, teacher, teacher_labels: Must be None.
+        terms, raw_text, teacher, teacher_labels, teacher_tokens: Must be None.
         RETURNS (Tokenizer): The tokenizer itself.
         RAISES (ValueError): If the corpus is empty or records no spacing, or raw text or a teacher is given.
         """
-        if terms or teacher_labels or raw_text is not None or teacher is not None:
+        if terms or teacher_labels or teacher_tokens or raw_text is not None or teacher is not None:
             raise ValueError(
                 f"[{self.name}] it learns from annotated Docs alone, with no raw text or teacher, or terms."
             )

@@ -68,7 +68,7 @@ def _labelled_sample(pipe: SkNN, picker: Picker, teacher: Teacher) -> Sample | N
 def _with_features(pipe: SkNN, specs: Specs, sample: Sample | None) -> SkNN:
     """Replace the component by one with these features, trained on the same examples and on the sample."""
     nlp = pipe.holder.setup.context.nlp
-    config = dict(nlp.get_pipe_config(pipe.name), features=list(specs))
+    config: dict[str, Any] = dict(nlp.get_pipe_config(pipe.name), features=list(specs))
     new: Any = nlp.replace_pipe(pipe.name, config.pop("factory"), config=config)
     old = replace(pipe.holder.model, target=new.target)
 

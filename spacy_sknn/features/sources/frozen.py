@@ -160,5 +160,5 @@ def _fastest_type(device: Any) -> Any:
     """Return bfloat16 for a CPU that has instructions for it, which are several times as fast, or float32."""
     import torch
 
-    features = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases do not say.
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older releases do not say.
     return torch.bfloat16 if device.type == "cpu" and features.get("avx512_bf16") else torch.float32
