@@ -117,7 +117,7 @@ class Tokens:
             n_breaks = _NO_BLANKS
             if len(kept) < len(flags):
                 [blanks] = flags[:, IS_BLANK].nonzero()
-                ids = orths[blanks].tolist()
+                ids: list[int] = orths[blanks].tolist()
                 owners = dict(zip(ids, (doc_starts.searchsorted(blanks, "right") - 1).tolist(), strict=True))
                 counts = {orth: count_line_breaks(docs[i].vocab.strings[orth]) for orth, i in owners.items()}
                 n_breaks = np.fromiter(map(counts.__getitem__, ids), np.int32, len(ids))

@@ -32,7 +32,7 @@ class _Plan(NamedTuple):
     """What the compiled search needs of a `Searcher`."""
 
     stores: Stores
-    index: CoarseIndex
+    coarse: CoarseIndex
     grammar: Grammar
     rules: Rules
     priors: Priors
@@ -181,9 +181,9 @@ def _search(
     n_moves = len(grammar.labels)
     lists_all = with_rivals and len(vectors) * n_moves <= MAX_RIVAL_CELLS
     beam = np.inf if lists_all else plan.rules.beam
-    passes = new_passes(len(vectors), plan.index.centres.shape[1], grammar.n_states, plan.block_cells)
+    passes = new_passes(len(vectors), plan.coarse.centres.shape[1], grammar.n_states, plan.block_cells)
     listed = new_shortlist(len(vectors), len(vectors) * (n_moves if lists_all else _NODES) + n_moves)
-    while not shortlist(plan.index, grammar, given, queries, beam, passes, listed):
+    while not shortlist(plan.coarse, grammar, given, queries, beam, passes, listed):
         listed = new_shortlist(len(vectors), _GROWTH * len(listed.moves))
     if lists_all:
         best = np.empty(len(vectors), np.int64)

@@ -76,9 +76,9 @@ def test_an_error_in_another_thread_reaches_the_caller(monkeypatch):
 
 def test_a_long_doc_is_tagged_like_its_sentences():
     nlp, pipe = trained("sknn_tagger")
-    docs = [bare(doc) for doc in sample("sknn_tagger", nlp.vocab)] * 8
-    starts = [i == 0 for doc in docs for i in range(len(doc))]
-    whole = pipe(Doc(nlp.vocab, words=[token.text for doc in docs for token in doc], sent_starts=starts))
+    texts = [[token.text for token in doc] for doc in sample("sknn_tagger", nlp.vocab)] * 8
+    docs = [Doc(nlp.vocab, words=words, sent_starts=[1] + [-1] * (len(words) - 1)) for words in texts]
+    whole = pipe(Doc.from_docs(docs))
     assert [token.tag_ for token in whole] == [token.tag_ for doc in pipe.pipe(docs) for token in doc]
 
 

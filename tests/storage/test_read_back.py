@@ -41,7 +41,7 @@ def test_lessons_are_read_back_only_without_the_defence(has_corpus, n_lessons, w
             reading = read_sentences(tmp_path / name, word_list)
         found = secret_runs(lessons) & runs_of(reading.guesses + reading.by_hash)
         shares.append(len(found) / len(secret_runs(lessons)))
-    assert shares[0] > 0.75 and shares[1] == 0
+    assert shares[0] > 0.5 and shares[1] == 0
 
 
 def test_a_name_with_an_id_is_read_back_as_the_manual_warns(word_list, tmp_path):

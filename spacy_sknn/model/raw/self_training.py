@@ -124,9 +124,10 @@ def _confidences(
     if not len(tokens):
         return [(np.empty(0), np.empty(0))] * len(stages)
     inputs = features.of_texts(texts, tokens, setup.context, held_out=False)
+    given = DecoderInput(inputs, tokens.starts, tokens.breaks, documents=tokens.starts)
     found = []
     for stage in stages:
-        prediction = stage.decoder.decode(DecoderInput.of(tokens, inputs), setup.settings).prediction
+        prediction = stage.decoder.decode(given, setup.settings).prediction
         labels = [stage.names[label] for label in prediction.labels.tolist()]
         spans = stage.scheme.units(labels) if stage.scheme.background else ()
         of_spans = np.array([prediction.span_confidence[start:end].min() for start, end, _ in spans])
