@@ -19,14 +19,15 @@ from spacy import attrs
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..jit.compile import kernel
-from ..jit.simd import intrinsic
+from ..jit.compile import kernel, step
+from ..jit.simd import CACHE_LINE, intrinsic, prefetch_address
 
 _POINTER = 8  # bytes
 _TOKENS_FIELD = object.__basicsize__ + 9 * _POINTER  # In a Doc: after its method table and eight objects.
 _PADDING = 5  # Spare tokens before the first.
 _TOKEN_SIZE = 120  # A token's first field points to its lexeme.
 _WHOLE = -1
+_N_FETCHED = 32  # Tokens that are prefetched for the next Doc. The processor foresees any later ones.
 
 # By attribute: whether it is in the lexeme, its offset, its size, and its bit if it is a flag.
 _FIELDS = {
@@ -166,10 +167,20 @@ _load32, _store32 = _accessors(32)
 _load64, _store64 = _accessors(64)
 
 
+@step
+def _fetch_tokens(doc: int, n: int) -> None:
+    """Prefetch the first n tokens of the Doc at this address."""
+    first = _load64(doc + _TOKENS_FIELD)
+    for line in range(first, first + n * _TOKEN_SIZE, CACHE_LINE):
+        prefetch_address(line)
+
+
 @kernel
 def _read(docs: np.ndarray, starts: np.ndarray, fields: np.ndarray, out: np.ndarray) -> None:
     """Copy the fields of every token into `out`. `docs` holds the addresses of the Docs."""
     for doc in range(len(docs)):
+        if doc + 1 < len(docs):
+            _fetch_tokens(docs[doc + 1], min(starts[doc + 2] - starts[doc + 1], _N_FETCHED))
         token = _load64(docs[doc] + _TOKENS_FIELD)
         for t in range(starts[doc], starts[doc + 1]):
             for i in range(len(fields)):

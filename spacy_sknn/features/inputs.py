@@ -49,7 +49,7 @@ class Inputs:
     static: Static = NO_STATIC
     hashes: np.ndarray = field(default_factory=partial(np.empty, 0, np.uint64))  # (word,) as in `Tokens`
     spell_some: Callable[[Words], list[str]] = lambda _: []  # the text of some of the words
-    gaps: np.ndarray | None = None  # (token,) as in `Tokens`, for a model of spans
+    read_gaps: Callable[[], np.ndarray] | None = None  # for a model of spans
     has_spacing: bool = False  # Whether some of the categories describe those gaps.
     has_short_lines: bool = False  # Whether a run may start at a line break, inside a sentence.
 
@@ -58,7 +58,13 @@ class Inputs:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
         columns = {name: getattr(self, name)[rows] for name in _BY_TOKEN}
-        return replace(self, **columns, gaps=None if self.gaps is None else self.gaps[rows])
+        read_all = self.read_gaps
+        return replace(self, **columns, read_gaps=(lambda: read_all()[rows]) if read_all else None)
+
+    @property
+    def gaps(self) -> np.ndarray | None:
+        """(token,) as in `Tokens`, or None if the model does not mark spans."""
+        return self.read_gaps() if self.read_gaps else None
 
     def spellings(self) -> list[str]:
         """Return the text of each distinct word."""

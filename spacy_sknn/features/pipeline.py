@@ -117,8 +117,11 @@ class Features:
 
     def _columns(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return the categories and the dense features of the sources that are computed for each token."""
-        bias = np.empty((len(tokens), 1), np.uint64)
+        n_words = len(tokens.kept)
+        bias = np.empty((n_words, 1), np.uint64)
         bias.fill(1)
+        if not self._by_token:
+            return bias, np.empty((n_words, 0), np.float32)
         categories = [bias]
         dense = []
         for source in self._by_token:
@@ -127,7 +130,7 @@ class Features:
                 categories.append(values)
             else:
                 dense.append(_checked(source, values))
-        return _hstack(categories), _hstack(dense or [np.empty((len(tokens), 0), np.float32)])
+        return _hstack(categories), _hstack(dense or [np.empty((n_words, 0), np.float32)])
 
     def _join(self, tokens: Tokens, vocab: Vocab, categories: np.ndarray, dense: np.ndarray) -> Inputs:
         """Add the lexical and the static features to those of `_columns`, which pieces inherit."""
@@ -136,7 +139,7 @@ class Features:
             dense = dense[tokens.pieces.owners]
         atoms = _atoms(tokens) if self.lexical or self.word_vectors else _NO_ATOMS
         static = self._static(tokens, vocab, atoms)
-        links = np.empty((len(tokens), 0), np.int32)
+        links = np.empty((len(dense), 0), np.int32)
         atoms = atoms if self.lexical else _NO_ATOMS
         segmentation = self.segmentation
         if spacing := segmentation.features(tokens, atoms) if segmentation else []:
@@ -152,7 +155,7 @@ class Features:
             static,
             tokens.hashes,
             tokens.spell_some,
-            tokens.gaps if segmentation else None,
+            (lambda: tokens.gaps) if segmentation else None,
             bool(spacing),
             has_short_lines,
         )

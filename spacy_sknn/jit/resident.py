@@ -4,6 +4,7 @@ Numba checks and unpacks every array of its arguments at each call. For a model'
 longer than tagging a sentence.
 """
 
+from functools import cached_property
 from typing import Any
 
 from numba import types
@@ -21,6 +22,7 @@ class Resident(structref.StructRefProxy):
     """A value that is passed to a routine as one pointer. The routine reads it as `resident.value`."""
 
     value: Any
+    _numba_type_ = cached_property(structref.StructRefProxy._numba_type_.fget)  # Every call asks for it.
 
 
 structref.define_proxy(Resident, _ResidentType, ["value"])

@@ -17,9 +17,8 @@ from numba.extending import models, overload, register_model
 
 LANES = 16  # float32 values in a vector: one AVX-512 register, or one cache line.
 CACHE_LINE = 64  # bytes
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INT32 = ir.IntType(32)
-_INTEGERS = ir.VectorType(_INT32, LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INT32 = ir.IntType(32)
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 _TRUE = ir.IntType(1)(1)
 
@@ -32,13 +31,13 @@ class _Lanes(types.Type):
         super().__init__("sknn_lanes")
 
 
-_lanes = _Lanes()
+lanes = _Lanes()
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, FLOATS)
 
 
 def padded(n: int) -> int:
@@ -79,7 +78,11 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(builder.module.declare_intrinsic(name, fnty=signature), args)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _prefetch(builder: Any, pointer: Any) -> None:
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
+
+
+def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """Emit a pointer to the LANES elements from `args[0][args[1], args[2]]` on."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
@@ -92,11 +95,11 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _splat(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     """Emit a vector with the value in every lane."""
     single = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(_FLOATS, None), single, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
+    first = builder.insert_element(ir.Constant(FLOATS, None), single, INT32(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(INT32, LANES), None))
 
 
-def _is_matrix(kind: Any) -> bool:
+def is_matrix(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.ndim == 2 and kind.layout == "C"
 
 
@@ -105,10 +108,10 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Return `matrix[row, column:column + LANES]` as floats. The matrix has float32 or signed integers."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = builder.load(_address(context, builder, signature, args), align=1)
-        return value if matrix.dtype == types.float32 else builder.sitofp(value, _FLOATS)
+        value = builder.load(address(context, builder, signature, args), align=1)
+        return value if matrix.dtype == types.float32 else builder.sitofp(value, FLOATS)
 
-    return (_lanes(matrix, row, column), build) if _is_matrix(matrix) else None
+    return (lanes(matrix, row, column), build) if is_matrix(matrix) else None
 
 
 @intrinsic
@@ -116,12 +119,12 @@ def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """Write a vector to `matrix[row, column:column + LANES]`. An integer matrix truncates it."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _address(context, builder, signature, args)
+        pointer = address(context, builder, signature, args)
         exact = matrix.dtype == types.float32
         stored = ir.VectorType(context.get_data_type(matrix.dtype), LANES)
         builder.store(args[3] if exact else builder.fptosi(args[3], stored), pointer, align=1)
 
-    return (types.void(matrix, row, column, _lanes), build) if _is_matrix(matrix) else None
+    return (types.void(matrix, row, column, lanes), build) if is_matrix(matrix) else None
 
 
 @intrinsic
@@ -129,22 +132,32 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start fetching the cache line of `matrix[row, column]`. It only helps if the matrix is C-contiguous."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, args), _BYTE_POINTER)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
+        pointer = builder.bitcast(address(context, builder, signature, args), _BYTE_POINTER)
+        _prefetch(builder, pointer)
 
     return types.void(matrix, row, column), build
 
 
 @intrinsic
+def prefetch_address(_: Any, place: Any) -> Any:
+    """Start fetching the cache line at an address, which need not be valid."""
+
+    def build(_c: Any, builder: Any, _s: Any, args: Any) -> None:
+        _prefetch(builder, builder.inttoptr(args[0], _BYTE_POINTER))
+
+    return types.void(types.int64), build
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """Return a vector with the value in every lane."""
-    return _lanes(value), lambda context, builder, _, args: _splat(context, builder, args[0], value)
+    return lanes(value), lambda context, builder, _, args: _splat(context, builder, args[0], value)
 
 
 @intrinsic
 def lane(_: Any, vector: Any, index: Any) -> Any:
     """Return `vector[index]`."""
-    return types.float32(_lanes, index), lambda _c, builder, _s, args: builder.extract_element(*args)
+    return types.float32(lanes, index), lambda _c, builder, _s, args: builder.extract_element(*args)
 
 
 @intrinsic
@@ -159,7 +172,7 @@ def with_lane(_: Any, vector: Any, index: Any, value: Any) -> Any:
         chosen = builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES))
         return builder.select(chosen, _splat(context, builder, args[2], value), args[0])
 
-    return _lanes(_lanes, types.int64, value), build
+    return lanes(lanes, types.int64, value), build
 
 
 @intrinsic
@@ -167,30 +180,9 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return `a * b + c`, fused if the processor can."""
 
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *args)
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, *args)
 
-    return _lanes(_lanes, _lanes, _lanes), build
-
-
-@intrinsic
-def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
-    """Multiply pairs of int16, and add both products of each lane to its int32 sum.
-
-    The vectors hold bits, not floats: each lane of `a` and `b` has two int16, and each lane of `sums` one
-    int32. Processors do this twice as fast as two products of floats.
-    """
-
-    def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
-        shorts = ir.VectorType(ir.IntType(16), 2 * LANES)
-        wide = (
-            builder.sext(builder.bitcast(arg, shorts), ir.VectorType(_INT32, 2 * LANES)) for arg in args[:2]
-        )
-        products = builder.mul(*wide)
-        halves = (ir.Constant(_INTEGERS, list(range(first, 2 * LANES, 2))) for first in (0, 1))
-        pairs = builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
-        return builder.bitcast(builder.add(builder.bitcast(args[2], _INTEGERS), pairs), _FLOATS)
-
-    return _lanes(_lanes, _lanes, _lanes), build
+    return lanes(lanes, lanes, lanes), build
 
 
 @intrinsic
@@ -201,7 +193,7 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
         less = builder.fcmp_ordered("<", args[0], _splat(context, builder, args[1], limit))
         return builder.zext(builder.bitcast(less, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(_lanes, limit), build
+    return types.int64(lanes, limit), build
 
 
 @intrinsic
@@ -216,36 +208,30 @@ def count_bits(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
-def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+def binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     """Make a lane-wise intrinsic of two vectors."""
 
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
-        return _lanes(_lanes, _lanes), lambda _c, builder, _s, args: emit(builder, *args)
+        return lanes(lanes, lanes), lambda _c, builder, _s, args: emit(builder, *args)
 
     return operation
 
 
-def _unary(emit: Callable[[Any, Any], Any]) -> Any:
+def unary(emit: Callable[[Any, Any], Any]) -> Any:
     """Make a lane-wise intrinsic of one vector."""
 
     @intrinsic
     def operation(_: Any, a: Any) -> Any:
-        return _lanes(_lanes), lambda _c, builder, _s, args: emit(builder, *args)
+        return lanes(lanes), lambda _c, builder, _s, args: emit(builder, *args)
 
     return operation
 
 
-@_unary
-def from_integers(builder: Any, sums: Any) -> Any:
-    """Convert the int32 sums of `add_pair_products` to floats."""
-    return builder.sitofp(builder.bitcast(sums, _INTEGERS), _FLOATS)
-
-
-@_binary
+@binary
 def where_positive(builder: Any, condition: Any, value: Any) -> Any:
     """Return `value` in the lanes where `condition` is above zero, and zero in the others."""
-    zero = ir.Constant(_FLOATS, None)
+    zero = ir.Constant(FLOATS, None)
     return builder.select(builder.fcmp_ordered(">", condition, zero), value, zero)
 
 
@@ -258,13 +244,13 @@ def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def build(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         value = args[0]
         for half in (8, 4, 2, 1):
-            order = ir.Constant(ir.VectorType(_INT32, LANES), [i ^ half for i in range(LANES)])
+            order = ir.Constant(ir.VectorType(INT32, LANES), [i ^ half for i in range(LANES)])
             value = emit(builder, value, builder.shuffle_vector(value, value, order))
-        return builder.extract_element(value, _INT32(0))
+        return builder.extract_element(value, INT32(0))
 
     @intrinsic
     def operation(_: Any, vector: Any) -> Any:
-        return types.float32(_lanes), build
+        return types.float32(lanes), build
 
     return operation
 
@@ -276,16 +262,16 @@ def _choose(comparison: str) -> Callable[[Any, Any, Any], Any]:
 
 def _define(symbol: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
     """Overload a Python operator for vectors."""
-    operation = _binary(emit)
-    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == _lanes else None)
+    operation = binary(emit)
+    overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if a == b == lanes else None)
 
 
-maximum = _binary(_choose(">"))
-minimum = _binary(_choose("<"))
+maximum = binary(_choose(">"))
+minimum = binary(_choose("<"))
 total = _reduction(ir.IRBuilder.fadd)
 least = _reduction(_choose("<"))
-root = _unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, a))
-rounded = _unary(lambda builder, a: _call(builder, f"llvm.rint.v{LANES}f32", _FLOATS, a))
+root = unary(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, a))
+rounded = unary(lambda builder, a: _call(builder, f"llvm.rint.v{LANES}f32", FLOATS, a))
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)

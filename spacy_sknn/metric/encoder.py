@@ -56,7 +56,7 @@ class Encoder:
         """Return a (token,) mask of those whose word the metric has seldom seen."""
         if self.metric is None or not len(inputs.atoms):
             return np.zeros(len(inputs), bool)
-        return self.metric.is_rare(inputs.atoms).take(inputs.words)
+        return self.metric.is_rare(inputs.atoms, inputs.words)
 
 
 def raw_vectors(inputs: Inputs) -> np.ndarray:

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import inlined, step
+from ..jit.shorts import add_pair_products, from_integers
 from ..jit.simd import (
     LANES,
-    add_pair_products,
     aligned_copy,
-    from_integers,
     load,
     maximum,
     minimum,

@@ -10,17 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.inputs import Inputs
-from ..features.lexical import N_ATOMS, REACH, TEMPLATES, neighbour, token_keys, word_key
+from ..features.lexical import FORM, N_ATOMS, REACH, TEMPLATES, neighbour, token_keys, word_key
 from ..hashing import look_up
-from ..jit.compile import allocator, inlined, kernel, routine, step
+from ..jit.compile import allocator, inlined, routine, step
 from ..jit.resident import Resident
+from ..jit.shorts import add_shorts, high_shorts, load_shorts, low_shorts
 from ..jit.simd import CACHE_LINE, LANES, aligned, load, maximum, multiply_add, prefetch, splat, store
+from ..word_cache import WordCache, claim
 from .fixed_point import Layer, add_layer
 from .layers import find_taps, multiply
 
 RADIUS = 127  # Vectors are whole numbers, so they fit in int8 and their squared distances are exact.
 STEP = 1 / 40  # Embeddings are kept as int8 multiples of this.
-_OFFSETS = tuple(TEMPLATES.singles[N_ATOMS:, 1].tolist())  # of the neighbours that give a token features
+_SINGLES = TEMPLATES.singles
+_OFFSETS = tuple(_SINGLES[N_ATOMS:, 1].tolist())  # of the neighbours that give a token features
 _N_GIVEN = len(_OFFSETS)
 _BLOCK = 512  # Tokens encoded at once, so that activations stay in the cache.
 _PREFETCH = 3  # Embeddings are prefetched this many tokens ahead.
@@ -39,7 +42,7 @@ class Network(NamedTuple):
 
 
 class _Tokens(NamedTuple):
-    """The input of the kernel. All but the last four fields are as in `Inputs`."""
+    """The input of the kernel. All but the last five fields are as in `Inputs`."""
 
     joint: np.ndarray
     atoms: np.ndarray
@@ -47,7 +50,8 @@ class _Tokens(NamedTuple):
     runs: np.ndarray
     categories: np.ndarray
     links: np.ndarray
-    entries: np.ndarray  # (word + 1, entry), or no rows
+    places: np.ndarray  # (word + 1,) its row of `entries`, or none without lexical features
+    entries: np.ndarray  # (row, entry)
     sums: np.ndarray  # the same memory, as int16
     by_token: np.ndarray  # (token, hidden): what dense features add to the first layer, or no rows
     by_word: np.ndarray  # (word, hidden) likewise
@@ -72,31 +76,6 @@ def entry_width(embeddings: np.ndarray) -> int:
     return int(_N_GIVEN + embeddings.shape[1] // 2)
 
 
-def make_entries(atoms: np.ndarray, words: np.ndarray, network: Network) -> np.ndarray:
-    """Return the entries of some words, which are rows of `atoms`."""
-    rows = np.empty((len(words), len(TEMPLATES.singles)), np.uint32)
-    entries = np.empty((len(words), entry_width(network.embeddings)), np.uint32)
-    _find_word_rows(atoms, words, TEMPLATES.singles, network.table, rows, rows.ravel())
-    _fill_entries(rows, network.embeddings, entries, entries.view(np.int16))
-    return entries
-
-
-@kernel
-def _find_word_rows(
-    atoms: np.ndarray,
-    words: np.ndarray,
-    singles: np.ndarray,
-    table: np.ndarray,
-    rows: np.ndarray,
-    flat: np.ndarray,
-) -> None:
-    """Fill `rows[word, feature]` with its embedding row. flat: the same memory."""
-    for i, word in enumerate(words):
-        for feature in range(len(singles)):
-            rows[i, feature] = word_key(atoms, singles, word, feature)
-    look_up(table, flat)
-
-
 @step
 def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
     """Prefetch these rows of the embeddings."""
@@ -105,32 +84,48 @@ def _fetch(embeddings: np.ndarray, rows: np.ndarray) -> None:
             prefetch(embeddings, row, column)
 
 
-@kernel
-def _fill_entries(rows: np.ndarray, embeddings: np.ndarray, entries: np.ndarray, sums: np.ndarray) -> None:
-    """Write each word's entry, given its embedding rows. sums: the same memory, as int16."""
-    for word in range(len(rows)):
+@step
+def _fill_entries(network: Network, tokens: _Tokens, first: int, rows: np.ndarray) -> None:
+    """Write the entries of some words, from row `first` on. rows: (word, feature), their embedding rows."""
+    embeddings = network.embeddings
+    for i in range(len(rows)):
         for feature in range(_N_GIVEN):
-            entries[word, feature] = rows[word, N_ATOMS + feature]
-        _fetch(embeddings, rows[min(word + 1, len(rows) - 1), :N_ATOMS])
-        for column in range(0, embeddings.shape[1], LANES):
-            summed = splat(0)
+            tokens.entries[first + i, feature] = rows[i, N_ATOMS + feature]
+        _fetch(embeddings, rows[min(i + 1, len(rows) - 1), :N_ATOMS])
+        for left in range(0, embeddings.shape[1], 2 * LANES):
+            sums = splat(0)
             for feature in range(N_ATOMS):
-                summed = summed + load(embeddings, rows[word, feature], column)
-            store(sums, word, 2 * _N_GIVEN + column, summed)
+                sums = add_shorts(sums, load_shorts(embeddings, rows[i, feature], left))
+            store(tokens.sums, first + i, 2 * _N_GIVEN + left, low_shorts(sums))
+            store(tokens.sums, first + i, 2 * _N_GIVEN + left + LANES, high_shorts(sums))
+
+
+@step
+def _find_word_rows(table: np.ndarray, atoms: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the embedding rows of each word's features, end to end."""
+    for i, word in enumerate(words):
+        for feature in range(len(_SINGLES)):
+            out[i * len(_SINGLES) + feature] = word_key(atoms, _SINGLES, word, feature)
+    look_up(table, out)
 
 
 def forward(
     network: Resident,
     inputs: Inputs,
-    entries: np.ndarray,
+    cache: WordCache,
     by_token: np.ndarray,
     by_word: np.ndarray,
     width: int,
 ) -> np.ndarray:
-    """Return the (token, width) vectors. network: a `Network`. For the three arrays, see `_Tokens`."""
+    """Return the (token, width) vectors.
+
+    network: a `Network`. cache: of the words' entries. by_token, by_word: see `_Tokens`.
+    """
     columns = inputs.templates.joint, inputs.atoms, inputs.words, inputs.runs, inputs.categories, inputs.links
     out = np.empty((len(inputs.words), width), np.float32)
-    _encode(network, *columns, entries, entries.view(np.int16), by_token, by_word, out)
+    table = cache.borrow(len(inputs.atoms))
+    _encode(network, *columns, *table, by_token, by_word, out)
+    cache.give_back(table)
     return out
 
 
@@ -143,14 +138,24 @@ def _encode(
     runs: np.ndarray,
     categories: np.ndarray,
     links: np.ndarray,
+    slots: np.ndarray,
+    keys: np.ndarray,
     entries: np.ndarray,
-    sums: np.ndarray,
     by_token: np.ndarray,
     by_word: np.ndarray,
     out: np.ndarray,
 ) -> None:
     network = resident.value
-    tokens = _Tokens(joint, atoms, words, runs, categories, links, entries, sums, by_token, by_word)
+    places = np.empty(len(atoms), np.uint32)
+    sums = entries.view(np.int16)
+    tokens = _Tokens(joint, atoms, words, runs, categories, links, places, entries, sums, by_token, by_word)
+
+    missing = np.empty(len(atoms), np.int64)
+    first, n_new = claim(slots, keys, atoms[:, FORM], places, missing)  # A form decides the other atoms.
+    rows = np.empty(n_new * len(_SINGLES), np.uint32)
+    _find_word_rows(network.table, atoms, missing[:n_new], rows)
+    _fill_entries(network, tokens, first, rows.reshape((n_new, len(_SINGLES))))
+
     reach = _reach(network.dilations, links)
     size = max(_BLOCK, 8 * reach)
     _forward(
@@ -179,7 +184,7 @@ def _new_buffers(network: Network, tokens: _Tokens, n: int) -> _Buffers:
     return _Buffers(
         flat_keys.reshape((n, n_keys)),
         flat_keys,
-        np.empty((n, n_keys + (_N_GIVEN if len(tokens.entries) else 0)), np.uint32),
+        np.empty((n, n_keys + (_N_GIVEN if len(tokens.places) else 0)), np.uint32),
         np.empty((n, max(3, tokens.links.shape[1])), np.int32),
         np.empty((n, 1), np.int32),
         aligned(n + 1, len(network.output), np.float32),
@@ -218,30 +223,39 @@ def _find_rows(network: Network, tokens: _Tokens, start: int, end: int, buffers:
     runs = tokens.runs[start:end]
     n_keys = buffers.keys.shape[1]
     token_keys(tokens.joint, tokens.atoms, words, runs, tokens.categories[start:end], buffers.keys)
+    for word in words if len(tokens.places) else words[:0]:
+        for column in range(0, tokens.entries.shape[1], LANES):
+            prefetch(tokens.entries, tokens.places[word], column)
     look_up(network.table, buffers.flat_keys[: len(words) * n_keys])
     for t in range(len(words)):
         for feature in range(n_keys):
             buffers.rows[t, feature] = buffers.keys[t, feature]
-        for feature in range(_N_GIVEN if len(tokens.entries) else 0):
-            word = neighbour(words, runs, t, _OFFSETS[feature], len(tokens.entries))
-            buffers.rows[t, n_keys + feature] = tokens.entries[word, feature]
+    for t in range(len(words) if len(tokens.places) else 0):
+        for feature in range(_N_GIVEN):
+            word = neighbour(words, runs, t, _OFFSETS[feature], len(tokens.places))
+            buffers.rows[t, n_keys + feature] = tokens.entries[tokens.places[word], feature]
 
 
 @inlined
 def _embed(embeddings: np.ndarray, tokens: _Tokens, start: int, rows: np.ndarray, out: np.ndarray) -> None:
-    """Compute the first layer, and write a row of zeros after it."""
+    """Compute the first layer, and write a row of zeros after it.
+
+    Embeddings are summed as int16, which holds ten times the largest activation that a layer can read.
+    """
     zero = splat(0)
     for t in range(len(rows)):
         _fetch(embeddings, rows[min(t + _PREFETCH, len(rows) - 1)])
         word = tokens.words[start + t]
-        for column in range(0, embeddings.shape[1], LANES):
-            summed = load(tokens.sums, word, 2 * _N_GIVEN + column) if len(tokens.sums) else zero
-            for feature in range(rows.shape[1]):
-                summed = summed + load(embeddings, rows[t, feature], column)
-            dense = load(tokens.by_token, start + t, column) if len(tokens.by_token) else zero
-            if len(tokens.by_word):
-                dense = dense + load(tokens.by_word, word, column)
-            store(out, t, column, maximum(multiply_add(summed, splat(STEP), dense), zero))
+        place = tokens.places[word] if len(tokens.places) else 0  # Row 0 is all zeros.
+        for left in range(0, embeddings.shape[1], 2 * LANES):
+            sums = load_shorts(tokens.sums, place, 2 * _N_GIVEN + left)
+            for row in rows[t]:
+                sums = add_shorts(sums, load_shorts(embeddings, row, left))
+            for column, summed in ((left, low_shorts(sums)), (left + LANES, high_shorts(sums))):
+                dense = load(tokens.by_token, start + t, column) if len(tokens.by_token) else zero
+                if len(tokens.by_word):
+                    dense = dense + load(tokens.by_word, word, column)
+                store(out, t, column, maximum(multiply_add(summed, splat(STEP), dense), zero))
     for column in range(0, embeddings.shape[1], LANES):
         store(out, len(rows), column, zero)
 

@@ -7,19 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from ..features.inputs import NO_STATIC, Inputs, Static
-from ..features.lexical import FORM, LOWER, TEMPLATES, word_key
+from ..features.lexical import LOWER, TEMPLATES, word_key
 from ..hashing import look_up, make_table, number_values
-from ..jit.compile import kernel
+from ..jit.compile import routine
 from ..jit.resident import Resident, make_resident
 from ..jit.simd import LANES, aligned, aligned_copy, padded
 from ..word_cache import WordCache
 from .fixed_point import Layer
-from .forward import Network, entry_width, forward, make_entries
-from .layers import multiply_into, n_taps, own_rows
+from .forward import Network, entry_width, forward
+from .layers import multiply_into, own_rows
 
 FEATURE_VERSION = 1
 MAX_WIDTH = 256
 _BLOCK = 256  # Rows of dense features that are held at once, so that they stay in the cache.
+_SINGLES = TEMPLATES.singles
 _NO_ROWS = np.empty((0, 0), np.float32)
 _OTHER_SHAPE = "the metric was not trained on inputs of this shape. Fit again."
 
@@ -81,20 +82,18 @@ class Metric:
         return make_resident(self._network)
 
     @cached_property
+    def _link_widths(self) -> set[int]:
+        """The number of links that each layer of dilation 0 reads."""
+        pairs = zip(self.dilations, self.layers, strict=True)
+        return {len(layer) // len(self.output) for dilation, layer in pairs if not dilation}
+
+    @cached_property
     def _dense(self) -> np.ndarray:
         return aligned_copy(self.dense)
 
     @cached_property
     def _entry_cache(self) -> WordCache:
         return WordCache(entry_width(self.embeddings), np.uint32)
-
-    def _entries(self, inputs: Inputs) -> np.ndarray:
-        """Return each word's entry, from the cache where possible. `forward.py` describes entries."""
-        atoms = inputs.atoms
-        if not len(atoms):
-            return np.empty((0, entry_width(self.embeddings)), np.uint32)
-        forms = atoms[:, FORM].copy()  # A word's form decides its other atoms.
-        return self._entry_cache.get(forms, lambda new: make_entries(atoms, new, self._network))
 
     @cached_property
     def _static_cache(self) -> WordCache:
@@ -137,19 +136,16 @@ class Metric:
         has_static = inputs.static is not NO_STATIC
         if not has_static and n_own != len(self.dense):
             raise ValueError(_OTHER_SHAPE)
-        for dilation, layer in zip(self.dilations, self.layers, strict=True):
-            if n_taps(dilation, inputs.links) * len(self.output) != len(layer):
-                raise ValueError(_OTHER_SHAPE)
+        if 0 in self.dilations and self._link_widths != {inputs.links.shape[1]}:
+            raise ValueError(_OTHER_SHAPE)
         by_token = self._project(inputs.dense.__getitem__, len(inputs), slice(n_own)) if n_own else _NO_ROWS
         by_word = self._by_word(inputs.static, slice(n_own, None)) if has_static else _NO_ROWS
-        return forward(self._resident, inputs, self._entries(inputs), by_token, by_word, self.width)
+        return forward(self._resident, inputs, self._entry_cache, by_token, by_word, self.width)
 
-    def is_rare(self, atoms: np.ndarray) -> np.ndarray:
-        """Return a (word,) mask of the words whose lower-case form was rare in training."""
-        is_rare = np.empty(len(atoms), bool)
-        _find_rare(
-            atoms, TEMPLATES.singles, self.table, self.n_common, np.empty(len(atoms), np.uint32), is_rare
-        )
+    def is_rare(self, atoms: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Return whether each word's lower-case form was rare in training. words: rows of `atoms`."""
+        is_rare = np.empty(len(words), bool)
+        _find_rare(atoms, words, self.table, self.n_common, is_rare)
         return is_rare
 
     def is_sound(self) -> bool:
@@ -167,20 +163,17 @@ class Metric:
             and self.dense.shape == (*self.centre.shape, hidden)
             and len(self.dilations) == len(self.layers)
             and all(weights.shape[1:] == (hidden,) and len(weights) % hidden == 0 for weights in self.layers)
+            and all(len(a) == 3 * hidden for a, b in zip(self.layers, self.dilations, strict=True) if b)
         )
 
 
-@kernel
+@routine
 def _find_rare(
-    atoms: np.ndarray,
-    singles: np.ndarray,
-    table: np.ndarray,
-    n_common: int,
-    rows: np.ndarray,
-    out: np.ndarray,
+    atoms: np.ndarray, words: np.ndarray, table: np.ndarray, n_common: int, out: np.ndarray
 ) -> None:
+    rows = np.empty(len(atoms), np.uint32)
     for word in range(len(atoms)):
-        rows[word] = word_key(atoms, singles, word, LOWER)
+        rows[word] = word_key(atoms, _SINGLES, word, LOWER)
     look_up(table, rows)
-    for word, row in enumerate(rows):
-        out[word] = row == 0 or row > n_common
+    for t, word in enumerate(words):
+        out[t] = rows[word] == 0 or rows[word] > n_common

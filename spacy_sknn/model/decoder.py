@@ -11,14 +11,13 @@ from .. import tuning
 from ..doc.tokens import Tokens
 from ..features.inputs import Inputs
 from ..metric.encoder import Encoder
-from ..phrases.readings import Words
 from ..priors.abbreviations import find_abbreviations
 from ..priors.base import BY_DEFINITION, BY_DENIAL, BY_DOCUMENT, BY_LESSON, BY_TERM, LabelPriors, Prior, merge
 from ..priors.document import DocumentPrior
 from ..priors.drafts import attachment_features, offsets_of
 from ..priors.nesting import NestingPrior
 from ..search.coarse import LAST_RESORT
-from ..search.forest import NO_BUDGET
+from ..search.forest import Effort
 from ..search.grammar import Grammar
 from ..search.memory import Memory
 from ..search.priors import NO_PRIORS, Priors
@@ -123,8 +122,7 @@ class Decoder:
         if self.document_prior is None or given.documents is None:
             return Decoding(prediction, priors, search)
         inputs = given.inputs
-        text = Words(inputs.hashes, inputs.spell_some, inputs.words, inputs.gaps, given.written)
-        if abbreviations := find_abbreviations(text, given.documents):
+        if abbreviations := find_abbreviations(inputs, given.written, given.documents):
             prediction = prediction._replace(abbreviations=abbreviations)
         votes = self.document_prior(inputs, given.documents, prediction, priors)
         if votes is not None and (priors := merge(priors, votes)):
@@ -201,9 +199,16 @@ class Decoder:
             offsets = offsets_of(search.decoded.labels, self.names)
             features = attachment_features(offsets, priors.drafts, confidence[0])
             confidence[0] = np.where(confidence[0] < 1, probabilities(self.calibration, features)[1], 1)
+        found = self.names, search.decoded.labels, confidence[0], confidence[1]
+        if priors is None:
+            return Prediction(*found, list(given.lessons))
         denied = [*self._said_to_be_outside(priors, BY_DENIAL), *self._required(given, priors)]
-        listed = priors.listed if priors else {}
-        return Prediction(self.names, search.decoded.labels, confidence[0], confidence[1], denied, listed)
+        return Prediction(*found, denied, priors.listed)
+
+    @cached_property
+    def no_prediction(self) -> Prediction:
+        """The prediction for no words."""
+        return Prediction(self.names, np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32))
 
     @cached_property
     def opening_penalties(self) -> np.ndarray:
@@ -248,9 +253,9 @@ class Decoder:
         background = self._numbers[self.scheme.background] if self.scheme.background else -1
         return NO_PRIORS._replace(penalties=penalties * self.encoder.scale, background=background)
 
-    def _said_to_be_outside(self, priors: LabelPriors | None, reason: int) -> list[int]:
+    def _said_to_be_outside(self, priors: LabelPriors, reason: int) -> list[int]:
         """Return the words whose likeliest label, for this reason, is the background."""
-        if priors is None or not self.scheme.background:
+        if not self.scheme.background:
             return []
         outside = priors.slots.labels[:, 0] == self._no_priors.background
         return np.flatnonzero(outside & (priors.slots.reasons == reason)).tolist()
@@ -338,6 +343,7 @@ class Decoder:
         strict = settings.unseen_cost is None
         exact = settings.exact or strict or cap is not None or not self.encoder.learned
         boundary = FORBIDDEN_BREAK if strict else tuning.BOUNDARY_COST * self.encoder.learned
+        effort = Effort(own.slack, (own.tolerance / self.encoder.unit) ** 2, own.budget)
         return Rules(
             unseen=FORBIDDEN * scale if settings.unseen_cost is None else float(settings.unseen_cost),
             boundary=0.0 if self.scheme.runs_on else boundary * scale,
@@ -346,7 +352,7 @@ class Decoder:
             backoff=0.0 if strict else max(self.few_shot_weight, own.backoff),
             beam=EXACT_BEAM if exact else self._beam,
             reach=tuning.OUTLIER_REACH,
+            clear_gap=own.clear_gap,
             cap=(cap or CAP) * scale,
-            slack=1.0 if exact else own.slack,
-            budget=NO_BUDGET if exact else own.budget,
+            effort=Effort() if exact else effort,
         )

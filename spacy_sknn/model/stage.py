@@ -179,7 +179,7 @@ def make_records(
     numbers[None] = -1
     own = np.fromiter(map(numbers.__getitem__, labels), np.int16, len(labels))
     opens = tokens.breaks == BREAK
-    if inputs.gaps is not None:  # A short line is stored as a sentence, unless a span goes on past it.
+    if inputs.read_gaps:  # A short line is stored as a sentence, unless a span goes on past it.
         continues = np.array([*map(scheme.continues, names), False])
         opens[1:] |= (np.diff(inputs.runs) != 0) & ~continues[own[1:]]
     before = np.roll(own, 1)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import reduce
 from itertools import accumulate
-from operator import mul
+from operator import attrgetter, mul
 from threading import Lock
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..doc.pieces import add_cut
 from ..doc.splitting import split_tokens
 from ..doc.tokens import Tokens
 from ..priors.base import LabelPriors
-from ..targets.base import Batch, Prediction, Target
+from ..targets.base import Batch, Target
 from .decoder import DecoderInput
 from .linking import LinkedSpans, link_spans
 from .model import Model, stage_inputs
@@ -30,15 +30,11 @@ from .taught import segment
 
 CHUNK = 8192  # Tokens searched at once: enough to hide Python's overhead, few enough for the cache.
 MIN_CHUNK = 1024  # A smaller one is not worth a thread.
-_NO_WORDS = np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.float32)
+_CONFIDENCE = attrgetter("confidence")
 
 
-def _chunks(docs: Sequence[Doc], n_threads: int) -> Iterator[list[Doc]]:
-    """Yield runs of Docs, as many for each thread. Empty Docs need nothing, and are left out."""
-    docs = list(filter(len, docs))
-    if len(docs) == 1:
-        yield docs
-        return
+def _chunks(docs: list[Doc], n_threads: int) -> Iterator[list[Doc]]:
+    """Yield runs of Docs, as many for each thread."""
     ends = list(accumulate(map(len, docs)))
     n_tokens = ends[-1] if docs else 0
     n_threads = max(min(n_threads, n_tokens // MIN_CHUNK), 1)
@@ -91,12 +87,13 @@ class TaggingBatch:
             tokens.set_sentence_starts(np.zeros(len(free), np.int8))
         self.priors: list[LabelPriors | None] = [None] * len(model.stages)
         self.decoder_inputs: list[DecoderInput] = []
-        self.predictions = [Prediction(stage.names, *_NO_WORDS) for stage in model.stages]
+        self.predictions = [stage.decoder.no_prediction for stage in model.stages]
         self.linked: LinkedSpans | None = None
-        self.tokens, taught, self._lessons = segment(model, tokens) if len(tokens) else (tokens, [], [])
+        has_words = len(tokens.kept) > 0
+        self.tokens, taught, self._lessons = segment(model, tokens) if has_words else (tokens, [], [])
         tokens = self.tokens
         self.batch = _batch_of(tokens, tokens.kept, free)
-        if len(tokens):
+        if has_words:
             inputs = model.features.of_tokens(tokens)
             written = tokens.written if target.marks_spans else {}
             documents = tokens.starts[document_bounds(docs)]
@@ -144,7 +141,7 @@ class TaggingBatch:
         """Write the predictions to the Docs, with their confidence under the component's name."""
         tokens, batch = self._split_at_edges()
         target = self.model.target
-        confidence = reduce(mul, [some.confidence for some in self.predictions])
+        confidence = reduce(mul, map(_CONFIDENCE, self.predictions))
         rows = token_rows(tokens, batch.words, confidence, target.is_preset(batch))
         if (spans := target.write(batch, self.predictions)) is not None:
             add_spans(rows, *spans)
@@ -180,7 +177,13 @@ def decode(
     Each thread takes a chunk all the way, and the caller's is one of them. Were one to read and write for the
     others, it would hold the GIL for which they wait between kernels.
     """
-    parts = list(_chunks(docs, settings.n_threads))
+    docs = list(filter(len, docs))  # Empty Docs need nothing.
+    parts = [docs] if len(docs) == 1 else list(_chunks(docs, settings.n_threads))
+    n_helpers = min(settings.n_threads, len(parts)) - 1
+    if n_helpers < 1:
+        for part in parts:
+            finish(TaggingBatch(model, settings, part).decode())
+        return
     waiting = iter(parts)
     touching_docs = Lock()
 
@@ -192,9 +195,6 @@ def decode(
             with touching_docs:
                 finish(batch)
 
-    n_helpers = min(settings.n_threads, len(parts)) - 1
-    if n_helpers < 1:
-        return work()
     with ThreadPoolExecutor(n_helpers) as pool:  # A lasting pool would not survive a fork.
         helpers = [pool.submit(work) for _ in range(n_helpers)]
         work()

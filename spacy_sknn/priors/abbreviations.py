@@ -4,12 +4,13 @@ The rule is Schwartz and Hearst's ("A simple algorithm for identifying abbreviat
 text", 2003). A short form must also have a capital.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from spacy.strings import get_string_id
 
+from ..features.inputs import Inputs
 from ..jit.compile import kernel
 from ..phrases.readings import Words
 
@@ -27,17 +28,21 @@ class Abbreviation(NamedTuple):
     long_end: int
 
 
-def find_abbreviations(words: Words, documents: np.ndarray) -> list[Abbreviation]:
+def find_abbreviations(
+    inputs: Inputs, written: Mapping[int, str], documents: np.ndarray
+) -> list[Abbreviation]:
     """Return every mention of the short forms that its document defines, before the definition too.
 
-    documents: (document + 1,) where each starts. A short form that is defined again changes its meaning.
+    A short form that is defined again changes its meaning.
+    written: as in `Tokens`. documents: (document + 1,) where each starts.
     """
-    brackets = np.empty((len(words.types), 3), np.int64)
-    n_brackets = _find_brackets(words.hashes, words.types, documents, brackets)
-    definitions = list(_find_definitions(words, brackets[:n_brackets])) if n_brackets else []
-    if not definitions:
+    types = inputs.words
+    brackets = np.empty((len(types), 3), np.int64)
+    if not (n_brackets := _find_brackets(inputs.hashes, types, documents, brackets)):
         return []
-    types = words.types
+    words = Words(inputs.hashes, inputs.spell_some, types, inputs.gaps, written)
+    if not (definitions := list(_find_definitions(words, brackets[:n_brackets]))):
+        return []
     n_types = len(words.hashes)
     places = np.repeat(np.arange(len(documents) - 1) * n_types, np.diff(documents)) + types
     by_place: dict[int, list[Abbreviation]] = {}  # by document and first word

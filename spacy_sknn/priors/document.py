@@ -10,7 +10,6 @@ import numpy as np
 
 from .. import tuning
 from ..features.inputs import Inputs
-from ..features.lexical import LOWER
 from ..targets.base import FOREIGN, Prediction, Scheme
 from .abbreviations import Abbreviation
 from .base import BY_DEFINITION, BY_DOCUMENT, BY_TERM, LabelPriors, Slots, smoothed
@@ -44,12 +43,10 @@ class DocumentPrior:
 
         documents: (document + 1,) where each starts. earlier: the priors of the first search.
         """
-        kinds = self._kinds.take(first.labels)
-        if not np.count_nonzero(kinds):
-            return None
-        outvoted = self._outvoted(inputs, documents, first, kinds) if self._has_votes else []
+        outvoted = self._outvoted(inputs, documents, first) if self._has_votes else []
         if not outvoted and not first.abbreviations:
             return None
+        kinds = self._kinds.take(first.labels)
         slots = Slots.empty(len(inputs))
         reasons = earlier.slots.reasons if earlier else np.zeros(len(inputs), np.int8)
         voted = kinds.copy()
@@ -98,19 +95,15 @@ class DocumentPrior:
         return list(compress(first.abbreviations, is_unlike.tolist()))
 
     def _outvoted(
-        self, inputs: Inputs, documents: np.ndarray, first: Prediction, kinds: np.ndarray
+        self, inputs: Inputs, documents: np.ndarray, first: Prediction
     ) -> list[tuple[int, int, int, list[float]]]:
         """Return the start, the end, the kind and the votes by kind of each mention that is outvoted."""
-        hashes = (
-            inputs.atoms[:, LOWER].take(inputs.words) if len(inputs.atoms) else inputs.words.astype(np.uint64)
-        )
-        reading = documents, inputs.runs, hashes, kinds, self._opens.take(first.labels)
-        if not (
-            found := find_outvoted(*reading, first.confidence, first.span_confidence, self._edge_weights)
-        ):
+        text = documents, inputs.runs, inputs.atoms, inputs.words
+        labelling = first.labels, self._kinds, self._opens, first.confidence, first.span_confidence
+        if not (found := find_outvoted(*text, *labelling, self._edge_weights)):
             return []
-        mentions, votes = found
-        [spans] = kinds.nonzero()
+        mentions, votes, hashes = found
+        [spans] = self._kinds.take(first.labels).nonzero()
         return [
             (start, end, kind, votes[slot].tolist())
             for start, end, slot, kind in mentions.tolist()

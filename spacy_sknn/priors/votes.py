@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features.lexical import LOWER
 from ..hashing import mix, wide_slot
 from ..jit.compile import routine, step
 from ..phrases.keys import MAX_WORDS
@@ -138,21 +139,29 @@ def _count_votes(reading: Reading, ballot: Ballot, out: np.ndarray) -> int:
 def find_outvoted(
     doc_starts: np.ndarray,
     runs: np.ndarray,
-    hashes: np.ndarray,
-    kinds: np.ndarray,
-    opens: np.ndarray,
+    atoms: np.ndarray,
+    words: np.ndarray,
+    labels: np.ndarray,
+    label_kinds: np.ndarray,
+    label_opens: np.ndarray,
     confidence: np.ndarray,
     span_confidence: np.ndarray,
     edge_weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the mentions that are outvoted, as in `_count_votes`, and the ballot's votes, or None.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """Return the mentions that are outvoted, as in `_count_votes`, the votes and the hashes, or None.
 
-    The arguments are those of `Reading`, `Prediction` and `Ballot`.
+    label_kinds, label_opens: (label,). The others are as in `Reading`, `Inputs`, `Prediction` and `Ballot`.
     """
-    weights = np.empty(len(kinds), np.float32)
+    hashes = np.empty(len(words), np.uint64)
+    kinds = np.empty(len(words), np.int32)
+    opens = np.empty(len(words), np.bool_)
+    weights = np.empty(len(words), np.float32)
     n_slots = 4
     n_inside = 0
-    for word, kind in enumerate(kinds):
+    for word, label in enumerate(labels):
+        hashes[word] = atoms[words[word], LOWER] if len(atoms) else np.uint64(words[word])
+        kinds[word] = kind = label_kinds[label]
+        opens[word] = label_opens[label]
         weights[word] = (
             span_confidence[word] ** VOTE_POWER if kind else OUTSIDE_VOTE * confidence[word] ** VOTE_POWER
         )
@@ -163,4 +172,4 @@ def find_outvoted(
     ballot = Ballot(np.zeros(n_slots, np.uint64), votes, np.zeros(n_slots, np.bool_), edge_weights)
     mentions = np.empty((len(kinds), 4), np.int64)
     n_mentions = _count_votes(Reading(doc_starts, runs, hashes, kinds, opens, weights), ballot, mentions)
-    return (mentions[:n_mentions], votes) if n_mentions else None
+    return (mentions[:n_mentions], votes, hashes) if n_mentions else None

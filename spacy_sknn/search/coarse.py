@@ -10,17 +10,16 @@ import numpy as np
 
 from ..jit.compile import inlined, step
 from ..jit.simd import LANES, below, count_bits, least, load, minimum, multiply_add, root, splat, store
-from .forest import NO_TREE, Forest, Nearest, clear, search
+from .forest import NO_TREE, Effort, Forest, Nearest, clear, search
 from .priors import N_SLOTS, Priors, weight_of
 from .stores import Rules
 
 LAST_RESORT = 1e5  # The coarse cost of a label without elements, which exceeds all distances.
 OUTLIER_GAP = 0.1  # An outlier is this much nearer to another label's centre than to its own,
-DEEP_GAP = 0.5  # and a deep one this much.
-# A query is clear if its second centre is this much farther than its first. Only a deep outlier can be near
-# such a query. In the corpus that the metric was trained on, deep outliers are noise.
-CLEAR_GAP = 0.75
-_OUTLIER_SLACK = 2.0  # See `forest.search`.
+# and a deep one this much. A query is clear if its second centre is `Rules.clear_gap` farther than its first.
+# Only a deep outlier can be near such a query. In the corpus that the metric was trained on, those are noise.
+DEEP_GAP = 0.3
+_OUTLIER_SLACK = 2.0  # See `Effort`.
 
 
 class CoarseIndex(NamedTuple):
@@ -68,16 +67,16 @@ def coarse_costs(
     nearest: a buffer for one neighbour.
     """
     # The budget applies only once an outlier is found, and a nearer one seldom has another label.
-    budget = rules.budget // 4
+    effort = Effort(_OUTLIER_SLACK, 0.0, rules.effort.budget // 4)
     for t in range(len(out)):
         radius = centre_distances(index.centres, vectors, t, index.unit, out[t:])
-        is_clear = _count_below(out, t, radius + CLEAR_GAP) == 1
+        is_clear = _count_below(out, t, radius + rules.clear_gap) == 1
         clear(nearest, (rules.reach * radius / index.unit) ** 2)
         for i in range(2):
             tree = index.outlier_roots[i, int(is_clear)]
             if tree != NO_TREE:
                 forest = index.delta if i else index.base
-                search(forest, tree, vectors, t, _OUTLIER_SLACK, budget, nearest)
+                search(forest, tree, vectors, t, effort, nearest)
         outlier = nearest.owners[0]
         if outlier >= 0:
             late = outlier - index.delta.first

@@ -48,6 +48,17 @@ class Forest(NamedTuple):
     first: int  # added to element numbers in results
 
 
+class Effort(NamedTuple):
+    """How hard a search tries. By default it is exact.
+
+    A cell is skipped when its squared distance, times `slack` and plus `floor`, is no improvement.
+    """
+
+    slack: float = 1.0
+    floor: float = 0.0
+    budget: int = NO_BUDGET  # Once there are k elements, the search stops after this many cells.
+
+
 class Nearest(NamedTuple):
     """The k nearest elements so far, nearest first, and the buffers of a search."""
 
@@ -251,14 +262,9 @@ def _fetch(forest: Forest, node: int, slots: int) -> None:
 
 
 @step
-def search(
-    forest: Forest, child: int, queries: np.ndarray, t: int, slack: float, budget: int, nearest: Nearest
-) -> None:
-    """Search the tree with root `child`, and merge the elements nearest to `queries[t]` into `nearest`.
-
-    A cell is skipped when its squared distance times `slack` is no improvement, so a slack of 1 is exact.
-    Once there are k elements, the search also stops after `budget` cells.
-    """
+def search(forest: Forest, child: int, queries: np.ndarray, t: int, effort: Effort, nearest: Nearest) -> None:
+    """Search the tree with root `child`, and merge the elements nearest to `queries[t]` into `nearest`."""
+    budget = effort.budget
     last = len(nearest.squares) - 1
     depth = -1
     zero = splat(0)
@@ -272,7 +278,7 @@ def search(
                 squares, others = others, multiply_add(gap, gap, squares)
             depth += 1
             nearest.trail[depth] = child
-            squares = (squares + others) * splat(slack)
+            squares = multiply_add(squares + others, splat(effort.slack), splat(effort.floor))
             store(nearest.bounds, depth, 0, squares)
             likely = min(nearest.squares[last], _LIKELY * least(squares) + _NEAR)
             _fetch(forest, child, below(squares, likely))

@@ -112,12 +112,13 @@ class Search:
 
     @cached_property
     def queries(self) -> Queries:
-        """What it takes to measure more edges."""
+        """What it takes to measure more edges, and to find their very nearest neighbours."""
         searcher = self.searcher
         squares, owners, labels, weights = self._inputs
         priors = searcher.priors._replace(labels=labels, weights=weights)
         known = np.full((len(searcher.memory.stores.keys), 3), -1.0)
-        return Queries(self.vectors, squares, owners, priors, searcher.rules, new_nearest(searcher.k), known)
+        rules = searcher.rules._replace(effort=searcher.rules.effort._replace(floor=0.0))
+        return Queries(self.vectors, squares, owners, priors, rules, new_nearest(searcher.k), known)
 
     def _label(self, node: int) -> int:
         return int(self.searcher.grammar.labels[self.listed.moves[node]])

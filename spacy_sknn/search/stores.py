@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit.compile import inlined, step
-from .forest import NO_TREE, Forest, Nearest, clear, offer, search
+from .forest import NO_TREE, Effort, Forest, Nearest, clear, offer, search
 from .priors import Priors, penalty_of, weight_of
 from .records import ANYWHERE, AT_UNKNOWN
 
@@ -38,9 +38,9 @@ class Rules(NamedTuple):
     backoff: float  # back-off weight, 0 to 1: an edge backs off if it has under `backoff * SPARSE` elements
     beam: float  # labels whose coarse margin is larger are not searched
     reach: float  # an outlier counts within this fraction of the distance to the nearest centre
+    clear_gap: float  # see `coarse.DEEP_GAP`
     cap: float  # margins are exact up to this
-    slack: float  # see `forest.search`
-    budget: int  # likewise
+    effort: Effort
 
 
 class Queries(NamedTuple):
@@ -98,7 +98,7 @@ def measure(stores: Stores, first: int, second: int, queries: Queries, t: int, l
                     root = stores.roots[store, i]
                     if root != NO_TREE:
                         forest = stores.delta if i else stores.base
-                        search(forest, root, queries.vectors, t, rules.slack, rules.budget, nearest)
+                        search(forest, root, queries.vectors, t, rules.effort, nearest)
         if nearest.owners[0] < 0:
             return np.inf
         if nearest.owners[last] >= 0:

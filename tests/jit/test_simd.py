@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from spacy_sknn.jit import simd
+from spacy_sknn.jit import shorts, simd
 from spacy_sknn.jit.simd import LANES, load, store
 
 
@@ -88,9 +88,9 @@ def test_reductions_and_single_lanes(rows):
 def test_pair_products():
     @numba.njit
     def apply(bits, out):
-        sums = simd.add_pair_products(load(bits, 0, 0), load(bits, 1, 0), load(bits, 2, 0))
+        sums = shorts.add_pair_products(load(bits, 0, 0), load(bits, 1, 0), load(bits, 2, 0))
         store(out, 0, 0, sums)
-        store(out, 1, 0, simd.from_integers(sums))
+        store(out, 1, 0, shorts.from_integers(sums))
 
     shorts = np.random.default_rng(0).integers(-20_000, 20_000, (3, 2 * LANES), np.int16)
     shorts[0, :2] = -1  # As a float, these bits are NaN.

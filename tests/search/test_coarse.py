@@ -3,13 +3,13 @@ import pytest
 
 from spacy_sknn.jit.compile import kernel
 from spacy_sknn.search.coarse import coarse_costs
-from spacy_sknn.search.forest import new_nearest
+from spacy_sknn.search.forest import Effort, new_nearest
 from spacy_sknn.search.memory import MIN_BLOCK, Memory, Space
 from spacy_sknn.search.priors import NO_PRIORS
 from spacy_sknn.search.records import AT_START, Records
 from spacy_sknn.search.stores import Rules
 
-RULES = Rules(0.0, 0.0, np.zeros(2), np.zeros(2), 0.0, 0.3, 0.5, 0.2, 2.0, 64)
+RULES = Rules(0.0, 0.0, np.zeros(2), np.zeros(2), 0.0, 0.3, 0.5, 0.75, 0.2, Effort(2.0, 0.0, 64))
 DEEP = [120, 30]  # Near the centre of label 0, and far from that of label 1.
 
 

@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_sknn.search.forest import NO_BUDGET, NO_TREE, build_trees, clear, new_nearest, search
+from spacy_sknn.search.forest import NO_TREE, Effort, build_trees, clear, new_nearest, search
 from spacy_sknn.search.scan import scan
+
+EXACT = Effort()
 
 
 @numba.njit
 def compiled_search(forest, root, queries, t, nearest):
-    search(forest, root, queries, t, 1.0, NO_BUDGET, nearest)
+    search(forest, root, queries, t, EXACT, nearest)
 
 
 def nearest_in(forest, root, queries, t, k):

@@ -134,7 +134,8 @@ def _assumed_counts(stage: Stage, words: list[str]) -> Table:
     metric = stage.encoder.metric
     if "phrases" not in stage.scheme.priors:
         return Table()
-    is_rare = metric.is_rare(lexical.spell(words))[:-1] if metric else np.zeros(len(words), bool)
+    every = np.arange(len(words), dtype=np.int32)
+    is_rare = metric.is_rare(lexical.spell(words), every) if metric else np.zeros(len(words), bool)
     common = [word for word, rare in zip(words, is_rare.tolist(), strict=True) if not rare]
     forms = [form for word in common for form in (word.lower(), word.title(), word.upper())]
     rows = np.arange(len(forms), dtype=np.int32)
