@@ -57,7 +57,10 @@ class Inputs:
         return len(self.words)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
-        columns = {name: getattr(self, name)[rows] for name in _BY_TOKEN}
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:  # For these, `take` is several times as fast.
+            columns = {name: getattr(self, name).take(rows, 0) for name in _BY_TOKEN}
+        else:
+            columns = {name: getattr(self, name)[rows] for name in _BY_TOKEN}
         read_all = self.read_gaps
         return replace(self, **columns, read_gaps=(lambda: read_all()[rows]) if read_all else None)
 
@@ -104,6 +107,6 @@ class Inputs:
         singles = self.templates.singles
         by_token = self.token_keys()
         look_up(table, by_token.ravel())
-        out = np.empty((len(self), len(singles) + by_token.shape[1]), np.uint32)
+        out = np.zeros((len(self), len(singles) + by_token.shape[1]), np.uint32)
         gather(singles, by_word, by_token, self.words, self.runs, out)
         return out

@@ -21,7 +21,7 @@ N_ATOMS = TRIGRAM + 6  # after the first 6 inner trigrams
 _MAX_RUN = 4  # A shape keeps this many characters of one class in a row, as spaCy's does.
 _MAX_LENGTH = 12  # Longer words all count as this long.
 _JOINT_SEED = 1000  # Sets the keys of joint features apart from those of single ones.
-_PREFETCH = 6  # How many tokens in advance a word's features are loaded.
+_PREFETCH = 12  # How many tokens in advance a word's features are loaded.
 
 # A feature is (atom, offset), or several of those together. Changing any of this changes the
 # meaning of saved tables, so it needs a new `metric.FEATURE_VERSION`.
@@ -172,15 +172,14 @@ def gather(
     runs: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out[token]` with all of its features, and zeros after them."""
+    """Fill the start of `out[token]`, which is zero, with all of its features."""
     n_own = min(N_ATOMS, len(singles))
     for t in range(len(words)):
         row = out[t]
         n = np.uint64(0)
-        row[:] = 0
         if n_own:
-            prefetch(by_word, words[min(t + _PREFETCH, len(words) - 1)], 0)
-            prefetch(by_word, words[min(t + _PREFETCH, len(words) - 1)], LANES)
+            for column in range(0, len(singles), LANES):
+                prefetch(by_word, words[min(t + _PREFETCH, len(words) - 1)], column)
             for value in by_word[words[t], :n_own]:
                 row[n] = value
                 n += np.uint64(value != 0)

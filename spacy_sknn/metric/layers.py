@@ -40,9 +40,10 @@ def embed(rows: np.ndarray, embeddings: np.ndarray, out: np.ndarray) -> None:
         for row in rows[t]:
             n += row != 0
         for row in rows[min(t + 2, len(rows) - 1)]:
-            if row:
-                for column in range(0, width, line):
-                    prefetch(embeddings, row, column)
+            if not row:
+                break
+            for column in range(0, width, line):
+                prefetch(embeddings, row, column)
         for left in range(0, width, 2 * LANES):
             a = b = zero
             for row in rows[t, :n]:

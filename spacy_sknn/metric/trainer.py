@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -114,18 +115,22 @@ class Trainer:
             self._step(resident, tokens[start:end], shown[start:end], runs[start:end], rate_factor)
             progress((end - start) / n)
 
+    @cached_property
+    def _by_label(self) -> np.ndarray:
+        return np.argsort(self.labels, kind="stable")
+
     def _swap(self, tokens: np.ndarray) -> np.ndarray:
         """Replace some tokens in spans with random others of the same label.
 
         Names in new contexts teach the metric to judge by either the name or the context alone.
         """
         labels = self.labels[tokens]
-        order = np.argsort(self.labels, kind="stable")
+        order = self._by_label
         in_span = (labels >= 0) & ~self.background[labels]
         chosen = in_span & (self.rng.random(len(tokens)) < self.hyperparameters.swapping)
-        low, high = (self.labels[order].searchsorted(labels[chosen], side) for side in ("left", "right"))
+        bounds = self.labels[order].searchsorted(np.arange(len(self.background) + 1))
         shown = tokens.copy()
-        shown[chosen] = order[self.rng.integers(low, high)]
+        shown[chosen] = order[self.rng.integers(bounds[labels[chosen]], bounds[labels[chosen] + 1])]
         return shown
 
     def _dense_features(self, inputs: Inputs) -> np.ndarray:

@@ -23,22 +23,34 @@ def choose_features(inputs: Inputs, is_marked: np.ndarray) -> tuple[np.ndarray, 
     """
     by_word = inputs.by_word(KEYS_ONLY)
     features = inputs.features(KEYS_ONLY, by_word)
-    keys, counts = np.unique(features, return_counts=True)
+    repeated, n_repeats = _count(features[_repeats_window(inputs)] if len(by_word) else features[:0])
+    keys, counts = _count(features)
     n_windows = counts.copy()
-    if len(by_word):
-        repeated, n_repeats = np.unique(features[_repeats_window(inputs)], return_counts=True)
-        n_windows[keys.searchsorted(repeated)] -= n_repeats
+    n_windows[keys.searchsorted(repeated)] -= n_repeats
     is_large = len(keys) > FEW_FEATURES
     own = by_word[:, :N_ATOMS]
     if len(by_word) and not is_large:
         own = np.append(own[np.unique(inputs.words[is_marked])], own[:, _VAGUE])
     own = np.append(own, inputs.token_keys()[:, len(inputs.templates.joint) :])
-    kept = (keys != 0) & ((n_windows > 1) | np.isin(keys, own))
+    kept = (keys != 0) & ((n_windows > 1) | _is_among(keys, own))
     if is_large:
         whole_words = by_word[:, [FORM, LOWER]] if len(by_word) else by_word
-        kept &= (counts > 1) | np.isin(keys, whole_words)
+        kept &= (counts > 1) | _is_among(keys, whole_words)
     order = np.flatnonzero(kept)[np.argsort(-counts[kept], kind="stable")][:MAX_FEATURES]
     return keys[order], counts[order]
+
+
+def _count(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct keys in order, and their counts. It sorts in place, unlike `np.unique`."""
+    keys = keys.reshape(-1)
+    keys.sort()
+    starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+    return keys[starts], np.diff(starts, append=len(keys))
+
+
+def _is_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return whether each of some distinct keys is one of the others."""
+    return np.isin(keys, _count(others.flatten())[0], assume_unique=True)
 
 
 def _repeats_window(inputs: Inputs) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How often the first or the last word of a longer name stands for it, as a surname does."""
 
 from collections import Counter, defaultdict
+from itertools import compress
 
 import numpy as np
 
@@ -18,7 +19,9 @@ def short_form_rates(scheme: Scheme, tokens: Tokens, labels: Labels) -> dict[str
     words = lower[tokens.types].tolist()
     names = {(words[a], words[b - 1], kind) for a, b, kind in scheme.units(labels) if b - a > 1}
     alone: dict[str, Counter[str]] = defaultdict(Counter)
-    for (word, label), n in Counter(zip(words, labels, strict=True)).items():
+    edge_words = {word for *edges, _ in names for word in edges}
+    mentions = compress(zip(words, labels, strict=True), map(edge_words.__contains__, words))
+    for (word, label), n in Counter(mentions).items():
         if label and scheme.spread(label)[0] == label:
             alone[word][label] = n
     rates: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from spacy_sknn.jit import shorts, simd
+from spacy_sknn.jit import simd
 from spacy_sknn.jit.simd import LANES, load, store
 
 
