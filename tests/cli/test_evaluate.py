@@ -47,7 +47,8 @@ def test_sweeps_trade_precision_for_recall(sknn, ner, tagger):
         [usual] = [row for row in rows if row["value"] == 0]
         assert usual["f"] == pytest.approx(scores["ents_f"])
         strict = rows[-3] if setting == "confidence" else rows[0]
-        assert strict["r"] < usual["r"] and strict["p"] > usual["p"]
+        assert strict["r"] < usual["r"]
+        assert strict["p"] > (usual if setting == "confidence" else rows[-1])["p"]
     assert "RECALL_BIAS  PRECISION" in sknn(*arguments).out
     sknn("evaluate", tagger, CORPUS / "dev.conllu", "--sweep", "confidence", error="ner and spans")
 

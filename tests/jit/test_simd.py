@@ -6,6 +6,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from spacy_sknn.jit import simd
+from spacy_sknn.jit.shorts import (
+    add_pair_products,
+    add_shorts,
+    from_integers,
+    high_shorts,
+    load_shorts,
+    low_shorts,
+)
 from spacy_sknn.jit.simd import LANES, load, store
 
 
@@ -88,9 +96,9 @@ def test_reductions_and_single_lanes(rows):
 def test_pair_products():
     @numba.njit
     def apply(bits, out):
-        sums = shorts.add_pair_products(load(bits, 0, 0), load(bits, 1, 0), load(bits, 2, 0))
+        sums = add_pair_products(load(bits, 0, 0), load(bits, 1, 0), load(bits, 2, 0))
         store(out, 0, 0, sums)
-        store(out, 1, 0, shorts.from_integers(sums))
+        store(out, 1, 0, from_integers(sums))
 
     shorts = np.random.default_rng(0).integers(-20_000, 20_000, (3, 2 * LANES), np.int16)
     shorts[0, :2] = -1  # As a float, these bits are NaN.
@@ -112,3 +120,18 @@ def test_alignment_and_padding(rows):
     assert {copy.ctypes.data % simd.CACHE_LINE for copy in copies} == {0}
     assert_array_equal(copies[-1], rows)
     assert list(map(simd.padded, [0, 1, 16, 17])) == [0, 16, 16, 32]
+
+
+def test_sums_of_bytes_and_shorts():
+    @numba.njit
+    def apply(narrow, wide, out):
+        sums = add_shorts(load_shorts(narrow, 1, 3), load_shorts(wide, 0, 0))
+        store(out, 0, 0, low_shorts(sums))
+        store(out, 0, LANES, high_shorts(sums))
+
+    rng = np.random.default_rng(0)
+    narrow = rng.integers(-127, 128, (2, 3 + 2 * LANES), np.int8)
+    wide = rng.integers(-20_000, 20_000, (1, 2 * LANES), np.int16)
+    out = np.empty((1, 2 * LANES), np.float32)
+    apply(narrow, wide, out)
+    assert_array_equal(out[0], narrow[1, 3:] + wide[0])
