@@ -1,5 +1,7 @@
 """The `sknn` command. A subcommand's code is imported only once its arguments have been parsed."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -15,6 +17,7 @@ from .console import in_flags, say, set_up_streams
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status. Expected errors and warnings take one line on stderr."""
     set_up_streams()
+    atexit.register(gc.freeze)  # A last pass of the garbage collector would take a quarter of a short run.
     shown = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:

@@ -204,7 +204,9 @@ class Tokens:
 
 def sentence_bounds(breaks: np.ndarray) -> np.ndarray:
     """Return the (sentence + 1,) word offsets of the known sentences."""
-    return np.append(np.flatnonzero(breaks == 1), len(breaks))
+    is_bound = np.ones(len(breaks) + 1, bool)
+    is_bound[:-1] = breaks == 1
+    return is_bound.nonzero()[0]
 
 
 def _read_multiwords(

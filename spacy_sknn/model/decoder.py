@@ -255,10 +255,10 @@ class Decoder:
 
     def _said_to_be_outside(self, priors: LabelPriors, reason: int) -> list[int]:
         """Return the words whose likeliest label, for this reason, is the background."""
-        if not self.scheme.background:
+        if not self.scheme.background or reason not in priors.slots.reasons.tobytes():  # They are int8.
             return []
         outside = priors.slots.labels[:, 0] == self._no_priors.background
-        return np.flatnonzero(outside & (priors.slots.reasons == reason)).tolist()
+        return (outside & (priors.slots.reasons == reason)).nonzero()[0].tolist()
 
     def _required(self, given: DecoderInput, priors: LabelPriors | None) -> Mapping[int, int]:
         """Return the labels of taught sentences and, outside those, of the terms that are never a span."""

@@ -1,6 +1,7 @@
 """Giving the predicted spans of a batch their entity ids."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..linking.linker import Matches, find_names
 from ..linking.names import UNOWNED, NameIndex, label_hashes
 from ..phrases.readings import Words
 from ..priors.abbreviations import Abbreviation
-from ..targets.base import EntityIds, Prediction
+from ..targets.base import EntityIds, Prediction, Scheme
 from ..targets.bilou import span_bounds
 from ..targets.nesting import by_depth, merge_layers
 from .examples import Kind
@@ -64,7 +65,7 @@ def link_spans(model: Model, tokens: Tokens, prediction: Prediction, taught: Seq
     layers = []
     for layer in by_depth(scheme, prediction):
         starts, lasts = span_bounds(layer)
-        kinds = label_hashes([scheme.spread(name)[0] for name in layer.names])
+        kinds = _type_hashes(scheme, tuple(layer.names))
         layers.append((starts, lasts, kinds[layer.labels[starts]]))
     starts, lasts, labels = merge_layers(layers)
     ends = lasts + 1
@@ -75,6 +76,12 @@ def link_spans(model: Model, tokens: Tokens, prediction: Prediction, taught: Seq
     if prediction.abbreviations:
         _follow_long_forms(linked, labels, prediction.abbreviations, settled)
     return linked
+
+
+@lru_cache(64)
+def _type_hashes(scheme: Scheme, names: tuple[str, ...]) -> np.ndarray:
+    """Return (label,) the hash of its span type."""
+    return label_hashes([scheme.spread(name)[0] for name in names])
 
 
 def _keep_taught_ids(linked: LinkedSpans, labels: np.ndarray, taught: Sequence[Placed]) -> set[int]:

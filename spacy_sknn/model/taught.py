@@ -93,7 +93,7 @@ def _find_lessons(model: Model, tokens: Tokens, splits: bool) -> Iterator[Occurr
     lessons = model.examples.lessons
     unsplit = lessons.by_unsplit_digest if splits else {}
     sentences = sentence_bounds(tokens.breaks)
-    for starts in [tokens.starts] + [sentences] * (not np.array_equal(sentences, tokens.starts)):
+    for starts in [tokens.starts] + [sentences] * (sentences.tobytes() != tokens.starts.tobytes()):
         for start, digest in zip(starts.tolist(), tokens.digests(starts).tolist(), strict=False):
             if digest in lessons.by_digest:
                 yield from (Occurrence(lesson, start, False) for lesson in lessons.by_digest[digest])

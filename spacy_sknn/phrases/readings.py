@@ -84,7 +84,7 @@ def read(text: Words, *, drop_accents: bool, part_tokens: bool) -> Readings:
         return np.arange(first, first + len(spellings.hashes))
 
     def changed(flag: int, salt: np.uint64, change: Callable[[str], str]) -> tuple[np.ndarray, np.ndarray]:
-        some = np.flatnonzero(own.flags & np.uint64(flag))
+        some = (own.flags & np.uint64(flag)).nonzero()[0]
         rows = np.arange(len(own.flags), dtype=np.int32)
         rows[some] = add(
             cached_spellings(text.hashes[some] ^ salt, lambda new: [*map(change, text.spell_some(some[new]))])

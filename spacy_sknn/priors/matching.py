@@ -9,7 +9,6 @@ from ..jit.resident import Resident
 from ..phrases.keys import (
     CASE_MASK,
     CLOSES_WORD,
-    HASH_SHIFT,
     LABEL_BITS,
     OPENS_WORD,
     UPPER_CASE,
@@ -20,32 +19,13 @@ from ..phrases.keys import (
     key_of,
 )
 from ..phrases.readings import Readings
-from ..phrases.table import LABEL_MASK
 from ..search.priors import N_SLOTS
 from ..tuning import SHARED_TERM_WEIGHT, SHORT_NAME
 from .base import BY_MODEL, BY_TERM, Slots, smoothed
-from .sieve import N_COLUMNS, may_have, sift
+from .lookup import ANY_CASE, SAME_CASE, WITH_CAPITALS, Lookup, add_weights, count_mentions, has_phrase
+from .sieve import N_COLUMNS, sift
 
-# The rows that count for a phrase: those in its letter case, those whose capitals it has, or all.
-_SAME_CASE, _WITH_CAPITALS, _ANY_CASE = range(3)
 _NO_KEY = np.uint64(0)
-
-
-class Lookup(NamedTuple):
-    """A table as kernels see it."""
-
-    keys: np.ndarray
-    counts: np.ndarray
-    latest: np.ndarray
-    filter: np.ndarray  # See `Table.filter`. It lets through the phrases that are looked for.
-    longest: int
-    labels: np.ndarray  # (name,) the stage's number for it, or -1 if it is no label
-    weights: np.ndarray  # (name,) what one mention weighs
-    reasons: np.ndarray  # (name,) such as BY_LESSON, or 0 for a label that it never gives a prior
-    sought: np.ndarray  # (name,) bool: whether phrases with it are looked for
-    guarded: np.ndarray  # (name,) the least kind of letter case in which a short phrase needs its capitals
-    bonus: float  # What the rows that are marked `latest` gain.
-    has_exact_keys: bool
 
 
 class Tables(NamedTuple):
@@ -85,76 +65,12 @@ class _Room(NamedTuple):
 
 
 @step
-def _first_row(lookup: Lookup, key: np.uint64) -> int:
-    """Return where the phrase's rows begin, in any letter case. If it has none, `_is_row` is false there."""
-    phrase = key >> HASH_SHIFT
-    low = 0
-    high = len(lookup.keys)
-    while low < high:
-        middle = (low + high) // 2
-        if lookup.keys[middle] >> HASH_SHIFT < phrase:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@step
-def _is_row(lookup: Lookup, row: int, key: np.uint64) -> bool:
-    return row < len(lookup.keys) and lookup.keys[row] >> HASH_SHIFT == key >> HASH_SHIFT
-
-
-@step
-def _has(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> bool:
-    """Return whether the table has the phrase, with a name that is sought."""
-    if not lookup.longest or not may_have(lookup.filter, key):
-        return False
-    row = _first_row(lookup, key)
-    while _is_row(lookup, row, key):
-        if lookup.sought[lookup.keys[row] & LABEL_MASK] and _counts(lookup, row, key, cases):
-            return True
-        row += 1
-    return False
-
-
-@step
-def _counts(lookup: Lookup, row: int, key: np.uint64, cases: int | np.int64) -> bool:
-    """Return whether one of a phrase's rows counts, given their letter case."""
-    own = (lookup.keys[row] & CASE_MASK) >> LABEL_BITS
-    given = (key & CASE_MASK) >> LABEL_BITS
-    if cases == _WITH_CAPITALS:
-        return own <= given or own < lookup.guarded[lookup.keys[row] & LABEL_MASK]
-    return cases == _ANY_CASE or own == given
-
-
-@kernel
-def _count(lookup: Lookup, key: np.uint64, cases: int | np.int64) -> int:
-    """Return the phrase's number of mentions."""
-    count = 0
-    row = _first_row(lookup, key)
-    while _is_row(lookup, row, key):
-        count += lookup.counts[row] * _counts(lookup, row, key, cases)
-        row += 1
-    return count
-
-
-@kernel
-def _gather(
-    lookup: Lookup, key: np.uint64, cases: int | np.int64, weights: np.ndarray, reasons: np.ndarray
-) -> None:
-    """Add the phrase's weight for each label. The last place, -1, takes what is no label.
-
-    The phrase's latest correction counts as several mentions: the more, the more it has to answer.
-    """
-    bonus = lookup.bonus * np.sqrt(_count(lookup, key, cases))
-    row = _first_row(lookup, key)
-    while _is_row(lookup, row, key):
-        if _counts(lookup, row, key, cases):
-            name = lookup.keys[row] & LABEL_MASK
-            label = lookup.labels[name]
-            weights[label] += lookup.weights[name] * (lookup.counts[row] + bonus * lookup.latest[row])
-            reasons[label] = max(reasons[label], lookup.reasons[name])
-        row += 1
+def _heaviest(weights: np.ndarray) -> int:
+    """Return the label with the most weight. For `argmax`, loading would import much of Numba."""
+    best = 0
+    for label in range(1, len(weights) - 1):
+        best = label if weights[label] > weights[best] else best
+    return best
 
 
 @kernel
@@ -170,32 +86,33 @@ def _weigh(tables: Tables, weighing: Weighing, room: _Room, found: Found, t: int
     room.weights[:] = 0
     room.reasons[:] = 0
     key = found.key
-    any_case = _count(tables.lessons, key, _SAME_CASE) + _count(tables.terms, found.term_key, _SAME_CASE) == 0
-    cases = found.cases if any_case else np.int64(_SAME_CASE)
-    _gather(tables.lessons, key, cases, taught, reasons)
-    _gather(tables.terms, found.term_key, cases, taught, reasons)
-    all_taught = taught.sum()
-    _gather(tables.corpus, key, _SAME_CASE, counted, corpus_reasons)
+    n_same = count_mentions(tables.lessons, key, SAME_CASE)
+    any_case = n_same + count_mentions(tables.terms, found.term_key, SAME_CASE) == 0
+    cases = found.cases if any_case else np.int64(SAME_CASE)
+    add_weights(tables.lessons, key, cases, taught, reasons)
+    add_weights(tables.terms, found.term_key, cases, taught, reasons)
+    all_taught = sum(taught)
+    add_weights(tables.corpus, key, SAME_CASE, counted, corpus_reasons)
     if weighing.background >= 0 and reasons[weighing.background] == BY_TERM:
         taught[:] = 0
         taught[weighing.background] = all_taught
 
     # The corpus has no say against a term. Against a label that it never uses, its other spans count as far
     # as it also has the phrase outside spans: they are then another sense, and not the label's old name.
-    leader = taught[:-1].argmax()
+    leader = _heaviest(taught)
     smoothing = weighing.smoothing
     if taught[leader] and (reasons[leader] == BY_TERM or weighing.novel[leader]):
         smoothing = 0.0
         if not any_case:
             outside = counted[weighing.background] * (reasons[leader] != BY_TERM and weighing.background >= 0)
             counted[weighing.background] = 0
-            counted *= outside / max(outside + counted.sum(), 1.0)
-    total = all_taught + counted.sum()
+            counted *= outside / max(outside + sum(counted), 1.0)
+    total = all_taught + sum(counted)
     for label in range(len(taught) - 1):
         if corpus_reasons[label]:
             taught[label] += counted[label]
     for slot in range(N_SLOTS):
-        label = taught[:-1].argmax()
+        label = _heaviest(taught)
         if taught[label] == 0:
             break
         out.labels[t, slot] = label
@@ -263,10 +180,10 @@ def _term_key(terms: Lookup, prefix: Prefix, cases: int, is_unaccented: bool) ->
     key = key_of(prefix)
     if is_unaccented:
         key = key & ~CASE_MASK | np.uint64(UPPER_CASE) << LABEL_BITS
-        return key if cases == _ANY_CASE and _has(terms, key, _SAME_CASE) else _NO_KEY
-    if terms.has_exact_keys and _has(terms, exact_key_of(prefix), _SAME_CASE):
+        return key if cases == ANY_CASE and has_phrase(terms, key, SAME_CASE) else _NO_KEY
+    if terms.has_exact_keys and has_phrase(terms, exact_key_of(prefix), SAME_CASE):
         return exact_key_of(prefix)
-    return key if _has(terms, key, cases) else _NO_KEY
+    return key if has_phrase(terms, key, cases) else _NO_KEY
 
 
 @step
@@ -283,7 +200,7 @@ def _longest(
 
     sizes: see `sift`.
     """
-    found = Found(start, _NO_KEY, _NO_KEY, np.int64(_ANY_CASE))
+    found = Found(start, _NO_KEY, _NO_KEY, np.int64(ANY_CASE))
     covered = 0
     for reading in range(len(text.words)):
         change = text.changes[reading, start]
@@ -300,17 +217,17 @@ def _longest(
             if t < change or t < found.end or not (text.spellings.lengths[word] or text.joined[reading, t]):
                 continue
             key = key_of(prefix)
-            cases = _WITH_CAPITALS if prefix.length <= SHORT_NAME else _ANY_CASE
+            cases = WITH_CAPITALS if prefix.length <= SHORT_NAME else ANY_CASE
             term_key = _term_key(tables.terms, prefix, cases, is_unaccented) if may_be_term else _NO_KEY
             if term_key and not _is_edge(text, reading, t + 1):
                 term_key = _NO_KEY
             if term_key or is_unaccented:
                 is_found = term_key != _NO_KEY
             elif not taught:
-                is_found = _has(tables.corpus, key, _ANY_CASE)
+                is_found = has_phrase(tables.corpus, key, ANY_CASE)
             else:
-                is_found = _has(tables.lessons, key, cases)
-                if not is_found and t > start and _has(tables.corpus, key, _ANY_CASE):
+                is_found = has_phrase(tables.lessons, key, cases)
+                if not is_found and t > start and has_phrase(tables.corpus, key, ANY_CASE):
                     covered = max(covered, t + 1)
             if is_found:
                 found = Found(t + 1, key, term_key, np.int64(cases))
@@ -328,9 +245,9 @@ def _lacks_capitals(tables: Tables, text: Readings, t: int) -> bool:
         return False
     key = key_of(extend(empty_prefix(), text.spellings, word, False))
     return (
-        _has(tables.lessons, key, _ANY_CASE)
-        and not _has(tables.lessons, key, _WITH_CAPITALS)
-        and not _count(tables.corpus, key, _SAME_CASE)
+        has_phrase(tables.lessons, key, ANY_CASE)
+        and not has_phrase(tables.lessons, key, WITH_CAPITALS)
+        and not count_mentions(tables.corpus, key, SAME_CASE)
     )
 
 

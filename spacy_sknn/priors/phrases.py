@@ -14,7 +14,8 @@ from ..phrases.readings import Words, read
 from ..phrases.table import DENIED, INSIDE, UNRECORDED, Table
 from ..targets.base import Scheme
 from .base import BY_CORPUS, BY_DENIAL, BY_LESSON, BY_TERM, LabelPriors, Slots
-from .matching import Lookup, Tables, Weighing, match
+from .lookup import Lookup
+from .matching import Tables, Weighing, match
 
 _FIRST_LABEL_BONUS = 1e-3  # It only breaks the tie between a term's labels.
 

@@ -201,11 +201,12 @@ class ExamplesFile:
             self.connection.execute(
                 "INSERT OR IGNORE INTO models VALUES (?, ?, NULL)", [component, checksum_of(packed)]
             )
+        encode = json.JSONEncoder(check_circular=False).encode
         for component, (packed, _, private) in saved.items():
             model = [component, checksum_of(packed), pack(private.links)]
             self.connection.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", model)
             rows = (
-                (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, json.dumps(save_example(e)))
+                (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, encode(save_example(e)))
                 for e in private.examples
             )
             self.connection.executemany(

@@ -40,9 +40,7 @@ def write_docbin(docs: Iterable[Doc], stream: IO[bytes]) -> None:
                 if key not in spools:
                     spools[key] = stack.enter_context(tempfile.TemporaryFile())
                 value = contents[key]
-                spools[key].writelines(
-                    [value] if isinstance(value, bytes) else map(srsly.msgpack_dumps, value)
-                )
+                spools[key].write(value if isinstance(value, bytes) else _packed_items(value))
                 sizes[key] += len(value)
             if max(sizes.values()) > _MAX_BYTES:
                 raise ValueError(
@@ -53,6 +51,12 @@ def write_docbin(docs: Iterable[Doc], stream: IO[bytes]) -> None:
         for block in _blocks(contents, spools, sizes):
             stream.write(packer.compress(block))
         stream.write(packer.flush())
+
+
+def _packed_items(items: list[Any]) -> bytes:
+    """Pack the items end to end. It takes one call, as each searches the installed packages for plugins."""
+    header = 1 if len(items) < 2**4 else 3 if len(items) < 2**16 else 5  # The array's type and length.
+    return bytes(srsly.msgpack_dumps(items)[header:])
 
 
 def _small_bins(docs: Iterable[Doc]) -> Iterator[dict[str, Any]]:
