@@ -22,7 +22,8 @@ class Resident(structref.StructRefProxy):
     """A value that is passed to a routine as one pointer. The routine reads it as `resident.value`."""
 
     value: Any
-    _numba_type_ = cached_property(structref.StructRefProxy._numba_type_.fget)  # Every call asks for it.
+    # Numba asks for this at every call, and a plain property would run Python code each time.
+    _numba_type_ = cached_property(vars(structref.StructRefProxy)["_numba_type_"].fget)
 
 
 structref.define_proxy(Resident, _ResidentType, ["value"])
