@@ -151,6 +151,10 @@ ENSEMBLE_SMOOTHING = 5  # A type's labelled spans are weighed against its terms 
 UNMATCHED_WORDS = 50, 2000
 MAX_NEW_WORD_RATE = 0.2
 
+# The terms find the listed names, so the metric should judge by context and not by rare spellings. This gains
+# 0.7 with AutoNER's dictionary, and loses up to 0.3 with half of a corpus's own names (two seeds).
+DISTANT_HYPERPARAMETERS: dict[str, Any] = {"feature_dropout": 0.55, "rarity": 6.0}
+
 MAX_CANDIDATE_WORDS = 5
 # A stop word has more than this count and this frequency. It starts or ends no longer candidate if it has
 # that place in a match less often than the first rate, and is in none if it is under the second. By design.
@@ -179,7 +183,7 @@ MAX_COMPLETENESS = 0.85
 # and a phrase is labelled above the third. Of phrases that overlap, a longer one gains the bonus for a word.
 DOUBTFUL_WORD = 0.3
 DOUBTFUL_MATCH = 0.4
-LIKELY_NAME = 0.6
+LIKELY_NAME = 0.5
 LENGTH_BONUS = 0.1
 # A word with this count, or this frequency if that is more, has half of the first limit. New names are like
 # rare words, so a rare name that is labelled as outside costs the most.

@@ -80,9 +80,10 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
     examples = model.examples
     schemes = setup.target.schemes
     segmentation = learn_segmentation(setup.target, gold.texts, gold.tokens, gold.labels[0])
+    needs_terms = examples.sample and examples.sample.uses_terms and examples.sample.labels is None
+    is_distant = bool(needs_terms) and relies_on_terms(model)
     # Word vectors would let the metric learn by heart which words the terms lack. That costs 2 F1.
-    is_distant = examples.sample and examples.sample.uses_terms and examples.sample.labels is None
-    word_vectors = None if is_distant and relies_on_terms(model) else examples.word_vectors
+    word_vectors = None if is_distant else examples.word_vectors
     features = Features(setup.settings.features, word_vectors, segmentation)
     features.bind(setup.context, bound)
     features.survey(gold.tokens)
@@ -130,6 +131,7 @@ def _train(setup: Setup, model: Model, gold: Gold, progress: Progress, bound: Fe
         hidden,
         n_late_pieces,
         list(examples.lessons.by_id),
+        is_distant=is_distant,
     )
     if sample is not None:
         stages[0] = limit_confidence(setup, features, stages[0], sample)

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ... import tuning
 from ...features.inputs import Inputs
 from ...metric.encoder import Encoder, raw_vectors
 from ...metric.heads import Supervision
+from ...metric.hyperparameters import Hyperparameters
 from ...metric.trainer import Trainer, continue_training
 from ...search.records import TEACHER, Records
 from ...search.shortlist import BREAK, MAYBE_BREAK
@@ -81,6 +83,8 @@ def fit_stages(
     hidden: Sequence[Mapping[int, Set[int]]] = (),
     n_late: int = 0,
     lessons: Sequence[int] = (),
+    *,
+    is_distant: bool = False,
 ) -> list[Stage]:
     """Fit a stage for each of the target's schemes.
 
@@ -88,6 +92,7 @@ def fit_stages(
     hidden: for each scheme and example id, the positions whose labels a later lesson overrides.
     n_late: how many of the last words are left out of the main training, and learned in its continuation.
     lessons: the ids that are not the corpus's.
+    is_distant: whether most of the labels come from terms.
     """
     stages = []
     tokens = gold.tokens
@@ -125,6 +130,7 @@ def fit_stages(
             settings,
             lambda done: progress(done / len(target.schemes)),
             n_late,
+            is_distant,
         )
         stages.append(stage)
     return stages
@@ -157,6 +163,7 @@ def _fit_stage(
     settings: Settings,
     progress: Progress,
     n_late: int,
+    is_distant: bool = False,
 ) -> Stage:
     """Train the metric, calibrate confidence on held-out sentences, and store the labelled tokens.
 
@@ -183,7 +190,11 @@ def _fit_stage(
         return _calibrate(stage, main.inputs[held_out], main.records[held_out], settings)
 
     if settings.learn_metric:
-        trainer, calibration = _train_metric(scheme, names, main, held_out, settings, calibrate, progress)
+        chosen = choose_hyperparameters(scheme, settings, len(names), main.inputs, has_nesting(names))
+        chosen = replace(chosen, **tuning.DISTANT_HYPERPARAMETERS) if is_distant else chosen
+        trainer, calibration = _train_metric(
+            scheme, names, main, held_out, chosen, settings.seed, calibrate, progress
+        )
         if n_late:
             whole = _TrainingSet.create(inputs, completed, numbered, len(inputs))
             trainer = _continue_metric(trainer, scheme, names, whole, settings.seed)
@@ -206,7 +217,8 @@ def _train_metric(
     names: list[str],
     main: _TrainingSet,
     held_out: np.ndarray,
-    settings: Settings,
+    hyperparameters: Hyperparameters,
+    seed: int,
     calibrate: Callable[[Encoder], np.ndarray],
     progress: Progress,
 ) -> tuple[Trainer, np.ndarray]:
@@ -215,11 +227,10 @@ def _train_metric(
     The calibration is made after two thirds of the epochs. The held-out sentences then join the training,
     three times an epoch, to make up for the epochs that they missed.
     """
-    hyperparameters = choose_hyperparameters(scheme, settings, len(names), main.inputs, has_nesting(names))
     hyperparameters, supervision = simplify_for_few_shot(
         scheme, names, main.inputs, hyperparameters, main.supervision(scheme, names)
     )
-    trainer = Trainer(replace(main.inputs, runs=main.pieces), supervision, hyperparameters, settings.seed)
+    trainer = Trainer(replace(main.inputs, runs=main.pieces), supervision, hyperparameters, seed)
     n_epochs = hyperparameters.epochs
     calibration = PRIOR
     calibration_epoch = 2 * n_epochs // 3
