@@ -1,15 +1,17 @@
-"""How time and memory grow with the training set, the Doc and the stream, on EWT UPOS."""
+"""How time and memory grow with the training set, the Doc and the stream, on EWT UPOS, and with a text."""
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
+from typing import Any
 
+import spacy
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ..corpora import annotated_copy, count_words, evaluate, invent, join, make_docs, tokens_of
-from ..measure import isolated, resident_mb
+from ..measure import Stopwatch, isolated, resident_mb
 from ..models import Model, trained
 from ..systems import Sknn
 from ..tables import print_table
@@ -22,6 +24,7 @@ N_COPIES = 10_000
 N_STREAMED = 10_000_000
 N_PER_ZONE = 20_000
 N_SAMPLES = 5
+TEXT_SIZES = 100_000, 900_000  # characters
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,20 @@ def run(setup: Setup) -> None:
         ["new words tagged in memory zones", "resident MB"],
         ([f"{n_words:,}", f"{mb:,.0f}"] for n_words, mb in isolated(_stream, model)),
     )
+    print_table(["characters of French", "the learned tokenizer, CPU s"], _long_texts(setup))
+
+
+def _long_texts(setup: Setup) -> Iterator[list[str]]:
+    nlp = spacy.blank("fr", config={"nlp": {"tokenizer": {"@tokenizers": "spacy_sknn.Tokenizer.v1"}}})
+    tokenizer: Any = nlp.tokenizer
+    folder = setup.data / "fr_sequoia"
+    tokenizer.fit(Source(folder / "train.conllu").read(nlp.vocab))
+    text = " ".join(doc.text for doc in Source(folder / f"{setup.split}.conllu").read(Vocab()))
+    tokenizer(text)
+    for size in TEXT_SIZES:
+        with Stopwatch() as watch:
+            tokenizer((text * (1 + size // len(text)))[:size])
+        yield [f"{size:,}", f"{watch.cpu:.2f}"]
 
 
 def _memories(setup: Setup, task: Task) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from ..timing import Job, time_tagging
 N_ARTICLES = 10_000
 ARTICLE_SIZE = 10  # sentences
 NEW_WORD_RATE = 0.03  # Words that get two more letters, so that the vocabulary grows as in real news.
+N_LESSONS = 100
 N_EXPLAINED = 300  # sentences
 LONG_DOCS = 1000, 10_000, 100_000  # tokens
 
@@ -57,6 +58,7 @@ def run(setup: Setup) -> None:
         )
         _write_articles(tokens_of(task.train.read(Vocab()) + test), folder)
         print_table(["command", "seconds", "against the first", "peak MB"], _commands(setup, folder))
+    print_table(["CPU µs a sentence", "one at a time", "in a batch"], _when_taught(setup, nlp, test))
 
 
 def _one_at_a_time(setup: Setup) -> Iterator[list[str]]:
@@ -92,6 +94,31 @@ def _in_python(setup: Setup, nlp: Language, test: list[Doc], model: Path) -> Ite
         times = interleave({method: partial(seconds, method, docs) for method in (pipe, pipe.explain)}, 3)
         tagging, explaining = map(median, times.values())
         yield [title, f"{1000 * explaining:.1f}", f"{explaining / tagging:.0f}×"]
+
+
+def _when_taught(setup: Setup, nlp: Language, test: list[Doc]) -> Iterator[list[str]]:
+    """Teach the model more and more. These are no first passes, so the words are in the caches."""
+    pipe: Any = nlp.pipeline[-1][1]
+    lessons = setup.tasks["conll2003"].dev.read(nlp.vocab)
+    terms = [{"pattern": span.text, "label": span.label_} for doc in lessons for span in doc.ents]
+
+    def microseconds(tag: Callable[[list[Doc]], Iterable[Doc]]) -> float:
+        docs = bare(nlp.vocab, test)
+        with Stopwatch() as watch:
+            list(tag(docs))
+        return 1e6 * watch.cpu / len(docs)
+
+    def row(title: str) -> list[str]:
+        runs = interleave({tag: partial(microseconds, tag) for tag in (partial(map, nlp), nlp.pipe)}, 5)
+        return [title, *(f"{median(times):.0f}" for times in runs.values())]
+
+    yield row("as fitted")
+    pipe.learn(lessons[:N_LESSONS], refit=False)
+    yield row(f"with {N_LESSONS} lessons")
+    pipe.learn_terms(terms)
+    yield row("with the dev set's names as terms too")
+    pipe.learn_terms([{**term, "id": term["pattern"]} for term in terms])
+    yield row("with their ids too")
 
 
 def _tag_and_read(model: Path, texts: list[Tokens]) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -11,14 +12,17 @@ from spacy.vocab import Vocab
 
 import spacy_sknn
 
+from ..corpora import evaluate
 from ..read_back import Reading, read_names, read_sentences
 from ..read_back.trials import runs_of, secret_runs, undefended
+from ..systems import Sknn
 from ..tables import print_table
 from ..tasks import Setup, Source, Task
 
 N_BASE = 3000  # The sentences of the corpus that lessons are added to.
 MIN_WORDS = 8  # A lone lesson has at least this many.
 N_ABSTRACTS = 20
+N_SEEDS = 3
 # Whether the model has a corpus first, whether the secret sentences are lessons, and their number.
 CASES = {
     "1 lesson": (True, True, 1),
@@ -37,6 +41,27 @@ def run(setup: Setup) -> None:
         task = setup.tasks[key]
         print_table([task.title.removesuffix(" F1"), *columns], _rows(setup, task))
     print_table(["CDR", "with an id", "read"], [_names_row(setup)])
+    costs(setup)
+
+
+def costs(setup: Setup) -> None:
+    def row(task: Task) -> list[str]:
+        with undefended():
+            exposed = _mean_score(setup, task)
+        return [task.title, f"{exposed:.2f}", f"{_mean_score(setup, task):.2f}"]
+
+    tasks = (setup.tasks[key + size] for size in ("", "-200") for key in ("conll2003", "bc5cdr", "ewt-upos"))
+    print_table([f"mean of {N_SEEDS} seeds", "no defence", "default"], map(row, tasks))
+
+
+def _mean_score(setup: Setup, task: Task) -> float:
+    train = task.train.read(Vocab())
+    test = task.test.read(Vocab())
+    scores = []
+    for seed in range(N_SEEDS):
+        Sknn({**setup.config, "seed": seed}).fit(nlp := task.blank(), task, train)
+        scores.append(evaluate(nlp, test, task.target))
+    return mean(scores)
 
 
 def _word_list(docs: Sequence[Doc]) -> list[str]:
