@@ -49,7 +49,7 @@ def _first_pass(job: Job) -> Speed:
     # Invented words compile the kernels, and leave nothing of use in a per-word cache.
     *batch, single = make_docs(nlp.vocab, invent(100, random.Random(0)))
     list(nlp.pipe(batch))
-    nlp(single.text)
+    nlp(f"{single.text} (ZQ)")  # Brackets have a kernel of their own.
     docs = make_docs(nlp.vocab, job.texts)
     on_words = getattr(nlp.pipeline[-1][1], "tag", None)  # A peer that needs no Doc is timed without.
     on_docs = partial(map, nlp) if job.one_by_one else nlp.pipe
