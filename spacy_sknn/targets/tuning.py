@@ -45,8 +45,8 @@ class Tuning:
         return round(float(np.interp(np.log(n_tokens), sizes, list(self.epochs_by_size.values()))))
 
 
-# UPOS and XPOS on EWT. Each tag lies close round its centre, so a narrow beam will do: this one was set so
-# that 99.8% of labels are the exact search's (13274ea). The others halve the time of the search, and leave
+# UPOS and XPOS on EWT. Each tag lies close round its centre, so a narrow beam will do: alone, this one leaves
+# 99.8% of labels as in the exact search (13274ea). The others halve the time of the search, and leave
 # the scores on EWT, Turkish and Vietnamese as they are.
 TAGS = Tuning(least_beam=0.25, slack=3.0, budget=32, tolerance=0.2, clear_gap=0.4)
 
