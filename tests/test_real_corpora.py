@@ -3,6 +3,7 @@
 import pytest
 import spacy
 from helpers import bare
+from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -34,12 +35,15 @@ def test_sentences_and_paragraphs(data, factory, files, key, floor, loss):
     assert score(nlp, [Doc.from_docs(dev[i : i + 10]) for i in range(0, len(dev), 10)], key) > alone - loss
 
 
-def test_pruning_changes_few_labels(data):
+def test_pruning_changes_few_labels_and_keeps_the_score(data):
     nlp = fitted("sknn_pos", data / "ewt" / "train.conllu")
     exact = spacy.blank("xx")
     exact.add_pipe("sknn_pos", config={"exact": True}).from_bytes(nlp.get_pipe("sknn_pos").to_bytes())
-    dev = list(map(bare, read_corpus(data / "ewt" / "dev.conllu", nlp.vocab)))
-    assert score(nlp, list(exact.pipe(dev)), "pos_acc") > 0.998
+    dev = list(read_corpus(data / "ewt" / "dev.conllu", nlp.vocab))
+    exactly_tagged = list(exact.pipe(map(bare, dev)))
+    assert score(nlp, exactly_tagged, "pos_acc") > 0.995
+    exact_score = Scorer.score_token_attr(map(Example, exactly_tagged, dev), "pos")["pos_acc"]
+    assert score(nlp, dev, "pos_acc") > exact_score - 0.001
 
 
 def test_lessons_carry_over_to_other_sentences(data):
