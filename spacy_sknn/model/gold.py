@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import chain, pairwise
+from itertools import chain, filterfalse, pairwise
 from sys import intern
 
 import numpy as np
-from spacy.attrs import SENT_START, SPACY
+from spacy.attrs import ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..doc.arrays import read_columns
 from ..doc.metadata import Origin, origin_of
 from ..doc.multiwords import true_forms, unspelled
 from ..doc.pieces import cut_tokens, find_cuts
@@ -31,6 +30,7 @@ MAX_LABELS = 5_000
 MAX_TOKENS = 20_000_000
 UNLABELLED = "without a label"
 MISALIGNED = "misaligned with the gold tokens"
+_TEXT_ATTRIBUTES: list[int | str] = [ORTH, SPACY, SENT_START]
 _CHOOSE_COLUMN = Remedy("read_corpus takes label_column.", "choose it with --label-column.")
 
 
@@ -93,16 +93,27 @@ class Gold:
         return examples
 
 
-def text_of(doc: Doc) -> Text:
-    """Return a Doc's words, spaces and sentence starts, without its annotation."""
-    flags = read_columns([doc], (SPACY, SENT_START))[0].astype(np.int8).tobytes()
-    return Text(tuple(map(intern, true_forms(doc))), flags[::2], flags[1::2])
+def text_of(doc: Doc, spelled: dict[int, str] | None = None) -> Text:
+    """Return a Doc's words, spaces and sentence starts, without its annotation.
+
+    spelled: a cache of the words by their ids, for the calls on one corpus to share.
+    """
+    spelled = {} if spelled is None else spelled
+    table = doc.to_array(_TEXT_ATTRIBUTES)
+    ids = table[:, 0].tolist()
+    for orth in filterfalse(spelled.__contains__, ids):
+        spelled[orth] = intern(doc.vocab.strings[orth])
+    words = map(intern, true_forms(doc)) if unspelled(doc) else map(spelled.__getitem__, ids)
+    flags = table.astype(np.int8).tobytes()
+    return Text(tuple(words), flags[1::3], flags[2::3])
 
 
-def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
+def align(
+    item: Doc | Example, target: Target, spelled: dict[int, str] | None = None
+) -> tuple[Text, Doc, Alignment]:
     """Return the text to learn from, the Doc with its annotation, and the alignment of their words.
 
-    The text has the gold sentence boundaries.
+    The text has the gold sentence boundaries. spelled: see `text_of`.
     """
     if not isinstance(item, Doc | Example):
         raise ValueError(
@@ -110,17 +121,14 @@ def align(item: Doc | Example, target: Target) -> tuple[Text, Doc, Alignment]:
             "read_corpus(path, nlp.vocab) makes those from a file."
         )
     reference = item.reference if isinstance(item, Example) else item
-    text = gold = text_of(reference)
+    text = gold = text_of(reference, spelled)
     if isinstance(item, Example) and not (target.gold_tokens or unspelled(item.predicted)):
-        text = text_of(item.predicted)
+        text = text_of(item.predicted, spelled)
         if target.splits_tokens and text.words != gold.words:
             text = cut_at_edges(text, reference, list(target.units(reference)))
     if text.words == gold.words:
-        return (
-            text._replace(sentence_starts=gold.sentence_starts),
-            reference,
-            Alignment.create(gold.words, gold.words),
-        )
+        text = gold if text is gold else text._replace(sentence_starts=gold.sentence_starts)
+        return text, reference, Alignment.create(gold.words, gold.words)
     alignment = Alignment.create(text.words, gold.words)
     theirs = Tokens.of_texts([gold])
     ours = Tokens.of_texts([text])
@@ -151,9 +159,10 @@ def read_gold(
     gold = Gold([], [[] for _ in target.schemes])
     seen = set[str | None]()
     read = target.read_lesson if lessons else target.read
+    spelled: dict[int, str] = {}
     absolute = cache(os.path.abspath)
     for item in items:
-        text, reference, alignment = align(item, target)
+        text, reference, alignment = align(item, target, spelled)
         sequences = read(reference, alignment, gold.skipped)
         if missing := sequences[0].count(None):
             misaligned = sum(

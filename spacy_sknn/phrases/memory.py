@@ -50,14 +50,14 @@ def find_mentions(
     wrong: (word,) bool, whether the model had another label.
     """
     alone = {label: label if scheme.spread(label)[0] == label else INSIDE for label in set(labels) if label}
-    starts = [i for i, label in enumerate(labels) if label]
-    names = [alone[label] for label in labels if label]
-    ends = [start + 1 for start in starts]
+    names = list(map(alone.__getitem__, filter(None, labels)))
+    spans = []
     for start, end, kind in scheme.units(labels) if scheme.background else ():
         if 1 < end - start <= MAX_WORDS:
-            starts.append(start)
-            ends.append(end)
+            spans.append((start, end))
             names.append(scheme.unit_label(kind))
+    labelled = np.flatnonzero(np.fromiter(map(bool, labels), bool, len(labels)))
+    starts, ends = np.concatenate([labelled[:, None] + [0, 1], np.array(spans, np.int64).reshape(-1, 2)]).T
     mentions = make_mentions(spellings, words, starts, ends, names, gaps)
     n_wrong = np.append(0, np.cumsum(wrong))
     mentions = mentions._replace(corrects=n_wrong[ends] > n_wrong[starts])
@@ -67,8 +67,8 @@ def find_mentions(
 def make_mentions(
     spellings: Spellings,
     words: np.ndarray,
-    starts: Sequence[int],
-    ends: Sequence[int],
+    starts: Sequence[int] | np.ndarray,
+    ends: Sequence[int] | np.ndarray,
     labels: Sequence[str],
     gaps: np.ndarray | None = None,
 ) -> Mentions:

@@ -33,7 +33,7 @@ class Mentions(NamedTuple):
         """Return some of the mentions."""
         return Mentions(
             self.keys[rows],
-            [self.labels[i] for i in rows.tolist()],
+            list(map(self.labels.__getitem__, rows.tolist())),
             self.starts[rows],
             self.corrects[rows],
             self.longest,

@@ -35,7 +35,10 @@ class Records:
         return [getattr(self, field.name) for field in fields(self)]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Records":
-        return Records(*(column[rows] for column in self._columns()))
+        if isinstance(rows, slice):
+            return Records(*(column[rows] for column in self._columns()))
+        places = rows.nonzero()[0] if rows.dtype == bool else rows  # `take` is several times as fast.
+        return Records(*(column.take(places, 0) for column in self._columns()))
 
     def __add__(self, other: "Records") -> "Records":
         pairs = zip(self._columns(), other._columns(), strict=True)

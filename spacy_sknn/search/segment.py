@@ -37,11 +37,14 @@ class Segment:
         order = records.canonical_order().astype(np.int32)
         label_keys = records.labels.astype(np.int32) * KEY_STEP
         edge_keys = label_keys + (records.previous - ANYWHERE)
-        keys, places, sizes = np.unique([edge_keys, label_keys], return_inverse=True, return_counts=True)
-        stores = places.reshape(2, -1).T.astype(np.int32, order="C")
+        both = np.column_stack([edge_keys, label_keys])
+        keys, sizes = np.unique(both, return_counts=True)
+        stores = keys.searchsorted(both).astype(np.int32)
 
         # A narrow type gets NumPy's radix sort.
-        by_store = np.argsort(stores[order].astype(np.min_scalar_type(len(keys))), axis=None, kind="stable")
+        by_store = np.argsort(
+            stores.take(order, 0).astype(np.min_scalar_type(len(keys))), axis=None, kind="stable"
+        )
         outliers = [order[gaps[order] > least] for least in (OUTLIER_GAP, DEEP_GAP)]
         members = np.concatenate([order[by_store // 2], *outliers])
         sizes = np.append(sizes, list(map(len, outliers)))
@@ -50,8 +53,8 @@ class Segment:
             sizes = np.zeros_like(sizes)
         forest, roots = build_trees(records.vectors, members, sizes, records.alive, first)
 
-        counts = np.bincount(stores[records.alive].ravel(), minlength=len(keys))
-        ends = np.bincount(stores[records.alive & records.ends].ravel(), minlength=len(keys))
+        counts = np.bincount(stores.compress(records.alive, 0).ravel(), minlength=len(keys))
+        ends = np.bincount(stores.compress(records.alive & records.ends, 0).ravel(), minlength=len(keys))
         return cls(records, order, keys, stores, counts, ends, roots, forest)
 
     def hiding(self, hidden: Mapping[int, Set[int]]) -> "Segment":

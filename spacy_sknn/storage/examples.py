@@ -1,5 +1,6 @@
 """Examples as plain data and back: the listing that a pipeline holds, and their private content."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -120,7 +121,7 @@ def has_content(example: StoredExample) -> bool:
 def save_example(example: StoredExample) -> Data:
     """Return an example as data for JSON. The fields of its origin are left out where they are unknown."""
     text = example.text
-    origin = example.origin._asdict() if example.origin else {}
+    origin = zip(Origin._fields, example.origin or (), strict=False)
     return {
         "id": example.id,
         "kind": example.kind,
@@ -136,7 +137,7 @@ def save_example(example: StoredExample) -> Data:
         **({"variants": example.variants} if example.variants else {}),
         **({} if example.case_sensitive is None else {"case_sensitive": example.case_sensitive}),
         "phrases": example.mentions and list(map(_save_mentions, example.mentions)),
-        **{name: value for name, value in origin.items() if value is not None},
+        **{name: value for name, value in origin if value is not None},
     }
 
 
@@ -148,7 +149,7 @@ def load_example(data: Data) -> StoredExample:
         [pattern] = data["words"]
         text = term_text(pattern)
     elif data["words"] is not None:
-        starts = bytes([start & 0xFF for start in data["sentence_starts"]])
+        starts = array("b", data["sentence_starts"]).tobytes()
         text = Text(
             tuple(map(intern, data["words"])), bytes(data["spaces"]), starts, tuple(data.get("splits", ()))
         )
@@ -158,9 +159,8 @@ def load_example(data: Data) -> StoredExample:
     links = tuple(Link(a, b, intern(label), name) for a, b, label, name in data.get("links", ()))
     are_spans = all(0 <= link.start < link.end <= len(labels[-1]) for link in links)
     require(are_spans, f"its example {data['id']} is malformed")
-    origin = Origin._make(map(data.get, Origin._fields))
-    if origin.file is not None:
-        origin = origin._replace(file=intern(origin.file))
+    file, *place = map(data.get, Origin._fields)
+    origin = Origin(file and intern(file), *place)
     return StoredExample(
         id=data["id"],
         kind=KINDS[KINDS.index(data["kind"])],
@@ -190,7 +190,7 @@ def listed_in(store: ExampleStore, scheme: Scheme, examples: Iterable[StoredExam
             same = listed._replace(
                 text=example.text, origin=example.origin, case_sensitive=example.case_sensitive
             )
-        elif listed.checksum is not None:
+        elif listed.checksum is not None and (store.relabellings or listed.checksum != example.checksum):
             same = with_current_labels(store, scheme, example, listed)
         if same:
             is_alike = (same.state, same.splits) == (listed.state, listed.splits)

@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from ..model.examples import ExampleStore, Kind, StoredExample
+from ..model.examples import ExampleStore, StoredExample
 from .container import FORMAT_VERSION, checksum_of, pack, reading, require
 from .examples import load_example, save_example
 from .migrations import format2
@@ -160,18 +160,26 @@ class ExamplesFile:
             private = Private(unpack_links(row[-1]), examples()) if row and row[-1] else None
         return Found(examples, row is not None, private)
 
-    def _keys(self, component: str) -> list[tuple[int, str, str, Kind]]:
-        query = "SELECT id, digest, checksum, kind FROM examples WHERE component = ?"
-        return self.connection.execute(query, [component]).fetchall()
+    def _unheld(self, component: str, store: ExampleStore) -> list[tuple[str, int, str, str]]:
+        """Return the keys of the file's rows that the store does not have. Only the index is read."""
+        held = {(example.id, example.digest, example.checksum or 0) for example in store}
+        query = "SELECT id, digest, checksum FROM examples WHERE component = ?"
+        return [
+            (component, example_id, digest, checksum)
+            for example_id, digest, checksum in self.connection.execute(query, [component])
+            if (example_id, int(digest, 16), int(checksum, 16)) not in held
+        ]
 
     def count_foreign(self, component: str, store: ExampleStore) -> int:
         """Count the file's examples that the store has not forgotten, and does not have under any id."""
         forgotten = {(example_id, abs(digest)) for example_id, digest in store.forgotten}
         n = 0
-        for example_id, key, checksum, kind in self._keys(component):
-            digest = int(key, 16)
+        for key in self._unheld(component, store):
+            _, example_id, hexadecimal, checksum = key
+            digest = int(hexadecimal, 16)
             if (example_id, digest) in forgotten or (example_id, 0) in forgotten:
                 continue
+            [kind] = self.connection.execute(f"SELECT kind FROM examples WHERE {_KEY}", key).fetchone()
             may_differ = kind == "corpus" or store.relabellings or checksum == _hex(0)
             group = store.groups[kind]
             held = group.by_id.get(example_id)
@@ -224,6 +232,4 @@ class ExamplesFile:
         for component, (packed, store, _) in saved.items():
             query = "DELETE FROM models WHERE component = ? AND model != ?"
             self.connection.execute(query, [component, checksum_of(packed)])
-            held = {(example.id, _hex(example.digest), _hex(example.checksum)) for example in store}
-            stale = [(component, *key[:3]) for key in self._keys(component) if key[:3] not in held]
-            self.connection.executemany(f"DELETE FROM examples WHERE {_KEY}", stale)
+            self.connection.executemany(f"DELETE FROM examples WHERE {_KEY}", self._unheld(component, store))
