@@ -176,6 +176,7 @@ class Group:
     by_digest: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     names: NameTable = field(default_factory=NameTable)  # It has the links of detached sentences too.
     concordances: dict[int, Any] = field(default_factory=dict)  # A cache for explanations, by scheme.
+    saved_in: dict[Any, bytes] = field(default_factory=dict, compare=False)  # See `ExamplesFile.remember`.
 
     def __iter__(self) -> Iterator[StoredExample]:
         return iter(self.by_id.values())

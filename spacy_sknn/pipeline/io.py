@@ -67,11 +67,13 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
     with ExamplesFile.open(file) as examples, examples.transaction(write=False), collector_paused():
         names = examples.components()
         found: dict[str, Found] = {}
+        models: dict[str, bytes] = {}
 
         def private_part(model_file: Path, packed: bytes) -> Private | None:
             name = model_file.parent.name
             if name not in names or model_file != folder / name / MODEL_FILE:
                 return None
+            models[name] = packed
             found[name] = examples.find(name, packed)
             return found[name].private
 
@@ -83,6 +85,8 @@ def load(path: str | os.PathLike, **options: Any) -> Language:
         if names and not any((folder / name).is_dir() for name in names) and not examples.is_half_saved():
             raise _foreign(file, folder)
         for name, pipe in own_parts(nlp).items():
+            if name in found and found[name].private:
+                examples.remember(name, models[name], pipe.holder.model.examples)
             if name in found and not _add_examples(pipe, found[name]):
                 raise _foreign(file, folder)
         changes = {pipe: journal.Journal(examples, name).changes() for name, pipe in own_parts(nlp).items()}
@@ -314,3 +318,5 @@ def _examples_written(
         with examples.transaction(write=True):
             examples.prune(saved, [name for name in names if name not in saved])
             journal.settle(examples, stores, starts_anew=is_whole and bool(n_foreign))
+        for name, some in saved.items():
+            examples.remember(name, some.packed, some.store)

@@ -17,7 +17,7 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from ..model.examples import ExampleStore, StoredExample
-from .container import FORMAT_VERSION, checksum_of, pack, reading, require
+from .container import FORMAT_VERSION, checksum_of, pack, reading, require, version_of
 from .examples import load_example, save_example
 from .migrations import format2
 from .saving import Found, Private, Saved, unpack_links
@@ -56,6 +56,10 @@ def uri_of(path: PurePath) -> str:
 
 def _hex(value: int | None) -> str:
     return f"{value or 0:016x}"
+
+
+def _key_of(example: StoredExample) -> tuple[int, int, int]:
+    return example.id, example.digest, example.checksum or 0
 
 
 class ExamplesFile:
@@ -160,14 +164,17 @@ class ExamplesFile:
             private = Private(unpack_links(row[-1]), examples()) if row and row[-1] else None
         return Found(examples, row is not None, private)
 
-    def _unheld(self, component: str, store: ExampleStore) -> list[tuple[str, int, str, str]]:
-        """Return the keys of the file's rows that the store does not have. Only the index is read."""
-        held = {(example.id, example.digest, example.checksum or 0) for example in store}
+    def _keys(self, component: str) -> list[tuple[int, int, int]]:
+        """Return the id, the digest and the checksum of a component's rows. Only the index is read."""
         query = "SELECT id, digest, checksum FROM examples WHERE component = ?"
+        rows = self.connection.execute(query, [component])
+        return [(example_id, int(digest, 16), int(checksum, 16)) for example_id, digest, checksum in rows]
+
+    def _unheld(self, component: str, store: ExampleStore) -> list[tuple[str, int, str, str]]:
+        """Return the primary keys of the rows that the store does not have."""
+        keys = set(self._keys(component)).difference(map(_key_of, store))
         return [
-            (component, example_id, digest, checksum)
-            for example_id, digest, checksum in self.connection.execute(query, [component])
-            if (example_id, int(digest, 16), int(checksum, 16)) not in held
+            (component, example_id, _hex(digest), _hex(checksum)) for example_id, digest, checksum in keys
         ]
 
     def count_foreign(self, component: str, store: ExampleStore) -> int:
@@ -199,11 +206,32 @@ class ExamplesFile:
             raise
         return aside
 
+    def remember(self, component: str, packed: bytes, store: ExampleStore) -> None:
+        """Note on the store's groups that the file has them with this model, so that `add` can skip them."""
+        for group in store.groups.values() if version_of(packed) == FORMAT_VERSION else ():
+            group.saved_in[self.path, component] = checksum_of(packed)
+
+    def _unchanged(self, component: str, store: ExampleStore) -> set[int]:
+        """Return the ids of the examples that the file is known to have already.
+
+        A changed example is in a new group. Another writer's save removes the model, or else has not ended.
+        """
+        query = "SELECT * FROM models WHERE component = ?"  # Format 2 names the links otherwise.
+        models = {model for _, model, links in self.connection.execute(query, [component]) if links}
+        groups = [
+            each for each in store.groups.values() if each.saved_in.get((self.path, component)) in models
+        ]
+        if not groups or self.is_half_saved():
+            return set()
+        keys = set(self._keys(component))
+        return {example.id for group in groups for example in group if _key_of(example) in keys}
+
     def add(self, saved: Mapping[str, Saved], replaced: Mapping[str, bytes]) -> None:
         """Add the saved components, and keep what the file has for those that they will replace.
 
         replaced: the model files that are in the folder now, by component.
         """
+        unchanged = {component: self._unchanged(component, some.store) for component, some in saved.items()}
         self.connection.execute("INSERT OR IGNORE INTO models VALUES (?, x'', NULL)", [_SAVING])
         for component, packed in replaced.items():
             self.connection.execute(
@@ -216,6 +244,7 @@ class ExamplesFile:
             rows = (
                 (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, encode(save_example(e)))
                 for e in private.examples
+                if e.id not in unchanged[component]
             )
             self.connection.executemany(
                 "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?) "

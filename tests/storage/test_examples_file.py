@@ -20,6 +20,7 @@ from helpers import ROOT, blank, entities, marked, output, sample, trained
 import spacy_sknn
 from spacy_sknn.doc.metadata import Origin, origin_of, set_origin
 from spacy_sknn.pipeline import io as folders
+from spacy_sknn.storage import examples_file
 from spacy_sknn.storage.container import pack, unpack
 from spacy_sknn.storage.examples_corpus import read_examples
 from spacy_sknn.storage.examples_file import ExamplesFile, uri_of
@@ -52,6 +53,41 @@ def test_the_file_is_private_and_brings_everything_back(model):
     assert output(again) == before
     spacy_sknn.save(again, model)
     assert b"quorple" not in model.with_suffix(".examples").read_bytes()
+
+
+def stored(model):
+    return list(spacy_sknn.load(model).get_pipe("sknn_ner")._model.examples)
+
+
+def test_a_save_writes_only_the_kinds_of_example_that_changed(model, monkeypatch):
+    kinds = []
+    encode = examples_file.save_example
+    monkeypatch.setattr(examples_file, "save_example", lambda each: kinds.append(each.kind) or encode(each))
+    nlp = spacy_sknn.load(model)
+    teach(nlp)
+    spacy_sknn.save(nlp, model)
+    nlp.get_pipe("sknn_ner").learn_terms([{"pattern": "teasel", "label": "PLANT"}])
+    spacy_sknn.save(nlp, model)
+    assert kinds == ["lesson", "term"]
+    assert [example.kind for example in stored(model) if example.text] == ["corpus"] * 300 + kinds
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "DELETE FROM examples WHERE id < 9",
+        "UPDATE examples SET content = '{}'; DELETE FROM models",
+        "UPDATE examples SET content = '{}'; INSERT INTO models VALUES ('', x'', NULL)",
+    ],
+    ids=["lost rows", "another model", "an unfinished save"],
+)
+def test_a_save_writes_unchanged_examples_again_if_the_file_may_lack_them(model, script):
+    before = stored(model)
+    nlp = spacy_sknn.load(model)
+    with closing(sqlite3.connect(model.with_suffix(".examples"))) as connection:
+        connection.executescript(script)
+    spacy_sknn.save(nlp, model)
+    assert stored(model) == before
 
 
 def test_a_copy_of_the_folder_takes_no_example_along(model):
