@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from ..hashing import look_up
+from ..rows import select_rows
 from .lexical import NO_TEMPLATES, TEMPLATES, Templates, gather, token_keys, word_keys
 
 KEYS_ONLY = np.empty((0, 2), np.uint32)  # A table that makes features come out as keys.
@@ -57,10 +59,7 @@ class Inputs:
         return len(self.words)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Inputs":
-        if isinstance(rows, np.ndarray) and rows.dtype != bool:  # For these, `take` is several times as fast.
-            columns = {name: getattr(self, name).take(rows, 0) for name in _BY_TOKEN}
-        else:
-            columns = {name: getattr(self, name)[rows] for name in _BY_TOKEN}
+        columns: dict[str, Any] = {name: select_rows(getattr(self, name), rows) for name in _BY_TOKEN}
         read_all = self.read_gaps
         return replace(self, **columns, read_gaps=(lambda: read_all()[rows]) if read_all else None)
 

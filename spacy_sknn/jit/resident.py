@@ -4,6 +4,7 @@ Numba checks and unpacks every array of its arguments at each call. For a model'
 longer than tagging a sentence.
 """
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +24,8 @@ class Resident(structref.StructRefProxy):
 
     value: Any
     # Numba asks for this at every call, and a plain property would run Python code each time.
-    _numba_type_ = cached_property(vars(structref.StructRefProxy)["_numba_type_"].fget)
+    with suppress(KeyError, AttributeError):  # The name is not public, and calls work without this.
+        _numba_type_ = cached_property(vars(structref.StructRefProxy)["_numba_type_"].fget)
 
 
 structref.define_proxy(Resident, _ResidentType, ["value"])

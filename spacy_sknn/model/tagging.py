@@ -179,11 +179,6 @@ def decode(
     """
     docs = list(filter(len, docs))  # Empty Docs need nothing.
     parts = [docs] if len(docs) == 1 else list(_chunks(docs, settings.n_threads))
-    n_helpers = min(settings.n_threads, len(parts)) - 1
-    if n_helpers < 1:
-        for part in parts:
-            finish(TaggingBatch(model, settings, part).decode())
-        return
     waiting = iter(parts)
     touching_docs = Lock()
 
@@ -195,6 +190,9 @@ def decode(
             with touching_docs:
                 finish(batch)
 
+    n_helpers = min(settings.n_threads, len(parts)) - 1
+    if n_helpers < 1:
+        return work()
     with ThreadPoolExecutor(n_helpers) as pool:  # A lasting pool would not survive a fork.
         helpers = [pool.submit(work) for _ in range(n_helpers)]
         work()

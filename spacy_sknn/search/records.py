@@ -6,6 +6,7 @@ import numpy as np
 
 from ..hashing import ODD
 from ..jit.compile import kernel
+from ..rows import select_rows
 
 # Values of `previous` that are not labels.
 AT_START = -1
@@ -35,10 +36,7 @@ class Records:
         return [getattr(self, field.name) for field in fields(self)]
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Records":
-        if isinstance(rows, slice):
-            return Records(*(column[rows] for column in self._columns()))
-        places = rows.nonzero()[0] if rows.dtype == bool else rows  # `take` is several times as fast.
-        return Records(*(column.take(places, 0) for column in self._columns()))
+        return Records(*(select_rows(column, rows) for column in self._columns()))
 
     def __add__(self, other: "Records") -> "Records":
         pairs = zip(self._columns(), other._columns(), strict=True)

@@ -39,6 +39,8 @@ _SCHEMA = [
 _SAVING = ""  # `models` has a row with this component from `add` until `prune`.
 _KEY = "component = ? AND id = ? AND digest = ? AND checksum = ?"
 
+Key = tuple[str, int, str, str]  # The values for `_KEY`.
+
 
 def path_beside(folder: Path) -> Path:
     """Return the path of the examples file for a pipeline's folder."""
@@ -58,8 +60,8 @@ def _hex(value: int | None) -> str:
     return f"{value or 0:016x}"
 
 
-def _key_of(example: StoredExample) -> tuple[int, int, int]:
-    return example.id, example.digest, example.checksum or 0
+def _key_of(component: str, example: StoredExample) -> Key:
+    return component, example.id, _hex(example.digest), _hex(example.checksum)
 
 
 class ExamplesFile:
@@ -164,18 +166,14 @@ class ExamplesFile:
             private = Private(unpack_links(row[-1]), examples()) if row and row[-1] else None
         return Found(examples, row is not None, private)
 
-    def _keys(self, component: str) -> list[tuple[int, int, int]]:
-        """Return the id, the digest and the checksum of a component's rows. Only the index is read."""
-        query = "SELECT id, digest, checksum FROM examples WHERE component = ?"
-        rows = self.connection.execute(query, [component])
-        return [(example_id, int(digest, 16), int(checksum, 16)) for example_id, digest, checksum in rows]
+    def _keys(self, component: str) -> set[Key]:
+        """Return the keys of a component's rows. Only the index is read."""
+        query = "SELECT component, id, digest, checksum FROM examples WHERE component = ?"
+        return set(self.connection.execute(query, [component]))
 
-    def _unheld(self, component: str, store: ExampleStore) -> list[tuple[str, int, str, str]]:
-        """Return the primary keys of the rows that the store does not have."""
-        keys = set(self._keys(component)).difference(map(_key_of, store))
-        return [
-            (component, example_id, _hex(digest), _hex(checksum)) for example_id, digest, checksum in keys
-        ]
+    def _unheld(self, component: str, store: ExampleStore) -> set[Key]:
+        """Return the keys of the rows that the store does not have."""
+        return self._keys(component).difference(_key_of(component, example) for example in store)
 
     def count_foreign(self, component: str, store: ExampleStore) -> int:
         """Count the file's examples that the store has not forgotten, and does not have under any id."""
@@ -223,8 +221,8 @@ class ExamplesFile:
         ]
         if not groups or self.is_half_saved():
             return set()
-        keys = set(self._keys(component))
-        return {example.id for group in groups for example in group if _key_of(example) in keys}
+        keys = self._keys(component)
+        return {example.id for group in groups for example in group if _key_of(component, example) in keys}
 
     def add(self, saved: Mapping[str, Saved], replaced: Mapping[str, bytes]) -> None:
         """Add the saved components, and keep what the file has for those that they will replace.
@@ -242,7 +240,7 @@ class ExamplesFile:
             model = [component, checksum_of(packed), pack(private.links)]
             self.connection.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?)", model)
             rows = (
-                (component, e.id, _hex(e.digest), _hex(e.checksum), e.kind, encode(save_example(e)))
+                (*_key_of(component, e), e.kind, encode(save_example(e)))
                 for e in private.examples
                 if e.id not in unchanged[component]
             )
